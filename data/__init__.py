@@ -1,0 +1,1 @@
+"""Measured curves, published formulas and the sample corpus."""

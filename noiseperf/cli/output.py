@@ -1,0 +1,59 @@
+"""Printing: results on standard output; notes and progress on standard error."""
+
+import json
+import logging
+import math
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any, Protocol
+
+import click
+
+# Users' text must not be able to drive the terminal.
+CONTROL_CHARACTERS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+
+
+class Result(Protocol):
+    def to_dict(self) -> dict[str, Any]: ...
+
+
+def show(result: Result, as_json: bool) -> None:
+    if as_json:
+        click.echo(json.dumps(_strict_json(result.to_dict()), indent=2))
+    else:
+        click.echo(printable(str(result)))
+
+
+def printable(text: str) -> str:
+    return CONTROL_CHARACTERS.sub(lambda match: ascii(match[0])[1:-1], text)
+
+
+def note(message: str) -> None:
+    click.echo(printable(message), err=True)
+
+
+class _NoteHandler(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        note(record.getMessage())
+
+
+@contextmanager
+def showing_notes() -> Iterator[None]:
+    """Print what the library logs at INFO and above, such as what it read."""
+    logger, handler = logging.getLogger("noiseperf"), _NoteHandler()
+    logger.setLevel(logging.INFO)
+    logger.addHandler(handler)
+    try:
+        yield
+    finally:
+        logger.removeHandler(handler)
+
+
+def _strict_json(value: Any) -> Any:
+    """JSON has no NaN or infinity: unknown numbers are null."""
+    if isinstance(value, dict):
+        return {key: _strict_json(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_strict_json(item) for item in value]
+    return None if isinstance(value, float) and not math.isfinite(value) else value

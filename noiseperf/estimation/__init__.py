@@ -1,0 +1,1 @@
+"""Noise from scores, probabilities and audits: maths on arrays, no training."""

@@ -1,0 +1,43 @@
+"""Where shipped and cached files lie, and how results are written without ever being torn."""
+
+import os
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
+from importlib.resources import files
+from pathlib import Path
+
+PathLike = str | os.PathLike[str]
+
+
+def shipped(name: str) -> Path:
+    """A file or folder under data/."""
+    return Path(str(files("noiseperf.data"))) / name
+
+
+def cache_folder(name: str) -> Path:
+    """A folder for what can be made again; NOISEPERF_CACHE moves it."""
+    from platformdirs import user_cache_dir
+
+    folder = Path(os.environ.get("NOISEPERF_CACHE") or user_cache_dir("noiseperf")) / name
+    folder.mkdir(parents=True, exist_ok=True)
+    return folder
+
+
+@contextmanager
+def replacing(path: PathLike) -> Iterator[Path]:
+    """Yield a scratch path (same suffix) that replaces `path` only once it is fully written."""
+    target = Path(path)
+    target.parent.mkdir(parents=True, exist_ok=True)
+    scratch = target.with_name(f".{uuid.uuid4().hex[:8]}.{target.name}")
+    try:
+        yield scratch
+        scratch.replace(target)
+    finally:
+        scratch.unlink(missing_ok=True)
+
+
+def write_text(path: PathLike, text: str) -> None:
+    """Write UTF-8 text whole or not at all."""
+    with replacing(path) as scratch:
+        scratch.write_text(text, encoding="utf-8", newline="")

@@ -1,0 +1,1 @@
+"""Study, forecast, compare and diagnose: where the other packages meet."""

@@ -1,0 +1,37 @@
+import json
+import os
+from pathlib import Path
+from types import SimpleNamespace
+
+import pytest
+
+from noiseperf import cli
+
+# Tests run side by side, one a core.
+os.environ.setdefault("OMP_NUM_THREADS", "1")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def private_cache(tmp_path_factory):
+    os.environ["NOISEPERF_CACHE"] = str(tmp_path_factory.mktemp("cache"))
+
+
+@pytest.fixture(scope="session")
+def real_corpora():
+    folder = Path(__file__).parents[2] / "shared" / "data"
+    if not folder.is_dir():
+        pytest.skip("the real corpora are not in ../shared/data")
+    return folder
+
+
+@pytest.fixture
+def run(capsys):
+    """Run a noiseperf command in this process: status, out, err and, with --json, json."""
+
+    def run_command(*arguments):
+        status = cli.run(cli.noiseperf, [str(argument) for argument in arguments])
+        out, err = capsys.readouterr()
+        parsed = json.loads(out) if status == 0 and "--json" in arguments else None
+        return SimpleNamespace(status=status, out=out, err=err, json=parsed)
+
+    return run_command
