@@ -1,5 +1,25 @@
-"""Noise-robust training for any PyTorch loop: `loss = criterion(logits, labels, ids)`."""
+"""Noise-robust training for any PyTorch loop: `loss = criterion(logits, labels, ids)`.
 
-from stgn.losses import CrossEntropy
+A criterion is a base loss (CrossEntropy, GCE, ForwardCorrection, ...), or a perturbation of one
+(STGN, GNMO, GNMP, SLN). For the transformers Trainer, see `stgn.trainer`.
+"""
 
-__all__ = ["CrossEntropy"]
+from stgn.guidelines import Evidence
+from stgn.losses import GCE, Criterion, CrossEntropy, ForwardCorrection, NoiseModel
+from stgn.perturbations import GNMO, GNMP, SLN
+from stgn.presets import preset
+from stgn.tailored import STGN
+
+__all__ = [
+    "GCE",
+    "GNMO",
+    "GNMP",
+    "SLN",
+    "STGN",
+    "Criterion",
+    "CrossEntropy",
+    "Evidence",
+    "ForwardCorrection",
+    "NoiseModel",
+    "preset",
+]

@@ -1,0 +1,73 @@
+"""Guidelines: the votes that raise or lower each sample's σ."""
+
+from collections import deque
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor, nn
+
+from stgn.losses import require
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """What one training step shows of its samples: one row each, from all ranks."""
+
+    ids: Tensor
+    labels: Tensor
+    probabilities: Tensor  # (samples, classes)
+    losses: Tensor
+    forgetting_events: Tensor  # this step's included
+    new_epoch: bool
+
+
+# One vote a sample, from −1 (the label looks right) to +1 (wrong); or None, to abstain.
+Guideline = Callable[[Evidence], Tensor | None]
+
+
+class LossQuantile(nn.Module):
+    """+1 above the (1 − noise_rate) quantile of the losses in this epoch's last batches."""
+
+    def __init__(self, noise_rate: float, window: int) -> None:
+        super().__init__()
+        require(window >= 1, f"window must be at least 1 batch, not {window}")
+        self.noise_rate = noise_rate
+        self.recent: deque[Tensor] = deque(maxlen=window)
+
+    def forward(self, evidence: Evidence) -> Tensor:
+        if evidence.new_epoch:
+            self.recent.clear()
+        self.recent.append(evidence.losses)
+        losses = torch.cat([batch.to(evidence.losses.device) for batch in self.recent])
+        # One selection, where torch.quantile sorts everything. No loss lies strictly between the
+        # two values that the quantile interpolates, so the lower one decides all but its own vote.
+        position = round((1 - self.noise_rate) * (len(losses) - 1), 6)
+        lower_rank = int(position) + 1
+        lower = losses.kthvalue(lower_rank).values
+        votes = (evidence.losses - lower).sign()
+        if position % 1 and torch.count_nonzero(losses <= lower) == lower_rank:
+            votes.masked_fill_(votes == 0, -1)
+        return votes
+
+    def get_extra_state(self) -> Tensor:
+        """One tensor, a batch a row, so that the state dict suits safetensors."""
+        rows = [batch.cpu() for batch in self.recent] or [torch.empty(0)]
+        return nn.utils.rnn.pad_sequence(rows, batch_first=True, padding_value=torch.nan)
+
+    def set_extra_state(self, state: Tensor) -> None:
+        self.recent.clear()
+        self.recent.extend(row[~row.isnan()] for row in state)
+
+
+class Forgetting(nn.Module):
+    """+1 from `threshold` forgetting events on; abstains if no sample of the batch has so many."""
+
+    def __init__(self, threshold: int) -> None:
+        super().__init__()
+        require(threshold >= 0, f"forgetting_threshold must be 0 or more, not {threshold}")
+        self.threshold = threshold
+
+    def forward(self, evidence: Evidence) -> Tensor | None:
+        forgotten = evidence.forgetting_events >= self.threshold
+        return torch.where(forgotten, 1.0, -1.0) if forgotten.any() else None
