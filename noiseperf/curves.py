@@ -1,0 +1,217 @@
+"""The table of trial results, one row a trial: all that passes from training to fitting.
+
+A user's own table needs only a level and a score.
+"""
+
+import math
+import re
+import warnings
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, TypeAlias
+
+import numpy as np
+
+from noiseperf.errors import InputError, NoiseperfWarning
+from noiseperf.files import PathLike, shipped, write_text
+from noiseperf.tables import Table, as_text_cell, parse_number, read_table
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+Source: TypeAlias = "PathLike | pd.DataFrame"
+
+FORMAT_VERSION = 1
+CURVES_FILE = "curves.csv"
+MEASURED = "conll2003"
+# The rows that agree in all of these are one curve.
+IDENTITY = ("noise", "method", "corpus", "model", "recipe")
+SCORES = {"clean": "f1", "noisy": "noisy_f1"}
+NAMES = {
+    "level": ("level", "noise_level", "noise_rate", "eps", "epsilon", "ε"),
+    "f1": ("f1", "f1_score", "test_f1", "micro_f1", "score", "accuracy"),
+    "noisy_f1": ("noisy_f1",),
+    "noise": ("noise", "noise_type", "family", "matrix"),
+} | {name: (name,) for name in IDENTITY[1:]}
+MISSING = {"", "na", "n/a", "nan", "null", "none", "-", "–", "—", "#n/a", "<na>"}
+PERCENT_IN_HEADER = re.compile(r"\s*[(\[]?\s*(in\s*)?%\s*[)\]]?$")
+
+
+def read_curves(source: Source) -> "pd.DataFrame":
+    """Curves from a CSV, TSV or xlsx file, a study's folder, `conll2003` or a DataFrame.
+
+    Levels come back on 0-1 and scores on 0-100, with NaN for an empty score. The columns that name
+    a curve are always there, empty if the table lacks them.
+    """
+    import pandas as pd
+
+    if isinstance(source, pd.DataFrame):
+        return _curves_of(_table_of(source), typed=False)
+    expected = [*NAMES["level"], *NAMES["f1"]]
+    return _curves_of(read_table(curves_path(source), expect=expected), typed=True)
+
+
+def curves_path(source: PathLike) -> Path:
+    path = shipped(MEASURED) if source == MEASURED and not _is_curves(MEASURED) else Path(source)
+    if path.is_dir() and not (path / CURVES_FILE).exists():
+        raise InputError(f"{path} has no {CURVES_FILE}; name a study's folder, or a table")
+    return path / CURVES_FILE if path.is_dir() else path
+
+
+def _is_curves(name: str) -> bool:
+    """A folder named conll2003 is more often the corpus than a study of it."""
+    return Path(name).is_file() or Path(name, CURVES_FILE).exists()
+
+
+def write_curves(frame: "pd.DataFrame", path: PathLike) -> None:
+    table = frame.drop(columns="format_version", errors="ignore")
+    table.insert(0, "format_version", FORMAT_VERSION)
+    for name in table.select_dtypes(exclude="number"):
+        table[name] = table[name].fillna("").astype(str).map(as_text_cell)
+    write_text(path, table.to_csv(index=False, lineterminator="\n", float_format="%.10g"))
+
+
+def score_column(curves: "pd.DataFrame", scored_on: str) -> str:
+    if scored_on not in SCORES:
+        raise InputError(f"scored_on must be clean or noisy, not {scored_on!r}")
+    if SCORES[scored_on] not in curves:
+        raise InputError(
+            f"these curves have no {SCORES[scored_on]} column, so they say nothing of scores on "
+            f"{scored_on} labels; `noiseperf study` records both"
+        )
+    return SCORES[scored_on]
+
+
+def _table_of(frame: "pd.DataFrame") -> Table:
+    """A DataFrame goes through the same checks as a file; its rows count from 1."""
+    if any(name is not None for name in frame.index.names):
+        frame = frame.reset_index(allow_duplicates=True)
+    cells = frame.astype(object).where(frame.notna(), "").to_numpy().tolist()
+    rows = [[str(cell).strip() for cell in row] for row in cells]
+    header, lines = [str(name) for name in frame.columns], list(range(1, len(rows) + 1))
+    return Table(Path("the DataFrame"), header, rows, lines, 0, None, [])
+
+
+def _curves_of(table: Table, typed: bool) -> "pd.DataFrame":
+    """`typed` tables are files that a person may have written, with scores as fractions."""
+    import pandas as pd
+
+    found = _find_columns(table)
+    ours = _check_version(table)
+    columns: dict[str, object] = {
+        name: table.column(found[name]) if name in found else "" for name in IDENTITY
+    }
+    columns["level"] = _levels(table, found["level"])
+    scores = {name: found[name] for name in SCORES.values() if name in found}
+    for name, index in scores.items():
+        columns[name] = _scores(table, index, may_be_fractions=typed and not ours)
+    for index, name in enumerate(table.header):
+        if index not in found.values() and name not in {*columns, "format_version", ""}:
+            columns[name] = _other(table.column(index))
+    curves = pd.DataFrame(columns)
+    empty = curves["level"].isna() | curves[list(scores)].isna().all(axis=1)
+    if empty.all():
+        raise InputError(f"{table.path} has no row with both a level and a score")
+    if empty.any():
+        _warn(
+            f"{table.where(int(empty.argmax()))}: the level or the score is missing; "
+            f"{empty.sum()} such row(s) left out"
+        )
+    _check_named(table, curves[~empty])
+    return curves[~empty].reset_index(drop=True)
+
+
+def _find_columns(table: Table) -> dict[str, int]:
+    plain = replace(table, header=[PERCENT_IN_HEADER.sub("", name) for name in table.header])
+    found = {
+        name: index for name, names in NAMES.items() if (index := plain.find(*names)) is not None
+    }
+    if "level" not in found and "noise" in found and _is_numeric(table.column(found["noise"])):
+        found["level"] = found.pop("noise")
+    for name in ("level", "noisy_f1" if "noisy_f1" in found else "f1"):
+        if name not in found:
+            raise InputError(
+                f"{table.path} has no {name} column: its header is "
+                f"{', '.join(table.header)[:200]}; name two columns level and f1"
+            )
+    return found
+
+
+def _check_version(table: Table) -> bool:
+    index = table.find("format_version")
+    for row, cell in enumerate([] if index is None else table.column(index)):
+        if cell and parse_number(cell, table.where(row)) != FORMAT_VERSION:
+            raise InputError(
+                f"{table.where(row)}: format_version is {cell}, and this noiseperf reads "
+                f"{FORMAT_VERSION}; upgrade noiseperf"
+            )
+    return index is not None
+
+
+def _check_named(table: Table, curves: "pd.DataFrame") -> None:
+    """Merged cells leave a name on a curve's first row only; its other rows would be lost."""
+    unnamed = curves["noise"] == ""
+    if unnamed.any() and not unnamed.all():
+        raise InputError(
+            f"{table.where(int(unnamed.idxmax()))}: the noise is missing; name it on every row"
+        )
+
+
+def _numbers(table: Table, index: int) -> tuple[np.ndarray, np.ndarray]:
+    """A column's numbers as written, and which of them have a percent sign."""
+    cells, name = table.column(index), table.header[index]
+    numbers = [
+        math.nan
+        if cell.casefold() in MISSING
+        else parse_number(cell.removesuffix("%"), f"{table.where(row)}, column {name}")
+        for row, cell in enumerate(cells)
+    ]
+    return np.array(numbers), np.array(["%" in name + cell for cell in cells], dtype=bool)
+
+
+def _levels(table: Table, index: int) -> np.ndarray:
+    levels, percent = _numbers(table, index)
+    bare = np.unique(levels[~percent & (levels > 0)])
+    # One stray 1.5 among fractions is a slip; a column that is mostly above 1 is in percent.
+    if len(bare) and np.mean(bare > 1) > 0.5 and bare.max() <= 100:
+        _warn(f"{table.path}: levels run up to {bare.max():g}, so they are read as percent")
+        percent[:] = True
+    levels = np.where(percent, (levels / 100).round(12), levels)
+    _check_range(table, index, levels, 1)
+    return levels
+
+
+def _scores(table: Table, index: int, may_be_fractions: bool) -> np.ndarray:
+    scores, percent = _numbers(table, index)
+    bare = scores[~percent & (scores > 0)]
+    if may_be_fractions and len(bare) and bare.max() <= 1:
+        _warn(f"{table.path}: no {table.header[index]} is above 1, so they are read as fractions")
+        scores = np.where(percent, scores, (100 * scores).round(10))
+    _check_range(table, index, scores, 100)
+    return scores
+
+
+def _check_range(table: Table, index: int, numbers: np.ndarray, top: int) -> None:
+    for row in np.flatnonzero((numbers < 0) | (numbers > top))[:1]:
+        raise InputError(
+            f"{table.where(row)}: {table.header[index]} is {table.rows[row][index]}, outside "
+            f"0-{top}; levels are fractions and scores are on 0-100"
+        )
+
+
+def _is_numeric(cells: list[str]) -> bool:
+    return not isinstance(_other(cells), list)
+
+
+def _other(cells: list[str]) -> list[str] | np.ndarray:
+    """A column of no fixed meaning: whole numbers, numbers or text, whichever it all is."""
+    try:
+        numbers = np.array([parse_number(cell) if cell else math.nan for cell in cells])
+    except InputError:
+        return cells
+    whole = (numbers == numbers.round()) & (np.abs(numbers) < 2**53)
+    return numbers.astype(int) if whole.all() else numbers
+
+
+def _warn(message: str) -> None:
+    warnings.warn(message, NoiseperfWarning, stacklevel=5)

@@ -1,0 +1,129 @@
+"""Formulas as text: parsed into a checked tree, and evaluated by walking it, never by `eval`."""
+
+import ast
+from collections.abc import Collection, Mapping
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from noiseperf.errors import InputError
+
+Floats = NDArray[np.float64]
+Partials = dict[str, Any]
+
+VARIABLE = "eps"
+MAX_DEPTH = 100
+MAX_LENGTH = 10_000
+
+
+def parse(text: str, names: Collection[str] = (VARIABLE,)) -> ast.expr:
+    """The tree of a formula made of numbers, `names`, + - * /, whole powers and tanh."""
+    if len(text) > MAX_LENGTH:
+        raise InputError(f"a formula has {len(text):,} characters; the limit is {MAX_LENGTH:,}")
+    try:
+        tree = ast.parse(text.strip(), mode="eval").body
+    except (SyntaxError, ValueError, RecursionError, MemoryError):
+        raise InputError(
+            f"{text[:60]!r} is not a formula, or is deeper than the limit of {MAX_DEPTH}"
+        ) from None
+    layer = [tree]
+    for _ in range(MAX_DEPTH):
+        layer = [operand for node in layer for operand in _operands(node, names, text)]
+    if layer:
+        raise InputError(f"the formula {text[:60]!r} is deeper than the limit of {MAX_DEPTH}")
+    return tree
+
+
+def _operands(node: ast.expr, names: Collection[str], text: str) -> list[ast.expr]:
+    match node:
+        case ast.Constant(value=int() | float() as number) if abs(number) < 1e300:
+            return []
+        case ast.Name(id=name) if name in names:
+            return []
+        case ast.UnaryOp(op=ast.USub(), operand=operand):
+            return [operand]
+        case ast.BinOp(op=ast.Add() | ast.Sub() | ast.Mult() | ast.Div()):
+            return [node.left, node.right]
+        case ast.BinOp(op=ast.Pow(), right=ast.Constant(value=int(power))) if 0 < power < 100:
+            return [node.left]
+        case ast.Call(func=ast.Name(id="tanh"), args=[operand], keywords=[]):
+            return [operand]
+    raise InputError(
+        f"a formula may hold numbers, {VARIABLE}, + - * /, whole powers and tanh, "
+        f"but not {(ast.get_source_segment(text.strip(), node) or '')[:60]!r}"
+    )
+
+
+def evaluate(
+    node: ast.expr, values: Mapping[str, Any], wanted: Collection[str] = ()
+) -> tuple[Any, Partials]:
+    """The value of a parsed tree, and its derivatives by the `wanted` names. Arrays broadcast."""
+    match node:
+        case ast.Constant(value=int() | float() as number):
+            return np.float64(number), {}
+        case ast.Name(id=name):
+            return values[name], {name: 1.0} if name in wanted else {}
+        case ast.UnaryOp(operand=operand):
+            value, partials = evaluate(operand, values, wanted)
+            return -value, _scaled(partials, -1.0)
+        case ast.Call(args=[operand]):
+            value, partials = evaluate(operand, values, wanted)
+            value = np.tanh(value)
+            return value, _scaled(partials, 1 - value * value) if partials else {}
+    assert isinstance(node, ast.BinOp)
+    left, by_left = evaluate(node.left, values, wanted)
+    right, by_right = evaluate(node.right, values, wanted)
+    match node.op:
+        case ast.Add():
+            return left + right, _summed(by_left, by_right)
+        case ast.Sub():
+            return left - right, _summed(by_left, _scaled(by_right, -1.0))
+        case ast.Mult():
+            return left * right, _summed(_scaled(by_left, right), _scaled(by_right, left))
+        case ast.Div():
+            value = left / right
+            return value, _scaled(_summed(by_left, _scaled(by_right, -value)), 1 / right)
+    return left**right, _scaled(by_left, right * left ** (right - 1))
+
+
+def _scaled(partials: Partials, factor: Any) -> Partials:
+    return {name: partial * factor for name, partial in partials.items()}
+
+
+def _summed(first: Partials, second: Partials) -> Partials:
+    both = {name: first[name] + second[name] for name in first.keys() & second.keys()}
+    return first | second | both
+
+
+def to_sympy(node: ast.expr) -> Any:
+    """The same tree in sympy, built node by node: `sympify` would evaluate the text."""
+    import sympy
+
+    match node:
+        case ast.Constant(value=number):
+            return sympy.Number(number)
+        case ast.Name(id=name):
+            return sympy.Symbol(name)
+        case ast.UnaryOp(operand=operand):
+            return -to_sympy(operand)
+        case ast.Call(args=[operand]):
+            return sympy.tanh(to_sympy(operand))
+    assert isinstance(node, ast.BinOp)
+    left, right = to_sympy(node.left), to_sympy(node.right)
+    match node.op:
+        case ast.Add():
+            return left + right
+        case ast.Sub():
+            return left - right
+        case ast.Mult():
+            return left * right
+        case ast.Div():
+            return left / right
+    return left**right
+
+
+def size(tree: ast.expr) -> int:
+    """Operators, constants and variables, counted as the search engines count them."""
+    nodes = list(ast.walk(tree))
+    return sum(isinstance(node, ast.BinOp | ast.Name | ast.Constant) for node in nodes)

@@ -1,0 +1,105 @@
+"""formulas.json. Opening it needs no search engine and runs no code from the file."""
+
+import json
+import warnings
+from collections.abc import Iterable
+from dataclasses import fields
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from noiseperf.errors import InputError, NoiseperfWarning
+from noiseperf.files import PathLike, write_text
+from noiseperf.regression.forms import SYMBOLIC, form_named, form_of_formula
+from noiseperf.regression.points import Origin, checked_points
+from noiseperf.regression.result import FORMAT_VERSION, Fit, Fits, Search
+from noiseperf.regression.validation import Validation
+
+FORMULAS_FILE = "formulas.json"
+MAX_BYTES = 100_000_000
+
+
+def save_fits(fits: Iterable[Fit], path: PathLike) -> None:
+    write_text(path, to_json(fits))
+
+
+def to_json(fits: Iterable[Fit]) -> str:
+    """Strict JSON, in which an unknown number is null, with one line for each field of a fit."""
+    records = json.loads(json.dumps(Fits(fits).to_dict()["fits"]), parse_constant=lambda _: None)
+    blocks = [
+        ",\n".join(f"  {json.dumps(key)}: {json.dumps(value)}" for key, value in record.items())
+        for record in records
+    ]
+    body = ",\n".join(f" {{\n{block}\n }}" for block in blocks)
+    return f'{{"format_version": {FORMAT_VERSION}, "fits": [\n{body}\n]}}\n'
+
+
+def load_fits(path: PathLike) -> Fits:
+    """The formulas of a file or a study's folder. Damaged ones are left out with a warning."""
+    file = Path(path) / FORMULAS_FILE if Path(path).is_dir() else Path(path)
+    if not file.is_file():
+        raise InputError(f"{file}: no such file; `noiseperf fit CURVES --out FILE` writes one")
+    if file.stat().st_size > MAX_BYTES:
+        raise InputError(f"{file} is past the limit of {MAX_BYTES // 10**6} MB for formulas")
+    return from_json(file.read_bytes(), str(file))
+
+
+def from_json(text: str | bytes, source: str) -> Fits:
+    remedy = "make it again with `noiseperf fit CURVES --out FILE`"
+    try:
+        document = json.loads(text)
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"{source} is damaged, or is not JSON ({error}); {remedy}") from None
+    if not isinstance(document, dict) or not isinstance(document.get("fits"), list):
+        raise InputError(f"{source} has no list of `fits`; {remedy}")
+    if (version := document.get("format_version")) != FORMAT_VERSION:
+        raise InputError(
+            f"{source} has format_version {version!r}, and this noiseperf reads "
+            f"{FORMAT_VERSION}; upgrade noiseperf, or {remedy}"
+        )
+    fits, faults = Fits(), []
+    for number, record in enumerate(document["fits"], start=1):
+        try:
+            fits.append(_fit_of(record))
+        except (KeyError, TypeError, ValueError, OverflowError) as error:
+            cause = f"it lacks {error}" if isinstance(error, KeyError) else error
+            faults.append(f"{source}: formula {number} is damaged: {cause}")
+    if faults and not fits:
+        raise InputError(f"{faults[0]}; {remedy}")
+    for fault in faults:
+        warnings.warn(f"{fault}; it is left out", NoiseperfWarning, stacklevel=3)
+    return fits
+
+
+def _fit_of(record: dict[str, Any]) -> Fit:
+    if record["form"] == SYMBOLIC:
+        shape, constants = form_of_formula(str(record["formula"]))
+    else:
+        shape = form_named(record["form"])
+        constants = np.array([float(record["params"][name]) for name in shape.bounds])
+    with np.errstate(all="ignore"):
+        if not np.isfinite(shape.value(constants, np.linspace(0, 1, 101))).all():
+            raise InputError("it has no finite value at some level")
+    if not 0 <= (mse := float(record["mse"])) <= 1e4:
+        raise InputError(f"its mse is {mse:g}")
+    stored = record.get("points") or {"levels": [], "scores": [], "weights": []}
+    points = checked_points(stored["levels"], stored["scores"], stored["weights"])
+    errors = [record.get(name) for name in ("train_mse", "test_mse", "r2")]
+    tested = Validation(
+        str(record.get("validation", "none")),
+        *(np.nan if error is None else float(error) for error in errors),
+    )
+    names = [field.name for field in fields(Origin) if record.get(field.name) is not None]
+    origin = Origin(**{name: str(record[name]) for name in names})
+    search = _search_of(record["search"]) if record.get("search") else None
+    return Fit(shape, constants, points, mse, tested, origin, search)
+
+
+def _search_of(record: dict[str, Any]) -> Search:
+    front = [
+        {"size": int(row["size"]), "formula": str(row["formula"])}
+        | {name: float(row[name]) for name in ("train_mse", "cv_mse", "test_mse")}
+        for row in record["front"]
+    ]
+    return Search(str(record["engine"]), str(record["kind"]), front)
