@@ -7,8 +7,29 @@ from importlib import import_module
 from typing import Any
 
 _MODULE_OF = {
-    "InputError": "errors",
+    "study": "workflows.study",
+    "forecast": "workflows.forecast",
+    "compare": "workflows.compare",
+    "diagnose": "workflows.diagnose",
+    "audit": "workflows.audit",
+    "corrupt": "workflows.corrupt",
+    "score": "workflows.score",
+    "estimate_noise": "estimation.inversion",
+    "fit": "regression",
+    "fit_curves": "regression",
+    "load_fits": "regression",
+    "save_fits": "regression",
+    "Fit": "regression",
+    "search": "regression.search",
+    "symmetry_test": "regression.findings",
+    "shared_formula_test": "regression.findings",
+    "TransitionMatrix": "noise.matrix",
+    "read_matrix": "noise.matrix_file",
     "load_corpus": "corpus.loading",
+    "Corpus": "corpus.splits",
+    "read_curves": "curves",
+    "InputError": "errors",
+    "NoiseperfWarning": "errors",
 }
 
 __all__ = sorted(_MODULE_OF)

@@ -1,0 +1,1 @@
+"""Ways to corrupt labels: transition matrices and span-level errors."""

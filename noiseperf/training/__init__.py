@@ -1,0 +1,1 @@
+"""Vectors, models and the training loop: the only package that imports torch and stgn."""

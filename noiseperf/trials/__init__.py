@@ -1,0 +1,1 @@
+"""Trials, their journal, and running them locally or on Dask."""

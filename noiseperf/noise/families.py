@@ -1,0 +1,87 @@
+"""From the names that users type to noise families."""
+
+import os
+from pathlib import Path
+from typing import Protocol, runtime_checkable
+
+import numpy as np
+
+from noiseperf.corpus.splits import CONLL_LABELS, OUTSIDE, Split
+from noiseperf.errors import InputError
+from noiseperf.files import PathLike
+from noiseperf.noise import token_noise
+from noiseperf.noise.matrix import TransitionMatrix
+from noiseperf.noise.matrix_file import read_matrix
+from noiseperf.noise.spans import SPAN_NOISE_NAMES, parse_span_noise
+from noiseperf.noise.token_noise import FAMILIES, PAPER_FAMILIES, PAPER_NOISES
+
+
+@runtime_checkable
+class Noise(Protocol):
+    """A way to corrupt labels, at any level from 0 to 1."""
+
+    @property
+    def name(self) -> str: ...
+
+    @property
+    def key(self) -> object:
+        """What the noise does, as plain JSON values: equal keys may share trials."""
+
+    def corrupt(self, split: Split, level: float, rng: np.random.Generator) -> Split: ...
+
+
+NoiseLike = PathLike | TransitionMatrix | Noise
+
+
+def parse_noise(noise: NoiseLike, labels: tuple[str, ...]) -> Noise:
+    """A family from its name, a matrix or a matrix's file, over a corpus's labels."""
+    if isinstance(noise, Noise):
+        return noise
+    if isinstance(noise, TransitionMatrix):
+        return token_noise.from_identity("matrix", noise.over(labels))
+    text = os.fspath(noise).strip()
+    try:
+        if named := _named(text, labels):
+            return named
+    except InputError as error:
+        raise InputError(f"noise {text}: {error}") from None
+    if not Path(text).is_file():
+        raise InputError(
+            f"{text!r} is neither a noise name nor a file; use {', '.join(PAPER_NOISES)}, "
+            f"swap:A:B, shift:N, uniform:FIXED, {SPAN_NOISE_NAMES}, or a matrix's CSV file"
+        )
+    return token_noise.from_identity(Path(text).name, read_matrix(text, labels))
+
+
+def _named(text: str, labels: tuple[str, ...]) -> Noise | None:
+    name = text.lower() if text.lower() in PAPER_NOISES else text
+    if name in ("cs", "alt", "mult") and labels != CONLL_LABELS:
+        raise InputError(
+            f"it needs the labels {', '.join(CONLL_LABELS)}, and the corpus has "
+            f"{', '.join(labels)}; use shift:N, swap:A:B, uni or your own matrix"
+        )
+    if name == "mult":
+        return token_noise.mult(labels)
+    family, *arguments = PAPER_FAMILIES.get(name, name).split(":")
+    if build := FAMILIES.get(family.lower()):
+        return token_noise.from_identity(name, TransitionMatrix(labels, build(labels, arguments)))
+    spans = parse_span_noise(text)
+    if spans and labels[0] != OUTSIDE:
+        raise InputError("it needs entity spans; for this corpus use uni, swap:A:B or a matrix")
+    return spans
+
+
+def default_noises(split: Split) -> list[str]:
+    """The paper's ten on CoNLL's labels; otherwise those that differ for these labels."""
+    labels = split.labels
+    if labels == CONLL_LABELS:
+        return list(PAPER_NOISES)
+    names = ["uni"] if len(labels) == 2 else ["uni", "shift"]
+    types = [label for label in labels if label != OUTSIDE and ":" not in label]
+    if split.task == "tagging" and len(types) > 2:
+        names.append("0uni")
+    if split.task != "choice" and len(labels) > 2 and len(types) >= 2:
+        counts = dict(zip(labels, np.bincount(split.classes, minlength=len(labels)), strict=True))
+        first, second = sorted(types, key=lambda label: -counts[label])[:2]
+        names.append(f"swap:{first}:{second}")
+    return names

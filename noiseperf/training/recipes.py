@@ -1,0 +1,117 @@
+"""Recipes: everything that decides how a model is built and trained. Needs no torch."""
+
+import hashlib
+import math
+from dataclasses import asdict, dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from noiseperf.corpus.splits import Corpus, TaggedSplit
+from noiseperf.errors import InputError
+
+# Raise this when a change to the code changes what a recipe trains, so no stale trial is reused.
+TRAINING_VERSION = 1
+
+DEFAULT_VECTORS = "google-bert/bert-base-cased"
+SCRATCH = "scratch"
+MAX_DEFAULT_EPOCHS = 30
+
+
+@dataclass(frozen=True)
+class Recipe:
+    model: str
+    epochs: int
+    learning_rate: float
+    batch_size: int  # tokens for the LSTMs; texts for encoders
+    vectors: str | None = None
+    dimensions: int = 0
+    units: int = 0
+    dropout: float = 0.0
+    decay: bool = True  # lower the learning rate in a line to zero
+    max_gradient_norm: float | None = None
+
+    def __str__(self) -> str:
+        vectors = f"{_short(self.vectors)}, " if self.vectors else ""
+        return (
+            f"{_short(self.model)}, {vectors}epochs {self.epochs}, "
+            f"learning rate {self.learning_rate:g}, batch {self.batch_size}"
+        )
+
+    @property
+    def model_name(self) -> str:
+        return _short(self.model)
+
+    def identity(self) -> dict[str, Any]:
+        """What a trial depends on. Files and folders count by their content."""
+        sources = {
+            "model": self.model if self.model in RECIPES else source_identity(self.model),
+            "vectors": self.vectors and source_identity(self.vectors),
+        }
+        return asdict(self) | sources | {"version": TRAINING_VERSION}
+
+
+RECIPES = {
+    "bilstm": Recipe("bilstm", 2, 1e-2, 512, dimensions=128, units=32),
+    "bilstm-large": Recipe("bilstm-large", 8, 5e-3, 512, dimensions=384, units=96, dropout=0.3),
+    "window": Recipe("window", 80, 1e-3, 100, dimensions=300, units=300, decay=False),
+}
+ENCODER = Recipe("", epochs=3, learning_rate=5e-5, batch_size=32, max_gradient_norm=1.0)
+
+# A small corpus gets more epochs, until it has had this many updates.
+MIN_UPDATES = 600
+
+
+def choose_recipe(
+    corpus: Corpus,
+    *,
+    model: str | Recipe | None = None,
+    vectors: str | None = None,
+    epochs: int | None = None,
+    learning_rate: float | None = None,
+    batch_size: int | None = None,
+) -> Recipe:
+    """A named recipe (any other name is an encoder), fitted to the corpus, with overrides."""
+    given = {"epochs": epochs, "learning_rate": learning_rate, "batch_size": batch_size}
+    overrides: dict[str, Any] = {name: value for name, value in given.items() if value is not None}
+    for name, value in overrides.items():
+        if not 0 < value < math.inf:
+            raise InputError(f"{name.replace('_', ' ')} is {value}; it must be above 0")
+    if isinstance(model, Recipe):
+        return replace(model, vectors=vectors or model.vectors, **overrides)
+    name = str(model or "bilstm")
+    if name not in RECIPES:
+        if vectors:
+            raise InputError(f"the encoder {name} has its own vectors; leave out --vectors")
+        return replace(ENCODER, model=name, **overrides)
+    if name == "window" and corpus.task != "tagging":
+        raise InputError("the window model only tags; use bilstm or an encoder for this corpus")
+    default_vectors = SCRATCH if corpus.name.startswith("sample") else DEFAULT_VECTORS
+    recipe = replace(RECIPES[name], vectors=str(vectors or default_vectors), **overrides)
+    return recipe if epochs else replace(recipe, epochs=_enough_epochs(corpus, recipe))
+
+
+def _enough_epochs(corpus: Corpus, recipe: Recipe) -> int:
+    train = corpus.train
+    if isinstance(train, TaggedSplit):
+        tokens = len(train.tokens)
+    else:
+        tokens = sum(len(text.split()) for text in train.texts)
+    needed = math.ceil(MIN_UPDATES * recipe.batch_size / max(tokens, 1))
+    return max(recipe.epochs, min(needed, MAX_DEFAULT_EPOCHS))
+
+
+def source_identity(source: str) -> str:
+    """A hub name as it is; a file or folder as the hash of its content."""
+    path = Path(source)
+    if source == SCRATCH or not path.exists():
+        return source
+    digest = hashlib.sha256()
+    for file in filter(Path.is_file, sorted(path.iterdir()) if path.is_dir() else [path]):
+        with file.open("rb") as stream:
+            digest.update(hashlib.file_digest(stream, "sha256").digest())
+    return digest.hexdigest()[:16]
+
+
+def _short(source: str) -> str:
+    """Stored results name a local file without the folders above it."""
+    return Path(source).name if Path(source).is_absolute() else source

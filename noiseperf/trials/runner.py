@@ -1,0 +1,125 @@
+"""The one runner: it reuses what the journal holds and runs the rest."""
+
+from collections.abc import Callable, Iterator, Sequence
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Self
+
+import loky
+
+from noiseperf.corpus.splits import Corpus
+from noiseperf.errors import InputError
+from noiseperf.files import PathLike
+from noiseperf.training.recipes import Recipe, choose_recipe
+from noiseperf.trials.cluster import ClusterWorkers
+from noiseperf.trials.journal import Journal
+from noiseperf.trials.trial import Record, Trial, digest
+from noiseperf.trials.workers import LocalWorkers, Task, Workers
+
+if TYPE_CHECKING:
+    from noiseperf.training.learner import Learner
+
+Progress = Callable[[int, int], None]  # tasks done, and expected in all
+
+RECIPE_OPTIONS = ("model", "vectors", "epochs", "learning_rate", "batch_size")
+RUNNER_OPTIONS = (*RECIPE_OPTIONS, "jobs", "device", "scheduler", "progress")
+JOURNAL_NAME = "journal.jsonl"
+
+
+def split_options(options: dict[str, Any]) -> tuple[dict[str, Any], dict[str, Any]]:
+    """A workflow's keyword options: those for the Runner, and the rest, for load_corpus."""
+    training = {name: value for name, value in options.items() if name in RUNNER_OPTIONS}
+    return training, {name: value for name, value in options.items() if name not in training}
+
+
+class Runner:
+    """Use it in a `with` block. Vectors and workers are made when first needed, and only once."""
+
+    def __init__(
+        self,
+        corpus: Corpus,
+        out: PathLike | None = None,
+        *,
+        jobs: int | None = None,
+        device: str | None = None,
+        scheduler: Any = None,
+        progress: Progress | None = None,
+        **recipe: Any,
+    ) -> None:
+        if jobs is not None and jobs < 1:
+            raise InputError(f"jobs is {jobs}; give 1 or more")
+        self.corpus = corpus
+        self.recipe: Recipe = choose_recipe(corpus, **recipe)
+        self.journal = None if out is None else Journal(Path(out) / JOURNAL_NAME)
+        self.trials_run = self.trials_reused = 0
+        self._jobs, self._device, self._scheduler = jobs, device, scheduler
+        self._progress = progress or (lambda done, total: None)
+        self._done = 0
+        self._results = self.journal.read() if self.journal else {}
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        if "_workers" in self.__dict__:
+            self._workers.close()
+
+    @cached_property
+    def identity(self) -> str:
+        return digest([self.corpus.digest, self.recipe.identity()])
+
+    @cached_property
+    def learner(self) -> "Learner":
+        from noiseperf.training.learner import Learner, choose_device
+
+        if self._scheduler is None:
+            choose_device(self._device)  # refuse a wrong one before preparing the vectors
+        return Learner(self.corpus, self.recipe, self._device)
+
+    @cached_property
+    def _workers(self) -> Workers:
+        if self._scheduler is not None:
+            return ClusterWorkers(self.learner, self._scheduler)
+        return LocalWorkers(self.learner, self._jobs or self._default_jobs())
+
+    def _default_jobs(self) -> int:
+        from noiseperf.training.learner import trials_that_fit
+
+        return min(loky.cpu_count(), trials_that_fit(self.recipe, self._device))
+
+    def run(self, trials: Sequence[Trial], *, more_to_come: int = 0) -> list[Record]:
+        """A record for each trial, in order. Each result is journalled as soon as it exists."""
+        if self.corpus.test is None:
+            raise InputError(f"{self.corpus.name} has no test split; name one with --test FILE")
+        keys = [digest([self.identity, trial.identity]) for trial in trials]
+        wanted = dict(zip(keys, trials, strict=True))
+        pending = [key for key in wanted if key not in self._results]
+        self.trials_reused += len(keys) - len(pending)
+        for position, result in self._finish([wanted[key] for key in pending], more_to_come):
+            key = pending[position]
+            if self.journal:
+                self.journal.append(key, self._describe(wanted[key]), result)
+            self._results[key] = result
+            self.trials_run += 1
+        pairs = zip(trials, keys, strict=True)
+        return [self._describe(trial) | self._results[key] for trial, key in pairs]
+
+    def map(self, tasks: Sequence[Task]) -> list[Any]:
+        """Run picklable functions of the Learner on the same workers, unjournalled."""
+        results = dict(self._finish(tasks, 0))
+        return [results[position] for position in range(len(tasks))]
+
+    def _finish(self, tasks: Sequence[Task], more_to_come: int) -> Iterator[tuple[int, Any]]:
+        if not tasks:
+            return
+        workers = self._workers
+        total = self._done + len(tasks) + more_to_come
+        self._progress(self._done, total)
+        for finished in workers.run(tasks):
+            yield finished
+            self._done += 1
+            self._progress(self._done, total)
+
+    def _describe(self, trial: Trial) -> Record:
+        setting = {"model": self.recipe.model_name, "recipe": str(self.recipe)}
+        return {"corpus": self.corpus.name} | setting | trial.describe()

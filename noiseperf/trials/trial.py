@@ -1,0 +1,94 @@
+"""A trial trains one model with one method on labels corrupted at one level, and scores it."""
+
+import hashlib
+import json
+import time
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from noiseperf.corpus.scoring import count, count_by_class, entity_noise, unit_noise
+from noiseperf.corpus.splits import Corpus, Split
+from noiseperf.noise.families import Noise
+from noiseperf.noise.token_noise import MatrixNoise
+
+if TYPE_CHECKING:
+    from noiseperf.training.learner import Learner
+
+Record = dict[str, Any]
+OWN_LABELS = "none"  # in the `noise` field of a trial that injects nothing
+
+
+def digest(value: object) -> str:
+    return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()[:24]
+
+
+@dataclass(frozen=True, eq=False)
+class Trial:
+    noise: Noise | None  # None trains on the corpus's own labels
+    level: float = 0.0
+    seed: int = 0
+    method: str = "ce"
+    options: Mapping[str, Any] = field(default_factory=dict)  # the method's, as JSON values
+    history: bool = False  # also score after every epoch
+
+    @property
+    def draw(self) -> list[object]:
+        """What fixes the noisy labels, first weights and batches. All methods share them."""
+        return [self.noise and self.noise.key, round(float(self.level), 9), int(self.seed)]
+
+    @property
+    def identity(self) -> list[object]:
+        return [*self.draw, self.method, dict(self.options), self.history]
+
+    def describe(self) -> Record:
+        name = self.noise.name if self.noise else OWN_LABELS
+        return {"noise": name, "level": self.level, "seed": self.seed, "method": self.method}
+
+    def noisy_splits(self, corpus: Corpus) -> dict[str, Split]:
+        if self.noise is None:
+            return corpus.splits
+        # Spawned from one generator, so errors that go with a name agree across the splits.
+        rngs = np.random.default_rng(int(digest(self.draw), 16)).spawn(len(corpus.splits))
+        return {
+            name: self.noise.corrupt(split, self.level, rng)
+            for (name, split), rng in zip(corpus.splits.items(), rngs, strict=True)
+        }
+
+    def __call__(self, learner: "Learner") -> Record:
+        from noiseperf.training.methods import Setting, build_method
+        from noiseperf.trials.history import History
+
+        started = time.thread_time()
+        corpus, noisy = learner.corpus, self.noisy_splits(learner.corpus)
+        given, test = noisy["train"], corpus.splits["test"]
+        matrix = self.noise.matrix(self.level) if isinstance(self.noise, MatrixNoise) else None
+        seed = int(digest(self.draw)[:8], 16)
+        setting = Setting(given, corpus.train if self.noise else None, matrix, learner.recipe, seed)
+        method = build_method(self.method, self.options, setting)
+        history = History(corpus, noisy, method) if self.history else None
+        model = learner.train(given, seed=seed, method=method, after_epoch=history)
+        record = {
+            **_scores(model.predict(test).split, test, noisy["test"]),
+            "asked_token_noise": matrix and matrix.expected_noise(corpus.train.classes),
+            "token_noise": unit_noise(corpus.train, given),
+            "entity_noise": entity_noise(corpus.train, given),
+            "seconds": round(time.thread_time() - started, 3),
+        }
+        return record if history is None else record | history.record()
+
+
+def _scores(predicted: Split, clean: Split, noisy: Split) -> Record:
+    record: Record = {"f1": count(clean, predicted).f1, "noisy_f1": count(noisy, predicted).f1}
+    against_noisy = count_by_class(noisy, predicted)
+    for label, counts in count_by_class(clean, predicted).items():
+        record |= {
+            f"gold:{label}": counts.gold,
+            f"predicted:{label}": counts.predicted,
+            f"correct:{label}": counts.correct,
+            f"noisy_gold:{label}": against_noisy[label].gold,
+            f"noisy_correct:{label}": against_noisy[label].correct,
+        }
+    return record
