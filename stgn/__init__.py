@@ -5,6 +5,7 @@ A criterion is a base loss (CrossEntropy, GCE, ForwardCorrection, ...), or a per
 """
 
 from stgn.guidelines import Evidence
+from stgn.ids import Numbered, token_ids
 from stgn.losses import GCE, Criterion, CrossEntropy, ForwardCorrection, NoiseModel
 from stgn.perturbations import GNMO, GNMP, SLN
 from stgn.presets import preset
@@ -21,5 +22,7 @@ __all__ = [
     "Evidence",
     "ForwardCorrection",
     "NoiseModel",
+    "Numbered",
     "preset",
+    "token_ids",
 ]

@@ -4,6 +4,7 @@ from collections import deque
 from collections.abc import Callable
 from dataclasses import dataclass
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 
@@ -33,31 +34,32 @@ class LossQuantile(nn.Module):
         super().__init__()
         require(window >= 1, f"window must be at least 1 batch, not {window}")
         self.noise_rate = noise_rate
-        self.recent: deque[Tensor] = deque(maxlen=window)
+        self.recent: deque[np.ndarray] = deque(maxlen=window)
 
     def forward(self, evidence: Evidence) -> Tensor:
         if evidence.new_epoch:
             self.recent.clear()
-        self.recent.append(evidence.losses)
-        losses = torch.cat([batch.to(evidence.losses.device) for batch in self.recent])
-        # One selection, where torch.quantile sorts everything. No loss lies strictly between the
-        # two values that the quantile interpolates, so the lower one decides all but its own vote.
+        batch = evidence.losses.numpy(force=True)
+        self.recent.append(batch)
+        losses = np.concatenate(self.recent)
+        # One selection is much quicker than torch.quantile's sort. The quantile interpolates two
+        # neighbouring losses, so the lower one decides every vote but its own.
         position = round((1 - self.noise_rate) * (len(losses) - 1), 6)
-        lower_rank = int(position) + 1
-        lower = losses.kthvalue(lower_rank).values
-        votes = (evidence.losses - lower).sign()
-        if position % 1 and torch.count_nonzero(losses <= lower) == lower_rank:
-            votes.masked_fill_(votes == 0, -1)
-        return votes
+        index = int(position)
+        losses.partition(index)
+        votes = np.sign(batch - losses[index])
+        if position > index and losses[index + 1 :].min() > losses[index]:
+            votes[votes == 0] = -1
+        return torch.from_numpy(votes).to(evidence.losses.device)
 
     def get_extra_state(self) -> Tensor:
         """One tensor, a batch a row, so that the state dict suits safetensors."""
-        rows = [batch.cpu() for batch in self.recent] or [torch.empty(0)]
+        rows = [torch.from_numpy(batch) for batch in self.recent] or [torch.empty(0)]
         return nn.utils.rnn.pad_sequence(rows, batch_first=True, padding_value=torch.nan)
 
     def set_extra_state(self, state: Tensor) -> None:
         self.recent.clear()
-        self.recent.extend(row[~row.isnan()] for row in state)
+        self.recent.extend(row[~np.isnan(row)] for row in state.numpy(force=True))
 
 
 class Forgetting(nn.Module):

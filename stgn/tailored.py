@@ -85,7 +85,7 @@ class STGN(LogitPerturbation):
         self, logits: Tensor, labels: Tensor, ids: Tensor | None, losses: Tensor, gradient: Tensor
     ) -> Tensor:
         if ids is None:
-            raise ValueError("STGN needs the samples' ids: criterion(logits, labels, ids)")
+            raise ValueError("STGN needs ids: criterion(logits, labels, ids); see stgn.Numbered")
         if self.sigma.device != logits.device:
             self.to(logits.device)
         probabilities = logits.softmax(1)

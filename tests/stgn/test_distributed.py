@@ -1,0 +1,70 @@
+"""Two gloo processes on loopback. Each runs this file as a script."""
+
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import torch
+from safetensors.torch import load_file, save_file
+from torch import distributed, nn
+from torch.utils.data import DistributedSampler
+
+import stgn
+
+SAMPLES, EPOCHS = 11, 3  # an odd number, so the sampler repeats one
+
+
+def counting():
+    """σ rises by a tenth at each update."""
+    return stgn.STGN(SAMPLES, 0.3, 1.0, use_loss=False, forgetting_threshold=0)
+
+
+def train(criterion, batch_size, ignored=()):
+    torch.manual_seed(0)
+    inputs, labels = torch.randn(SAMPLES, 4), torch.randint(3, (SAMPLES,))
+    labels[list(ignored)] = -100
+    model = nn.parallel.DistributedDataParallel(nn.Linear(4, 3))
+    optimiser, sampler = torch.optim.SGD(model.parameters(), 0.1), DistributedSampler(labels)
+    for epoch in range(EPOCHS):
+        sampler.set_epoch(epoch)
+        for ids in torch.tensor(list(sampler)).split(batch_size):
+            optimiser.zero_grad()
+            criterion(model(inputs[ids]), labels[ids], ids).backward()
+            criterion.after_backward(model.parameters())
+            optimiser.step()
+    return {**criterion.state_dict(), "weight": model.module.weight.data}
+
+
+def work(rank, folder):
+    store = (folder / "store").as_uri()
+    distributed.init_process_group("gloo", init_method=store, rank=rank, world_size=2)
+    runs = {
+        "repeat_in_a_later_step": train(counting(), 2),
+        "repeat_in_the_same_step": train(counting(), 6),
+        "empty_batches": train(stgn.STGN(SAMPLES, 0.3), 1, ignored=range(5)),
+        "gnmp": train(stgn.GNMP(), 2),
+    }
+    flat = {f"{run}.{key}": value for run, state in runs.items() for key, value in state.items()}
+    save_file(flat, folder / f"{rank}.safetensors")
+    distributed.destroy_process_group()
+
+
+def test_ranks_agree_and_a_repeat_counts_once(tmp_path):
+    loopback = os.environ | {"GLOO_SOCKET_IFNAME": "lo0" if sys.platform == "darwin" else "lo"}
+    commands = [[sys.executable, __file__, rank, tmp_path] for rank in "01"]
+    workers = [subprocess.Popen(command, env=loopback) for command in commands]
+    try:
+        assert [worker.wait(180) for worker in workers] == [0, 0]
+    finally:
+        for worker in workers:
+            worker.kill()
+    first, second = (load_file(tmp_path / f"{rank}.safetensors") for rank in "01")
+    torch.testing.assert_close(first, second, rtol=0, atol=0, equal_nan=True)
+    for run in ("repeat_in_a_later_step", "repeat_in_the_same_step"):
+        torch.testing.assert_close(first[f"{run}.sigma"], torch.full((SAMPLES,), 1 + EPOCHS / 10))
+    assert (first["empty_batches.recent_loss"] > 0).tolist() == [False] * 5 + [True] * 6
+
+
+if __name__ == "__main__":
+    work(int(sys.argv[1]), Path(sys.argv[2]))
