@@ -36,6 +36,8 @@ class Table:
     header_line: int
     separator: str | None  # None in a workbook
     title_lines: list[int]  # passed over, above the header
+    raw: list[Row]  # the whole file, untouched, for writing it back
+    raw_columns: list[int]  # where each column lies in a raw row
 
     def find(self, *names: str) -> int | None:
         """The column of the first name that is there, whatever its case and spacing."""
@@ -80,7 +82,7 @@ def parse_number(text: str, where: str = "") -> float:
 
 def as_text_cell(text: str) -> str:
     """Text for a CSV cell that no spreadsheet will run as a formula. Reading undoes this."""
-    return f"'{text}" if FORMULA_START.match(text) else text
+    return f"'{text}" if FORMULA_START.match(text) and not NUMBER.fullmatch(text) else text
 
 
 def read_bytes(path: PathLike) -> bytes:
@@ -133,8 +135,12 @@ def parse_table(content: bytes, path: Path, *, expect: Iterable[str] = ()) -> Ta
         raise InputError(f"{path} is empty; expected a header and rows")
     start = _header_row(rows[:SAMPLED_ROWS], {column_key(name) for name in expect})
     lines = [line for line, _ in rows]
-    header, *body = _rectangle(rows[start:], path)
-    return Table(path, header, body, lines[start + 1 :], lines[start], separator, lines[:start])
+    used = _used_columns(rows[start:], path)
+    header, *body = (
+        [cells[index] if index < len(cells) else "" for index in used] for _, cells in rows[start:]
+    )
+    title = lines[:start]
+    return Table(path, header, body, lines[start + 1 :], lines[start], separator, title, raw, used)
 
 
 def _plain(cell: str) -> str:
@@ -181,7 +187,7 @@ def _text_rows(text: str, path: Path) -> tuple[str, list[Row]]:
     if not _regularity(sample, separator) and len({len(line.split()) for line in sample}) == 1:
         return " ", [(number, line.split()) for number, line in enumerate(lines, 1)]
     if separator == "\t" and _quotes_are_text(lines):
-        return separator, [(number, line.split("\t")) for number, line in enumerate(lines, 1)]
+        return separator, list(enumerate((line.rstrip("\r\n").split("\t") for line in lines), 1))
     return separator, _quoted_rows(lines, separator, path)
 
 
@@ -242,8 +248,8 @@ def _header_row(rows: list[Row], expected: set[str]) -> int:
     return 0
 
 
-def _rectangle(rows: list[Row], path: Path) -> list[list[str]]:
-    """Check the rows against the header, and drop the columns that are empty throughout."""
+def _used_columns(rows: list[Row], path: Path) -> list[int]:
+    """The columns that are not empty throughout, once each row is seen to fit the header."""
     header = rows[0][1]
     needed = max(index for index, name in enumerate(header) if name) + 1
     for line, cells in rows:
@@ -252,6 +258,8 @@ def _rectangle(rows: list[Row], path: Path) -> list[list[str]]:
                 f"{path}, line {line}: {len(cells)} cells where line {rows[0][0]} has "
                 f"{len(header)}; fill the row, or quote cells that hold the separator"
             )
-    padded = [cells + [""] * (len(header) - len(cells)) for _, cells in rows]
-    used = [index for index in range(len(header)) if any(cells[index] for cells in padded)]
-    return [[cells[index] for index in used] for cells in padded]
+    return [
+        index
+        for index in range(len(header))
+        if any(index < len(cells) and cells[index] for _, cells in rows)
+    ]

@@ -1,0 +1,225 @@
+"""From what the user names (a folder, a file, a known name, a `datasets` object) to a Corpus."""
+
+import json
+import logging
+import os
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Protocol
+
+import numpy as np
+
+from noiseperf.corpus import known
+from noiseperf.corpus.containers import dataset_records
+from noiseperf.corpus.folders import SPLIT_NAMES, data_files, find_splits
+from noiseperf.corpus.labels import unite
+from noiseperf.corpus.reading import announce, parse_file, parse_records, united
+from noiseperf.corpus.source import CorpusFile, Reading, format_suffix, listing, save
+from noiseperf.corpus.splits import Corpus, Indices, Split, TaggedSplit, concatenate
+from noiseperf.corpus.tags import encode
+from noiseperf.errors import InputError
+from noiseperf.files import PathLike, shipped
+
+logger = logging.getLogger(__name__)
+
+SAMPLES = {"sample": "sample/entities", "sample-topics": "sample/topics"}
+HELD_OUT_SHARE = 0.1  # of one file, for dev and again for test
+
+
+class Dataset(Protocol):
+    """A `datasets.Dataset`, which need not be installed."""
+
+    features: Any
+
+
+CorpusSource = Corpus | PathLike | Dataset | Mapping[str, Dataset | PathLike] | None
+Part = tuple[CorpusFile, Indices]  # some rows of a file
+
+
+@dataclass(frozen=True, eq=False)
+class OpenCorpus:
+    """A corpus that knows which file and line each sentence came from."""
+
+    corpus: Corpus
+    parts: dict[str, list[Part]] = field(default_factory=dict)  # none for a Corpus made in code
+
+    def origin(self, split: str, row: int) -> Part | None:
+        for file, rows in self.parts.get(split, []):
+            if row < len(rows):
+                return file, rows[row : row + 1]
+            row -= len(rows)
+        return None
+
+    def where(self, split: str, row: int) -> str:
+        origin = self.origin(split, row)
+        return origin[0].where(origin[1][0]) if origin else f"{split}, item {row + 1}"
+
+    def write(self, path: PathLike, picks: Sequence[tuple[str, int]]) -> None:
+        """Write (split, row) picks in order: in the files' own format, if they share one."""
+        origins = [origin for pick in picks if (origin := self.origin(*pick))]
+        files = list(dict.fromkeys(file for file, _ in origins))
+        if len(origins) < len(picks) or len({repr(file.layout.shape) for file in files}) != 1:
+            splits = self.corpus.splits
+            items = [splits[name].select(np.array([row])) for name, row in picks]
+            return save(path, "".join(map(_plain_item, items)).encode())
+        queues, unchanged = {}, np.array([], np.int64)
+        for file in files:
+            rows = [rows[0] for source, rows in origins if source is file]
+            queues[file] = iter(file.layout.items(file.split, unchanged, rows))
+        in_order = [next(queues[file]) for file, _ in origins]
+        return save(path, files[0].layout.join(in_order, format_suffix(path)))
+
+
+def _plain_item(item: Split) -> str:
+    if isinstance(item, TaggedSplit):
+        return "".join(map("{}\t{}\n".format, item.tokens, encode(item))) + "\n"
+    choices = {"choices": item.choices[0]} if item.choices else {}
+    record = {"text": item.texts[0], **choices, "label": item.labels[item.classes[0]]}
+    return json.dumps(record, ensure_ascii=False) + "\n"
+
+
+def load_corpus(
+    source: CorpusSource = None,
+    *,
+    dev: PathLike | Dataset | None = None,
+    test: PathLike | Dataset | None = None,
+    seed: int = 0,
+    corpora: PathLike | None = None,
+    label_column: str | int | None = None,
+    text_column: str | int | None = None,
+    label_names: str | Sequence[str] | None = None,
+    strict: bool = False,
+) -> Corpus:
+    """Read a corpus, and log what was read.
+
+    `source` is a folder of train, dev and test files; one file or `Dataset`, which `seed` cuts
+    80/10/10; a `DatasetDict`; a known name, looked for in the folder `corpora` if that is given;
+    or None, for the sample. `dev` and `test` have clean labels, and replace the source's own.
+    A column is a name or a number from 1. `label_names` are what labels 0, 1, ... stand for.
+    `strict` drops entities whose tags are ill-formed, where conlleval would keep them.
+    """
+    columns = {"label_column": label_column, "text_column": text_column}
+    reading = {**columns, "label_names": label_names, "strict": strict}
+    return open_corpus(source, dev=dev, test=test, seed=seed, corpora=corpora, **reading).corpus
+
+
+def open_corpus(
+    source: CorpusSource = None,
+    *,
+    dev: PathLike | Dataset | None = None,
+    test: PathLike | Dataset | None = None,
+    seed: int = 0,
+    corpora: PathLike | None = None,
+    cut: bool = True,
+    **options: Any,
+) -> OpenCorpus:
+    """As `load_corpus`, for callers that point to lines or write sentences back.
+
+    Without `cut`, one file is the train split, whole and in its own order.
+    """
+    reading = Reading(**options)
+    clean = {split: item for split, item in (("dev", dev), ("test", test)) if item is not None}
+    if isinstance(source, Corpus):
+        return OpenCorpus(_with_clean(source, clean, reading) if clean else source)
+    name, sources, notes = _locate(source, corpora)
+    sources |= {split: [item] for split, item in clean.items()}
+    owners = [split for split, items in sources.items() for _ in items]
+    read = [_read(item, split, reading) for split, items in sources.items() for item in items]
+    parts: dict[str, list[Part]] = {}
+    for split, file in zip(owners, united(read), strict=True):
+        parts.setdefault(split, []).append((file, np.arange(len(file.split))))
+    if "all" in parts:
+        held_out = [split for split in ("dev", "test") if cut and split not in clean]
+        shares = _cut(parts.pop("all")[0][0], held_out, seed)
+        sizes = ", ".join(f"{split} {len(part[0][1]):,}" for split, part in shares.items())
+        notes += [f"Cut at random with seed {seed}: {sizes}"] * bool(held_out)
+        parts |= shares
+    for note in notes:
+        logger.info("%s", note)
+    splits = {split: _joined(pieces) for split, pieces in parts.items()}
+    notes = [*(note for file in read for note in file.notes), *notes]
+    return OpenCorpus(Corpus(name, **splits, clean=frozenset(clean), notes=tuple(notes)), parts)
+
+
+def _read(item: Any, split: str, reading: Reading) -> CorpusFile:
+    if isinstance(item, str | os.PathLike):
+        return announce(parse_file(Path(item), reading))
+    if not hasattr(item, "features"):
+        raise InputError(f"cannot read a {type(item).__name__}; give a path or a datasets.Dataset")
+    name = "dataset" if split == "all" else f"dataset[{split}]"
+    return announce(parse_records(dataset_records(item, name), reading))
+
+
+def _with_clean(corpus: Corpus, clean: dict[str, Any], reading: Reading) -> Corpus:
+    files = {split: _read(item, split, reading) for split, item in clean.items()}
+    for file in files.values():
+        if file.split.task != corpus.task:
+            raise InputError(f"{file.path} is for {file.split.task}; give a {corpus.task} file")
+    named = corpus.splits | {split: file.split for split, file in files.items()}
+    splits = dict(zip(named, unite(list(named.values())), strict=True))
+    notes = (*corpus.notes, *(note for file in files.values() for note in file.notes))
+    return Corpus(corpus.name, **splits, clean=corpus.clean | set(clean), notes=notes)
+
+
+def _locate(source: Any, corpora: PathLike | None) -> tuple[str, dict[str, list[Any]], list[str]]:
+    """The corpus's name, what to read for each split ("all" is still to be cut), and notes."""
+    if isinstance(source, Mapping):
+        return "dataset", _named_splits(source), []
+    if source is not None and not isinstance(source, str | os.PathLike):
+        return "dataset", {"all": [source]}, []
+    if source is not None and Path(source).exists():
+        path = Path(source).resolve()
+        name = path.name if path.is_dir() else path.name.split(".")[0]
+        return name, *_in_path(Path(source))
+    name = "sample" if source is None else str(source)
+    if name in SAMPLES:
+        return name, _in_path(shipped(SAMPLES[name]))[0], ["The sample is generated, not real text"]
+    if name not in known.KNOWN:
+        names = listing([*SAMPLES, *known.KNOWN])
+        raise InputError(f"{name} is no file, folder or known corpus ({names}); check the path")
+    terms = [f"Credit and terms of {name}: {known.KNOWN[name].terms}"]
+    corpora = corpora or os.environ.get("NOISEPERF_CORPORA")
+    if not corpora:
+        return name, {split: [path] for split, path in known.fetch(name).items()}, terms
+    if not Path(corpora, name).is_dir():
+        raise InputError(f"{corpora} has no folder {name}; put the files there, or omit --corpora")
+    return name, _in_path(Path(corpora, name))[0], terms
+
+
+def _in_path(path: Path) -> tuple[dict[str, list[Any]], list[str]]:
+    found = find_splits(path) if path.is_dir() else path
+    if isinstance(found, Path):
+        return {"all": [found]}, []
+    used = [file for files in found.values() for file in files]
+    unused = [file.name for file in data_files(path) if file not in used]
+    return found, [f"Not read in {path}: {listing(unused)}"] if unused else []
+
+
+def _named_splits(named: Mapping[str, Any]) -> dict[str, list[Any]]:
+    found = {
+        split: [item for key, item in named.items() if str(key) in names.split("|")]
+        for split, names in SPLIT_NAMES.items()
+    }
+    if not found["train"]:
+        raise InputError(f"no train split among: {listing(list(map(str, named)))}; rename one")
+    return {split: items for split, items in found.items() if items}
+
+
+def _cut(file: CorpusFile, held_out: list[str], seed: int) -> dict[str, list[Part]]:
+    """Random rows for each held-out split and the rest for train, all in the file's order."""
+    order = np.random.default_rng(seed).permutation(len(file.split))
+    size = max(1, round(HELD_OUT_SHARE * len(order)))
+    if len(order) <= size * len(held_out):
+        raise InputError(f"{file.path}: {len(order)} is too few to cut into splits; add more text")
+    rows = {split: order[i * size : (i + 1) * size] for i, split in enumerate(held_out)}
+    rows = {"train": order[len(held_out) * size :], **rows}
+    return {split: [(file, np.sort(chosen))] for split, chosen in rows.items()}
+
+
+def _joined(parts: list[Part]) -> Split:
+    splits = [
+        file.split if len(rows) == len(file.split) else file.split.select(rows)
+        for file, rows in parts
+    ]
+    return splits[0] if len(splits) == 1 else concatenate(splits)

@@ -1,0 +1,185 @@
+"""Between tags (IO, IOB1, IOB2, IOBES, BILOU) and entity spans."""
+
+import re
+import warnings
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from noiseperf.corpus.labels import ordered
+from noiseperf.corpus.splits import OUTSIDE, Flags, Indices, TaggedSplit
+from noiseperf.errors import InputError, NoiseperfWarning
+
+MAX_SENTENCE_TOKENS = 100_000
+UNTYPED = "ENTITY"  # the type of a plain B or I
+PREFIXED = re.compile(r"([BIESLUM])(?:([-_])(\S.*))?", re.IGNORECASE)
+OTHER_OUTSIDES = ("o", "0", "_", "-")  # stand for O in a file that has no O
+
+# The prefixes of an entity's first, inner, last and only token.
+PREFIXES = {"IO": "IIII", "IOB1": "IIII", "IOB2": "BIIB", "IOBES": "BIES", "BILOU": "BILU"}
+
+
+@dataclass(frozen=True)
+class Spelling:
+    """How a file writes its tags."""
+
+    scheme: str = "IOB2"
+    joiner: str | None = "-"  # None: tags are bare types
+    outside: str = OUTSIDE
+    untyped: bool = False
+
+    def tag(self, prefix: str, label: str) -> str:
+        if self.untyped:
+            return prefix
+        return label if self.joiner is None else f"{prefix}{self.joiner}{label}"
+
+    def encode(self, split: TaggedSplit) -> list[str]:
+        first, inner, last, only = PREFIXES[self.scheme]
+        touching = split.begins & split.continues_class(split.classes)
+        if self.scheme == "IO" and touching.any():
+            message = "IO tags cannot part neighbouring entities of one type, so some are joined"
+            warnings.warn(message, NoiseperfWarning, stacklevel=2)
+        tags = [self.outside] * len(split.tokens)
+        for start, end, kind in split.spans().tolist():
+            prefixes = only if end - start == 1 else first + inner * (end - start - 2) + last
+            if self.scheme == "IOB1" and touching[start]:
+                prefixes = "B" + prefixes[1:]
+            tags[start:end] = [self.tag(prefix, split.labels[kind]) for prefix in prefixes]
+        return tags
+
+
+class Decoded(NamedTuple):
+    split: TaggedSplit
+    spelling: Spelling
+    repairs: list[str]
+
+
+def encode(split: TaggedSplit, scheme: str = "IOB2") -> list[str]:
+    """One tag a token, flat."""
+    return Spelling(scheme).encode(split)
+
+
+def from_tags(
+    sentences: Sequence[Sequence[str]], tags: Sequence[Sequence[str]], *, strict: bool = False
+) -> TaggedSplit:
+    """A split from lists of tokens and of their tags."""
+    lengths = [len(sentence) for sentence in sentences]
+    if not all(lengths) or lengths != [len(row) for row in tags]:
+        raise InputError("every sentence needs at least one token, and one tag for each")
+    tokens = [token for sentence in sentences for token in sentence]
+    flat = [tag for row in tags for tag in row]
+    offsets = np.cumsum([0, *lengths])
+    return decode(tokens, flat, offsets, lambda unit: f"token {unit + 1}", strict=strict).split
+
+
+def is_tag(cell: str) -> bool:
+    """Whether this is unmistakably a tag. A bare type is not."""
+    return cell == OUTSIDE or (len(cell) > 2 and cell[0] in "BIESLUM" and cell[1] in "-_")
+
+
+def check_lengths(offsets: Indices, where: Callable[[int], str]) -> None:
+    lengths = np.diff(offsets)
+    if lengths.max() > MAX_SENTENCE_TOKENS:
+        raise InputError(
+            f"{where(offsets[lengths.argmax()])}: a sentence of {lengths.max():,} tokens, over "
+            f"the limit of {MAX_SENTENCE_TOKENS:,}; cut it up (in a column file, by empty lines)"
+        )
+
+
+def decode(
+    tokens: list[str],
+    tags: list[str],
+    offsets: Indices,
+    where: Callable[[int], str],
+    *,
+    strict: bool = False,
+    expected: str | None = None,
+) -> Decoded:
+    """Read spans as conlleval does or, if `strict`, keep only those that are well formed.
+
+    `where` names a token's place for errors. `expected` is the scheme of the file that these tags
+    answer: strictly read, predictions that never open with B- are ill-formed, not IO.
+    """
+    check_lengths(offsets, where)
+    number = {tag: index for index, tag in enumerate(dict.fromkeys(tags))}
+    parts, spelling = _parse_tags(list(number), lambda tag: where(tags.index(tag)))
+    labels = ordered((label for _, label in parts), tagging=True, source=where(0))
+    codes = np.fromiter(map(number.__getitem__, tags), np.int32, len(tags))
+    prefixes = np.array([prefix for prefix, _ in parts])[codes]
+    classes = np.array([labels.index(label) for _, label in parts], dtype=np.int64)[codes]
+    opens, closes = np.isin(prefixes, list("BSU")), np.isin(prefixes, list("ELSU"))
+    blank = TaggedSplit(labels, tokens, offsets, classes, opens)
+    split = blank.relabel(classes, opens | np.roll(closes, 1))
+
+    scheme = _scheme(split, prefixes)
+    if strict and expected in ("IOB2", "IOBES", "BILOU") and scheme in ("IO", "IOB1"):
+        scheme = expected
+    faulty = _ill_formed(split, scheme, opens, closes)
+    if strict and len(faulty):
+        split = _without(split, faulty)
+    action = "dropped (strict)" if strict else "read as conlleval does (--strict drops them)"
+    repairs = [
+        f"{where(start)}: ill-formed {scheme} entities, here and after: {len(faulty):,}; {action}"
+        for start in faulty[:1, 0]
+    ]
+    return Decoded(split, replace(spelling, scheme=scheme), repairs)
+
+
+def _parse_tags(
+    tags: list[str], where: Callable[[str], str]
+) -> tuple[list[tuple[str, str]], Spelling]:
+    """Each distinct tag's prefix and type."""
+    if len(tags) > 1 and all(tag.lstrip("-").isdecimal() for tag in tags):
+        raise InputError(
+            f"{where(tags[0])}: the tags are numbers with no names; "
+            "give the names in order, as in --label-names O,B-PER,I-PER"
+        )
+    outside = next((tag for tag in (OUTSIDE, *OTHER_OUTSIDES) if tag in tags), OUTSIDE)
+    found = {tag: PREFIXED.fullmatch(tag) for tag in tags if tag not in (outside, "o")}
+    matched = [match for match in found.values() if match]
+    # E-MAIL beside PERSON is a whole name, not the end of a MAIL.
+    prefixed = len(matched) == len(found) or any(match[1] in "BIbi" for match in matched)
+    types = {match[3] for match in matched}
+    parts = {outside: (OUTSIDE, OUTSIDE), "o": (OUTSIDE, OUTSIDE)}
+    for tag, match in found.items():
+        if prefixed and match and match[3] != OUTSIDE and (match[3] or types == {None}):
+            parts[tag] = match[1].upper(), match[3] or UNTYPED
+        elif tag in types or (not prefixed and tag not in ("", *OTHER_OUTSIDES)):
+            parts[tag] = "I", tag
+        else:
+            raise InputError(f"{where(tag)}: {tag[:40]!r} is no tag; expected O or one like B-PER")
+    joiner = next((match[2] for match in matched), "-") if prefixed else None
+    spelling = Spelling(joiner=joiner, outside=outside, untyped=prefixed and types == {None})
+    return [parts[tag] for tag in tags], spelling
+
+
+def _scheme(split: TaggedSplit, prefixes: NDArray[np.str_]) -> str:
+    if np.isin(prefixes, list("LU")).any():
+        return "BILOU"
+    if np.isin(prefixes, list("ES")).any():
+        return "IOBES"
+    marked = prefixes == "B"
+    if split.begins.any() and not marked.any():
+        return "IO"
+    free = split.begins & ~split.continues_class(split.classes)
+    # IOB1 keeps B- for neighbours of one type; a stray one or two do not make a file IOB2.
+    return "IOB1" if marked[free].sum() < 0.05 * free.sum() else "IOB2"
+
+
+def _ill_formed(split: TaggedSplit, scheme: str, opens: Flags, closes: Flags) -> Indices:
+    spans = split.spans()
+    if scheme == "IO":
+        return spans[:0]
+    if scheme == "IOB1":
+        return spans[(opens & ~split.continues_class(split.classes))[spans[:, 0]]]
+    return spans[~(opens[spans[:, 0]] & (scheme == "IOB2" or closes[spans[:, 1] - 1]))]
+
+
+def _without(split: TaggedSplit, spans: Indices) -> TaggedSplit:
+    classes = split.classes.copy()
+    for start, end, _ in spans:
+        classes[start:end] = 0
+    return split.relabel(classes)
