@@ -6,6 +6,7 @@ A user's own table needs only a level and a score.
 import math
 import re
 import warnings
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeAlias
@@ -14,7 +15,7 @@ import numpy as np
 
 from noiseperf.errors import InputError, NoiseperfWarning
 from noiseperf.files import PathLike, shipped, write_text
-from noiseperf.tables import Table, as_text_cell, parse_number, read_table
+from noiseperf.tables import Table, as_text_cell, parse_number, parse_table, read_table
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -23,7 +24,7 @@ Source: TypeAlias = "PathLike | pd.DataFrame"
 
 FORMAT_VERSION = 1
 CURVES_FILE = "curves.csv"
-MEASURED = "conll2003"
+SHIPPED = ("conll2003", "published")
 # The rows that agree in all of these are one curve.
 IDENTITY = ("noise", "method", "corpus", "model", "recipe")
 SCORES = {"clean": "f1", "noisy": "noisy_f1"}
@@ -33,6 +34,7 @@ NAMES = {
     "noisy_f1": ("noisy_f1",),
     "noise": ("noise", "noise_type", "family", "matrix"),
 } | {name: (name,) for name in IDENTITY[1:]}
+HEADER = (*NAMES["level"], *NAMES["f1"])
 MISSING = {"", "na", "n/a", "nan", "null", "none", "-", "–", "—", "#n/a", "<na>"}
 PERCENT_IN_HEADER = re.compile(r"\s*[(\[]?\s*(in\s*)?%\s*[)\]]?$")
 
@@ -47,20 +49,19 @@ def read_curves(source: Source) -> "pd.DataFrame":
 
     if isinstance(source, pd.DataFrame):
         return _curves_of(_table_of(source), typed=False)
-    expected = [*NAMES["level"], *NAMES["f1"]]
-    return _curves_of(read_table(curves_path(source), expect=expected), typed=True)
+    path = locate(source, CURVES_FILE)
+    if path.parent == shipped("published"):
+        raise InputError("the paper published formulas, but not the trials behind them")
+    return _curves_of(read_table(path, expect=HEADER), typed=True)
 
 
-def curves_path(source: PathLike) -> Path:
-    path = shipped(MEASURED) if source == MEASURED and not _is_curves(MEASURED) else Path(source)
-    if path.is_dir() and not (path / CURVES_FILE).exists():
-        raise InputError(f"{path} has no {CURVES_FILE}; name a study's folder, or a table")
-    return path / CURVES_FILE if path.is_dir() else path
-
-
-def _is_curves(name: str) -> bool:
-    """A folder named conll2003 is more often the corpus than a study of it."""
-    return Path(name).is_file() or Path(name, CURVES_FILE).exists()
+def locate(source: PathLike, name: str) -> Path:
+    """A file itself, or the file of this name in a study's folder or among the shipped ones."""
+    path = Path(source)
+    # An existing path wins over a name, but a folder named conll2003 is more often the corpus.
+    if source in SHIPPED and not (path.is_file() or (path / name).exists()):
+        path = shipped(str(source))
+    return path / name if path.is_dir() else path
 
 
 def write_curves(frame: "pd.DataFrame", path: PathLike) -> None:
@@ -82,14 +83,31 @@ def score_column(curves: "pd.DataFrame", scored_on: str) -> str:
     return SCORES[scored_on]
 
 
+def with_noises(curves: "pd.DataFrame", names: Sequence[str]) -> "pd.DataFrame":
+    """The rows of these noises, or every row if none is named."""
+    if not names:
+        return curves
+    return curves[curves["noise"].isin(matching(names, list(curves["noise"].unique())))]
+
+
+def matching(names: Sequence[str], known: Sequence[str]) -> list[str]:
+    """The `known` noises that these names mean, in any letter case unless that is ambiguous."""
+    found = []
+    for name in names:
+        alike = [name] if name in known else [n for n in known if n.casefold() == name.casefold()]
+        if len(alike) != 1:
+            choice = ", ".join(filter(None, dict.fromkeys(known))) or "no names: leave it out"
+            raise InputError(f"no curve has the noise {name!r}; these curves have {choice}")
+        found += alike
+    return found
+
+
 def _table_of(frame: "pd.DataFrame") -> Table:
-    """A DataFrame goes through the same checks as a file; its rows count from 1."""
-    if any(name is not None for name in frame.index.names):
-        frame = frame.reset_index(allow_duplicates=True)
-    cells = frame.astype(object).where(frame.notna(), "").to_numpy().tolist()
-    rows = [[str(cell).strip() for cell in row] for row in cells]
-    header, lines = [str(name) for name in frame.columns], list(range(1, len(rows) + 1))
-    return Table(Path("the DataFrame"), header, rows, lines, 0, None, [])
+    """A DataFrame goes through the same checks as the file that it would be saved as."""
+    if frame.empty:
+        raise InputError("the DataFrame has no rows; expected columns level and f1")
+    text = frame.to_csv(sep="\t", index=any(name is not None for name in frame.index.names))
+    return parse_table(text.encode(), Path("the DataFrame"), expect=HEADER)
 
 
 def _curves_of(table: Table, typed: bool) -> "pd.DataFrame":

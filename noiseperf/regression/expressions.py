@@ -1,7 +1,7 @@
 """Formulas as text: parsed into a checked tree, and evaluated by walking it, never by `eval`."""
 
 import ast
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Collection, Mapping
 from typing import Any
 
 import numpy as np
@@ -96,7 +96,7 @@ def _summed(first: Partials, second: Partials) -> Partials:
     return first | second | both
 
 
-def to_sympy(node: ast.expr) -> Any:
+def to_sympy(node: ast.expr, tanh: Callable[[Any], Any] | None = None) -> Any:
     """The same tree in sympy, built node by node: `sympify` would evaluate the text."""
     import sympy
 
@@ -106,11 +106,11 @@ def to_sympy(node: ast.expr) -> Any:
         case ast.Name(id=name):
             return sympy.Symbol(name)
         case ast.UnaryOp(operand=operand):
-            return -to_sympy(operand)
+            return -to_sympy(operand, tanh)
         case ast.Call(args=[operand]):
-            return sympy.tanh(to_sympy(operand))
+            return (tanh or sympy.tanh)(to_sympy(operand, tanh))
     assert isinstance(node, ast.BinOp)
-    left, right = to_sympy(node.left), to_sympy(node.right)
+    left, right = to_sympy(node.left, tanh), to_sympy(node.right, tanh)
     match node.op:
         case ast.Add():
             return left + right

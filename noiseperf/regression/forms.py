@@ -16,7 +16,7 @@ from noiseperf.regression.expressions import VARIABLE, Floats
 SYMBOLIC = "symbolic"
 STEEPEST = 100.0
 # A number that is not an exponent, nor part of a name.
-CONSTANT = re.compile(r"(?<![\w.])(?<!\*\*)(?<!\*\* )\d+\.?\d*(?:e[-+]?\d+)?")
+CONSTANT = re.compile(r"-?(?<![\w.])(?<!\*\*)\d+\.?\d*(?:e[-+]?\d+)?")
 
 
 @dataclass(frozen=True, eq=False)
@@ -73,6 +73,8 @@ class Form:
 def form_of_formula(formula: str) -> tuple[Form, Floats]:
     """Any formula as a form of its own, each of its numbers a free constant."""
     text = ast.unparse(expressions.parse(formula)).replace(" ** ", "**").replace(" * ", "*")
+    # Signs go into the constants, so formulas that differ only in them share a template.
+    text = re.sub(r" - (?=\d)", " + -", text)
     constants = np.array([float(number) for number in CONSTANT.findall(text)])
     count = itertools.count(1)
     template = CONSTANT.sub(lambda _: f"{{c{next(count)}}}", text)

@@ -1,7 +1,6 @@
 """A fitted formula, and a set of them."""
 
 import warnings
-from collections.abc import Iterable
 from dataclasses import asdict, dataclass, field
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
@@ -115,7 +114,8 @@ class Fit:
 
     @cached_property
     def spread(self) -> uncertainty.Spread:
-        return uncertainty.spread_of(self.shape, self.constants, self.points, self.mse)
+        mse = self.test_mse if np.isnan(self.mse) else self.mse
+        return uncertainty.spread_of(self.shape, self.constants, self.points, mse)
 
     def intervals(self, confidence: float = 0.9) -> dict[str, tuple[float, float]]:
         """An interval for each constant; NaN where the points do not determine it."""
@@ -190,9 +190,6 @@ class Fit:
 
 class Fits(list[Fit]):
     """A list of fits that prints well. `fits["uni"]` is the one fit of that noise."""
-
-    def __init__(self, fits: Iterable[Fit] = ()) -> None:
-        super().__init__(fits)
 
     def __getitem__(self, key: Any) -> Any:
         if not isinstance(key, str):

@@ -12,7 +12,7 @@ from noiseperf.regression.forms import Form
 
 def solve(form: Form, levels: Floats, scores: Floats, weights: Floats) -> Floats:
     """The best constants, (rows, constants), for each row of `weights`, (rows, points)."""
-    starts = _starts(form, levels, scores, weights)
+    starts = guess(form, levels, scores, weights)
     rows, tries, count = starts.shape
     found, losses = descend(
         form, starts.reshape(-1, count), levels, scores, np.repeat(weights, tries, axis=0)
@@ -23,7 +23,7 @@ def solve(form: Form, levels: Floats, scores: Floats, weights: Floats) -> Floats
     return found.reshape(starts.shape)[np.arange(rows), best]
 
 
-def _starts(form: Form, levels: Floats, scores: Floats, weights: Floats) -> Floats:
+def guess(form: Form, levels: Floats, scores: Floats, weights: Floats) -> Floats:
     """The best guess of each group, its linear constants solved exactly: (rows, groups, all)."""
     guesses = form.guesses(levels.min(), levels.max())
     shape = next(iter(guesses.values())).shape if guesses else (1, 1)
@@ -44,14 +44,20 @@ def _starts(form: Form, levels: Floats, scores: Floats, weights: Floats) -> Floa
 
 
 def descend(
-    form: Form, starts: Floats, levels: Floats, scores: Floats, weights: Floats, steps: int = 60
+    form: Form,
+    starts: Floats,
+    levels: Floats,
+    scores: Floats,
+    weights: Floats,
+    steps: int = 60,
+    fixed: str = "",
 ) -> tuple[Floats, Floats]:
     """Levenberg-Marquardt from each row of `starts`: the constants and their weighted losses.
 
-    `scores` and `weights` are (points,) or (rows, points).
+    `scores` and `weights` are (points,) or (rows, points). The `fixed` constant does not move.
     """
     low, high = np.array(list(form.bounds.values())).T
-    constants = starts.clip(low, high)
+    constants, movable = starts.clip(low, high), np.array([name != fixed for name in form.bounds])
     shape = (len(constants), len(levels))
     scores, roots = np.broadcast_to(scores, shape), np.broadcast_to(np.sqrt(weights), shape)
 
@@ -68,7 +74,7 @@ def descend(
         rows = rows[np.isfinite(loss)]
         for _ in range(steps):
             at = constants[rows]
-            free = ~((at <= low) & (pull[rows] < 0) | (at >= high) & (pull[rows] > 0))
+            free = movable & ~((at <= low) & (pull[rows] < 0) | (at >= high) & (pull[rows] > 0))
             trial = (at + _step(curvature[rows], pull[rows], damping[rows], free)).clip(low, high)
             tried = state(rows, trial)
             gain = loss[rows] - tried[0]

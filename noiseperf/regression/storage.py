@@ -4,11 +4,11 @@ import json
 import warnings
 from collections.abc import Iterable
 from dataclasses import fields
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from noiseperf.curves import locate
 from noiseperf.errors import InputError, NoiseperfWarning
 from noiseperf.files import PathLike, write_text
 from noiseperf.regression.forms import SYMBOLIC, form_named, form_of_formula
@@ -36,8 +36,11 @@ def to_json(fits: Iterable[Fit]) -> str:
 
 
 def load_fits(path: PathLike) -> Fits:
-    """The formulas of a file or a study's folder. Damaged ones are left out with a warning."""
-    file = Path(path) / FORMULAS_FILE if Path(path).is_dir() else Path(path)
+    """The formulas of a file, a study's folder, `conll2003` or `published`.
+
+    Damaged ones are left out with a warning.
+    """
+    file = locate(path, FORMULAS_FILE)
     if not file.is_file():
         raise InputError(f"{file}: no such file; `noiseperf fit CURVES --out FILE` writes one")
     if file.stat().st_size > MAX_BYTES:
@@ -62,7 +65,7 @@ def from_json(text: str | bytes, source: str) -> Fits:
     for number, record in enumerate(document["fits"], start=1):
         try:
             fits.append(_fit_of(record))
-        except (KeyError, TypeError, ValueError, OverflowError) as error:
+        except (AttributeError, KeyError, TypeError, ValueError, OverflowError) as error:
             cause = f"it lacks {error}" if isinstance(error, KeyError) else error
             faults.append(f"{source}: formula {number} is damaged: {cause}")
     if faults and not fits:
@@ -81,15 +84,15 @@ def _fit_of(record: dict[str, Any]) -> Fit:
     with np.errstate(all="ignore"):
         if not np.isfinite(shape.value(constants, np.linspace(0, 1, 101))).all():
             raise InputError("it has no finite value at some level")
-    if not 0 <= (mse := float(record["mse"])) <= 1e4:
-        raise InputError(f"its mse is {mse:g}")
     stored = record.get("points") or {"levels": [], "scores": [], "weights": []}
     points = checked_points(stored["levels"], stored["scores"], stored["weights"])
-    errors = [record.get(name) for name in ("train_mse", "test_mse", "r2")]
-    tested = Validation(
-        str(record.get("validation", "none")),
-        *(np.nan if error is None else float(error) for error in errors),
+    mse, *errors = (
+        np.nan if record.get(name) is None else float(record[name])
+        for name in ("mse", "train_mse", "test_mse", "r2")
     )
+    tested = Validation(str(record.get("validation", "none")), *errors)
+    if not 0 <= (tested.test_mse if np.isnan(mse) else mse) <= 1e4:
+        raise InputError("its mse is missing or impossible")
     names = [field.name for field in fields(Origin) if record.get(field.name) is not None]
     origin = Origin(**{name: str(record[name]) for name in names})
     search = _search_of(record["search"]) if record.get("search") else None

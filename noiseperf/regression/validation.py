@@ -61,6 +61,10 @@ def cross_validate(form: Form, points: Points) -> Floats:
     """Each point's squared error when its fold is held out."""
     held = folds(points)
     constants = solve(form, points.levels, points.scores, points.weights * ~held)
+    return held_out_squares(form, constants, points, held)
+
+
+def held_out_squares(form: Form, constants: Floats, points: Points, held: np.ndarray) -> Floats:
     predicted = form.value(constants, points.levels).clip(0, 100)
     return ((predicted * held).sum(axis=0) - points.scores) ** 2
 
