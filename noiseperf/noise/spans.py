@@ -107,22 +107,22 @@ def parse_span_noise(name: str) -> SpanNoise | None:
     weights = dict.fromkeys(KINDS, 0.0)
     for kind, colon, weight in parts:
         if kind not in KINDS:
-            raise InputError(f"noise {name}: {kind!r} is no kind of error; use {', '.join(KINDS)}")
-        weights[kind] += _number(weight, name, "a weight of 0 or more", math.inf) if colon else 1
+            raise InputError(f"{kind!r} is no kind of error; use {', '.join(KINDS)}")
+        weights[kind] += _number(weight, "a weight of 0 or more", math.inf) if colon else 1
     if not (total := sum(weights.values())):
-        raise InputError(f"noise {name}: every weight is 0; make one positive")
+        raise InputError("every weight is 0; make one positive")
     consistency = {"independent": "0", "consistent": "1"}.get(consistency, consistency)
-    share = _number(consistency, name, "consistent, independent or 0 to 1", 1) if at else 0.0
+    share = _number(consistency, "consistent, independent or 0 to 1", 1) if at else 0.0
     return SpanNoise(text, tuple(weight / total for weight in weights.values()), share)
 
 
-def _number(text: str, name: str, wanted: str, most: float) -> float:
+def _number(text: str, wanted: str, most: float) -> float:
     try:
         value = float(text)
     except ValueError:
         value = math.nan
     if not (math.isfinite(value) and 0 <= value <= most):
-        raise InputError(f"noise {name}: found {text!r}; write {wanted}")
+        raise InputError(f"found {text!r}; write {wanted}")
     return value
 
 

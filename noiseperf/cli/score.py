@@ -1,0 +1,20 @@
+from typing import Any
+
+import click
+
+from noiseperf.cli.corpus_options import reading_options
+from noiseperf.cli.options import json_option
+from noiseperf.cli.output import show
+
+
+@click.command("score")
+@click.argument("gold")
+@click.argument("predicted")
+@click.option("--matrix", metavar="FILE", help="Write the transition matrix, for --noise FILE.")
+@reading_options
+@json_option
+def command(gold: str, predicted: str, as_json: bool, **options: Any) -> None:
+    """Score predicted or noisy labels against true ones, and sort the errors by kind."""
+    from noiseperf.workflows.score import score
+
+    show(score(gold, predicted, **options), as_json)
