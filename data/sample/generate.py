@@ -12,14 +12,14 @@ from itertools import accumulate
 from pathlib import Path
 
 SEED = 0
-SENTENCES = {"train": 2000, "dev": 400, "test": 600}
+SENTENCES = {"train": 2300, "dev": 400, "test": 600}
 TEXTS = {"train": 1200, "dev": 200, "test": 400}
 NAMES_PER_KIND = 1500
 HEADLINE_SHARE = 0.08
 
 # A slot in capitals is an entity; one such as PER/ORG takes either type. Others are in WORDS.
 TEMPLATES = """
-{PER} {said} on {day} that the {thing} would {change} {when}
+{PER/ORG/LOC} {said} on {day} that the {thing} would {change} {when}
 {PER} , the {role} of {ORG/LOC} , {said} the {thing} was {quality}
 {title} {PER} {met} {PER/ORG} in {LOC} {when}
 the {MISC} {role} , {PER} , {said} nothing about the {thing}
@@ -31,11 +31,11 @@ shares of {ORG} {moved} {number} percent in {LOC} {when}
 {ORG/PER} agreed to buy a {quality} {goods} plant from {ORG/PER/LOC}
 a {role} at {ORG} {said} {MISC} {people} had {met} {PER/ORG}
 {TEAM} {beat} {TEAM} in the {EVENT} on {day}
-{TEAM} {number} {TEAM} {number}
+{TEAM/LOC} {number} {TEAM/LOC} {number}
 {PER/LOC} {beat} {PER/LOC} at the {EVENT}
 {people} in {LOC} {said} the {thing} was {quality}
 {weather} closed the road from {LOC} to {LOC} {when}
-{LOC} will send {number} tonnes of {goods} to {LOC/ORG}
+{LOC/ORG} will send {number} tonnes of {goods} to {LOC/ORG}
 {MISC} {goods} prices {moved} {when} after {weather} in {LOC}
 {MISC} and {MISC} {people} {met} {people} near {LOC}
 the {EVENT} opens in {LOC} on {day}
@@ -43,6 +43,7 @@ the {EVENT} opens in {LOC} on {day}
 {PER/ORG/LOC} {answered} a {thing} from {PER/ORG/LOC}
 {people} {answered} the {MISC/ORG/LOC} {thing} on {day}
 talks between {PER/ORG/LOC} and {PER/ORG/LOC} ended {when}
+the {role} {met} {PER/TEAM} before the {thing} reached {PER/ORG/LOC}
 little is known about {PER/ORG/LOC/EVENT} , the {role} {said}
 the {thing} came {number} days after a visit to {LOC/ORG/PER}
 {goods} prices {moved} {when} , {people} {said}
@@ -95,7 +96,7 @@ class Writer:
         self.random = random.Random(seed)
         kinds = ("given", "family", "place", "brand", "rare")
         self.names = {kind: [self.invent() for _ in range(NAMES_PER_KIND)] for kind in kinds}
-        self.zipf = list(accumulate(rank**-1.15 for rank in range(2, NAMES_PER_KIND + 2)))
+        self.zipf = list(accumulate(rank**-1.1 for rank in range(2, NAMES_PER_KIND + 2)))
 
     def invent(self) -> str:
         onsets, vowels = "b br d dr f g h k kr l m n p r s st t v z", "a e i o u ai ou"
@@ -111,10 +112,10 @@ class Writer:
         place, family, brand = self.name("place"), self.name("family"), self.name("brand")
         full, firm = f"{self.name('given')} {family}", self.word("firm")
         label, forms = {
-            "PER": ("PER", {full: 11, family: 8, place: 1}),
-            "ORG": ("ORG", {brand: 5, f"{brand} {firm}": 3, f"{firm} of {place}": 1}),
+            "PER": ("PER", {full: 9, family: 8, place: 3}),
+            "ORG": ("ORG", {brand: 5, family: 2, f"{brand} {firm}": 2, f"{firm} of {place}": 1}),
             "TEAM": ("ORG", {place: 3, f"{place} United": 1, brand: 1}),
-            "LOC": ("LOC", {place: 17, f"Port {family}": 1, f"North {place}": 2}),
+            "LOC": ("LOC", {place: 15, family: 2, f"Port {family}": 1, f"North {place}": 2}),
             "MISC": ("MISC", {f"{place}ian": 1}),
             "EVENT": ("MISC", {f"{name} {self.word('event')}": 1 for name in (place, brand)}),
         }[slot]
@@ -158,7 +159,7 @@ class Writer:
 def generate(folder: Path) -> None:
     writer = Writer(SEED)
     files = {
-        f"entities/{split}.conll": "# generated text; see generate.py\n"
+        f"{split}.conll": "# generated text; see generate.py\n"
         + "".join(writer.sentence() + "\n" for _ in range(count))
         for split, count in SENTENCES.items()
     }

@@ -90,7 +90,9 @@ def read_spans(records: Records, span_field: str, reading: Reading) -> CorpusFil
     ledger.check_not_empty()
     split = _split(tokens, np.array(offsets), entities, records)
     check_lengths(split.offsets, lambda u: records.where(ledger.kept[split.sentence_of_token[u]]))
-    model = next((v[0] for v in map(_decoded, records.values(span_field)) if _are_spans(v)), {})
+    model: Any = next(
+        (v[0] for v in map(_decoded, records.values(span_field)) if _are_spans(v)), {}
+    )
 
     def relabel(record: Record, sentence: TaggedSplit) -> Record:
         text = record[text_field]
@@ -124,8 +126,7 @@ def _bounds(record: Record, text: str) -> Bounds:
     bounds, position = [], 0
     for token in tokens:
         word = token.get("text") if isinstance(token, dict) else token
-        start = text.find(word, position) if isinstance(word, str) and word else -1
-        if start < 0:
+        if not isinstance(word, str) or not word or (start := text.find(word, position)) < 0:
             return token_bounds(text)
         position = start + len(word)
         bounds.append((start, position))

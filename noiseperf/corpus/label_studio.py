@@ -16,7 +16,9 @@ def from_label_studio(records: Records) -> Records:
             flat.append(_flatten(task))
         except (TypeError, LookupError, AttributeError):
             raise InputError(f"{records.where(index)}: not a task; export it as JSON") from None
-    first = next((_finished(row["task"])[0]["result"][0] for row in flat if row["label"]), {})
+    first: Record = next(
+        (_finished(row["task"])[0]["result"][0] for row in flat if row["label"]), {}
+    )
     control = {"from_name": first.get("from_name"), "to_name": first.get("to_name")}
     several = sum(len(_finished(row["task"])) > 1 for row in flat)
 

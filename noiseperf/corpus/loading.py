@@ -23,7 +23,7 @@ from noiseperf.files import PathLike, shipped
 
 logger = logging.getLogger(__name__)
 
-SAMPLES = {"sample": "sample/entities", "sample-topics": "sample/topics"}
+SAMPLES = {"sample": "sample", "sample-topics": "sample/topics"}
 HELD_OUT_SHARE = 0.1  # of one file, for dev and again for test
 
 
@@ -100,7 +100,7 @@ def load_corpus(
     `strict` drops entities whose tags are ill-formed, where conlleval would keep them.
     """
     columns = {"label_column": label_column, "text_column": text_column}
-    reading = {**columns, "label_names": label_names, "strict": strict}
+    reading: dict[str, Any] = {**columns, "label_names": label_names, "strict": strict}
     return open_corpus(source, dev=dev, test=test, seed=seed, corpora=corpora, **reading).corpus
 
 
@@ -169,9 +169,7 @@ def _locate(source: Any, corpora: PathLike | None) -> tuple[str, dict[str, list[
     if source is not None and not isinstance(source, str | os.PathLike):
         return "dataset", {"all": [source]}, []
     if source is not None and Path(source).exists():
-        path = Path(source).resolve()
-        name = path.name if path.is_dir() else path.name.split(".")[0]
-        return name, *_in_path(Path(source))
+        return _name_of(Path(source).resolve()), *_in_path(Path(source))
     name = "sample" if source is None else str(source)
     if name in SAMPLES:
         return name, _in_path(shipped(SAMPLES[name]))[0], ["The sample is generated, not real text"]
@@ -185,6 +183,15 @@ def _locate(source: Any, corpora: PathLike | None) -> tuple[str, dict[str, list[
     if not Path(corpora, name).is_dir():
         raise InputError(f"{corpora} has no folder {name}; put the files there, or omit --corpora")
     return name, _in_path(Path(corpora, name))[0], terms
+
+
+def _name_of(path: Path) -> str:
+    """The samples' names are theirs alone: they choose a recipe that needs no download."""
+    for name, folder in SAMPLES.items():
+        if path == shipped(folder).resolve():
+            return name
+    name = path.name if path.is_dir() else path.name.split(".")[0]
+    return f"{path.parent.name}/{path.name}" if name.startswith("sample") else name
 
 
 def _in_path(path: Path) -> tuple[dict[str, list[Any]], list[str]]:

@@ -37,7 +37,7 @@ class Spelling:
         return label if self.joiner is None else f"{prefix}{self.joiner}{label}"
 
     def encode(self, split: TaggedSplit) -> list[str]:
-        first, inner, last, only = PREFIXES[self.scheme]
+        first, inner, last, only = list(PREFIXES[self.scheme])
         touching = split.begins & split.continues_class(split.classes)
         if self.scheme == "IO" and touching.any():
             message = "IO tags cannot part neighbouring entities of one type, so some are joined"
