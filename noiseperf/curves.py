@@ -4,6 +4,7 @@ A user's own table needs only a level and a score.
 """
 
 import math
+import os
 import re
 import warnings
 from collections.abc import Sequence
@@ -21,6 +22,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
 Source: TypeAlias = "PathLike | pd.DataFrame"
+Columns: TypeAlias = dict[str, np.ndarray]
 
 FORMAT_VERSION = 1
 CURVES_FILE = "curves.csv"
@@ -47,12 +49,17 @@ def read_curves(source: Source) -> "pd.DataFrame":
     """
     import pandas as pd
 
-    if isinstance(source, pd.DataFrame):
-        return _curves_of(_table_of(source), typed=False)
+    return pd.DataFrame(read_columns(source))
+
+
+def read_columns(source: Source) -> Columns:
+    """The same as arrays, for those that cannot wait for pandas to load."""
+    if not isinstance(source, str | os.PathLike):
+        return _columns_of(_table_of(source), typed=False)
     path = locate(source, CURVES_FILE)
     if path.parent == shipped("published"):
         raise InputError("the paper published formulas, but not the trials behind them")
-    return _curves_of(read_table(path, expect=HEADER), typed=True)
+    return _columns_of(read_table(path, expect=HEADER), typed=True)
 
 
 def locate(source: PathLike, name: str) -> Path:
@@ -72,15 +79,14 @@ def write_curves(frame: "pd.DataFrame", path: PathLike) -> None:
     write_text(path, table.to_csv(index=False, lineterminator="\n", float_format="%.10g"))
 
 
-def score_column(curves: "pd.DataFrame", scored_on: str) -> str:
+def score_column(scored_on: str) -> str:
     if scored_on not in SCORES:
         raise InputError(f"scored_on must be clean or noisy, not {scored_on!r}")
-    if SCORES[scored_on] not in curves:
-        raise InputError(
-            f"these curves have no {SCORES[scored_on]} column, so they say nothing of scores on "
-            f"{scored_on} labels; `noiseperf study` records both"
-        )
     return SCORES[scored_on]
+
+
+def rows_where(curves: Columns, chosen: np.ndarray | list[int]) -> Columns:
+    return {name: column[chosen] for name, column in curves.items()}
 
 
 def with_noises(curves: "pd.DataFrame", names: Sequence[str]) -> "pd.DataFrame":
@@ -104,39 +110,43 @@ def matching(names: Sequence[str], known: Sequence[str]) -> list[str]:
 
 def _table_of(frame: "pd.DataFrame") -> Table:
     """A DataFrame goes through the same checks as the file that it would be saved as."""
-    if frame.empty:
-        raise InputError("the DataFrame has no rows; expected columns level and f1")
+    if getattr(frame, "empty", True):
+        raise InputError("expected a file, a folder, or a DataFrame with rows of level and f1")
     text = frame.to_csv(sep="\t", index=any(name is not None for name in frame.index.names))
     return parse_table(text.encode(), Path("the DataFrame"), expect=HEADER)
 
 
-def _curves_of(table: Table, typed: bool) -> "pd.DataFrame":
+def _columns_of(table: Table, typed: bool) -> Columns:
     """`typed` tables are files that a person may have written, with scores as fractions."""
-    import pandas as pd
-
     found = _find_columns(table)
     ours = _check_version(table)
-    columns: dict[str, object] = {
-        name: table.column(found[name]) if name in found else "" for name in IDENTITY
+    curves = {
+        name: np.array(
+            table.column(found[name]) if name in found else [""] * len(table.rows), object
+        )
+        for name in IDENTITY
     }
-    columns["level"] = _levels(table, found["level"])
-    scores = {name: found[name] for name in SCORES.values() if name in found}
-    for name, index in scores.items():
-        columns[name] = _scores(table, index, may_be_fractions=typed and not ours)
+    curves["level"] = _levels(table, found["level"])
+    scores = [name for name in SCORES.values() if name in found]
+    for name in scores:
+        curves[name] = _scores(table, found[name], may_be_fractions=typed and not ours)
     for index, name in enumerate(table.header):
-        if index not in found.values() and name not in {*columns, "format_version", ""}:
-            columns[name] = _other(table.column(index))
-    curves = pd.DataFrame(columns)
-    empty = curves["level"].isna() | curves[list(scores)].isna().all(axis=1)
+        if index not in found.values() and name not in {*curves, "format_version", ""}:
+            curves[name] = _other(table.column(index))
+    empty = np.isnan(curves["level"]) | np.isnan([curves[name] for name in scores]).all(axis=0)
     if empty.all():
         raise InputError(f"{table.path} has no row with both a level and a score")
+    # Merged cells leave a name on a curve's first row only.
+    unnamed = (curves["noise"] == "") & ~empty
+    if unnamed.any() and any(curves["noise"]):
+        row = int(unnamed.argmax())
+        raise InputError(f"{table.where(row)}: the noise is missing; name it on every row")
     if empty.any():
         _warn(
             f"{table.where(int(empty.argmax()))}: the level or the score is missing; "
             f"{empty.sum()} such row(s) left out"
         )
-    _check_named(table, curves[~empty])
-    return curves[~empty].reset_index(drop=True)
+    return rows_where(curves, ~empty)
 
 
 def _find_columns(table: Table) -> dict[str, int]:
@@ -144,7 +154,11 @@ def _find_columns(table: Table) -> dict[str, int]:
     found = {
         name: index for name, names in NAMES.items() if (index := plain.find(*names)) is not None
     }
-    if "level" not in found and "noise" in found and _is_numeric(table.column(found["noise"])):
+    if (
+        "level" not in found
+        and "noise" in found
+        and _other(table.column(found["noise"])).dtype != object
+    ):
         found["level"] = found.pop("noise")
     for name in ("level", "noisy_f1" if "noisy_f1" in found else "f1"):
         if name not in found:
@@ -164,15 +178,6 @@ def _check_version(table: Table) -> bool:
                 f"{FORMAT_VERSION}; upgrade noiseperf"
             )
     return index is not None
-
-
-def _check_named(table: Table, curves: "pd.DataFrame") -> None:
-    """Merged cells leave a name on a curve's first row only; its other rows would be lost."""
-    unnamed = curves["noise"] == ""
-    if unnamed.any() and not unnamed.all():
-        raise InputError(
-            f"{table.where(int(unnamed.idxmax()))}: the noise is missing; name it on every row"
-        )
 
 
 def _numbers(table: Table, index: int) -> tuple[np.ndarray, np.ndarray]:
@@ -217,18 +222,14 @@ def _check_range(table: Table, index: int, numbers: np.ndarray, top: int) -> Non
         )
 
 
-def _is_numeric(cells: list[str]) -> bool:
-    return not isinstance(_other(cells), list)
-
-
-def _other(cells: list[str]) -> list[str] | np.ndarray:
+def _other(cells: list[str]) -> np.ndarray:
     """A column of no fixed meaning: whole numbers, numbers or text, whichever it all is."""
     try:
-        numbers = np.array([parse_number(cell) if cell else math.nan for cell in cells])
-    except InputError:
-        return cells
-    whole = (numbers == numbers.round()) & (np.abs(numbers) < 2**53)
-    return numbers.astype(int) if whole.all() else numbers
+        numbers = np.array([float(cell.replace(",", ".") or "nan") for cell in cells])
+    except ValueError:
+        return np.array(cells, dtype=object)
+    whole = (np.abs(numbers) < 2**53).all() and (numbers == numbers.round()).all()
+    return numbers.astype(int) if whole else numbers
 
 
 def _warn(message: str) -> None:

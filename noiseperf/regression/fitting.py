@@ -2,22 +2,19 @@
 
 import warnings
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from noiseperf.curves import IDENTITY, Source, read_curves, score_column
+from noiseperf.curves import IDENTITY, Columns, Source, read_columns, rows_where, score_column
 from noiseperf.errors import InputError, NoiseperfWarning
 from noiseperf.regression import validation
+from noiseperf.regression.expressions import Floats
 from noiseperf.regression.forms import FORMS, Form, form_named
 from noiseperf.regression.points import Origin, Points, checked_points, titles
 from noiseperf.regression.result import Fit, Fits
 from noiseperf.regression.solver import solve
 from noiseperf.regression.uncertainty import undetermined
-
-if TYPE_CHECKING:
-    import pandas as pd
 
 
 class UnfitCurveError(InputError):
@@ -54,7 +51,7 @@ def fit_curves(
     A curve with too few levels, or with constant scores, is left out with a warning.
     """
     fits = Fits()
-    for title, origin, points in each_curve(read_curves(curves), scored_on):
+    for title, origin, points, _ in each_curve(read_columns(curves), scored_on):
         try:
             fits.append(fit_points(points, form, seed, origin))
         except UnfitCurveError as error:
@@ -64,23 +61,54 @@ def fit_curves(
     return fits
 
 
-def each_curve(table: "pd.DataFrame", scored_on: str) -> Iterator[tuple[str, Origin, Points]]:
-    column = score_column(table, scored_on)
-    groups = dict(iter(table.groupby(list(IDENTITY), sort=False)))
-    origins = [Origin(*(name or None for name in key), scored_on=scored_on) for key in groups]
-    for title, origin, rows in zip(titles(origins), origins, groups.values(), strict=True):
-        yield title, origin, checked_points(rows["level"], rows[column], None)
+def each_curve(table: Columns, scored_on: str) -> Iterator[tuple[str, Origin, Points, Columns]]:
+    """The title, origin, points and rows of each curve."""
+    column = score_column(scored_on)
+    if column not in table:
+        raise InputError(
+            f"these curves have no {column} column, so they say nothing of scores on {scored_on} "
+            "labels; `noiseperf study` records both kinds"
+        )
+    groups: dict[tuple[str, ...], list[int]] = {}
+    for row, key in enumerate(zip(*(table[name] for name in IDENTITY), strict=True)):
+        groups.setdefault(key, []).append(row)
+    origins = [
+        Origin(
+            **{name: part for name, part in zip(IDENTITY, key, strict=True) if part},
+            scored_on=scored_on,
+        )
+        for key in groups
+    ]
+    for title, origin, chosen in zip(titles(origins), origins, groups.values(), strict=True):
+        rows = rows_where(table, chosen)
+        points = checked_points(rows["level"], rows[column], None)
+        if 0 < (missing := len(chosen) - len(points)) < len(chosen):
+            message = f"{title}: {missing} row(s) with no {column} left out"
+            warnings.warn(message, NoiseperfWarning, stacklevel=3)
+        yield title, origin, points, rows
+
+
+def quick_fit(points: Points, form: str, origin: Origin) -> Fit:
+    """A fit with no held-out test."""
+    shape = form_named(form)
+    constants = solve(shape, points.levels, points.scores, points.weights[None])[0]
+    return Fit(
+        shape, constants, points, mean_squared_error(shape, constants, points), origin=origin
+    )
+
+
+def mean_squared_error(form: Form, constants: Floats, points: Points) -> float:
+    return float(np.mean((form.value(constants, points.levels).clip(0, 100) - points.scores) ** 2))
 
 
 def fit_points(points: Points, form: str, seed: int, origin: Origin) -> Fit:
-    shape = _choose(points) if form == "auto" else form_named(form)
+    shape = _choose(points, origin.scored_on) if form == "auto" else form_named(form)
     require_enough(points, len(shape.bounds), f"the {shape.name} form")
     protocol, held = validation.paper_protocol(shape, points, seed)
     used = np.vstack([np.ones(len(points)), ~held])
     constants = solve(shape, points.levels, points.scores, points.weights * used)
-    predicted = shape.value(constants, points.levels)
-    mse = float(np.mean((predicted[0].clip(0, 100) - points.scores) ** 2))
-    tested = validation.judge(protocol, points, held, predicted[1:])
+    mse = mean_squared_error(shape, constants[0], points)
+    tested = validation.judge(protocol, points, held, shape.value(constants[1:], points.levels))
     return Fit(shape, constants[0], points, mse, tested, origin)
 
 
@@ -96,9 +124,14 @@ def require_enough(points: Points, levels: int, purpose: str) -> None:
         )
 
 
-def _choose(points: Points) -> Form:
+def _choose(points: Points, scored_on: str) -> Form:
     require_enough(points, 4, "choosing a form")
-    forms = [form for form in FORMS.values() if len(form.bounds) + 2 <= points.distinct]
+    forms = [
+        form
+        for form in FORMS.values()
+        if len(form.bounds) + 2 <= points.distinct
+        and (form.name != "noisy" or scored_on == "noisy")
+    ]
     errors = [points.weights * validation.cross_validate(form, points) for form in forms]
     return forms[validation.simplest_as_good(errors)]
 

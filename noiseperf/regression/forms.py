@@ -106,6 +106,16 @@ def _type2_guesses(low: float, high: float) -> dict[str, Floats]:
     return {"b2": first, "b3": -first * midpoints[0], "b5": second, "b6": -second * midpoints[1]}
 
 
+def _noisy_guesses(low: float, high: float) -> dict[str, Floats]:
+    steepness, offset = (part[1:5:, ::4] for part in _cliffs(low, high))
+    dilution = np.array([0.3, 3, 12])
+    return {
+        "n3": np.repeat(dilution, steepness.shape[1]) + np.zeros((len(steepness), 1)),
+        "n6": np.tile(steepness, len(dilution)),
+        "n7": np.tile(offset, len(dilution)),
+    }
+
+
 WIDE, HEIGHT, RATE, OFFSET = (-200.0, 200.0), (-100.0, 100.0), (0.0, STEEPEST), (-100.0, 100.0)
 
 # Simplest first: `auto` prefers the earlier of two forms that predict equally well.
@@ -137,6 +147,20 @@ FORMS = {
             {"b1": HEIGHT, "b2": RATE, "b3": OFFSET}
             | {"b4": HEIGHT, "b5": RATE, "b6": OFFSET, "b7": WIDE},
             _type2_guesses,
+        ),
+        Form(
+            "noisy",
+            "({n1} + {n2}*eps)/(1 + {n3}*eps) + {n4}*eps*(1 + tanh({n6}*eps - {n7})) + {n5}*(1 + tanh({n6}*eps - {n7}))",
+            {
+                "n1": WIDE,
+                "n2": (-1e3, 1e3),
+                "n3": (0, 100),
+                "n4": (-1e3, 1e3),
+                "n5": (-1e3, 1e3),
+                "n6": RATE,
+                "n7": RATE,
+            },
+            _noisy_guesses,
         ),
     )
 }

@@ -9,6 +9,9 @@ from numpy.typing import ArrayLike
 from noiseperf.errors import InputError
 from noiseperf.regression.expressions import Floats
 
+# A study from 0.01 to 0.99 speaks for 0 and 1 too.
+REACH = 0.05
+
 
 @dataclass(frozen=True)
 class Origin:
@@ -50,6 +53,12 @@ class Points:
     @property
     def distinct(self) -> int:
         return int(self.ranks.max(initial=-1)) + 1
+
+
+def reach_of(levels: Floats) -> tuple[float, float]:
+    """The range that these sorted levels speak for. With none, as in a published formula, all."""
+    low, high = levels[[0, -1]].tolist() if len(levels) else (0, 1)
+    return 0.0 if low <= REACH else low, 1.0 if high >= 1 - REACH else high
 
 
 def checked_points(levels: ArrayLike, scores: ArrayLike, weights: ArrayLike | None) -> Points:

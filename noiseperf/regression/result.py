@@ -12,7 +12,7 @@ from noiseperf.errors import InputError, NoiseperfWarning
 from noiseperf.regression import expressions, uncertainty
 from noiseperf.regression.expressions import Floats
 from noiseperf.regression.forms import Form
-from noiseperf.regression.points import Origin, Points, titles
+from noiseperf.regression.points import Origin, Points, reach_of, titles
 from noiseperf.regression.validation import Validation
 
 if TYPE_CHECKING:
@@ -21,8 +21,6 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 FORMAT_VERSION = 1
-# A study from 0.01 to 0.99 speaks for 0 and 1 too.
-REACH = 0.05
 
 
 @dataclass(frozen=True)
@@ -75,10 +73,7 @@ class Fit:
     @property
     def reach(self) -> tuple[float, float]:
         """The levels that the formula speaks for."""
-        if self.published:
-            return 0.0, 1.0
-        low, high = self.points.levels[[0, -1]].tolist()
-        return 0.0 if low <= REACH else low, 1.0 if high >= 1 - REACH else high
+        return reach_of(self.points.levels)
 
     def predict(self, levels: ArrayLike) -> Any:
         """The score at one level, or an array for several: the formula, kept within 0-100."""

@@ -9,12 +9,17 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
-from noiseperf.curves import Source, read_curves
+from noiseperf.curves import Source, read_columns
 from noiseperf.errors import InputError, NoiseperfWarning
 from noiseperf.regression import expressions, validation
 from noiseperf.regression.engines import engine_named
 from noiseperf.regression.expressions import VARIABLE, Floats
-from noiseperf.regression.fitting import UnfitCurveError, each_curve, require_enough
+from noiseperf.regression.fitting import (
+    UnfitCurveError,
+    each_curve,
+    mean_squared_error,
+    require_enough,
+)
 from noiseperf.regression.forms import Form, form_of_formula
 from noiseperf.regression.points import Origin, Points, checked_points
 from noiseperf.regression.result import Fit, Fits, Search
@@ -75,7 +80,7 @@ def search_curves(
 ) -> Fits:
     """One search for each noise and method of a table. Unfit curves are left out with a warning."""
     tasks = []
-    for title, origin, points in each_curve(read_curves(curves), scored_on):
+    for title, origin, points, _ in each_curve(read_columns(curves), scored_on):
         try:
             tasks.append(plan(points, seed, origin))
         except UnfitCurveError as error:
@@ -129,7 +134,7 @@ def conclude(task: Task, formulas: list[str], engine: str) -> Fit:
     constants, _ = descend(form, start[None], points.levels, points.scores, points.weights)
     # From here on the printed formula is the fit, so the two can never disagree.
     form, final = form_of_formula(form.formula(constants[0]))
-    mse = float(np.mean((form.value(final, points.levels).clip(0, 100) - points.scores) ** 2))
+    mse = mean_squared_error(form, final, points)
     kind = kind_of(expressions.to_sympy(expressions.parse(form.formula(final))))
     return Fit(form, final, points, mse, tests[chosen], task.origin, Search(engine, kind, rows))
 
