@@ -7,6 +7,7 @@ A criterion is a base loss (CrossEntropy, GCE, ForwardCorrection, ...), or a per
 from stgn.guidelines import Evidence
 from stgn.ids import Numbered, token_ids
 from stgn.losses import GCE, Criterion, CrossEntropy, ForwardCorrection, NoiseModel
+from stgn.missed import MissedEntities
 from stgn.perturbations import GNMO, GNMP, SLN
 from stgn.presets import preset
 from stgn.tailored import STGN
@@ -21,6 +22,7 @@ __all__ = [
     "CrossEntropy",
     "Evidence",
     "ForwardCorrection",
+    "MissedEntities",
     "NoiseModel",
     "Numbered",
     "preset",

@@ -60,8 +60,8 @@ class Trainer(transformers.Trainer):
 
     def _set_signature_columns_if_needed(self) -> None:
         super()._set_signature_columns_if_needed()
-        columns: list[str] = self._signature_columns or []  # type: ignore[has-type]
-        self._signature_columns = list(dict.fromkeys([*columns, "labels", *ID_COLUMNS]))
+        columns: Any = self._signature_columns
+        columns += [name for name in ("labels", *ID_COLUMNS) if name not in columns]
 
     def _save_optimizer_and_scheduler(self, output_dir: str) -> None:
         super()._save_optimizer_and_scheduler(output_dir)

@@ -26,9 +26,11 @@ class Pass:
 
 
 class Method:
-    """Plain training with a criterion. Subclasses change the plan or the gradients."""
+    """Plain training with a criterion. Subclasses change the plan."""
 
-    def __init__(self, criterion: nn.Module | None = None) -> None:
+    rate_factor = 1.0  # times the recipe's learning rate
+
+    def __init__(self, criterion: stgn.Criterion | None = None) -> None:
         self.criterion = stgn.CrossEntropy() if criterion is None else criterion
 
     def plan(self, epoch: int, split: Split, model: Model, rng: np.random.Generator) -> list[Pass]:
@@ -37,6 +39,7 @@ class Method:
 
     def after_backward(self, network: nn.Module) -> None:
         """Runs before gradients are clipped."""
+        self.criterion.after_backward(network.parameters())
 
 
 def train(
@@ -48,7 +51,8 @@ def train(
     after_epoch: Callable[[Model], None] | None = None,
 ) -> None:
     parameters = [parameter for parameter in model.network.parameters() if parameter.requires_grad]
-    optimizer = torch.optim.Adam(parameters, recipe.learning_rate, fused=True)
+    rate = recipe.learning_rate * method.rate_factor
+    optimizer = torch.optim.Adam(parameters, rate, recipe.betas, fused=True)
     for epoch in range(recipe.epochs):
         steps = [
             step
@@ -59,7 +63,7 @@ def train(
         for number, (batch, loss_of) in enumerate(steps):
             if recipe.decay:
                 done = (epoch + number / len(steps)) / recipe.epochs
-                optimizer.param_groups[0]["lr"] = recipe.learning_rate * (1 - done)
+                optimizer.param_groups[0]["lr"] = rate * (1 - done)
             optimizer.zero_grad()
             loss_of(model.network(*batch.inputs), batch.ids).backward()
             method.after_backward(model.network)

@@ -2,25 +2,34 @@
 
 from typing import Any
 
+import numpy as np
+
 from noiseperf.corpus.scoring import count
 from noiseperf.corpus.splits import Corpus, Split
+from noiseperf.training.diagnostics import Watcher
 from noiseperf.training.loop import Method
 from noiseperf.training.model import Model
 
 
 class History:
     def __init__(self, corpus: Corpus, noisy: dict[str, Split], method: Method) -> None:
-        self.corpus, self.noisy, self.method = corpus, noisy, method
+        self.corpus, self.noisy = corpus, noisy
+        self.watcher = Watcher(method.criterion, noisy["train"].classes, corpus.train.classes)
         self.epochs: list[dict[str, float]] = []
+        self.confidence: list[float] = []
 
     def __call__(self, model: Model) -> None:
         test = self.corpus.splits["test"]
-        scores = {"f1": count(test, model.predict(test).split).f1}
+        prediction = model.predict(test)
+        counts = count(test, prediction.split)
+        scores = {"f1": counts.f1, "precision": counts.precision, "recall": counts.recall}
         if (dev := self.corpus.dev) is not None:
             predicted = model.predict(dev).split
             scores["dev_f1"] = count(dev, predicted).f1
             scores["noisy_dev_f1"] = count(self.noisy["dev"], predicted).f1
-        self.epochs.append(scores)
+        self.epochs.append(scores | self.watcher.end_epoch())
+        self.confidence = np.sort(prediction.probabilities).mean(axis=0)[::-1].tolist()
 
     def record(self) -> dict[str, Any]:
-        return {"epochs": self.epochs}
+        """`confidence` is the last epoch's mean largest probability, second largest, and so on."""
+        return {"epochs": self.epochs, "confidence": self.confidence}

@@ -1,0 +1,42 @@
+"""What training does to the right labels and to the wrong ones."""
+
+from typing import Any
+
+import numpy as np
+
+import stgn
+from noiseperf.corpus.scoring import percent
+from noiseperf.corpus.splits import Indices
+
+
+class Watcher:
+    """Notes the predictions of the training passes themselves, as the STGN paper's plots do."""
+
+    def __init__(self, criterion: stgn.Criterion, given: Indices, true: Indices) -> None:
+        self.criterion, self.given, self.wrong = criterion, given, given != true
+        self.predicted = np.full(len(given), -1)
+        criterion.register_forward_pre_hook(self._note)
+
+    def _note(self, _: object, arguments: Any) -> None:
+        logits, _, ids = (tensor.numpy(force=True) for tensor in arguments)
+        self.predicted[ids] = logits.argmax(axis=1)
+
+    def end_epoch(self) -> dict[str, float]:
+        """Percent of the right labels that were predicted, and of the wrong ones, if any is known."""
+        fitted, right, wrong = self.predicted == self.given, ~self.wrong, self.wrong
+        self.predicted.fill(-1)
+        if not (wrong.any() and right.any()):
+            return {}
+        figures = {
+            "learned": percent(fitted[right].sum(), right.sum()),
+            "memorised": percent(fitted[wrong].sum(), wrong.sum()),
+        }
+        if isinstance(self.criterion, stgn.STGN) and self.criterion.initial_sigma:
+            sigma = self.criterion.sigma.numpy(force=True) / self.criterion.initial_sigma
+            figures |= {
+                "sigma_right": float(sigma[right].mean()),
+                "sigma_wrong": float(sigma[wrong].mean()),
+            }
+            top = self.criterion.suspects().numpy(force=True)[: wrong.sum()]
+            figures["suspect_precision"] = percent(wrong[top].sum(), len(top))
+        return figures

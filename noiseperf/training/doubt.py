@@ -1,0 +1,45 @@
+"""How likely each O label is to be a missed entity, judged by how the word is written.
+
+A tagger cannot tell: it learns which names the annotation knew, and so agrees with its gaps. Coarse
+word shapes cannot learn that. If only 30% of the words shaped like names carry an entity label,
+most of the other 70% were missed.
+"""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from noiseperf.corpus.splits import Indices, TaggedSplit
+
+PRIOR_TOKENS = 5  # pulls the rate of a rare shape toward 0
+
+
+def outside_doubt(split: TaggedSplit, purity: float) -> NDArray[np.float64]:
+    """P(entity | shape, labelled O) for each token.
+
+    `purity` is the share of entities assumed among words of the typical entity's shape; what the
+    labels fall short of it is taken as the miss rate of all shapes.
+    """
+    shape, labelled = _shapes(split), split.classes > 0
+    rate = (np.bincount(shape, labelled) / (np.bincount(shape) + PRIOR_TOKENS))[shape]
+    typical = np.median(rate[labelled]) if labelled.any() else 0
+    if typical <= 2 * labelled.mean():
+        return np.zeros(len(rate))  # shape does not mark entities here, as in caseless text
+    found = min(typical / purity, 1)
+    return np.minimum(rate / (1 - rate) * (1 - found) / found, 1)
+
+
+def _shapes(split: TaggedSplit) -> Indices:
+    first = np.zeros(len(split.tokens), dtype=bool)
+    first[split.offsets[:-1]] = True
+    written = set(split.tokens)
+    inner = {word for word, starts in zip(split.tokens, first, strict=True) if not starts}
+
+    def shape(word: str, starts: bool) -> tuple[bool, ...]:
+        if not word[:1].isupper():
+            return word.islower(), any(map(str.isdigit, word))
+        # At the start of a sentence a capital says little, unless the word has one elsewhere too.
+        return word.isupper(), word.lower() in written, starts, word in inner
+
+    numbers: dict[tuple[bool, ...], int] = {}
+    shapes = map(shape, split.tokens, first.tolist())
+    return np.array([numbers.setdefault(each, len(numbers)) for each in shapes])
