@@ -1,6 +1,7 @@
 """From the names that users type to noise families."""
 
 import os
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Protocol, runtime_checkable
 
@@ -31,6 +32,24 @@ class Noise(Protocol):
 
 
 NoiseLike = PathLike | TransitionMatrix | Noise
+Noises = NoiseLike | Iterable[NoiseLike]
+
+
+def parse_noises(noises: Noises | None, split: Split) -> list[Noise]:
+    """One noise, a list, or names joined by commas. None gives the defaults for the labels."""
+    if noises is None:
+        noises = default_noises(split)
+    elif isinstance(noises, str) and not Path(noises).is_file():
+        noises = noises.strip(", ").split(",")
+    elif isinstance(noises, str) or not isinstance(noises, Iterable):
+        noises = [noises]
+    by_name: dict[str, Noise] = {}
+    for noise in (parse_noise(each, split.labels) for each in noises):
+        if by_name.setdefault(noise.name, noise).key != noise.key:
+            raise InputError(f"two different noises are both named {noise.name}; rename one")
+    if not by_name:
+        raise InputError("no noise was given; name one, such as uni")
+    return list(by_name.values())
 
 
 def parse_noise(noise: NoiseLike, labels: tuple[str, ...]) -> Noise:

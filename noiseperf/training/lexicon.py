@@ -18,6 +18,7 @@ from noiseperf.training.word_shapes import word_shapes
 PADDING = 0  # the row of zeros, which also stands for a word that the corpus does not hold
 WORD = re.compile(r"\w+|[^\w\s]")
 LEARNED_DIMENSIONS = 32
+FLAG_SCALE = 2  # so that a few flags are heard beside many dimensions
 
 
 @dataclass(frozen=True)
@@ -49,15 +50,20 @@ def build_lexicon(corpus: Corpus, recipe: Recipe) -> Lexicon:
     counts = Counter(train_words)
     others = (words_of(split)[0] for split in (corpus.dev, corpus.test) if split is not None)
     words = list(dict.fromkeys(chain(counts, *others)))
-    blocks, learned_rows = [], None
+    rows = {word: row for row, word in enumerate(words, 1)}
+    shapes = word_shapes(words, train_words, offsets)
     if recipe.vectors == SCRATCH:
-        learned_rows = _learned_rows(words, counts)
-    else:
-        blocks.append(word_vectors(str(recipe.vectors), words, counts, recipe.dimensions))
-    if recipe.model != "window" or recipe.vectors == SCRATCH:
-        blocks.append(word_shapes(words, train_words, offsets))
-    vectors = np.pad(np.hstack(blocks), ((1, 0), (0, 0))).astype(np.float32)
-    return Lexicon({word: row for row, word in enumerate(words, 1)}, vectors, learned_rows)
+        return Lexicon(rows, _table(shapes), _learned_rows(words, counts))
+    vectors, facts = word_vectors(str(recipe.vectors), words, counts, recipe.dimensions)
+    if recipe.model == "window":
+        return Lexicon(rows, _table(vectors))
+    flags = np.hstack([shapes, facts])
+    usual = np.average(flags, axis=0, weights=[counts[word] for word in words])
+    return Lexicon(rows, _table(vectors, FLAG_SCALE * (flags - usual)))
+
+
+def _table(*blocks: NDArray[np.floating]) -> NDArray[np.float32]:
+    return np.pad(np.hstack(blocks, dtype=np.float32), ((1, 0), (0, 0)))
 
 
 def _learned_rows(words: list[str], counts: Counter[str]) -> Indices:

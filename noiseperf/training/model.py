@@ -9,6 +9,7 @@ from torch import nn
 
 from noiseperf.corpus.splits import Flags, Indices, Split, TaggedSplit
 from noiseperf.training.architecture import Architecture
+from noiseperf.training.decoding import decode
 
 PREDICTION_BATCH_FACTOR = 4
 
@@ -18,10 +19,13 @@ class Prediction:
     text: Split
     probabilities: NDArray[np.float32]  # (units, classes)
     boundaries: Flags  # tokens that start a new entity even after one of the same class
+    whole_spans: bool = False  # false for the window model, which labels each token by itself
 
     @property
     def split(self) -> Split:
         """The text with its most probable labels."""
+        if self.whole_spans and isinstance(self.text, TaggedSplit):
+            return self.labelled(decode(self.text, self.probabilities))
         return self.labelled(self.probabilities.argmax(axis=1))
 
     def labelled(self, classes: Indices) -> Split:
@@ -44,4 +48,5 @@ class Model:
         outputs = outputs[torch.cat([batch.ids for batch in batches]).argsort()]
         classes = len(split.labels)
         boundaries = (outputs[:, classes:] > 0).any(dim=1)
-        return Prediction(split, outputs[:, :classes].softmax(dim=1).numpy(), boundaries.numpy())
+        probabilities = outputs[:, :classes].softmax(dim=1).numpy()
+        return Prediction(split, probabilities, boundaries.numpy(), outputs.shape[1] > classes)

@@ -6,6 +6,7 @@ from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any
 
+from noiseperf.corpus.loading import SAMPLES
 from noiseperf.corpus.splits import Corpus, TaggedSplit
 from noiseperf.errors import InputError
 
@@ -27,6 +28,7 @@ class Recipe:
     dimensions: int = 0
     units: int = 0
     dropout: float = 0.0
+    betas: tuple[float, float] = (0.9, 0.999)  # Adam's
     decay: bool = True  # lower the learning rate in a line to zero
     max_gradient_norm: float | None = None
 
@@ -51,14 +53,15 @@ class Recipe:
 
 
 RECIPES = {
-    "bilstm": Recipe("bilstm", 2, 1e-2, 512, dimensions=128, units=32),
+    "bilstm": Recipe("bilstm", 1, 0.02, 512, dimensions=176, units=32, betas=(0.7, 0.99)),
     "bilstm-large": Recipe("bilstm-large", 8, 5e-3, 512, dimensions=384, units=96, dropout=0.3),
     "window": Recipe("window", 80, 1e-3, 100, dimensions=300, units=300, decay=False),
 }
 ENCODER = Recipe("", epochs=3, learning_rate=5e-5, batch_size=32, max_gradient_norm=1.0)
 
-# A small corpus gets more epochs, until it has had this many updates.
-MIN_UPDATES = 600
+# A small corpus gets more epochs, until the model has read this many tokens. Vectors that are
+# learned from scratch get half: they start to memorise wrong labels sooner.
+MIN_TOKENS_READ = 200_000
 
 
 def choose_recipe(
@@ -85,7 +88,7 @@ def choose_recipe(
         return replace(ENCODER, model=name, **overrides)
     if name == "window" and corpus.task != "tagging":
         raise InputError("the window model only tags; use bilstm or an encoder for this corpus")
-    default_vectors = SCRATCH if corpus.name.startswith("sample") else DEFAULT_VECTORS
+    default_vectors = SCRATCH if corpus.name in SAMPLES else DEFAULT_VECTORS
     recipe = replace(RECIPES[name], vectors=str(vectors or default_vectors), **overrides)
     return recipe if epochs else replace(recipe, epochs=_enough_epochs(corpus, recipe))
 
@@ -96,7 +99,7 @@ def _enough_epochs(corpus: Corpus, recipe: Recipe) -> int:
         tokens = len(train.tokens)
     else:
         tokens = sum(len(text.split()) for text in train.texts)
-    needed = math.ceil(MIN_UPDATES * recipe.batch_size / max(tokens, 1))
+    needed = math.ceil(MIN_TOKENS_READ / (2 if recipe.vectors == SCRATCH else 1) / max(tokens, 1))
     return max(recipe.epochs, min(needed, MAX_DEFAULT_EPOCHS))
 
 

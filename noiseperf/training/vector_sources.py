@@ -1,4 +1,4 @@
-"""Raw vectors for a list of words."""
+"""Raw vectors for a list of words, and a few facts on how well the source knows each."""
 
 import gzip
 from pathlib import Path
@@ -12,24 +12,42 @@ from tokenizers import Tokenizer
 
 from noiseperf.errors import InputError
 
+Vectors = NDArray[np.float32]
+
 TABLE_NAMES = ("word_embeddings.weight", "wte.weight", "embed_tokens.weight", "shared.weight")
 
 
-def hub_vectors(model: str, words: list[str]) -> NDArray[np.float32]:
-    """A word's vector is a mean of its pieces' rows, weighted toward the first piece."""
+def hub_vectors(model: str, words: list[str]) -> tuple[Vectors, Vectors]:
+    """A word's vector is the mean of its pieces' rows, each weighted by its length."""
     tokenizer = Tokenizer.from_file(_model_file(model, "tokenizer.json"))
     tokenizer.no_padding()
     table = _embedding_table(_model_file(model, "model.safetensors"))
+    written, title, lower = (
+        _pieces(tokenizer, [spell(word) for word in words]) for spell in (str, str.title, str.lower)
+    )
+    # Headlines are in capitals, which tokenizers cut into letters: take a better-known spelling.
+    chosen = [
+        min(spellings, key=len) if word.isupper() else spellings[0]
+        for word, *spellings in zip(words, written, title, lower, strict=True)
+    ]
+    pieces = [piece for word in chosen for piece in word]
+    sizes = np.array([[len(word) for word in spelt] for spelt in (chosen, title, lower)]).T
+    weights = [float(len(tokenizer.id_to_token(piece).lstrip("#▁Ġ")) or 1) for piece in pieces]
+    sums = torch.nn.functional.embedding_bag(
+        torch.tensor(pieces),
+        table,
+        torch.from_numpy(sizes[:, 0].cumsum() - sizes[:, 0]),
+        mode="sum",
+        per_sample_weights=torch.tensor(weights),
+    )
+    facts = np.column_stack([sizes == 1, np.minimum(sizes[:, 0], 5) / 5])
+    return torch.nn.functional.normalize(sums).numpy(), facts.astype(np.float32, order="C")
+
+
+def _pieces(tokenizer: Tokenizer, words: list[str]) -> list[list[int]]:
     # The space marks the start of a word for byte-level tokenizers; the others drop it.
     encodings = tokenizer.encode_batch([f" {word}" for word in words], add_special_tokens=False)
-    lengths = torch.tensor([len(encoding.ids) for encoding in encodings])
-    pieces = torch.tensor([piece for encoding in encodings for piece in encoding.ids])
-    starts = lengths.cumsum(0) - lengths
-    weights = 1 / (1 + torch.arange(len(pieces)) - starts.repeat_interleave(lengths))
-    sums = torch.nn.functional.embedding_bag(
-        pieces, table, starts, mode="sum", per_sample_weights=weights
-    )
-    return torch.nn.functional.normalize(sums).numpy()
+    return [encoding.ids for encoding in encodings]
 
 
 def _model_file(model: str, name: str) -> str:
@@ -58,22 +76,25 @@ def _embedding_table(path: str) -> torch.Tensor:
     raise InputError(f"{path} holds no word-embedding table; name a text model")
 
 
-def file_vectors(path: str, words: list[str]) -> NDArray[np.float32]:
-    """From a GloVe or fastText text file. A word it lacks gets its lower-case form's, or zeros."""
-    found = _read_vector_file(path, {*words, *(word.lower() for word in words)})
+def file_vectors(path: str, words: list[str]) -> tuple[Vectors, Vectors]:
+    """From a GloVe or fastText text file. A word it lacks gets another casing's row, or zeros."""
+    spellings = [(word, word.title(), word.lower()) for word in words]
+    found = _read_vector_file(path, {spelling for word in spellings for spelling in word})
     if not found:
         raise InputError(f"{path} has none of the corpus's words; use vectors for its language")
     zeros = np.zeros_like(next(iter(found.values())))
-    return np.stack([found.get(word, found.get(word.lower(), zeros)) for word in words])
+    rows = [next((found[each] for each in word if each in found), zeros) for word in spellings]
+    facts = [[spelling in found for spelling in word] for word in spellings]
+    return np.stack(rows), np.array(facts, dtype=np.float32)
 
 
-def _read_vector_file(path: str, wanted: set[str]) -> dict[str, NDArray[np.float32]]:
-    found: dict[str, NDArray[np.float32]] = {}
+def _read_vector_file(path: str, wanted: set[str]) -> dict[str, Vectors]:
+    found: dict[str, Vectors] = {}
     width, number = 0, 0
     opener = gzip.open if path.endswith(".gz") else open
     try:
         with opener(path, "rt", encoding="utf-8-sig") as lines:
-            for number, line in enumerate(lines, 1):
+            for number, line in enumerate(lines, 1):  # noqa: B007  (the error names it)
                 line = line.replace("\t", " ").strip(" \n")
                 if not line or (not width and all(map(str.isdecimal, line.split()))):
                     continue  # fastText starts with the numbers of words and dimensions

@@ -15,36 +15,46 @@ from safetensors.numpy import load_file, save_file
 from noiseperf.errors import NoiseperfWarning
 from noiseperf.files import cache_folder, replacing
 from noiseperf.training.recipes import TRAINING_VERSION, source_identity
-from noiseperf.training.vector_sources import file_vectors, hub_vectors
+from noiseperf.training.vector_sources import Vectors, file_vectors, hub_vectors
 
-Vectors = NDArray[np.float32]
 logger = logging.getLogger(__name__)
 
+# Between counting each word once (0) and each mention (1): names are rare, but they matter.
+FREQUENCY_POWER = 0.35
+SPREAD = 0.45
 
-def word_vectors(source: str, words: list[str], counts: Counter[str], dimensions: int) -> Vectors:
-    """(words, at most `dimensions`). `counts` are those of the training text."""
+
+def word_vectors(
+    source: str, words: list[str], counts: Counter[str], dimensions: int
+) -> tuple[Vectors, Vectors]:
+    """Vectors of at most `dimensions`, and the source's facts about each word.
+
+    `counts` are those of the training text.
+    """
     weights = np.array([counts[word] for word in words])
     identity = [TRAINING_VERSION, source_identity(source), dimensions, words, weights.tolist()]
     name = hashlib.sha256(json.dumps(identity).encode()).hexdigest()[:24]
     cached = cache_folder("vectors") / f"{name}.safetensors"
     if cached.exists():
         try:
-            return load_file(cached)["vectors"]
-        except SafetensorError:
+            stored = load_file(cached)
+            return stored["vectors"], stored["facts"]
+        except (SafetensorError, KeyError):
             warnings.warn(f"{cached} is damaged; making it again", NoiseperfWarning, stacklevel=2)
     logger.info("Preparing word vectors from %s", source)
     read = file_vectors if Path(source).is_file() else hub_vectors
-    vectors = reduce(read(source, words), weights, dimensions)
+    raw, facts = read(source, words)
+    vectors = reduce(raw, weights, dimensions)
     with replacing(cached) as scratch:
-        save_file({"vectors": vectors}, scratch)
-    return vectors
+        save_file({"vectors": vectors, "facts": facts}, scratch)
+    return vectors, facts
 
 
-def reduce(vectors: Vectors, weights: NDArray[np.int64], dimensions: int) -> Vectors:
+def reduce(vectors: Vectors, counts: NDArray[np.int64], dimensions: int) -> Vectors:
     """Principal components of the training words, scaled to suit the LSTM's initial weights."""
-    seen = vectors[weights > 0]
-    mean = seen.mean(axis=0)
-    variances, axes = np.linalg.eigh(np.cov(seen, rowvar=False))
-    top = axes[:, ::-1][:, :dimensions].astype(np.float32)
-    reduced = (vectors - mean) @ top
-    return np.ascontiguousarray(reduced * (0.3 / reduced[weights > 0].std()))
+    weights = (counts**FREQUENCY_POWER / np.sum(counts**FREQUENCY_POWER)).astype(np.float32)
+    centred = vectors - weights @ vectors
+    weighted = centred[counts > 0] * np.sqrt(weights[counts > 0, None])
+    variances, axes = np.linalg.eigh(weighted.T @ weighted)
+    spread = np.sqrt(variances[::-1][:dimensions].mean()) or 1
+    return centred @ (axes[:, ::-1][:, :dimensions] * (SPREAD / spread)).astype(np.float32)

@@ -1,0 +1,173 @@
+"""The main job: train under each noise at several levels, and fit a formula to each curve."""
+
+import warnings
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+from filelock import FileLock
+
+from noiseperf.corpus.loading import CorpusSource, load_corpus
+from noiseperf.curves import CURVES_FILE, write_curves
+from noiseperf.errors import InputError, NoiseperfWarning
+from noiseperf.files import PathLike, replacing
+from noiseperf.noise.families import Noise, Noises, parse_noises
+from noiseperf.noise.spans import SpanNoise
+from noiseperf.regression import Fits, fit_curves, plot_fits, save_fits
+from noiseperf.regression.design import MAX_LEVELS, next_levels
+from noiseperf.regression.storage import FORMULAS_FILE
+from noiseperf.training.method_names import parse_method
+from noiseperf.trials.runner import Runner, split_options
+from noiseperf.trials.trial import Record, Trial
+from noiseperf.workflows.levels import Levels, parse_levels
+
+PLOT_FILE = "curves.png"
+REPORT_FILE = "report.html"
+
+
+@dataclass(frozen=True)
+class Study:
+    """`curves` has one row a trial, and `fits` one formula for each noise and method."""
+
+    curves: pd.DataFrame
+    fits: Fits
+    trials_run: int
+    trials_reused: int
+    out: Path | None
+
+    @property
+    def files(self) -> dict[str, str]:
+        names = {
+            "curves": CURVES_FILE,
+            "formulas": FORMULAS_FILE,
+            "plot": PLOT_FILE,
+            "report": REPORT_FILE,
+        }
+        return {kind: str(self.out / name) for kind, name in names.items()} if self.out else {}
+
+    def __str__(self) -> str:
+        first = self.curves.iloc[0]
+        heading = (
+            f"{first['corpus']}; {first['recipe']}: "
+            f"{self.trials_run} trials run, {self.trials_reused} reused"
+        )
+        scores = self.curves[["noise", "method", "level", "seed", "f1", "noisy_f1"]]
+        table = str(self.fits) if self.fits else scores.round(2).to_string(index=False)
+        files = "\n".join(f"{kind + ':':<10}{path}" for kind, path in self.files.items())
+        return "\n\n".join(filter(None, [heading, table, files]))
+
+    __repr__ = __str__
+
+    def _repr_html_(self) -> str:
+        return self.fits._repr_html_()
+
+    def to_dict(self) -> dict[str, Any]:
+        counts = {"trials_run": self.trials_run, "trials_reused": self.trials_reused}
+        return counts | self.fits.to_dict() | {"files": self.files}
+
+    def to_frame(self) -> pd.DataFrame:
+        return self.curves.copy()
+
+    def plot(self) -> Any:
+        return plot_fits(self.fits)
+
+
+def study(
+    corpus: CorpusSource = None,
+    *,
+    noise: Noises | None = None,
+    levels: Levels | None = None,
+    seeds: int = 1,
+    seed: int = 0,
+    methods: str | Iterable[str] = "ce",
+    out: PathLike | None = None,
+    **options: Any,
+) -> Study:
+    """Measure how F1 falls with the noise level, for each noise and method.
+
+    With no `levels`, each curve picks its own. Every level is trained with `seeds` seeds, from
+    `seed` up. With `out`, trials are journalled there and the same call resumes. `options` are
+    those of training (model, vectors, epochs, jobs, ...) and of `load_corpus`.
+    """
+    training, reading = split_options(options)
+    fixed_levels = None if levels is None else parse_levels(levels)
+    if seeds < 1 or seed < 0:
+        raise InputError(f"seeds is {seeds} and seed is {seed}; give at least 1 and at least 0")
+    loaded = load_corpus(corpus, seed=seed, **reading)
+    noises = parse_noises(noise, loaded.train)
+    curves = [_Curve(each, method, []) for each in noises for method in _method_names(methods)]
+    with Runner(loaded, out, **training) as runner:
+        _measure(runner, curves, fixed_levels, range(seed, seed + seeds))
+    for curve in curves:
+        curve.warn_if_unreached()
+    table = pd.concat([curve.table() for curve in curves], ignore_index=True)
+    folder = None if out is None else Path(out)
+    result = Study(table, fit_curves(table), runner.trials_run, runner.trials_reused, folder)
+    if folder:
+        _write(result, folder)
+    return result
+
+
+def _method_names(methods: str | Iterable[str]) -> list[str]:
+
+    names = methods.split(",") if isinstance(methods, str) else methods
+    distinct = list(dict.fromkeys(name.strip().lower() for name in names)) or [""]
+    for name in distinct:
+        parse_method(name)
+    return distinct
+
+
+@dataclass
+class _Curve:
+    noise: Noise
+    method: str
+    records: list[Record]
+
+    def table(self) -> pd.DataFrame:
+        return pd.DataFrame(self.records).sort_values(["level", "seed"])
+
+    def next_levels(self) -> list[float]:
+        return next_levels(*([record[name] for record in self.records] for name in ("level", "f1")))
+
+    def warn_if_unreached(self) -> None:
+        """A mix of span errors can run out of entities to damage."""
+        top = max(self.records, key=lambda record: record["level"])
+        if isinstance(self.noise, SpanNoise) and top["entity_noise"] < 100 * top["level"] - 2:
+            warnings.warn(
+                f"{self.noise.name} reaches only {top['entity_noise']:.0f} points of entity noise "
+                f"at level {top['level']:g}; the entity_noise column has what each trial got",
+                NoiseperfWarning,
+                stacklevel=3,
+            )
+
+
+def _measure(
+    runner: Runner, curves: list[_Curve], levels: list[float] | None, seeds: range
+) -> None:
+    """Each round waits for all of the last, so the order in which trials end changes nothing."""
+    wanted = [levels or curve.next_levels() for curve in curves]
+    while any(wanted):
+        plan = [
+            (curve, Trial(curve.noise, level, seed, curve.method))
+            for curve, its_levels in zip(curves, wanted, strict=True)
+            for level in its_levels
+            for seed in seeds
+        ]
+        still_open = [curve for curve, its in zip(curves, wanted, strict=True) if its]
+        at_most = sum(MAX_LEVELS * len(seeds) - len(curve.records) for curve in still_open)
+        trials = [trial for _, trial in plan]
+        records = runner.run(trials, more_to_come=0 if levels else at_most - len(plan))
+        for (curve, _), record in zip(plan, records, strict=True):
+            curve.records.append(record)
+        wanted = [] if levels else [curve.next_levels() for curve in curves]
+
+
+def _write(result: Study, folder: Path) -> None:
+    """Under a lock, so that the files always describe one and the same study."""
+    with FileLock(folder / ".results.lock"):
+        write_curves(result.curves, folder / CURVES_FILE)
+        save_fits(result.fits, folder / FORMULAS_FILE)
+        with replacing(folder / PLOT_FILE) as scratch:
+            result.plot().savefig(scratch, dpi=110)
