@@ -37,7 +37,7 @@ def parse(text: str, names: Collection[str] = (VARIABLE,)) -> ast.expr:
 
 def _operands(node: ast.expr, names: Collection[str], text: str) -> list[ast.expr]:
     match node:
-        case ast.Constant(value=int() | float() as number) if abs(number) < 1e300:
+        case ast.Constant(value=int() | float() as number) if _is_plain(number):
             return []
         case ast.Name(id=name) if name in names:
             return []
@@ -53,6 +53,10 @@ def _operands(node: ast.expr, names: Collection[str], text: str) -> list[ast.exp
         f"a formula may hold numbers, {VARIABLE}, + - * /, whole powers and tanh, "
         f"but not {(ast.get_source_segment(text.strip(), node) or '')[:60]!r}"
     )
+
+
+def _is_plain(number: float) -> bool:
+    return not isinstance(number, bool) and abs(number) < 1e300
 
 
 def evaluate(

@@ -104,7 +104,8 @@ def symmetry_test(fit: Fit, *, margin: float = 0.05, confidence: float = 0.9) ->
     leverage = weights * BY_MIDPOINT.linearise(found[losses.argmin()], levels)[1][-1] ** 2 + 1e-12
     slopes = universal.shape.slope(universal.constants, levels)
     variances = weights * universal.spread.scatter.deviation(slopes) ** 2
-    allowed = critical_value(confidence, universal.spread.freedom) ** 2
+    on_cliff = leverage.sum() ** 2 / (leverage**2).sum()
+    allowed = critical_value(confidence, min(universal.spread.freedom, 1 + on_cliff)) ** 2
     too_poor = losses > losses.min() + allowed * np.average(variances, weights=leverage)
     half_step = MIDPOINTS[1] / 2
     low, high = (MIDPOINTS[~too_poor][[0, -1]] + [-half_step, half_step]).clip(0, 1).tolist()

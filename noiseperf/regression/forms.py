@@ -15,8 +15,8 @@ from noiseperf.regression.expressions import VARIABLE, Floats
 
 SYMBOLIC = "symbolic"
 STEEPEST = 100.0
-# A number that is not an exponent, nor part of a name.
-CONSTANT = re.compile(r"-?(?<![\w.])(?<!\*\*)\d+\.?\d*(?:e[-+]?\d+)?")
+# A number with its sign, unless it is part of a name or of a power.
+CONSTANT = re.compile(r"-?(?<![\w.])(?<!\*\*)\d+\.?\d*(?:e[-+]?\d+)?(?![\w.]|\*\*)")
 
 
 @dataclass(frozen=True, eq=False)

@@ -25,10 +25,14 @@ class Scatter:
 
 
 def fit_scatter(residuals: Floats, slopes: Floats) -> Scatter:
-    """Maximum likelihood over the ratio jitter / floor; for each ratio the floor is exact."""
+    """Averaged over the ratio jitter / floor by its likelihood; for each ratio the floor is exact.
+
+    The few points on a cliff are followed closely by the fit, so the likeliest ratio is too low.
+    """
     ratios = np.geomspace(1e-3, 0.1, 40)
     shapes = 1 + np.outer(ratios, slopes) ** 2
     floors = np.maximum((residuals**2 / shapes).mean(axis=1), FINEST**2)
-    best = (np.log(floors) + np.log(shapes).mean(axis=1)).argmin()
-    floor = float(np.sqrt(floors[best]))
-    return Scatter(floor, floor * float(ratios[best]))
+    surprise = (np.log(floors) + np.log(shapes).mean(axis=1)) * len(residuals) / 2
+    weights = np.exp(surprise.min() - surprise)
+    variances = np.average([floors, floors * ratios**2], axis=1, weights=weights)
+    return Scatter(*np.sqrt(variances).tolist())

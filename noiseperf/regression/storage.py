@@ -3,6 +3,7 @@
 import json
 import warnings
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import fields
 from typing import Any
 
@@ -15,9 +16,10 @@ from noiseperf.regression.forms import SYMBOLIC, form_named, form_of_formula
 from noiseperf.regression.points import Origin, checked_points
 from noiseperf.regression.result import FORMAT_VERSION, Fit, Fits, Search
 from noiseperf.regression.validation import Validation
+from noiseperf.tables import read_bytes
 
 FORMULAS_FILE = "formulas.json"
-MAX_BYTES = 100_000_000
+OPENING = f'{{"format_version": {FORMAT_VERSION}, "fits": ['
 
 
 def save_fits(fits: Iterable[Fit], path: PathLike) -> None:
@@ -32,7 +34,7 @@ def to_json(fits: Iterable[Fit]) -> str:
         for record in records
     ]
     body = ",\n".join(f" {{\n{block}\n }}" for block in blocks)
-    return f'{{"format_version": {FORMAT_VERSION}, "fits": [\n{body}\n]}}\n'
+    return f"{OPENING}\n{body}\n]}}\n"
 
 
 def load_fits(path: PathLike) -> Fits:
@@ -43,17 +45,19 @@ def load_fits(path: PathLike) -> Fits:
     file = locate(path, FORMULAS_FILE)
     if not file.is_file():
         raise InputError(f"{file}: no such file; `noiseperf fit CURVES --out FILE` writes one")
-    if file.stat().st_size > MAX_BYTES:
-        raise InputError(f"{file} is past the limit of {MAX_BYTES // 10**6} MB for formulas")
-    return from_json(file.read_bytes(), str(file))
+    return from_json(read_bytes(file).decode("utf-8-sig", errors="replace"), str(file))
 
 
-def from_json(text: str | bytes, source: str) -> Fits:
+def from_json(text: str, source: str) -> Fits:
     remedy = "make it again with `noiseperf fit CURVES --out FILE`"
     try:
         document = json.loads(text)
     except (ValueError, RecursionError) as error:
-        raise InputError(f"{source} is damaged, or is not JSON ({error}); {remedy}") from None
+        fault = f"{source} is damaged, or is not JSON ({error})"
+        if not (document := _salvaged(text)):
+            raise InputError(f"{fault}; {remedy}") from None
+        message = f"{fault}; only its {len(document['fits'])} whole formula(s) are read"
+        warnings.warn(message, NoiseperfWarning, stacklevel=3)
     if not isinstance(document, dict) or not isinstance(document.get("fits"), list):
         raise InputError(f"{source} has no list of `fits`; {remedy}")
     if (version := document.get("format_version")) != FORMAT_VERSION:
@@ -73,6 +77,15 @@ def from_json(text: str | bytes, source: str) -> Fits:
     for fault in faults:
         warnings.warn(f"{fault}; it is left out", NoiseperfWarning, stacklevel=3)
     return fits
+
+
+def _salvaged(text: str) -> dict[str, Any] | None:
+    """The records that are still whole, found by the layout that `to_json` gives them."""
+    records = []
+    for block in text.split("\n {\n")[1:] if text.startswith(OPENING) else ():
+        with suppress(ValueError, RecursionError):
+            records.append(json.JSONDecoder().raw_decode("{" + block)[0])
+    return {"format_version": FORMAT_VERSION, "fits": records} if records else None
 
 
 def _fit_of(record: dict[str, Any]) -> Fit:
