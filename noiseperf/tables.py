@@ -20,6 +20,7 @@ MAX_FILE_BYTES = 2**30
 SEPARATORS = "\t;,|"  # in order of preference: decimal commas must not win a tie
 SAMPLED_ROWS = 200
 NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)(e[+-]?\d+)?", re.IGNORECASE)
+MISSING = ("", "na", "n/a", "#n/a", "nan")
 FORMULA_START = re.compile(r"'*[=+\-@\t\r]")
 
 Row = tuple[int, list[str]]  # a line number and its cells
@@ -56,10 +57,10 @@ class Table:
         return [row[index] for row in self.rows]
 
     def numbers(self, index: int) -> list[float]:
-        """A column as numbers; an empty cell is NaN."""
+        """A column as numbers; an empty cell, or NA, is NaN."""
         return [
             parse_number(cell, f"{self.where(row)}, column {self.header[index] or index + 1}")
-            if cell
+            if cell.casefold() not in MISSING
             else math.nan
             for row, cell in enumerate(self.column(index))
         ]
@@ -241,9 +242,8 @@ def _header_row(rows: list[Row], expected: set[str]) -> int:
     usual = max(counts, key=lambda filled: (filled > 1, counts[filled], filled))
     for index, (_, cells) in enumerate(rows):
         corner = not cells[0]  # matrices, and tables with an index, leave it empty
-        if _filled(cells) >= max(usual - corner, min(usual, 2)) and not (
-            cells[0].startswith("# ") and index + 1 < len(rows) and len(cells) != usual
-        ):
+        comment = cells[0].startswith("# ") and len(cells) != usual
+        if _filled(cells) >= max(usual - corner, min(usual, 2)) and not comment:
             return index
     return 0
 

@@ -13,8 +13,7 @@ from noiseperf.tables import column_key
 
 DOCUMENT_START = "-DOCSTART-"
 CELL = re.compile(r"[^ \t\r\n]+")  # a no-break space stays inside its token
-COMMENT = re.compile(r"#+ +\S|#(begin|end) |#[\w.]+ ?=")
-METADATA = re.compile(r"# ?\w[\w. ]* = [^\t]*$")
+SENTENCE_NAME = re.compile(r"sent(ence)?_?(#|id|idx|no|num|number|index)?")
 CHUNK_TAG = re.compile(r".-(NP|VP|PP)")
 
 
@@ -36,7 +35,7 @@ def cells_of(line: str, tabbed: bool) -> list[str]:
 def _sample_rows(lines: Sequence[str]) -> tuple[bool, list[list[str]]]:
     """Whether tabs part the columns, and the rows of the commonest width."""
     lines = [line for line in lines if line.strip() and not line.startswith(DOCUMENT_START)]
-    lines = [line for line in lines if not COMMENT.match(line)] or lines
+    lines = [line for line in lines if not line.startswith("#")] or lines
     tabbed = 2 * sum("\t" in line.rstrip() for line in lines) > len(lines)
     rows = [[cell.strip(" ") for cell in cells_of(line, tabbed)] for line in lines]
     widths = Counter(map(len, rows))
@@ -50,8 +49,12 @@ def is_column_file(lines: Sequence[str]) -> bool:
     body = [line for line in lines if line.strip() and not line.startswith(("#", DOCUMENT_START))]
     if not rows or len(rows[0]) < 2 or 3 * len(rows) < len(body):
         return False
+    if is_header(rows) and any(SENTENCE_NAME.fullmatch(column_key(name)) for name in rows[0]):
+        return False  # ids, not empty lines, part its sentences
     if not tabbed and 2 * sum(bool(re.search(r"\S[,;|]", line)) for line in body) > len(body):
-        return _share([row[-1] for row in rows]) > 0.9 and not rows[0][-2].endswith((",", ";"))
+        # A table, unless the commas and bars lie within a column, as CoNLL-U's features do.
+        spaced = len(body[0].split()) == len(rows[0]) and not rows[0][-2].endswith((",", ";"))
+        return spaced and _share([row[-1] for row in rows]) > 0.9
     if tag_columns(rows):
         return True
     # Bare types with no O, or numbers: only sentence breaks or the lack of a header tell.
@@ -77,7 +80,7 @@ def tag_columns(rows: Sequence[Sequence[str]]) -> list[int]:
         if _share(cells) >= 0.2 and all(len(cell) < 100 for cell in cells)
     ]
     found = [index for index in found if not any(map(CHUNK_TAG.fullmatch, columns[index]))] or found
-    used = [index for index in found if any(cell != "O" for cell in columns[index][1:])]
+    used = [index for index in found if any(cell != "O" for cell in columns[index])]
     # A token may look like a tag (O, U-boat); a real rival has about as many as the best column.
     best = max((_share(columns[index]) for index in found), default=0)
     rivals = [index for index in used if _share(columns[index]) >= 0.8 * best]
@@ -121,9 +124,11 @@ def choose_columns(
     return token, tag
 
 
-def is_header(row: Sequence[str]) -> bool:
-    keys = set(map(column_key, row))
-    return len(keys & {*TOKEN_NAMES, *TAG_NAMES, "text"}) > 0 and not any(map(is_tag, row))
+def is_header(rows: Sequence[Sequence[str]]) -> bool:
+    """Whether the first row names the columns. Among bare types, `word PER` is a token."""
+    known = {*TOKEN_NAMES, *TAG_NAMES, "text"}.intersection(map(column_key, rows[0]))
+    prefixed = any(is_tag(cell) and cell != "O" for row in rows for cell in row)
+    return len(rows) > 1 and len(known) >= 2 - prefixed and not any(map(is_tag, rows[0]))
 
 
 def find_format(lines: Sequence[str], reading: Reading, source: object) -> ColumnFormat:
@@ -131,7 +136,7 @@ def find_format(lines: Sequence[str], reading: Reading, source: object) -> Colum
     if not rows or len(rows[0]) < 2:
         raise InputError(f"{source}: no line has both a token and a tag; expected lines like: EU O")
     names, header = [str(number + 1) for number in range(len(rows[0]))], ""
-    if len(rows) > 1 and is_header(rows[0]):
+    if is_header(rows):
         names, rows = rows[0], rows[1:]
         header = next(
             line for line in lines if [cell.strip(" ") for cell in cells_of(line, tabbed)] == names

@@ -13,9 +13,7 @@ import numpy as np
 
 from noiseperf.corpus.column_format import (
     CELL,
-    COMMENT,
     DOCUMENT_START,
-    METADATA,
     ColumnFormat,
     cells_of,
     find_format,
@@ -26,6 +24,7 @@ from noiseperf.corpus.tags import MAX_SENTENCE_TOKENS, Spelling, decode, is_tag
 from noiseperf.errors import InputError
 
 SAMPLED_LINES = 5000
+METADATA = re.compile(r"# ?\w[\w. ]{0,99} = [^\t]*$")
 SPREADSHEET_QUOTED = re.compile(r'"(?=.*(,|"").*")([^"]|"")+"')
 
 
@@ -69,7 +68,7 @@ def _scan(
             if len(tokens) > offsets[-1]:
                 offsets.append(len(tokens))
             continue
-        if line[0] == "#" and line in comments:
+        if line[0] == "#" and comments.is_one(line, inside=len(tokens) > offsets[-1]):
             continue
         cells = cells_of(line, form.tabbed)
         if len(cells) != form.width or not cells[form.token]:
@@ -111,13 +110,20 @@ class _Comments:
         self.content, self.form = content, form
         self.bare_tags: set[str] | None = None
 
-    def __contains__(self, line: str) -> bool:
-        cells = cells_of(line, self.form.tabbed)
-        if not COMMENT.match(line):
-            return False
-        if len(cells) != self.form.width or METADATA.match(line):
+    def is_one(self, line: str, inside: bool) -> bool:
+        """In doubt, a line `inside` a sentence is a token: at worst it is refused, never lost."""
+        form, words = self.form, line.split()
+        cells = cells_of(line, form.tabbed)
+        if METADATA.match(line):
             return True
-        return not (is_tag(cells[self.form.tag]) or cells[self.form.tag] in self._tags_elsewhere())
+        if len(cells) == form.width:
+            tag = cells[form.tag].strip(" ")
+            plain = words[0] == "#" and not form.tabbed and not inside
+            return plain and not is_tag(tag) and tag not in self._tags_elsewhere()
+        if is_tag(words[-1]) and (inside or len(words) <= form.width):
+            return False
+        hashes = not words[0].strip("#")
+        return (hashes and len(words) > 1) or (not inside and (hashes or len(words) > 1))
 
     def _tags_elsewhere(self) -> set[str]:
         if self.bare_tags is None:
@@ -138,7 +144,8 @@ class ColumnLayout:
 
     @property
     def shape(self) -> object:
-        return replace(self.form, header=""), self.spelling
+        # Schemes may differ: conlleval's reading copes with any mixture.
+        return replace(self.form, header=""), replace(self.spelling, scheme=""), self.names
 
     def whole(self, split: TaggedSplit, changed: Indices, suffix: str) -> bytes:
         return "".join(self._retagged(split, changed, "utf-8")).encode()  # utf-8 keeps a BOM

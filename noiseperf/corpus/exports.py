@@ -18,7 +18,7 @@ from noiseperf.corpus.offsets import (
     token_bounds,
     tokens_at,
 )
-from noiseperf.corpus.records import Ledger, Record, Records, cell_text
+from noiseperf.corpus.records import Ledger, Record, Records, cell_text, is_rejected
 from noiseperf.corpus.source import TEXT_NAMES, CorpusFile, Reading, listing
 from noiseperf.corpus.splits import OUTSIDE, TaggedSplit
 from noiseperf.corpus.tags import check_lengths
@@ -73,21 +73,27 @@ def read_spans(records: Records, span_field: str, reading: Reading) -> CorpusFil
     text_field, ledger = text_fields[0], Ledger(records)
     tokens: list[str] = []
     entities: list[tuple[int, int, str]] = []
+    owners: list[int] = []
     offsets = array("q", [0])
     for index, record in enumerate(records.iterate()):
         note = partial(ledger.note, index=index)
         text = record.get(text_field)
-        if record.get("answer", "accept") != "accept":
+        if is_rejected(record):
             note("not accepted in the annotation tool; skipped")
         elif not isinstance(text, str) or not text.strip():
             note("no text; skipped")
         else:
             words, spans = _sentence(record, text, span_field, note, records.where(index))
             entities += [(len(tokens) + s.start, len(tokens) + s.end, s.label) for s in spans]
+            owners += [index] * len(spans)
             tokens += words
             offsets.append(len(tokens))
             ledger.kept.append(index)
     ledger.check_not_empty()
+    labels = ledger.respelled([label for _, _, label in entities], owners)
+    entities = [
+        (start, end, label) for (start, end, _), label in zip(entities, labels, strict=True)
+    ]
     split = _split(tokens, np.array(offsets), entities, records)
     check_lengths(split.offsets, lambda u: records.where(ledger.kept[split.sentence_of_token[u]]))
     model: Any = next(
@@ -143,7 +149,7 @@ def _sentence(
         )
     spans = []
     for entry in entries:
-        if isinstance(entry, dict) and entry.get("answer", "accept") != "accept":
+        if isinstance(entry, dict) and is_rejected(entry):
             note("a rejected span; dropped")
         else:
             spans.append(_span(entry, bounds, place))

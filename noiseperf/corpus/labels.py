@@ -1,5 +1,7 @@
 """Label sets: their order, and bringing several splits onto one."""
 
+import unicodedata
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from typing import TypeVar
@@ -14,17 +16,34 @@ MAX_LABELS = 1000
 AnySplit = TypeVar("AnySplit", bound=Split)
 
 
+def check_label_count(count: int, source: object) -> None:
+    if count > MAX_LABELS:
+        raise InputError(
+            f"{source}: {count:,} different labels, over the limit of {MAX_LABELS:,}; "
+            "if the wrong column was read, name the right one with --label-column"
+        )
+
+
 def ordered(names: Iterable[str], *, tagging: bool, source: object = "corpus") -> tuple[str, ...]:
     """For tagging: O, then CoNLL's types in their usual order, then the rest. 2 precedes 10."""
     present = set(names)
-    if len(present) > MAX_LABELS:
-        raise InputError(
-            f"{source}: {len(present):,} different labels, over the limit of {MAX_LABELS:,}; "
-            "if the wrong column was read, name the right one with --label-column"
-        )
+    check_label_count(len(present), source)
     first = [name for name in CONLL_LABELS if name == OUTSIDE or name in present] if tagging else []
     rest = present.difference(first)
     return (*first, *sorted(rest, key=lambda name: (name.isdecimal() and len(name), name)))
+
+
+def label_key(name: str) -> str:
+    """Equal for one label typed in two ways. Single letters keep their case: a is not A."""
+    plain = unicodedata.normalize("NFKC", name).rstrip(".")
+    return plain.casefold() if len(plain) > 1 else name
+
+
+def respellings(counts: Counter[str]) -> dict[str, str]:
+    """Each stray spelling of a label (POS, pos.), with the commonest one."""
+    usual: dict[str, str] = {}
+    pairs = [(name, usual.setdefault(label_key(name), name)) for name, _ in counts.most_common()]
+    return {name: common for name, common in pairs if name != common}
 
 
 def text_split(texts: list[str], names: Sequence[str], source: object) -> TextSplit:

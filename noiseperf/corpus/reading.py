@@ -14,7 +14,7 @@ from noiseperf.corpus.column_format import is_column_file
 from noiseperf.corpus.columns import first_lines, read_columns
 from noiseperf.corpus.exports import find_span_field, read_spans
 from noiseperf.corpus.label_studio import from_label_studio
-from noiseperf.corpus.labels import unite
+from noiseperf.corpus.labels import label_key, unite
 from noiseperf.corpus.records import Records
 from noiseperf.corpus.source import CorpusFile, Reading, format_suffix
 from noiseperf.corpus.splits import Split, TaggedSplit
@@ -86,8 +86,8 @@ def united(files: Sequence[CorpusFile]) -> list[CorpusFile]:
     splits = unite([file.split for file in files])
     spellings: dict[str, str] = {}
     for label in splits[0].labels:
-        if (other := spellings.setdefault(label.casefold(), label)) != label:
-            message = f"the labels {other!r} and {label!r} differ only in case, and are kept apart"
+        if (other := spellings.setdefault(label_key(label), label)) != label:
+            message = f"{other!r} in one file and {label!r} in another count as two labels"
             warnings.warn(message, NoiseperfWarning, stacklevel=3)
     return [replace(file, split=split) for file, split in zip(files, splits, strict=True)]
 

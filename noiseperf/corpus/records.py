@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from noiseperf.corpus.labels import respellings
 from noiseperf.corpus.source import CorpusFile, column_index
 from noiseperf.corpus.splits import Indices, Split, TaggedSplit
 from noiseperf.errors import InputError
@@ -72,6 +73,14 @@ class Ledger:
     def note(self, repair: str, index: int) -> None:
         self._counts[repair] += 1
         self._first.setdefault(repair, index)
+
+    def respelled(self, labels: list[str], indices: Sequence[int]) -> list[str]:
+        """The labels of the records at `indices`, each in its commonest spelling."""
+        usual = respellings(Counter(labels))
+        for label, index in zip(labels, indices, strict=True):
+            if label in usual:
+                self.note(f"the label {label!r} read as {usual[label]!r}", index)
+        return [usual.get(label, label) for label in labels]
 
     @property
     def repairs(self) -> list[str]:
@@ -155,3 +164,8 @@ def cell_text(value: Any) -> str:
     if isinstance(value, float):
         return "" if value != value else str(int(value) if value.is_integer() else value)
     return "" if value is None else str(value).strip()
+
+
+def is_rejected(record: Record) -> bool:
+    """Prodigy exports the examples and spans that its user turned down or passed over."""
+    return record.get("answer") in ("reject", "ignore")

@@ -6,14 +6,19 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from noiseperf.corpus.column_format import DOCUMENT_START, choose_columns, tag_columns
+from noiseperf.corpus.column_format import (
+    DOCUMENT_START,
+    SENTENCE_NAME,
+    choose_columns,
+    tag_columns,
+)
 from noiseperf.corpus.records import SAMPLED_RECORDS, Record, Records
 from noiseperf.corpus.source import LABEL_NAMES, TAG_NAMES, TEXT_NAMES, TOKEN_NAMES, Reading
+from noiseperf.corpus.tags import is_tag
 from noiseperf.errors import InputError
 from noiseperf.tables import Table, as_text_cell, column_key, parse_table
 
 KNOWN_NAMES = {*TEXT_NAMES, *LABEL_NAMES, *TOKEN_NAMES, *TAG_NAMES, "answer", "question"}
-SENTENCE_NAME = re.compile(r"sent(ence)?_?(#|id|idx|no|num|number|index)?")
 SEPARATOR_OF = {".csv": ",", ".tsv": "\t", ".xlsx": None}
 
 
@@ -21,6 +26,8 @@ def table_records(content: bytes, path: Path, reading: Reading) -> Records:
     flagged = [str(name) for name in (reading.label_column, reading.text_column) if name]
     flagged = [name for name in flagged if not name.lstrip("-").isdecimal()]
     table = parse_table(content, path, expect=[*flagged, *KNOWN_NAMES])
+    if table.title_lines and not _looks_titled(table):
+        table = parse_table(content, path)  # a text or token such as "label" is no header
     if len(table.header) < 2:
         raise InputError(
             f"{table.path}, line {table.header_line}: found one column; "
@@ -60,8 +67,18 @@ def table_records(content: bytes, path: Path, reading: Reading) -> Records:
     return _sentences(records, table, reading) if _has_token_rows(records, table) else records
 
 
+def _looks_titled(table: Table) -> bool:
+    """Whether the rows above the header are narrower than it."""
+    above = (cells for line, cells in table.raw if line < table.header_line)
+    return all(sum(map(bool, cells)) < len(table.header) for cells in above) or (
+        len(KNOWN_NAMES.intersection(map(column_key, table.header))) > 1
+    )
+
+
 def _has_header(table: Table, flagged: list[str]) -> bool:
     """A header has a name that we know; or nothing that looks like data, or recurs below it."""
+    if any(map(is_tag, table.header)):
+        return False
     keys = set(map(column_key, table.header))
     sample = table.rows[:SAMPLED_RECORDS]
     if any(cell and cell == row[i] for row in sample for i, cell in enumerate(table.header)):

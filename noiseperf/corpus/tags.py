@@ -2,6 +2,7 @@
 
 import re
 import warnings
+from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
@@ -9,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from noiseperf.corpus.labels import ordered
+from noiseperf.corpus.labels import check_label_count, ordered, respellings
 from noiseperf.corpus.splits import OUTSIDE, Flags, Indices, TaggedSplit
 from noiseperf.errors import InputError, NoiseperfWarning
 
@@ -104,9 +105,10 @@ def decode(
     answer: strictly read, predictions that never open with B- are ill-formed, not IO.
     """
     check_lengths(offsets, where)
-    number = {tag: index for index, tag in enumerate(dict.fromkeys(tags))}
-    parts, spelling = _parse_tags(list(number), lambda tag: where(tags.index(tag)))
-    labels = ordered((label for _, label in parts), tagging=True, source=where(0))
+    counts = Counter(tags)
+    number = {tag: index for index, tag in enumerate(counts)}
+    parts, spelling, respelled = _read_tags(counts, lambda tag: where(tags.index(tag)))
+    labels = ordered((label for _, label in parts), tagging=True)
     codes = np.fromiter(map(number.__getitem__, tags), np.int32, len(tags))
     prefixes = np.array([prefix for prefix, _ in parts])[codes]
     classes = np.array([labels.index(label) for _, label in parts], dtype=np.int64)[codes]
@@ -125,14 +127,31 @@ def decode(
         f"{where(start)}: ill-formed {scheme} entities, here and after: {len(faulty):,}; {action}"
         for start in faulty[:1, 0]
     ]
-    return Decoded(split, replace(spelling, scheme=scheme), repairs)
+    return Decoded(split, replace(spelling, scheme=scheme), respelled + repairs)
+
+
+def _read_tags(
+    counts: Counter[str], where: Callable[[str], str]
+) -> tuple[list[tuple[str, str]], Spelling, list[str]]:
+    """Each distinct tag's prefix and type, with each type in its commonest spelling."""
+    parts, spelling = _parse_tags(list(counts), where)
+    types: Counter[str] = Counter()
+    for tag, (_, label) in zip(counts, parts, strict=True):
+        types[label] += counts[tag]
+    check_label_count(len(types), where(next(iter(counts))))
+    usual = respellings(types)
+    repairs = [
+        f"{where(tag)}: the type in {tag!r} read as {usual[label]!r}"
+        for tag, (_, label) in zip(counts, parts, strict=True)
+        if label in usual
+    ]
+    return [(prefix, usual.get(label, label)) for prefix, label in parts], spelling, repairs
 
 
 def _parse_tags(
     tags: list[str], where: Callable[[str], str]
 ) -> tuple[list[tuple[str, str]], Spelling]:
-    """Each distinct tag's prefix and type."""
-    if len(tags) > 1 and all(tag.lstrip("-").isdecimal() for tag in tags):
+    if tags != ["0"] and all(tag.lstrip("-").isdecimal() for tag in tags):
         raise InputError(
             f"{where(tags[0])}: the tags are numbers with no names; "
             "give the names in order, as in --label-names O,B-PER,I-PER"

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from noiseperf.corpus.labels import ordered, text_split
-from noiseperf.corpus.records import Ledger, Record, Records, cell_text
+from noiseperf.corpus.records import Ledger, Record, Records, cell_text, is_rejected
 from noiseperf.corpus.source import (
     LABEL_NAMES,
     TEXT_NAMES,
@@ -39,6 +39,7 @@ def read_texts(records: Records, reading: Reading) -> CorpusFile:
     names, ledger = reading.names or records.class_names.get(label_field), Ledger(records)
     rows = _labelled(ledger, text_field, label_field, unlabelled="-1" if names else "")
     found = [named_label(label, names, records.where(index)) for index, _, label, _ in rows]
+    found = ledger.respelled(found, ledger.kept)
     split = text_split([text for _, text, _, _ in rows], found, records.path)
 
     def relabel(record: Record, example: TextSplit) -> Record:
@@ -59,8 +60,8 @@ def _labelled(
     for index, record in enumerate(ledger.records.iterate()):
         text = cell_text(record.get(text_field))
         label = _one_label(record.get(label_field), ledger.records.where(index))
-        if "_task_hash" in record and record.get("answer", "accept") != "accept":
-            ledger.note("not accepted in Prodigy; skipped", index)
+        if is_rejected(record):
+            ledger.note("not accepted in the annotation tool; skipped", index)
         elif not text or label in ("", unlabelled):
             ledger.note(f"no {'label' if text else 'text'}; skipped", index)
         elif column_key(text) == column_key(text_field) and label == label_field:
@@ -90,8 +91,11 @@ def _like(old: Any, new: str) -> Any:
 
 
 def _mean_words(records: Records, name: str) -> float:
+    """How long a field's texts are. Characters count too: some scripts have no spaces."""
     values = [value for value in records.values(name) if isinstance(value, str)]
-    return fmean(len(value.split()) + len(value) / 20 for value in values) if values else 0
+    if not any(character.isalpha() for value in values for character in value):
+        return 0
+    return fmean(len(value.split()) + len(value) / 20 for value in values)
 
 
 def _text_field(
@@ -100,9 +104,13 @@ def _text_field(
     if found := records.chosen(reading.text_column) or records.named(known):
         return found[0]
     taken = [*taken, *records.chosen(reading.label_column), *records.named(LABEL_NAMES)]
-    lengths = {name: _mean_words(records, name) for name in records.fields if name not in taken}
+    free = [name for name in records.fields if name not in taken]
+    varied = [name for name in free if not _is_categorical(records.values(name))]
+    lengths = {name: _mean_words(records, name) for name in free}
+    if any(lengths[name] for name in varied):
+        lengths = {name: lengths[name] for name in varied}
     longest = max(lengths.values(), default=0)
-    found = [name for name, length in lengths.items() if length > max(longest / 2, 0)]
+    found = [name for name, length in lengths.items() if length > longest / 2]
     if len(found) != 1:
         raise InputError(
             f"{records.path}: cannot tell which of the columns {listing(found or records.fields)} "
@@ -114,7 +122,7 @@ def _text_field(
 def _label_field(
     records: Records, reading: Reading, known: tuple[str, ...], taken: list[str]
 ) -> tuple[str, list[str]]:
-    """The label's field, and a remark that names its rivals. Only `label` wins over rivals."""
+    """The label's field, and a remark that names its rivals."""
     if chosen := records.chosen(reading.label_column):
         if chosen[0] in taken:
             raise InputError(f"{records.path}: column {chosen[0]} cannot be both text and label")
@@ -146,7 +154,7 @@ def _choice_fields(records: Records, reading: Reading) -> list[str]:
         if _choice_list(first):
             return listed[:1]
     named = [name for name in records.fields if CHOICE_NAME.fullmatch(column_key(name))]
-    if len(named) > 1 and all(_mean_words(records, name) for name in named):
+    if len(named) > 1 and not any(_is_categorical(records.values(name)) for name in named):
         return named
     if records.headed or reading.text_column is not None:
         return []
@@ -154,8 +162,9 @@ def _choice_fields(records: Records, reading: Reading) -> list[str]:
     *others, last = records.fields
     wordy = [name for name in others if _mean_words(records, name) > 1.15]
     wordy = [name for name in wordy if not _is_categorical(records.values(name))]
-    indexed = set(records.values(last)) <= set(map(str, range(len(wordy))))
-    return wordy[1:] if len(wordy) > 3 and indexed else []
+    choices = others[others.index(wordy[0]) + 1 :] if len(wordy) > 3 else []
+    found = [_one_label(value, "") for value in records.values(last)]
+    return choices if _answer_names(found, len(choices)) else []
 
 
 def _choice_list(value: Any) -> list[Any] | None:

@@ -123,7 +123,10 @@ def read_token_lists(records: Records, fields: tuple[str, str], reading: Reading
             ledger.note("no tokens; skipped", index)
             continue
         ledger.kept.append(index)
-        tokens += [sys.intern(w if isinstance(w, str) else cell_text(w)) for w in words]
+        words = [word if isinstance(word, str) else cell_text(word) for word in words]
+        if not all(words):
+            ledger.note("an empty token; read as a space", index)
+        tokens += [sys.intern(word or " ") for word in words]
         tags += [sys.intern(named_label(cell_text(value), names, place)) for value in values]
         offsets.append(len(tokens))
     ledger.check_not_empty()
@@ -145,10 +148,11 @@ def read_token_lists(records: Records, fields: tuple[str, str], reading: Reading
         first = _items(old, tag_field, "")[0]
         new: list[Any] = spelling.encode(sentence)
         if names and cell_text(first).isdecimal():
-            new = [numbered_label(tag, names) for tag in new]
+            kind = str if isinstance(first, str) and isinstance(old, list) else int
+            new = [kind(numbered_label(tag, names)) for tag in new]
         if isinstance(old, str):
             return record | {tag_field: str(new) if old[0] == "[" else " ".join(map(str, new))}
-        return record | {tag_field: list(map(type(first), new))}
+        return record | {tag_field: new}
 
     remarks = [f"tags in {tag_field}"] + ["strict"] * reading.strict
     return ledger.corpus_file(split, relabel, remarks, spelling.scheme, repairs)
