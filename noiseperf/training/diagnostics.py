@@ -22,7 +22,7 @@ class Watcher:
         self.predicted[ids] = logits.argmax(axis=1)
 
     def end_epoch(self) -> dict[str, float]:
-        """Percent of the right labels that were predicted, and of the wrong ones, if any is known."""
+        """Percent of right labels that were predicted, and of wrong ones, if any is known."""
         fitted, right, wrong = self.predicted == self.given, ~self.wrong, self.wrong
         self.predicted.fill(-1)
         if not (wrong.any() and right.any()):

@@ -5,6 +5,8 @@ word shapes cannot learn that. If only 30% of the words shaped like names carry 
 most of the other 70% were missed.
 """
 
+from collections import Counter
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -31,15 +33,15 @@ def outside_doubt(split: TaggedSplit, purity: float) -> NDArray[np.float64]:
 def _shapes(split: TaggedSplit) -> Indices:
     first = np.zeros(len(split.tokens), dtype=bool)
     first[split.offsets[:-1]] = True
-    written = set(split.tokens)
-    inner = {word for word, starts in zip(split.tokens, first, strict=True) if not starts}
+    counts = Counter(word for word, starts in zip(split.tokens, first, strict=True) if not starts)
 
-    def shape(word: str, starts: bool) -> tuple[bool, ...]:
+    def shape(word: str, starts: bool) -> tuple[int, ...]:
         if not word[:1].isupper():
             return word.islower(), any(map(str.isdigit, word))
-        # At the start of a sentence a capital says little, unless the word has one elsewhere too.
-        return word.isupper(), word.lower() in written, starts, word in inner
+        # A capital says little unless, in mid-sentence, the word has one more often than not.
+        lead = counts[word] - counts[word.lower()]
+        return word.isupper(), starts, (lead > 0) - (lead < 0)
 
-    numbers: dict[tuple[bool, ...], int] = {}
+    numbers: dict[tuple[int, ...], int] = {}
     shapes = map(shape, split.tokens, first.tolist())
     return np.array([numbers.setdefault(each, len(numbers)) for each in shapes])

@@ -16,6 +16,7 @@ from torch.nn.utils.rnn import pad_sequence
 from noiseperf.corpus.splits import Corpus, Split, TaggedSplit, TextSplit
 from noiseperf.errors import InputError, NoiseperfWarning
 from noiseperf.training.architecture import Batch
+from noiseperf.training.dropout import QuickDropout
 from noiseperf.training.recipes import RECIPES, Recipe
 
 MAX_PIECES = 512
@@ -187,17 +188,6 @@ class UsedRows(nn.Module):
 
     def forward(self, pieces: Tensor) -> Tensor:
         return self.table(self.row_of_piece[pieces])
-
-
-class QuickDropout(nn.Dropout):
-    """Four 16-bit draws from each random number: a quarter of torch's time on the CPU."""
-
-    def forward(self, values: Tensor) -> Tensor:
-        if not (self.training and values.is_cpu and 0 < self.p < 1):
-            return super().forward(values)
-        bits = torch.empty(values.numel() // 4 + 1, dtype=torch.int64).random_(-(2**63), None)
-        draws = bits.view(torch.int16)[: values.numel()].view(values.shape).to(values.dtype)
-        return values * draws.ge_((self.p - 0.5) * 2**16).div_(1 - self.p)
 
 
 def _texts(split: TextSplit) -> list[tuple[str, ...]]:
