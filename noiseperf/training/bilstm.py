@@ -8,6 +8,7 @@ from torch import Tensor, nn
 
 from noiseperf.corpus.splits import Split, TaggedSplit
 from noiseperf.training.architecture import Batch, group_by_length, ranges
+from noiseperf.training.dropout import QuickDropout
 from noiseperf.training.lexicon import Lexicon, WordInputs
 from noiseperf.training.lstm import BiLSTM
 from noiseperf.training.recipes import Recipe
@@ -21,20 +22,14 @@ class SentenceNetwork(nn.Module):
         self.words = WordInputs(lexicon)
         self.lstm = BiLSTM(self.words.width, recipe.units)
         self.head = nn.Linear(2 * recipe.units, outputs)
-        self.dropout = recipe.dropout
+        self.dropout = QuickDropout(recipe.dropout)
         self.pooled = pooled
 
     def forward(self, words: Tensor, offsets: Tensor) -> Tensor:
-        states = self.lstm.read(self._drop(self.words(words)), offsets)
+        states = self.lstm.read(self.dropout(self.words(words)), offsets)
         if self.pooled:
             states = torch.segment_reduce(states, "max", offsets=offsets.to(states.device))
-        return self.head(self._drop(states))
-
-    def _drop(self, values: Tensor) -> Tensor:
-        """Dropout by comparing uniform draws: on the CPU, torch's own is several times slower."""
-        if not self.training or not self.dropout:
-            return values
-        return values * torch.rand_like(values).ge_(self.dropout).div_(1 - self.dropout)
+        return self.head(self.dropout(states))
 
 
 class ChoiceNetwork(SentenceNetwork):

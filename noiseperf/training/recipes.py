@@ -54,7 +54,9 @@ class Recipe:
 
 RECIPES = {
     "bilstm": Recipe("bilstm", 1, 0.02, 512, dimensions=176, units=32, betas=(0.7, 0.99)),
-    "bilstm-large": Recipe("bilstm-large", 8, 5e-3, 512, dimensions=384, units=96, dropout=0.3),
+    "bilstm-large": Recipe(
+        "bilstm-large", 5, 0.008, 512, dimensions=384, units=64, dropout=0.25, betas=(0.8, 0.99)
+    ),
     "window": Recipe("window", 80, 1e-3, 100, dimensions=300, units=300, decay=False),
 }
 ENCODER = Recipe("", epochs=3, learning_rate=5e-5, batch_size=32, max_gradient_norm=1.0)
