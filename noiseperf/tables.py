@@ -8,7 +8,7 @@ import re
 import zipfile
 import zlib
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
@@ -92,18 +92,18 @@ def read_bytes(path: PathLike) -> bytes:
     if not path.exists() or path.is_dir():
         problem = "is a folder; name a file" if path.is_dir() else "does not exist; check the path"
         raise InputError(f"{path} {problem}")
-    _check_size(path, path.stat().st_size)
+    check_size(path, path.stat().st_size)
     content = path.read_bytes()
     if content.startswith(b"\x1f\x8b"):
         try:
             content = gzip.GzipFile(fileobj=io.BytesIO(content)).read(MAX_FILE_BYTES + 1)
         except (OSError, EOFError, zlib.error) as error:
             raise InputError(f"{path}: damaged gzip file ({error}); copy it again") from None
-        _check_size(path, len(content))
+        check_size(path, len(content))
     return content
 
 
-def _check_size(path: Path, size: int) -> None:
+def check_size(path: Path, size: int) -> None:
     if size > MAX_FILE_BYTES:
         raise InputError(f"{path} holds over {MAX_FILE_BYTES:,} bytes, the limit; use a part of it")
 
@@ -130,18 +130,28 @@ def parse_table(content: bytes, path: Path, *, expect: Iterable[str] = ()) -> Ta
         separator, raw = None, _workbook_rows(content, path)
     else:
         separator, raw = _text_rows(decode(content, path), path)
-    rows = [(line, [_plain(cell) for cell in cells]) for line, cells in raw]
-    rows = [(line, cells) for line, cells in rows if any(cells)]
+    rows = [row for row in map(_cleaned, raw) if any(row[1])]
     if not rows:
         raise InputError(f"{path} is empty; expected a header and rows")
     start = _header_row(rows[:SAMPLED_ROWS], {column_key(name) for name in expect})
     lines = [line for line, _ in rows]
     used = _used_columns(rows[start:], path)
     header, *body = (
-        [cells[index] if index < len(cells) else "" for index in used] for _, cells in rows[start:]
+        cells if len(cells) == len(used) > used[-1] else [_at(cells, index) for index in used]
+        for _, cells in rows[start:]
     )
     title = lines[:start]
     return Table(path, header, body, lines[start + 1 :], lines[start], separator, title, raw, used)
+
+
+def _cleaned(row: Row) -> Row:
+    """Most rows need no cleaning. Sharing them spares memory, and the garbage collector."""
+    cells = [_plain(cell) for cell in row[1]]
+    return row if cells == row[1] else (row[0], cells)
+
+
+def _at(cells: list[str], index: int) -> str:
+    return cells[index] if index < len(cells) else ""
 
 
 def _plain(cell: str) -> str:
@@ -155,15 +165,15 @@ def _workbook_rows(content: bytes, path: Path) -> list[Row]:
 
     try:
         size = sum(member.file_size for member in zipfile.ZipFile(io.BytesIO(content)).infolist())
-        _check_size(path, size)
+        check_size(path, size)
         book = openpyxl.load_workbook(io.BytesIO(content), read_only=True, data_only=True)
         for sheet in sorted(book.worksheets, key=lambda sheet: sheet.sheet_state != "visible"):
             sheet.reset_dimensions()  # some writers state them wrongly
             rows = [[_shown(cell.value, cell.number_format) for cell in row] for row in sheet.rows]
             if sum(_filled(cells) > 1 for cells in rows) > 1:
                 break
-        width = max(map(len, rows), default=0)
-        return [(line, cells + [""] * (width - len(cells))) for line, cells in enumerate(rows, 1)]
+        width = max((i + 1 for cells in rows for i, cell in enumerate(cells) if cell), default=0)
+        return [(line, (cells + [""] * width)[:width]) for line, cells in enumerate(rows, 1)]
     except InputError:
         raise
     except Exception as error:  # openpyxl lets through whatever its zip and XML parsers raise
@@ -194,7 +204,7 @@ def _text_rows(text: str, path: Path) -> tuple[str, list[Row]]:
 
 def _regularity(lines: list[str], separator: str) -> float:
     """The share of rows that this separator cuts into the same number of cells, two or more."""
-    quoted = [len(cells) for cells in csv.reader(lines, delimiter=separator, skipinitialspace=True)]
+    quoted = list(_quoted_widths(lines, separator))
     unquoted = [line.count(separator) + 1 for line in lines] if separator == "\t" else []
     return max(
         (
@@ -205,6 +215,16 @@ def _regularity(lines: list[str], separator: str) -> float:
         ),
         default=0,
     )
+
+
+def _quoted_widths(lines: list[str], separator: str) -> Iterator[int]:
+    """Cells in each row; 0 where the quotes make no sense with this separator."""
+    reader = csv.reader(lines, delimiter=separator, strict=True, skipinitialspace=True)
+    while reader.line_num < len(lines):
+        try:
+            yield len(next(reader))
+        except csv.Error:
+            yield 0
 
 
 def _quotes_are_text(lines: list[str]) -> bool:
@@ -258,8 +278,4 @@ def _used_columns(rows: list[Row], path: Path) -> list[int]:
                 f"{path}, line {line}: {len(cells)} cells where line {rows[0][0]} has "
                 f"{len(header)}; fill the row, or quote cells that hold the separator"
             )
-    return [
-        index
-        for index in range(len(header))
-        if any(index < len(cells) and cells[index] for _, cells in rows)
-    ]
+    return [index for index in range(len(header)) if any(_at(cells, index) for _, cells in rows)]

@@ -63,6 +63,10 @@ def test_a_workbook_with_a_cover_sheet_a_title_and_percentages(tmp_path):
     assert table.lines == [4, 5]
 
 
+def test_a_semicolon_inside_quotes_is_no_separator(read):
+    assert read('noise,"gold:a; c"\n"a; c",7\n').rows == [["a; c", "7"]]
+
+
 def test_a_matrix_keeps_its_empty_corner(read):
     assert read("My matrix\n,O,PER\nO,1,0\nPER,0.4,0.6\n").header == ["", "O", "PER"]
 

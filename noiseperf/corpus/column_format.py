@@ -56,15 +56,17 @@ def is_column_file(lines: Sequence[str]) -> bool:
         spaced = len(body[0].split()) == len(rows[0]) and not rows[0][-2].endswith((",", ";"))
         return spaced and _share([row[-1] for row in rows]) > 0.9
     if tag_columns(rows):
-        return True
+        return not any(map(holds_texts, zip(*rows, strict=True)))
     # Bare types with no O, or numbers: only sentence breaks or the lack of a header tell.
-    words = sum(" " not in "".join(row) and row[0][:1] + row[-1][-1:] != '""' for row in rows)
+    words = sum(len(row[0]) < 20 and " " not in "".join(row) and '"' not in row[-1] for row in rows)
     parted = any(not line.strip() and after.strip() for line, after in pairwise(lines))
-    return words > 0.9 * len(rows) and (parted or not tabbed) and not _names_texts(rows[0])
+    headed = "text" in map(column_key, rows[0])
+    return words > 0.9 * len(rows) and (parted or not tabbed) and not headed
 
 
-def _names_texts(row: list[str]) -> bool:
-    return "text" in map(column_key, row)
+def holds_texts(cells: Sequence[str]) -> bool:
+    """A token may hold a space, but few do. Beside texts, E-commerce is a class and no tag."""
+    return 2 * sum(cell.count(" ") > 1 for cell in cells) > len(cells)
 
 
 def _share(cells: Sequence[str]) -> float:

@@ -25,7 +25,7 @@ from noiseperf.errors import InputError
 
 SAMPLED_LINES = 5000
 METADATA = re.compile(r"# ?\w[\w. ]{0,99} = [^\t]*$")
-SPREADSHEET_QUOTED = re.compile(r'"(?=.*(,|"").*")([^"]|"")+"')
+QUOTED = re.compile(r'"([^"]|"")+"')
 
 
 def lines_of(content: bytes, encoding: str = "utf-8-sig") -> Iterator[str]:
@@ -86,7 +86,8 @@ def _scan(
 
 
 def _token(cell: str) -> str:
-    if cell[0] == '"' and SPREADSHEET_QUOTED.fullmatch(cell):
+    """Spreadsheets put quotes around a cell that holds a quote or a comma."""
+    if cell[0] == '"' and QUOTED.fullmatch(cell) and re.search('[",]', cell[1:-1]):
         cell = cell[1:-1].replace('""', '"')
     return sys.intern(cell.strip(" ") or cell)
 

@@ -10,7 +10,7 @@ from typing import Any
 from noiseperf.corpus.columns import lines_of
 from noiseperf.corpus.records import Record, Records
 from noiseperf.errors import InputError
-from noiseperf.tables import decode
+from noiseperf.tables import check_size, decode
 
 FASTTEXT_LABEL = re.compile(r"(?<!\S)__label__(\S+)")
 SURROGATE_ESCAPE = re.compile(r"\\u[dD][89a-fA-F]")
@@ -95,6 +95,9 @@ def parquet_records(content: bytes, path: Path) -> Records:
     except (pa.ArrowException, OSError, ValueError) as error:
         raise damaged(error) from None
 
+    groups = map(file.metadata.row_group, range(file.num_row_groups))
+    check_size(path, sum(group.total_byte_size for group in groups))
+
     def iterate() -> Iterator[Record]:
         try:
             for batch in file.iter_batches(1000):
@@ -115,8 +118,15 @@ def parquet_records(content: bytes, path: Path) -> Records:
     )
 
 
-def dataset_records(dataset: Any, name: str) -> Records:
-    """A `datasets.Dataset`. It is written back as JSON Lines."""
+def object_records(dataset: Any, name: str) -> Records:
+    """A `pandas.DataFrame` or a `datasets.Dataset`. Either is written back as JSON Lines."""
+    if hasattr(dataset, "iloc"):
+        rows = json.loads(dataset.to_json(orient="records", date_format="iso"))
+        numbers = range(1, len(rows) + 1)
+        return Records(Path(name), "DataFrame", lambda: iter(rows), numbers, dump_json_lines, "row")
+    if not hasattr(dataset, "num_rows") or not hasattr(dataset, "features"):
+        kind = type(dataset).__name__
+        raise InputError(f"cannot read a {kind}; give a path, a DataFrame or a datasets.Dataset")
     plain, names = dataset.with_format(None), _class_names(dataset.features.to_dict())
 
     def dump(records: list[Record], whole: bool, suffix: str) -> bytes:

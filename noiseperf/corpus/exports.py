@@ -19,7 +19,7 @@ from noiseperf.corpus.offsets import (
     tokens_at,
 )
 from noiseperf.corpus.records import Ledger, Record, Records, cell_text, is_rejected
-from noiseperf.corpus.source import TEXT_NAMES, CorpusFile, Reading, listing
+from noiseperf.corpus.source import LABEL_NAMES, TEXT_NAMES, CorpusFile, Reading, listing
 from noiseperf.corpus.splits import OUTSIDE, TaggedSplit
 from noiseperf.corpus.tags import check_lengths
 from noiseperf.errors import InputError
@@ -48,7 +48,9 @@ def _are_spans(value: Any) -> bool:
 
 
 def find_span_field(records: Records, reading: Reading) -> str | None:
-    """The field of character spans, if these records have one."""
+    """The field of character spans, if these records have one and no tags for their tokens."""
+    if reading.label_column is None and len(records.named(("tokens", "ner_tags"))) == 2:
+        return None
     found = [
         name
         for name in records.chosen(reading.label_column) or records.fields
@@ -57,13 +59,19 @@ def find_span_field(records: Records, reading: Reading) -> str | None:
     named = [name for name in records.named(SPAN_NAMES) if name in found]
     if len(found) > 1 and not named:
         raise InputError(f"{records.path}: {listing(found)} hold spans; choose with --label-column")
-    # A few sentences may well have no entity at all.
-    empty = [
+    return next(iter(named or found or _empty_span_fields(records)), None)
+
+
+def _empty_span_fields(records: Records) -> list[str]:
+    """A few sentences may well have no entity at all. With a label, they are classified texts."""
+    labels = records.named((*LABEL_NAMES, *SPAN_NAMES))
+    if any(_decoded(value) for name in labels for value in records.values(name)):
+        return []
+    return [
         name
         for name in records.named(SPAN_NAMES)
-        if not records.values(name) and any(record.get(name) == [] for record in records.sample)
+        if records.named(TEXT_NAMES) and any(row.get(name) in ([], "[]") for row in records.sample)
     ]
-    return next(iter(named or found or (empty if records.named(TEXT_NAMES) else [])), None)
 
 
 def read_spans(records: Records, span_field: str, reading: Reading) -> CorpusFile:

@@ -11,7 +11,9 @@ SPLIT_NAMES = {
     "dev": "dev|devel|development|val|valid|validation|testa",
     "test": "test|testing|testb",
 }
-NOT_DATA = re.compile(r"[.~_]|readme|licen[cs]e|dataset_|.*(\.plan\.json|~)$", re.IGNORECASE)
+NOT_DATA = re.compile(
+    r"[.~_]|readme|licen[cs]e|dataset_(infos?|dict)\.json|.*(\.plan\.json|~)$", re.IGNORECASE
+)
 OTHER_SUFFIXES = (".md", ".py", ".sh", ".pdf", ".html", ".png", ".bak", ".log", ".npy", ".ipynb")
 SHARD = re.compile(r".*-\d+-of-\d+.*")
 
@@ -37,6 +39,9 @@ def find_splits(folder: Path) -> dict[str, list[Path]] | Path:
             f"{folder} has no train file among: {listing(inside) or 'nothing'}; "
             "name one file, or a folder with train.* and, if you have them, dev.* and test.*"
         )
+    used = [path for paths in found.values() for path in paths]
+    if twice := [path for path in used if used.count(path) > 1]:
+        raise InputError(f"{twice[0]} is named for two splits; rename it, or name just this file")
     return {split: paths for split, paths in found.items() if paths}
 
 

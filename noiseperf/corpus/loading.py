@@ -6,12 +6,12 @@ import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Any
 
 import numpy as np
 
 from noiseperf.corpus import known
-from noiseperf.corpus.containers import dataset_records
+from noiseperf.corpus.containers import object_records
 from noiseperf.corpus.folders import SPLIT_NAMES, data_files, find_splits
 from noiseperf.corpus.labels import unite
 from noiseperf.corpus.reading import announce, parse_file, parse_records, united
@@ -27,12 +27,7 @@ SAMPLES = {"sample": "sample", "sample-topics": "sample/topics"}
 HELD_OUT_SHARE = 0.1  # of one file, for dev and again for test
 
 
-class Dataset(Protocol):
-    """A `datasets.Dataset`, which need not be installed."""
-
-    features: Any
-
-
+Dataset = Any  # a datasets.Dataset or a pandas.DataFrame; neither library is imported here
 CorpusSource = Corpus | PathLike | Dataset | Mapping[str, Dataset | PathLike] | None
 Part = tuple[CorpusFile, Indices]  # some rows of a file
 
@@ -93,9 +88,10 @@ def load_corpus(
 ) -> Corpus:
     """Read a corpus, and log what was read.
 
-    `source` is a folder of train, dev and test files; one file or `Dataset`, which `seed` cuts
-    80/10/10; a `DatasetDict`; a known name, looked for in the folder `corpora` if that is given;
-    or None, for the sample. `dev` and `test` have clean labels, and replace the source's own.
+    `source` is a folder of train, dev and test files; one file, `Dataset` or `DataFrame`, which
+    `seed` cuts 80/10/10; a dict of those by split; a known name, looked for in the folder
+    `corpora` if that is given; or None, for the sample.
+    `dev` and `test` have clean labels, and replace the source's own.
     A column is a name or a number from 1. `label_names` are what labels 0, 1, ... stand for.
     `strict` drops entities whose tags are ill-formed, where conlleval would keep them.
     """
@@ -145,10 +141,8 @@ def open_corpus(
 def _read(item: Any, split: str, reading: Reading) -> CorpusFile:
     if isinstance(item, str | os.PathLike):
         return announce(parse_file(Path(item), reading))
-    if not hasattr(item, "features"):
-        raise InputError(f"cannot read a {type(item).__name__}; give a path or a datasets.Dataset")
     name = "dataset" if split == "all" else f"dataset[{split}]"
-    return announce(parse_records(dataset_records(item, name), reading))
+    return announce(parse_records(object_records(item, name), reading))
 
 
 def _with_clean(corpus: Corpus, clean: dict[str, Any], reading: Reading) -> Corpus:

@@ -10,6 +10,7 @@ from noiseperf.corpus.column_format import (
     DOCUMENT_START,
     SENTENCE_NAME,
     choose_columns,
+    holds_texts,
     tag_columns,
 )
 from noiseperf.corpus.records import SAMPLED_RECORDS, Record, Records
@@ -77,10 +78,10 @@ def _looks_titled(table: Table) -> bool:
 
 def _has_header(table: Table, flagged: list[str]) -> bool:
     """A header has a name that we know; or nothing that looks like data, or recurs below it."""
-    if any(map(is_tag, table.header)):
-        return False
     keys = set(map(column_key, table.header))
     sample = table.rows[:SAMPLED_RECORDS]
+    if any(is_tag(table.header[index]) for index in tag_columns(sample)):
+        return False
     if any(cell and cell == row[i] for row in sample for i, cell in enumerate(table.header)):
         return bool(keys & KNOWN_NAMES) and len(keys & KNOWN_NAMES) + ("" in keys) > 1
     if keys & {*KNOWN_NAMES, *map(column_key, flagged)}:
@@ -129,7 +130,8 @@ def _has_token_rows(records: Records, table: Table) -> bool:
     sample = table.rows[:SAMPLED_RECORDS]
     if not sample or any(cell.startswith("[") and len(cell) > 2 for cell in sample[0]):
         return False
-    if records.named(TEXT_NAMES) and not records.named(TOKEN_NAMES):
+    texts = records.named(TEXT_NAMES) or any(map(holds_texts, zip(*sample, strict=True)))
+    if texts and not records.named(TOKEN_NAMES):
         return False
     found = tag_columns(sample)
     if not found:

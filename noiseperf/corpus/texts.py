@@ -1,6 +1,7 @@
 """Records of classification (a text and a label) and of multiple choice."""
 
 import re
+from collections.abc import Iterator
 from statistics import fmean
 from typing import Any
 
@@ -37,10 +38,11 @@ def read_texts(records: Records, reading: Reading) -> CorpusFile:
     text_field = _text_field(records, reading, TEXT_NAMES, [])
     label_field, remarks = _label_field(records, reading, LABEL_NAMES, [text_field])
     names, ledger = reading.names or records.class_names.get(label_field), Ledger(records)
-    rows = _labelled(ledger, text_field, label_field, unlabelled="-1" if names else "")
-    found = [named_label(label, names, records.where(index)) for index, _, label, _ in rows]
-    found = ledger.respelled(found, ledger.kept)
-    split = text_split([text for _, text, _, _ in rows], found, records.path)
+    texts, found = [], []
+    for index, text, label, _ in _labelled(ledger, text_field, label_field, "-1" if names else ""):
+        texts.append(text)
+        found.append(named_label(label, names, records.where(index)) if names else label)
+    split = text_split(texts, ledger.respelled(found, ledger.kept), records.path)
 
     def relabel(record: Record, example: TextSplit) -> Record:
         old, new = record[label_field], example.labels[example.classes[0]]
@@ -53,24 +55,23 @@ def read_texts(records: Records, reading: Reading) -> CorpusFile:
 
 
 def _labelled(
-    ledger: Ledger, text_field: str, label_field: str, unlabelled: str = ""
-) -> list[tuple[int, str, str, Record]]:
+    ledger: Ledger, text_field: str, label_field: str, unlabelled: str
+) -> Iterator[tuple[int, str, str, Record]]:
     """The records that have a text and a label: index, text, label and the record itself."""
-    rows = []
     for index, record in enumerate(ledger.records.iterate()):
-        text = cell_text(record.get(text_field))
+        value = record.get(text_field)
+        text = " ".join(map(cell_text, value)) if isinstance(value, list) else cell_text(value)
         label = _one_label(record.get(label_field), ledger.records.where(index))
         if is_rejected(record):
             ledger.note("not accepted in the annotation tool; skipped", index)
         elif not text or label in ("", unlabelled):
             ledger.note(f"no {'label' if text else 'text'}; skipped", index)
-        elif column_key(text) == column_key(text_field) and label == label_field:
+        elif (text, label) == (text_field, label_field):
             ledger.note("the header again; skipped", index)
         else:
             ledger.kept.append(index)
-            rows.append((index, text, label, record))
+            yield index, text, label, record
     ledger.check_not_empty()
-    return rows
 
 
 def _one_label(value: Any, place: str) -> str:
@@ -178,7 +179,7 @@ def _read_choices(records: Records, fields: list[str], reading: Reading) -> Corp
     else:
         label_field, remarks = _label_field(records, reading, ANSWER_NAMES, [prompt_field, *fields])
     ledger = Ledger(records)
-    rows = _labelled(ledger, prompt_field, label_field, unlabelled="-1")
+    rows = list(_labelled(ledger, prompt_field, label_field, unlabelled="-1"))
     choices = [_choices_of(record, fields) for _, _, _, record in rows]
     count = len(choices[0])
     answers = _answer_names([label for _, _, label, _ in rows], count)

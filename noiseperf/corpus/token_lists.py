@@ -67,11 +67,11 @@ def find_token_fields(records: Records, reading: Reading) -> tuple[str, str] | N
     named = [name for name in records.named(TAG_NAMES) if name in others]
     tags = records.chosen(reading.label_column) or named[:1] or tagged or (others if tokens else [])
     tokens = tokens or [name for name in lists if name not in tags and tagged]
-    if not tokens:
+    if not tokens or not set(tags) & set(lists):
         return _spaced_fields(records, reading, tagged)
     if len(tags) != 1:
         raise InputError(
-            f"{records.path}: cannot tell which of {listing(tags or records.fields)} holds the "
+            f"{records.path}: cannot tell which of {listing(tags)} holds the "
             "tags; name it with --label-column"
         )
     return tokens[0], tags[0]

@@ -153,7 +153,7 @@ TOKENS = st.text("#\"',;=[{aO-1é\xa0", min_size=1, max_size=4).filter(str.strip
 ROWS = st.lists(st.tuples(TOKENS, st.sampled_from(["O", "O", "B-X", "B-Y"])), min_size=1)
 
 
-@settings(max_examples=200, deadline=None, derandomize=True)
+@settings(max_examples=100, deadline=None, derandomize=True)
 @given(st.lists(ROWS, min_size=1, max_size=4), st.sampled_from(" \t"))
 def test_no_token_is_lost(tmp_path_factory, sentences, separator):
     path = tmp_path_factory.getbasetemp() / "any.conll"

@@ -24,6 +24,7 @@ def first_words(split):
     "names",
     [
         ("train.txt", "valid.txt", "test.txt"),
+        ("dataset_train.txt", "dataset_val.txt", "dataset_test.txt"),
         ("eng.train", "eng.testa", "eng.testb"),
         ("en-ud-Train.iob2", "emerging.dev.conll", "latest_test.tsv"),
     ],
@@ -61,6 +62,12 @@ def test_shards_are_joined_but_rival_files_are_not(file, tmp_path):
     with pytest.raises(InputError, match=r"train_v0.txt, train_v1.txt could each be"):
         load_corpus(tmp_path / "rivals")
     with pytest.raises(InputError, match="no train file among: rivals, shards"):
+        load_corpus(tmp_path)
+
+
+def test_one_file_never_serves_as_two_splits(file, tmp_path):
+    file(sentences("a"), "train_dev.txt"), file(sentences("b"), "test.txt")
+    with pytest.raises(InputError, match="named for two splits"):
         load_corpus(tmp_path)
 
 

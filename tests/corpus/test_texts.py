@@ -1,11 +1,15 @@
 import json
+import re
 
 import datasets
 import numpy as np
 import openpyxl
 import pandas as pd
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
+from noiseperf.corpus.loading import load_corpus
 from noiseperf.corpus.reading import read_file
 from noiseperf.errors import InputError, NoiseperfWarning
 
@@ -114,6 +118,29 @@ def test_a_headerless_file_loses_no_row_to_a_word_that_names_columns(file):
     assert split.texts == ["Good film", "Bad film", "label", "Fine cast"]
 
 
+@pytest.mark.parametrize(
+    "content",
+    [
+        "buy it now\tE-commerce\nwho won it\tO\nsell it all\tE-commerce\n",
+        "U_ID,gist,label\n1,buy it now,E-commerce\n2,who won it,O\n3,sell it all,E-commerce\n",
+        [
+            {"text": text, "tokens": text.split(), "entities": [], "label": label}
+            for text, label in [("buy it", "E-commerce"), ("who won", "O"), ("sell", "E-commerce")]
+        ],
+    ],
+    ids=["tsv", "csv", "jsonl"],
+)
+def test_texts_are_not_mistaken_for_tagged_tokens(file, content):
+    split = read_file(file(content)).split
+    assert (split.task, names(split)) == ("classification", ["E-commerce", "O", "E-commerce"])
+
+
+def test_a_data_frame_is_a_corpus():
+    assert load_corpus({"train": frame()}).train.content() == [TEXTS, None, [1, 0, 0, 1]]
+    with pytest.raises(InputError, match="cannot read a list"):
+        load_corpus(TEXTS)
+
+
 def test_a_label_typed_another_way_is_the_same_label(file):
     with pytest.warns(NoiseperfWarning, match="line 2: the label 'POS.' read as 'pos'"):
         split = read_file(file("text,label\na,POS.\nb,pos\nc,pos\nd,NA\n")).split
@@ -170,3 +197,15 @@ def test_an_answer_that_is_no_choice_names_its_line(file):
     rows = "".join(f"why {n}?,x {n},y {n},{answer}\n" for n, answer in enumerate("0107"))
     with pytest.raises(InputError, match="line 5: the answer '7'"):
         read_file(file("question,choice0,choice1,label\n" + rows))
+
+
+ODD_TEXTS = st.text("\"',;|\t\n#[]{ aO1", min_size=1, max_size=8).map(str.strip)
+ODD_TEXTS = ODD_TEXTS.filter(lambda text: text and not re.match("'+\t", text))  # a formula guard
+
+
+@settings(max_examples=150, deadline=None, derandomize=True)
+@given(st.lists(ODD_TEXTS, min_size=1, max_size=6), st.sampled_from(",;\t"))
+def test_no_text_is_lost_or_altered(tmp_path_factory, texts, separator):
+    path = tmp_path_factory.getbasetemp() / "any.csv"
+    pd.DataFrame({"text": texts, "label": "yes"}).to_csv(path, sep=separator, index=False)
+    assert read_file(path).split.texts == texts
