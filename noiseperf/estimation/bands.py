@@ -22,6 +22,7 @@ FLOOR, FLOOR_WEIGHT = 0.6, 2
 JITTERS, JITTER_PRIOR = np.array([0.003, 0.008, 0.02, 0.05]), np.array([2, 3, 3, 2])
 MISFITS, MISFIT_PRIOR = np.array([0.3, 1, 3, 9]), np.array([2, 3, 3, 1])
 BUMPS = 14
+UNRESOLVED = (0.4, 0.95)
 NEARBY, NEARBY_WEIGHT = 0.07, 3
 # Entities share sentences and names, so they vary more than independent draws would.
 CLUSTERING = 1.5
@@ -63,19 +64,25 @@ def band_of(fit: Fit, confidence: float) -> Band:
         return Band(fit.origin, grid, mean, mean - margin, mean + margin)
     mean, scatter, doubt = _posterior(fit, grid)
     quantile = critical_value(confidence, FLOOR_WEIGHT + len(fit.points) - len(fit.constants))
-    margin = quantile * np.hypot(scatter, doubt)
-    lowest, highest = _between_neighbours(grid, fit.points.levels, mean - margin, mean + margin)
-    low = np.minimum(np.maximum(mean - margin, lowest), mean - quantile * scatter)
-    high = np.maximum(np.minimum(mean + margin, highest), mean + quantile * scatter)
-    return Band(fit.origin, grid, mean, low, high)
+    margin, least = quantile * np.hypot(scatter, doubt), quantile * scatter
+    ends = _gap_ends(grid, fit.points.levels)
+    # A gap that holds most of the curve's fall does not show where in it the fall is.
+    fall = np.ptp(np.interp(ends, grid, mean), axis=0) / max(np.ptp(mean), 20 * FLOOR)
+    blur = np.ptp(ends, axis=0) * np.interp(fall, UNRESOLVED, (0, 0.5))
+    nearby = np.interp(np.clip([grid - blur, grid + blur], *ends), grid, mean)
+    low = np.minimum(mean - margin, nearby.min(axis=0) - least)
+    high = np.maximum(mean + margin, nearby.max(axis=0) + least)
+    # Yet however little is known inside a gap, the curve stays between its values at the ends.
+    lowest = np.minimum(np.interp(ends, grid, mean - margin).min(axis=0), mean - least)
+    highest = np.maximum(np.interp(ends, grid, mean + margin).max(axis=0), mean + least)
+    return Band(fit.origin, grid, mean, np.maximum(low, lowest), np.minimum(high, highest))
 
 
-def _between_neighbours(grid: Floats, levels: Floats, low: Floats, high: Floats) -> list[Floats]:
-    """However little is known inside a gap, the curve stays between its values at the two ends."""
+def _gap_ends(grid: Floats, levels: Floats) -> Floats:
+    """(2, grid): the measured levels on either side."""
     knots = np.unique([grid[0], *levels, grid[-1]])
     right = np.searchsorted(knots, grid).clip(1, len(knots) - 1)
-    ends = knots[np.array([right - 1, right])]
-    return [np.interp(ends, grid, low).min(axis=0), np.interp(ends, grid, high).max(axis=0)]
+    return knots[np.array([right - 1, right])]
 
 
 def _posterior(fit: Fit, grid: Floats) -> tuple[Floats, Floats, Floats]:

@@ -107,22 +107,18 @@ def _type2_guesses(low: float, high: float) -> dict[str, Floats]:
 
 
 def _noisy_guesses(low: float, high: float) -> dict[str, Floats]:
-    steepness, offset = (part[1:5:, ::4] for part in _cliffs(low, high))
-    dilution = np.array([0.3, 3, 12])
-    return {
-        "n3": np.repeat(dilution, steepness.shape[1]) + np.zeros((len(steepness), 1)),
-        "n6": np.tile(steepness, len(dilution)),
-        "n7": np.tile(offset, len(dilution)),
-    }
+    bends, turns = np.meshgrid([0.3, 1, 3, 8], np.linspace(low, high, 21)[1:-1], indexing="ij")
+    return {"n3": bends, "n5": bends, "n7": turns}
 
 
 WIDE, HEIGHT, RATE, OFFSET = (-200.0, 200.0), (-100.0, 100.0), (0.0, STEEPEST), (-100.0, 100.0)
+VAST = (-1e4, 1e4)
 
 # Simplest first: `auto` prefers the earlier of two forms that predict equally well.
 FORMS = {
     form.name: form
     for form in (
-        Form("line", "{slope}*eps + {intercept}", {"slope": (-1e4, 1e4), "intercept": (-1e4, 1e4)}),
+        Form("line", "{slope}*eps + {intercept}", {"slope": VAST, "intercept": VAST}),
         Form(
             "symmetric",
             "-{alpha}*eps + {beta} - {gamma}*tanh({kappa}*(2*eps - 1))",
@@ -148,18 +144,13 @@ FORMS = {
             | {"b4": HEIGHT, "b5": RATE, "b6": OFFSET, "b7": WIDE},
             _type2_guesses,
         ),
+        # Against noisy labels the score falls as a hyperbola, because wrong labels add spans to
+        # miss. Once the model learns the noise itself, at n7, it turns and climbs as the mirror.
         Form(
             "noisy",
-            "({n1} + {n2}*eps)/(1 + {n3}*eps) + {n4}*eps*(1 + tanh({n6}*eps - {n7})) + {n5}*(1 + tanh({n6}*eps - {n7}))",
-            {
-                "n1": WIDE,
-                "n2": (-1e3, 1e3),
-                "n3": (0, 100),
-                "n4": (-1e3, 1e3),
-                "n5": (-1e3, 1e3),
-                "n6": RATE,
-                "n7": RATE,
-            },
+            "({n1} + {n2}*eps)/(1 + {n3}*eps) + {n4}*eps/(1 + {n5}*(1 - eps))"
+            " + {n6}*(eps - {n7})*(1 + tanh(30*(eps - {n7})))",
+            {"n1": VAST, "n2": VAST, "n3": RATE, "n4": VAST, "n5": RATE, "n6": VAST, "n7": (0, 1)},
             _noisy_guesses,
         ),
     )
