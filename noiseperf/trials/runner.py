@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, Self
 
 import loky
 
-from noiseperf.corpus.splits import Corpus
+from noiseperf.corpus.splits import Corpus, Split
 from noiseperf.errors import InputError
 from noiseperf.files import PathLike
 from noiseperf.training.recipes import Recipe, choose_recipe
@@ -87,10 +87,14 @@ class Runner:
 
         return min(loky.cpu_count(), trials_that_fit(self.recipe, self._device))
 
-    def run(self, trials: Sequence[Trial], *, more_to_come: int = 0) -> list[Record]:
-        """A record for each trial, in order. Each result is journalled as soon as it exists."""
+    def require_test(self) -> Split:
         if self.corpus.test is None:
             raise InputError(f"{self.corpus.name} has no test split; name one with --test FILE")
+        return self.corpus.test
+
+    def run(self, trials: Sequence[Trial], *, more_to_come: int = 0) -> list[Record]:
+        """A record for each trial, in order. Each result is journalled as soon as it exists."""
+        self.require_test()
         keys = [digest([self.identity, trial.identity]) for trial in trials]
         wanted = dict(zip(keys, trials, strict=True))
         pending = [key for key in wanted if key not in self._results]
