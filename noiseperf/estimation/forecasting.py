@@ -35,7 +35,7 @@ PROBES = (
     (0.05, 2, True),
 )
 
-# The constants: weight of the drift; log size of the error, and its powers of rarity and separation.
+# The constants: the weight of the drift, then the log size of the error and its two powers.
 FIRST_GUESS = np.array([1.0, -2.0, 0.4, 0.5])
 BOUNDS = np.array([[0, -6, 0, 0], [2, 1, 1.5, 2]])
 TYPICAL_SHARE = 0.05

@@ -18,13 +18,14 @@ from noiseperf.noise.spans import SpanNoise
 from noiseperf.regression import Fits, fit_curves, plot_fits, save_fits
 from noiseperf.regression.design import MAX_LEVELS, next_levels
 from noiseperf.regression.storage import FORMULAS_FILE
-from noiseperf.training.method_names import parse_method
+from noiseperf.report.page import REPORT_FILE, Page
+from noiseperf.report.study_page import study_page
+from noiseperf.training.method_names import parse_methods, warn_if_too_short
 from noiseperf.trials.runner import Runner, split_options
 from noiseperf.trials.trial import Record, Trial
 from noiseperf.workflows.levels import Levels, parse_levels
 
 PLOT_FILE = "curves.png"
-REPORT_FILE = "report.html"
 
 
 @dataclass(frozen=True)
@@ -97,8 +98,10 @@ def study(
         raise InputError(f"seeds is {seeds} and seed is {seed}; give at least 1 and at least 0")
     loaded = load_corpus(corpus, seed=seed, **reading)
     noises = parse_noises(noise, loaded.train)
-    curves = [_Curve(each, method, []) for each in noises for method in _method_names(methods)]
+    trainers = parse_methods(methods, loaded.task)
+    curves = [_Curve(each, str(method), []) for each in noises for method in trainers]
     with Runner(loaded, out, **training) as runner:
+        warn_if_too_short(trainers, runner.recipe.epochs)
         _measure(runner, curves, fixed_levels, range(seed, seed + seeds))
     for curve in curves:
         curve.warn_if_unreached()
@@ -106,17 +109,11 @@ def study(
     folder = None if out is None else Path(out)
     result = Study(table, fit_curves(table), runner.trials_run, runner.trials_reused, folder)
     if folder:
-        _write(result, folder)
+        page = study_page(table, result.fits, noises)
+        given = {"noise": noise, "levels": levels, "seeds": seeds, "seed": seed, "methods": methods}
+        page.reproduce("noiseperf study", corpus, loaded, **given, out=out, **options)
+        _write(result, page, folder)
     return result
-
-
-def _method_names(methods: str | Iterable[str]) -> list[str]:
-
-    names = methods.split(",") if isinstance(methods, str) else methods
-    distinct = list(dict.fromkeys(name.strip().lower() for name in names)) or [""]
-    for name in distinct:
-        parse_method(name)
-    return distinct
 
 
 @dataclass
@@ -164,10 +161,11 @@ def _measure(
         wanted = [] if levels else [curve.next_levels() for curve in curves]
 
 
-def _write(result: Study, folder: Path) -> None:
+def _write(result: Study, page: Page, folder: Path) -> None:
     """Under a lock, so that the files always describe one and the same study."""
     with FileLock(folder / ".results.lock"):
         write_curves(result.curves, folder / CURVES_FILE)
         save_fits(result.fits, folder / FORMULAS_FILE)
         with replacing(folder / PLOT_FILE) as scratch:
             result.plot().savefig(scratch, dpi=110)
+        page.write(folder / REPORT_FILE)
