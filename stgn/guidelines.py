@@ -71,5 +71,7 @@ class Forgetting(nn.Module):
         self.threshold = threshold
 
     def forward(self, evidence: Evidence) -> Tensor | None:
-        forgotten = evidence.forgetting_events >= self.threshold
-        return torch.where(forgotten, 1.0, -1.0) if forgotten.any() else None
+        forgotten = evidence.forgetting_events.numpy(force=True) >= self.threshold
+        if not forgotten.any():
+            return None
+        return torch.from_numpy(forgotten * np.float32(2) - 1).to(evidence.ids.device)

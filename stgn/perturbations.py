@@ -55,7 +55,7 @@ class LogitPerturbation(Perturbation):
         loss = mean(losses)
         (gradient,) = torch.autograd.grad(loss, detached)
         noise = self._noise(logits.detach(), labels, ids, losses.detach(), gradient)
-        return _WithGradient.apply(logits, loss.detach(), gradient + noise)
+        return _WithGradient.apply(logits, loss.detach(), noise.add_(gradient))
 
     def _draw(self, like: Tensor, *, uniform: bool = False) -> Tensor:
         """Standard normal, or uniform on (−½, ½); independent between ranks."""

@@ -1,5 +1,6 @@
 """STGN: stochastic tailor-made gradient noise (Wu et al., EMNLP 2022)."""
 
+import math
 from collections.abc import Sequence
 
 import torch
@@ -88,21 +89,22 @@ class STGN(LogitPerturbation):
             raise ValueError("STGN needs ids: criterion(logits, labels, ids); see stgn.Numbered")
         if self.sigma.device != logits.device:
             self.to(logits.device)
-        probabilities = logits.softmax(1)
+        # With few classes, softmax is several times quicker down the columns than along the rows.
+        probabilities = logits.T.softmax(0).T
         self._observe(ids, labels, probabilities, losses)
-        noise = self._draw(logits, uniform=True).mul_(self.sigma.index_select(0, ids)[:, None])
+        noise = self._draw(logits, uniform=True).mul_(self.sigma.index_select(0, ids).unsqueeze(1))
         if self.divide_by_probability:
             noise /= probabilities.clamp(min=1e-12)
         if self.clip is not None and len(ids):
             low, high = gradient.aminmax()
-            noise.clamp_(self.clip * float(low), self.clip * float(high))
+            noise.clamp_(self.clip * low.item(), self.clip * high.item())
         return noise
 
     def _observe(self, *columns: Tensor) -> None:
         """Update the state from the batch's ids, labels, probabilities and losses."""
         rows = gather_distinct(*columns) if world_size() > 1 else list(columns)
         # A step that overflowed in half precision is skipped by the scaler, and so it is here.
-        if not len(rows[0]) or not rows[3].sum().isfinite():
+        if not len(rows[0]) or not math.isfinite(rows[3].sum()):
             return
         self._check_range(rows[0])
         repeated = self.seen_this_epoch.index_select(0, rows[0])
@@ -122,7 +124,7 @@ class STGN(LogitPerturbation):
         return fresh > 0 and fresh == len(self.sigma) - int(self.seen_this_epoch.sum())
 
     def _count_forgetting(self, ids: Tensor, right: Tensor) -> Tensor:
-        forgot = self.was_right.index_select(0, ids) & ~right
+        forgot = self.was_right.index_select(0, ids) > right
         events = self.forgetting_events.index_select(0, ids) + forgot
         self.forgetting_events.index_copy_(0, ids, events)
         self.was_right.index_copy_(0, ids, right)

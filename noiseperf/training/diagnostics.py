@@ -7,15 +7,18 @@ import numpy as np
 import stgn
 from noiseperf.corpus.scoring import percent
 from noiseperf.corpus.splits import Indices
+from noiseperf.training.loop import Method
 
 
 class Watcher:
     """Notes the predictions of the training passes themselves, as the STGN paper's plots do."""
 
-    def __init__(self, criterion: stgn.Criterion, given: Indices, true: Indices) -> None:
-        self.criterion, self.given, self.wrong = criterion, given, given != true
+    def __init__(self, method: Method, given: Indices, true: Indices) -> None:
+        self.criterion, self.given, self.wrong = method.criterion, given, given != true
         self.predicted = np.full(len(given), -1)
-        criterion.register_forward_pre_hook(self._note)
+        self.watching = method.passes_over_all and self.wrong.any() and not self.wrong.all()
+        if self.watching:
+            self.criterion.register_forward_pre_hook(self._note)
 
     def _note(self, _: object, arguments: Any) -> None:
         logits, _, ids = (tensor.numpy(force=True) for tensor in arguments)
@@ -23,10 +26,9 @@ class Watcher:
 
     def end_epoch(self) -> dict[str, float]:
         """Percent of right labels that were predicted, and of wrong ones, if any is known."""
-        fitted, right, wrong = self.predicted == self.given, ~self.wrong, self.wrong
-        self.predicted.fill(-1)
-        if not (wrong.any() and right.any()):
+        if not self.watching:
             return {}
+        fitted, right, wrong = self.predicted == self.given, ~self.wrong, self.wrong
         figures = {
             "learned": percent(fitted[right].sum(), right.sum()),
             "memorised": percent(fitted[wrong].sum(), wrong.sum()),

@@ -29,6 +29,7 @@ class Method:
     """Plain training with a criterion. Subclasses change the plan."""
 
     rate_factor = 1.0  # times the recipe's learning rate
+    passes_over_all = True  # the criterion sees every training unit, under its own id, each epoch
 
     def __init__(self, criterion: stgn.Criterion | None = None) -> None:
         self.criterion = stgn.CrossEntropy() if criterion is None else criterion

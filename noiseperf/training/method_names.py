@@ -1,11 +1,16 @@
 """Training methods by name, with settings: `stgn:strength=3:forgetting=1`. Needs no torch."""
 
 import math
+import warnings
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 
-from noiseperf.errors import InputError
+from noiseperf.errors import InputError, NoiseperfWarning
 
 Settings = dict[str, float]
+
+MAX_CANDIDATES = 5  # the length of every grid
+EPOCHS_TO_ADAPT = 10  # STGN moves σ by a tenth of its start at each visit
 
 # Each setting's least and greatest value.
 RANGES = {
@@ -80,6 +85,26 @@ def parse_method(text: str) -> MethodName:
     if name not in METHODS:
         raise InputError(f"there is no method {name!r}; use {', '.join(METHODS)}")
     return MethodName(name, dict(_setting(name, part) for part in parts))
+
+
+def parse_methods(methods: str | Iterable[str], task: str) -> list[MethodName]:
+    """Distinct methods, from a list or from names joined by commas."""
+    texts = methods.strip(", ").split(",") if isinstance(methods, str) else list(methods) or [""]
+    distinct = {str(method): method for method in map(parse_method, texts)}
+    for method in distinct.values():
+        if method.kind.tagging_only and task != "tagging":
+            raise InputError(f"{method.name} is for tagging; leave it out for this corpus")
+    return list(distinct.values())
+
+
+def warn_if_too_short(methods: Iterable[MethodName], epochs: int) -> None:
+    if epochs < EPOCHS_TO_ADAPT and any(method.name.endswith("stgn") for method in methods):
+        warnings.warn(
+            f"the run is too short for STGN: its σ needs {EPOCHS_TO_ADAPT} visits to a sample "
+            f"to adapt, and gets {epochs}; give --epochs {EPOCHS_TO_ADAPT} or more",
+            NoiseperfWarning,
+            stacklevel=3,
+        )
 
 
 def _setting(method: str, text: str) -> tuple[str, float]:

@@ -14,7 +14,7 @@ from noiseperf.errors import InputError
 from noiseperf.noise.matrix import TransitionMatrix
 from noiseperf.training.doubt import outside_doubt
 from noiseperf.training.loop import Method
-from noiseperf.training.method_names import METHODS, parse_method
+from noiseperf.training.method_names import parse_methods
 from noiseperf.training.plans import NoiseModelPlan, OutsideBias
 from noiseperf.training.recipes import RECIPES, Recipe
 
@@ -51,16 +51,10 @@ class Setting:
         return self.true
 
 
-def check_method(name: str) -> None:
-    parse_method(name)
-
-
 def build_method(name: str, options: Mapping[str, Any], setting: Setting) -> Method:
     """`options` may hold `noise_rate`, `matrix` and `clean`; the truth stands in for each."""
-    parsed = parse_method(name)
-    if parsed.kind.tagging_only and not setting.tagging:
-        raise InputError(f"{parsed.name} is for tagging; leave it out for this corpus")
-    kind = METHODS[parsed.name]
+    (parsed,) = parse_methods([name], setting.given.task)
+    kind = parsed.kind
     values = {kind.knob: kind.grid[0], **options, **parsed.settings}
     method = _method(parsed.name, values, setting)
     method.rate_factor = values.get("rate_factor", 1.0)
@@ -86,7 +80,7 @@ def _method(name: str, values: dict[str, Any], setting: Setting) -> Method:
             return Method(stgn.ForwardCorrection(values.get("matrix") or _true_matrix(setting)))
         case "noise-model":
             units, classes = map(np.array, values.get("clean") or _draw_clean(setting))
-            return NoiseModelPlan(setting.given, units, classes, values.get("subset"))
+            return NoiseModelPlan(setting.given, units, classes, values.get("subset", 15))
         case "o-bias":
             return OutsideBias(values["bias"])
         case "missed" if isinstance(setting.given, TaggedSplit):

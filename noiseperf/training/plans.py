@@ -1,5 +1,7 @@
 """Methods that are more than a criterion."""
 
+import math
+
 import numpy as np
 import torch
 from torch import Tensor, nn
@@ -13,10 +15,12 @@ from noiseperf.training.model import Model
 class NoiseModelPlan(Method):
     """Each epoch: the clean sample with cross-entropy, then noisy labels through its matrix.
 
-    With `subset`, the noisy pass draws that many times the sample's size, as Hedderich et al. do.
+    The noisy pass is a fresh draw of about `subset` times the sample's size, as in Hedderich et al.
     """
 
-    def __init__(self, given: Split, units: Indices, true: Indices, subset: float | None) -> None:
+    passes_over_all = False
+
+    def __init__(self, given: Split, units: Indices, true: Indices, subset: float) -> None:
         pairs = torch.tensor(true), torch.tensor(given.classes[units])
         super().__init__(stgn.NoiseModel(*pairs, len(given.labels)))
         classes = given.classes.copy()
@@ -26,14 +30,11 @@ class NoiseModelPlan(Method):
         )
         used = np.isin(given.units_of(rows), units)
         self.clean = Pass(given.relabel(classes).select(rows), stgn.CrossEntropy(), used)
-        self.draws = subset and round(min(subset * len(units), 20 * len(classes)))
+        self.share = min(subset * len(units) / len(classes), 1)
 
     def plan(self, epoch: int, split: Split, model: Model, rng: np.random.Generator) -> list[Pass]:
-        used = None
-        if self.draws:
-            used = np.zeros(len(split.classes), dtype=bool)
-            used[rng.integers(len(used), size=self.draws)] = True
-        return [self.clean, Pass(split, self.criterion, used)]
+        rows = rng.choice(len(split), math.ceil(self.share * len(split)), replace=False)
+        return [self.clean, Pass(split.select(rows), self.criterion)]
 
 
 class OutsideBias(Method):

@@ -14,7 +14,7 @@ from noiseperf.training.model import Model
 class History:
     def __init__(self, corpus: Corpus, noisy: dict[str, Split], method: Method) -> None:
         self.corpus, self.noisy = corpus, noisy
-        self.watcher = Watcher(method.criterion, noisy["train"].classes, corpus.train.classes)
+        self.watcher = Watcher(method, noisy["train"].classes, corpus.train.classes)
         self.epochs: list[dict[str, float]] = []
         self.confidence: list[float] = []
 

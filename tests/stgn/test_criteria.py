@@ -15,6 +15,7 @@ CRITERIA = {
     "ce": stgn.CrossEntropy,
     "gce": stgn.GCE,
     "forward": lambda: stgn.ForwardCorrection(MATRIX),
+    "missed": lambda: stgn.MissedEntities(torch.linspace(0, 1, 24)),
     "gnmo": stgn.GNMO,
     "gnmp": stgn.GNMP,
     "sln": stgn.SLN,
@@ -176,3 +177,11 @@ def test_the_library_stands_alone():
         "import sys; from stgn import *; assert not {'transformers', 'noiseperf'} & {*sys.modules}"
     )
     subprocess.run([sys.executable, "-c", check], check=True)
+
+
+def test_a_doubted_outside_label_is_partly_any_entity():
+    logits, labels = torch.tensor([0.5, 0.3, 0.2]).log().repeat(3, 1), torch.tensor([0, 0, 2])
+    logits[0] = torch.tensor([0.6, 0.3, 0.1]).log()
+    loss = stgn.MissedEntities([0.0, 1.0, 0.25])(logits, labels, torch.tensor([2, 0, 1]))
+    expected = torch.tensor([0.6**0.75 * 0.4**0.25, 0.5, 0.2]).log().neg().mean()
+    torch.testing.assert_close(loss, expected)
