@@ -1,0 +1,13 @@
+# Sourced by the other scripts: install [EXTRAS] into $VENV unless it is there and up to date.
+install() {
+  VENV=${VENV:-$PWD/.venv}
+  local stamp="$VENV/installed${1:+-$1}" wanted
+  wanted=$(cat pyproject.toml constraints.txt noiseperf/training/*.c | cksum)$PWD
+  [ -x "$VENV/bin/python" ] || python3 -m venv "$VENV"
+  if [ "$(cat "$stamp" 2>/dev/null)" != "$wanted" ]; then
+    echo "Installing noiseperf into $VENV" >&2
+    "$VENV/bin/python" -m pip install -q --no-compile -c constraints.txt -e ".${1:+[$1]}"
+    echo "$wanted" >"$stamp"
+  fi
+  export PATH="$VENV/bin:$PATH"
+}

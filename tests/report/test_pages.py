@@ -1,0 +1,110 @@
+"""The reports, opened in headless Chromium at the width of a phone."""
+
+import html
+import json
+import os
+import re
+import shlex
+import shutil
+import subprocess
+
+import pytest
+
+import noiseperf as nf
+from noiseperf.curves import read_curves
+from noiseperf.files import shipped
+from noiseperf.report.page import shell_command
+from noiseperf.report.study_page import study_page
+
+pytestmark = pytest.mark.filterwarnings("ignore::noiseperf.errors.NoiseperfWarning")
+
+ODD = "<script>window.ran=1</script>[bold]$x$=1+1"
+PROBE = """<script>addEventListener("load", () => {
+  document.documentElement.style.width = "360px";
+  const box = document.getElementById("score"), typed = {};
+  for (const score of box ? ["60,5", "99", "abc"] : []) {
+    box.value = score;
+    box.dispatchEvent(new Event("input", {bubbles: true}));
+    typed[score] = [...document.querySelectorAll("#levels td")].map((cell) => cell.textContent);
+  }
+  document.title = JSON.stringify({
+    typed,
+    ran: "ran" in window,
+    text: document.body.innerText,
+    width: document.body.scrollWidth,
+    images: [...document.images].map((image) => image.naturalWidth > 0),
+    elsewhere: document.querySelectorAll("[href], [src]:not([src^='data:'])").length,
+  });
+});</script>"""
+
+
+@pytest.fixture
+def browse(tmp_path):
+    chromium = shutil.which("chromium") or pytest.skip("chromium is not on the PATH")
+    flags = "headless disable-gpu disable-quic no-first-run disable-background-networking"
+    flags += " disable-component-update disable-sync dump-dom"
+    if hasattr(os, "geteuid") and os.geteuid() == 0:
+        flags += " no-sandbox"
+
+    def open_page(path):
+        probed = tmp_path / "probed.html"
+        probed.write_text(path.read_text(encoding="utf-8") + PROBE, encoding="utf-8")
+        command = [chromium, *(f"--{flag}" for flag in flags.split())]
+        command += [f"--user-data-dir={tmp_path / 'profile'}", probed.as_uri()]
+        dom = subprocess.run(command, capture_output=True, text=True, check=True, timeout=120)
+        seen = json.loads(html.unescape(re.search("<title>(.*?)</title>", dom.stdout)[1]))
+        assert (seen["ran"], seen["elsewhere"]) == (False, 0)
+        assert seen["width"] <= 360
+        assert seen["images"]
+        assert all(seen["images"])
+        return seen
+
+    return open_page
+
+
+def test_a_typed_score_gives_the_levels_that_estimate_noise_gives(tmp_path, browse):
+    curves = read_curves("conll2003").query("noise == 'f12'").assign(noise=ODD)
+    study_page(curves, nf.fit_curves(curves), []).write(tmp_path / "report.html")
+    typed = browse(tmp_path / "report.html")["typed"]
+    (estimate,) = nf.estimate_noise(60.5, curves=curves).to_dict()["estimates"]
+    name, levels = typed["60,5"]
+    assert name == ODD
+    assert [float(end) for end in levels.split(" to ")] == pytest.approx(
+        [estimate["low"], estimate["high"]], abs=0.0015
+    )
+    assert (typed["99"], typed["abc"]) == ([ODD, "no level fits"], [])
+
+
+@pytest.fixture
+def odd_corpus(tmp_path):
+    """Part of the sample, with markup as an entity type and inside every name."""
+    lines = shipped("sample/train.conll").read_text().splitlines()[:6000]
+    text = "\n".join(f"{ODD}{line}" if "B-" in line else line for line in lines)
+    (tmp_path / "odd.conll").write_text(text.replace("-MISC", f"-{ODD}"))
+    return tmp_path / "odd.conll"
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        ["study", "--noise", f"swap:PER:{ODD}", "--levels=0:1:0.25"],
+        ["compare", "--noise", f"swap:PER:{ODD}", "--methods=ce,gce", "--seeds=2"],
+        ["estimate-noise"],
+    ],
+    ids=lambda command: command[0],
+)
+def test_users_text_stays_text(tmp_path, odd_corpus, browse, run, command):
+    settings = ["--vectors=scratch", "--epochs=4", "--jobs=1", "--out", tmp_path / "out"]
+    result = run(*command, odd_corpus, *settings)
+    assert result.status == 0, result.err
+    assert ODD in result.out + result.err
+    text = browse(tmp_path / "out" / "report.html")["text"]
+    assert ODD in text
+    assert "How to reproduce this" in text
+
+
+def test_the_command_that_reproduces_a_run_quotes_what_users_named():
+    options = {"noise": ["uni", "$(rm x).csv"], "strict": True, "jobs": 2, "dev": None, "seed": 0}
+    assert shlex.split(shell_command("noiseperf study", "-my; corpus", options)) == [
+        *("noiseperf", "study", "./-my; corpus", "--noise=uni,$(rm x).csv", "--strict", "--seed=0")
+    ]
