@@ -1,0 +1,26 @@
+from typing import Any
+
+import click
+
+from noiseperf.cli.corpus_options import corpus_options
+from noiseperf.cli.diagnosis_options import probabilities_option
+from noiseperf.cli.options import json_option, training_options
+from noiseperf.cli.output import show
+from noiseperf.cli.progress import progress_bar
+
+
+@click.command("audit")
+@click.argument("corpus")
+@click.option("--size", type=int, default=100, show_default=True, help="Sentences or texts.")
+@click.option("--out", required=True, metavar="FILE", help="The sample, for you to correct.")
+@probabilities_option
+@corpus_options
+@training_options
+@json_option
+def command(corpus: str, as_json: bool, **options: Any) -> None:
+    """Draw a sample to correct by hand, for estimate-noise --audit."""
+    from noiseperf.workflows.audit import audit
+
+    with progress_bar() as progress:
+        result = audit(corpus, progress=progress, **options)
+    show(result, as_json)

@@ -1,0 +1,142 @@
+"""Noise from the noisy labels alone: where they disagree with a model that never saw them.
+
+1. Count the disagreements that are most likely the labels' fault.
+2. Take off those that a model of this strength would have with clean labels too.
+3. Where errors go with the name, allow for those that the model has learned to repeat.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import stats
+
+from noiseperf.corpus.splits import TaggedSplit
+from noiseperf.estimation.error_kinds import confusion, errors_by_class
+from noiseperf.estimation.noise_estimate import NoiseEstimate
+from noiseperf.estimation.opinion import Floats, Opinion
+from noiseperf.noise.spans import BOUNDARY, MISSED, SPURIOUS, TYPE
+
+# A model that is wrong on a share e of clean labels seems to see about BLUR × e² of noise in them.
+# Measured on WNUT-17 and WikiGold.
+BLUR = 1.5
+# Heavy noise and a weak model look alike. With n items to learn from, no more than
+# (WEAKEST / n) ** (1 / 3) of the disagreement is put down to the model: a quarter at 10,000.
+WEAKEST = 160
+# Errors that go with the name are at least this many times as frequent as the visible ones: the
+# least ratio among NoiseBench's label sets, rounded down (benchmarks/scorecard.py).
+HIDDEN = 1.7
+# Below the first correlation between mentions, errors count as independent; above the second, as
+# going with the name.
+INDEPENDENT, CONSISTENT = 0.05, 0.15
+
+
+@dataclass(frozen=True, eq=False)
+class Disagreement:
+    """Shares are fractions. `agreement` is the cross-validated F1 against the given labels."""
+
+    opinion: Opinion
+    agreement: float
+    errors: Floats  # (classes, kinds)
+    joint: Floats
+    consistency: float | None  # None for texts, which have no names
+
+    @property
+    def raw(self) -> float:
+        unmatched, growth = self._totals()
+        return unmatched / (2 * len(self.opinion.given_items) + growth)
+
+    @property
+    def visible(self) -> float:
+        """The noise n that solves raw = n + BLUR × e², where agreement = (1 − n)(1 − e)."""
+        worst = (WEAKEST / len(self.opinion.given_items)) ** (1 / 3)
+        noise = raw = min(self.raw, 0.999)
+        for _ in range(200):
+            model_error = np.clip(1 - self.agreement / (1 - noise), 0, worst)
+            noise = max(0.0, raw - BLUR * model_error**2)
+        return float(noise)
+
+    def with_hidden(self, noise: float, hidden: float) -> float:
+        """Hidden errors can only fall on labels that are still right, so the result stays below 1."""
+        power = np.interp(self.consistency or 0, [INDEPENDENT, CONSISTENT], [1, hidden])
+        return float(1 - (1 - noise) ** power)
+
+    def estimate(self, confidence: float, hidden: float = HIDDEN) -> NoiseEstimate:
+        raw, visible = self.raw, self.visible
+        judged = len(self.opinion.given_items) / 4  # the surer half, and mentions share names
+        margin = stats.norm.isf((1 - confidence) / 2) * np.sqrt(raw * (1 - raw) / judged)
+        low = max(0.0, visible - (raw - visible) - margin)  # the blur may be twice what was taken
+        noise = self.with_hidden(visible, hidden)
+        if self.consistency is None:  # there is no way to look for errors that the model repeats
+            lower_bound, noise = True, noise if low else 0.0
+        else:
+            lower_bound = low > 0 and self.consistency >= CONSISTENT and self.agreement >= 0.5
+        low = low if self.agreement >= 0.5 else 0.0
+        high = 1.0 if lower_bound else self.with_hidden(min(1.0, raw + margin), hidden)
+        errors, joint = self._scaled_to(noise)
+        rows = 1 - np.exp(-errors.sum() * self.opinion.error_shares).mean()
+        rows = rows if self.consistency is not None else noise
+        return NoiseEstimate(
+            100 * noise, float(100 * low), 100 * high, bool(lower_bound), errors, joint, 100 * rows
+        )
+
+    def _totals(self) -> tuple[float, float]:
+        """Spans without a match in the other set, and how many more are true than given."""
+        each = self.errors.sum(axis=0)
+        return each.sum() + each[TYPE] + each[BOUNDARY], each[MISSED] - each[SPURIOUS]
+
+    def _scaled_to(self, noise: float) -> tuple[Floats, Floats]:
+        given = self.opinion.given
+        unmatched, growth = self._totals()
+        factor = 2 * len(self.opinion.given_items) * noise / max(unmatched - noise * growth, 1e-9)
+        totals = np.bincount(given.classes, minlength=len(given.labels))
+        wrong = factor * self.joint * (1 - np.eye(len(totals)))
+        wrong *= np.minimum(1, totals / wrong.sum(axis=0).clip(1e-9))
+        return factor * self.errors, wrong + np.diag((totals - wrong.sum(axis=0)).clip(0))
+
+
+def find_disagreement(opinion: Opinion, agreement: float) -> Disagreement:
+    pair, weights = (opinion.suggested, opinion.given), _weights(opinion)
+    errors, joint = errors_by_class(*pair, weights), confusion(*pair, weights)
+    return Disagreement(opinion, agreement, errors, joint, _consistency(opinion))
+
+
+def _weights(opinion: Opinion) -> Floats:
+    """How many disagreements the one at each unit stands for.
+
+    A model tells well whether there is an entity, so each missed or spurious one counts. It often
+    mistakes type and ends, so for those the surer half of each class speaks for the whole.
+    """
+    suggested, found = opinion.suggested_items, opinion.suggested_fates != MISSED
+    spurious = opinion.given_items[opinion.given_fates == SPURIOUS]
+    chances, weights = opinion.chances(suggested), np.zeros(len(suggested))
+    for each in np.unique(suggested[found, 2]):
+        members = np.flatnonzero(found & (suggested[:, 2] == each))
+        surer = members[np.argsort(-chances[members], kind="stable")[: (len(members) + 1) // 2]]
+        weights[surer] = len(members) / len(surer)
+    weights *= (len(opinion.given_items) - len(spurious)) / max(weights.sum(), 1)
+    by_unit = np.zeros(len(opinion.probabilities))
+    weights = np.append(np.where(found, weights, 1), np.ones(len(spurious)))
+    for (start, end, _), weight in zip(np.vstack([suggested, spurious]), weights, strict=True):
+        by_unit[start:end] = weight
+    return by_unit
+
+
+def _consistency(opinion: Opinion) -> float | None:
+    """The correlation between one mention of a word being disputed, and the next one too.
+
+    Only the surer half of the entities' tokens count, for the model's own errors repeat as well.
+    """
+    if not isinstance(given := opinion.given, TaggedSplit):
+        return None
+    suggested, sureness = opinion.suggested.classes, opinion.probabilities.max(axis=1)
+    inside = np.flatnonzero(suggested)
+    last: dict[str, bool] = {}
+    pairs = []
+    for unit in np.sort(inside[np.argsort(sureness[inside])[len(inside) // 2 :]]):
+        word, disputed = given.tokens[unit], suggested[unit] != given.classes[unit]
+        if word in last:
+            pairs.append((last[word], disputed))
+        last[word] = disputed
+    if len(pairs) < 2 or not np.std(pairs, axis=0).all():
+        return 0.0
+    return float(np.corrcoef(np.transpose(pairs))[0, 1])

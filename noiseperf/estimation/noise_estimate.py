@@ -1,0 +1,24 @@
+"""How much noise a set of labels holds, and of what kind."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+
+@dataclass(frozen=True, eq=False)
+class NoiseEstimate:
+    """Entity noise (for texts, the percent of wrong labels), with limits on 0-100."""
+
+    noise: float
+    low: float
+    high: float
+    lower_bound: bool  # errors may hide from the evidence: read `noise` as "at least"
+    errors: NDArray[np.float64]  # (classes, kinds): how many the corpus holds
+    joint: NDArray[np.float64]  # (true class, given class): how many units
+    row_noise: float  # percent of sentences that hold an error
+
+    @property
+    def unit_noise(self) -> float:
+        """Percent of tokens, or texts, whose class is wrong."""
+        return float(100 * (1 - np.trace(self.joint) / self.joint.sum()))

@@ -1,0 +1,64 @@
+"""A user's corpus as the labels in question, and the labels that they vouch for."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from noiseperf.corpus.loading import CorpusSource, OpenCorpus, open_corpus
+from noiseperf.corpus.splits import Corpus, Split, TaggedSplit, concatenate
+from noiseperf.errors import InputError
+
+MIN_ITEMS = 30  # sentences or texts, and entities
+
+
+@dataclass(frozen=True, eq=False)
+class Labelled:
+    source: OpenCorpus
+
+    @cached_property
+    def noisy(self) -> dict[str, Split]:
+        corpus = self.source.corpus
+        return {name: split for name, split in corpus.splits.items() if name not in corpus.clean}
+
+    @cached_property
+    def corpus(self) -> Corpus:
+        """All the noisy splits as train, and all the clean ones as test."""
+        whole = self.source.corpus
+        clean = [split for name, split in whole.splits.items() if name in whole.clean]
+        given = concatenate(list(self.noisy.values()))
+        return Corpus(whole.name, given, test=concatenate(clean) if clean else None)
+
+    @cached_property
+    def ids(self) -> list[tuple[str, int]]:
+        """The split and row of each noisy sentence."""
+        return [(name, row) for name, split in self.noisy.items() for row in range(len(split))]
+
+    @property
+    def paths(self) -> list[Path]:
+        return [file.path for parts in self.source.parts.values() for file, _ in parts]
+
+    def where(self, row: int, token: int = 0) -> str:
+        if origin := self.source.origin(*self.ids[row]):
+            return origin[0].where(origin[1][0], token)
+        return self.source.where(*self.ids[row])
+
+
+def open_labelled(source: CorpusSource, **reading: Any) -> Labelled:
+    labelled = Labelled(open_corpus(source, cut=False, **reading))
+    given, name = labelled.corpus.train, labelled.corpus.name
+    if len(given) < MIN_ITEMS:
+        raise InputError(
+            f"{name} has {len(given)} sentences or texts, too few to learn from; "
+            f"give at least {MIN_ITEMS}, or check them all and use `noiseperf score`"
+        )
+    if isinstance(given, TaggedSplit) and given.begins.sum() < MIN_ITEMS:
+        raise InputError(
+            f"{name} has {given.begins.sum()} entities, too few to learn from; "
+            f"give at least {MIN_ITEMS}, or name the right column with --label-column"
+        )
+    if len(np.unique(given.classes)) < 2:
+        raise InputError(f"{name} uses one label only; name the right column with --label-column")
+    return labelled
