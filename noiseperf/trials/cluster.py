@@ -1,5 +1,6 @@
 """Running tasks on Dask distributed. Workers need the package, and no shared disk."""
 
+import warnings
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, Any
 
@@ -33,7 +34,9 @@ class ClusterWorkers:
             ) from error
         # A task, not scattered data: each worker fetches it once, late ones too, and the
         # scheduler can make it again if every worker that held it dies.
-        self._learner = self.client.submit(_Parcel(learner), key=None, pure=False)
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "Sending large graph")
+            self._learner = self.client.submit(_Parcel(learner), pure=False)
 
     def run(self, tasks: Sequence[Task]) -> Iterator[tuple[int, Any]]:
         from distributed import as_completed
