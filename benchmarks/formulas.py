@@ -54,14 +54,14 @@ def main():
     warnings.simplefilter("ignore")
     published, universal = load_fits("published"), fit_curves("conll2003")
     print("The universal form, with the paper's Table 3 in brackets:")
-    print(constants(universal, published).to_string(float_format="%.1f"))
+    print(constants(universal, published).to_string(float_format="{:.1f}".format))
     for names in (("f12", "f13"), ("cs", "alt"), ("f14", "f34"), ("uni", "0uni")):
         print(shared_formula_test([universal[name] for name in names]))
     fresh = read_curves(shipped("conll2003/fresh.csv"))
     fresh = fresh[fresh["noise"].isin([fit.noise for fit in published])]
     table = on_fresh_trials(fit_curves("conll2003", "auto"), universal, fresh)
     print(f"\nThe form chosen by cross-validation, on {len(fresh)} fresh trials:")
-    print(table.to_string(float_format="%.3f"))
+    print(table.to_string(float_format="{:.3f}".format))
     pooled = table.select_dtypes("number").mean()
     print(pooled.round(3).to_dict())
     ratio = pooled["fresh MSE"] / pooled["between seeds"]

@@ -63,7 +63,7 @@ def band_of(fit: Fit, confidence: float) -> Band:
         )
         return Band(fit.origin, grid, mean, mean - margin, mean + margin)
     mean, scatter, doubt = _posterior(fit, grid)
-    quantile = critical_value(confidence, FLOOR_WEIGHT + len(fit.points) - len(fit.constants))
+    quantile = critical_value(confidence, _freedom(len(fit.points), len(fit.constants)))
     margin, least = quantile * np.hypot(scatter, doubt), quantile * scatter
     ends = _gap_ends(grid, fit.points.levels)
     # A gap that holds most of the curve's fall does not show where in it the fall is.
@@ -134,7 +134,7 @@ def _regress(features: Floats, shape: Floats, residuals: Floats) -> tuple:
     projected = known @ target
     squares = FLOOR_WEIGHT * FLOOR**2 + target @ target - projected @ projected
     leverage = (known**2).sum(axis=0)
-    variance = squares / (FLOOR_WEIGHT + count - _fixed(features, count))
+    variance = squares / _freedom(count, len(features) - BUMPS)
     evidence = -np.log(np.diag(root)).sum() - np.log(shape[:count]).sum()
     evidence -= (FLOOR_WEIGHT + count) / 2 * np.log(squares)
     surprises = (target - projected @ known) ** 2 / np.maximum(1 - leverage, 1e-3) / variance
@@ -142,8 +142,8 @@ def _regress(features: Floats, shape: Floats, residuals: Floats) -> tuple:
     return evidence, projected @ wanted, scatter, doubt, surprises
 
 
-def _fixed(features: Floats, count: int) -> int:
-    return len(features) - BUMPS
+def _freedom(points: int, constants: int) -> int:
+    return FLOOR_WEIGHT + max(points - constants, 0)
 
 
 def _local_factor(points: Floats, grid: Floats, surprises: Floats) -> Floats:

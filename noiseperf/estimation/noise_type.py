@@ -102,7 +102,7 @@ def _kernel(at: Floats, points: Floats, width: float) -> Floats:
     return (1 + ((at[:, None] - points) / width) ** 2 / 9) ** -5
 
 
-def _local_lines(at: Floats, points: Floats, width: float, weights: Floats) -> Floats:
+def _local_lines(at: Floats, points: Floats, width: float, weights: np.ndarray) -> Floats:
     """(at, points): the weights by which a local linear regression predicts."""
     offsets, kernel = points - at[:, None], _kernel(at, points, width) * weights
     first, second = ((kernel * offsets**power).sum(axis=1, keepdims=True) for power in (1, 2))
@@ -150,10 +150,14 @@ def _modes(path: Path, density: Floats, confidence: float) -> list[tuple[float, 
     count = np.searchsorted(np.cumsum(density[order]), confidence * density.sum()) + 1
     inside = np.sort(order[:count])
     parts = np.split(inside, np.flatnonzero(np.diff(path.levels[inside]) > BLUR) + 1)
-    ends = [(max(part[0] - 1, 0), min(part[-1] + 1, GRID - 1)) for part in parts]
+    levels, step = path.levels, path.levels[1] - path.levels[0]
     return [
-        (float(np.average(path.levels[part], weights=density[part])), *path.levels[[*end]].tolist())
-        for part, end in zip(parts, ends, strict=True)
+        (
+            float(np.average(levels[part], weights=density[part])),
+            float(max(levels[part[0]] - step, levels[0])),
+            float(min(levels[part[-1]] + step, levels[-1])),
+        )
+        for part in parts
     ]
 
 

@@ -36,13 +36,9 @@ class Curve:
         """The formula that came with it, or the richest that its points can carry."""
         if self.fit:
             return self.fit
-        if self.origin.scored_on == "noisy":
-            return quick_fit(
-                self.points, "noisy" if self.points.distinct >= 8 else "type1", self.origin
-            )
-        return quick_fit(
-            self.points, "type2" if self.points.distinct >= 25 else "type1", self.origin
-        )
+        clean = "type2" if self.points.distinct >= 25 else "type1"
+        form = "noisy" if self.origin.scored_on == "noisy" else clean
+        return quick_fit(self.points, form, self.origin)
 
 
 def open_curves(source: CurveSource, scored_on: str) -> list[Curve]:

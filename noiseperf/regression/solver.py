@@ -9,18 +9,29 @@ import numpy as np
 from noiseperf.regression.expressions import Floats
 from noiseperf.regression.forms import Form
 
+# Every start descends a little; the best few go on to the end.
+HEAT_STEPS, FINALISTS, FINAL_STEPS = 12, 4, 60
+
 
 def solve(form: Form, levels: Floats, scores: Floats, weights: Floats) -> Floats:
     """The best constants, (rows, constants), for each row of `weights`, (rows, points)."""
-    starts = guess(form, levels, scores, weights)
-    rows, tries, count = starts.shape
-    found, losses = descend(
-        form, starts.reshape(-1, count), levels, scores, np.repeat(weights, tries, axis=0)
-    )
+
+    def race(starts: Floats, steps: int) -> tuple[Floats, Floats]:
+        repeated = np.repeat(weights, starts.shape[1], axis=0)
+        flat = starts.reshape(len(repeated), -1)
+        found, losses = descend(form, flat, levels, scores, repeated, steps)
+        return found.reshape(starts.shape), losses.reshape(starts.shape[:2])
+
+    rows = np.arange(len(weights))
+    found, losses = race(guess(form, levels, scores, weights), HEAT_STEPS)
     # Groups run from gentle to steep: where the points cannot tell them apart, take the gentlest.
-    losses = losses.reshape(rows, tries)
-    best = (losses <= 1.0005 * losses.min(axis=1, keepdims=True) + 1e-12).argmax(axis=1)
-    return found.reshape(starts.shape)[np.arange(rows), best]
+    finalists = np.sort(np.argsort(_level_with_best(losses), kind="stable")[:, :FINALISTS])
+    found, losses = race(found[rows[:, None], finalists], FINAL_STEPS)
+    return found[rows, _level_with_best(losses).argmin(axis=1)]
+
+
+def _level_with_best(losses: Floats) -> Floats:
+    return np.maximum(losses, 1.0005 * losses.min(axis=1, keepdims=True) + 1e-12)
 
 
 def guess(form: Form, levels: Floats, scores: Floats, weights: Floats) -> Floats:

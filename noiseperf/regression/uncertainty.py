@@ -13,8 +13,12 @@ from noiseperf.regression.solver import descend
 
 DRAWS = 300
 # The constants inside each tanh, which only points on its slope can determine.
-INNER = {"symmetric": [("kappa",)], "universal": [("lambda", "kappa")], "type1": [("a4", "a5")]}
-INNER["type2"] = [("b2", "b3"), ("b5", "b6")]
+INNER: dict[str, list[tuple[str, ...]]] = {
+    "symmetric": [("kappa",)],
+    "universal": [("lambda", "kappa")],
+    "type1": [("a4", "a5")],
+    "type2": [("b2", "b3"), ("b5", "b6")],
+}
 
 
 @dataclass(frozen=True, eq=False)
@@ -80,7 +84,11 @@ def undetermined(form: Form, constants: Floats, points: Points) -> list[str]:
     found: list[str] = []
     for names in INNER.get(form.name, []):
         rate, offset = params[names[0]], params[names[-1]]
-        inside = rate * (2 * levels - 1) if len(names) == 1 else rate * levels - abs(offset)
+        inside = (
+            rate * (2 * levels - 1)
+            if len(names) == 1
+            else rate * levels + (offset if form.name != "universal" else -offset)
+        )
         if np.count_nonzero(np.abs(np.tanh(inside)) < 0.96) < len(names):
             found += names
     return found
