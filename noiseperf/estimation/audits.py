@@ -12,7 +12,7 @@ from scipy import stats
 
 from noiseperf.corpus.scoring import items, matches
 from noiseperf.corpus.splits import Indices, Split, TaggedSplit
-from noiseperf.estimation.error_kinds import confusion, errors_by_class, list_errors
+from noiseperf.estimation.error_kinds import confusion, errors_by_class
 from noiseperf.estimation.noise_estimate import NoiseEstimate
 from noiseperf.estimation.opinion import Floats, Opinion, rows_of
 from noiseperf.noise.spans import BOUNDARY, MISSED
@@ -31,18 +31,18 @@ class Frame:
 
     def __init__(self, opinion: Opinion) -> None:
         self.given, labelled = opinion.given, opinion.given_items
-        self.labelled = opinion.by_row(labelled[:, 0])
+        counts = opinion.by_row(labelled[:, 0])
         wrong = opinion.by_row(labelled[:, 0], 1 - opinion.chances(labelled))
         missed, cut = (
             opinion.by_row(opinion.suggested_items[opinion.suggested_fates == kind, 0])
             for kind in (MISSED, BOUNDARY)
         )
         # Errors vary as the root of the number of entities, and Neyman's rule samples by that.
-        self.sizes = np.sqrt(self.labelled + missed + 0.2)
-        self.promise = (2 * wrong + missed + cut - 0.3 * self.labelled) / self.sizes
+        self.sizes = np.sqrt(counts + missed + 0.2)
+        self.promise = (2 * wrong + missed + cut - 0.3 * counts) / self.sizes
         commonest = np.argsort(-np.bincount(labelled[:, 2]), kind="stable")[:4]
         by_class = [opinion.by_row(labelled[labelled[:, 2] == each, 0]) for each in commonest]
-        clues = [self.sizes, wrong, self.labelled, missed, cut, *by_class]
+        clues = [self.sizes, wrong, counts, missed, cut, *by_class]
         self.clues = np.column_stack([clue for clue in clues if clue.any()])
 
     def draw(self, size: int, rng: np.random.Generator) -> Sample:
@@ -92,14 +92,8 @@ def inclusion_chances(sizes: Floats, count: int) -> Floats:
 def audited_noise(frame: Frame, sample: Sample, true: Split, confidence: float) -> NoiseEstimate:
     """`true` holds the corrected sentences, in the sample's order."""
     given, calibrated = frame.given.select(sample.rows), frame.calibrated(sample)
-    weights, wanted = calibrated.weights, items(true)
-    gold, correct, faulty = (
-        np.bincount(rows_of(true, rows[:, 0]), minlength=len(true))
-        for rows in (wanted, matches(wanted, items(given)), list_errors(true, given))
-    )
-    # Entity noise is the share of true and given spans that have no match in the other set.
-    spans = gold + frame.labelled[sample.rows]
-    unmatched, total = spans - 2 * correct, max(weights @ spans, 1e-9)
+    weights, (unmatched, spans) = calibrated.weights, _unmatched(true, given)
+    total = max(weights @ spans, 1e-9)
     share = float(np.clip(weights @ unmatched / total, 0, 1))
     variance = calibrated.variance(unmatched - share * spans) / total**2
     most = _effective_items(sample.weights, spans / 2, isinstance(true, TaggedSplit), share)
@@ -112,8 +106,28 @@ def audited_noise(frame: Frame, sample: Sample, true: Split, confidence: float) 
         lower_bound=False,
         errors=errors_by_class(true, given, by_unit),
         joint=confusion(true, given, by_unit),
-        row_noise=float(np.clip(100 * weights @ (faulty > 0) / len(frame.given), 0, 100)),
+        row_noise=float(np.clip(100 * weights @ (unmatched > 0) / len(frame.given), 0, 100)),
     )
+
+
+def audited_f1(frame: Frame, sample: Sample, true: Split, predicted: Split) -> float:
+    """What predictions for the whole corpus would score against its true labels."""
+    weights = frame.calibrated(sample).weights
+    unmatched, spans = _unmatched(true, predicted.select(sample.rows))
+    return float(100 * np.clip(1 - weights @ unmatched / max(weights @ spans, 1e-9), 0, 1))
+
+
+def _unmatched(true: Split, other: Split) -> tuple[Floats, Floats]:
+    """For each row, the spans of either labelling that the other lacks, and all their spans.
+
+    The ratio of their totals is 1 − F1.
+    """
+    wanted, found = items(true), items(other)
+    gold, labelled, correct = (
+        np.bincount(rows_of(true, rows[:, 0]), minlength=len(true)).astype(float)
+        for rows in (wanted, found, matches(wanted, found))
+    )
+    return gold + labelled - 2 * correct, gold + labelled
 
 
 def _effective_items(weights: Floats, counts: Floats, tagging: bool, share: float) -> float:

@@ -5,12 +5,12 @@
 3. Where errors go with the name, allow for those that the model has learned to repeat.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy import stats
 
 from noiseperf.corpus.splits import TaggedSplit
+from noiseperf.estimation.costs import normal_quantile
 from noiseperf.estimation.error_kinds import confusion, errors_by_class
 from noiseperf.estimation.noise_estimate import NoiseEstimate
 from noiseperf.estimation.opinion import Floats, Opinion
@@ -24,10 +24,11 @@ BLUR = 1.5
 WEAKEST = 160
 # Errors that go with the name are at least this many times as frequent as the visible ones: the
 # least ratio among NoiseBench's label sets, rounded down (benchmarks/scorecard.py).
-HIDDEN = 1.7
+HIDDEN = 1.8
 # Below the first correlation between mentions, errors count as independent; above the second, as
 # going with the name.
 INDEPENDENT, CONSISTENT = 0.05, 0.15
+FEEBLE = 0.5  # a model that agrees with the labels less than this proves nothing about them
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,27 +57,24 @@ class Disagreement:
         return float(noise)
 
     def with_hidden(self, noise: float, hidden: float) -> float:
-        """Hidden errors can only fall on labels that are still right, so the result stays below 1."""
+        """Hidden errors fall on labels that are still right, so the result stays below 1."""
         power = np.interp(self.consistency or 0, [INDEPENDENT, CONSISTENT], [1, hidden])
         return float(1 - (1 - noise) ** power)
 
     def estimate(self, confidence: float, hidden: float = HIDDEN) -> NoiseEstimate:
         raw, visible = self.raw, self.visible
         judged = len(self.opinion.given_items) / 4  # the surer half, and mentions share names
-        margin = stats.norm.isf((1 - confidence) / 2) * np.sqrt(raw * (1 - raw) / judged)
+        margin = normal_quantile(confidence) * np.sqrt(raw * (1 - raw) / judged)
         low = max(0.0, visible - (raw - visible) - margin)  # the blur may be twice what was taken
+        low *= self.agreement >= FEEBLE
         noise = self.with_hidden(visible, hidden)
         if self.consistency is None:  # there is no way to look for errors that the model repeats
             lower_bound, noise = True, noise if low else 0.0
         else:
-            lower_bound = low > 0 and self.consistency >= CONSISTENT and self.agreement >= 0.5
-        low = low if self.agreement >= 0.5 else 0.0
+            lower_bound = bool(low) and self.consistency >= CONSISTENT
         high = 1.0 if lower_bound else self.with_hidden(min(1.0, raw + margin), hidden)
-        errors, joint = self._scaled_to(noise)
-        rows = 1 - np.exp(-errors.sum() * self.opinion.error_shares).mean()
-        rows = rows if self.consistency is not None else noise
-        return NoiseEstimate(
-            100 * noise, float(100 * low), 100 * high, bool(lower_bound), errors, joint, 100 * rows
+        return replace(
+            self.scaled_to(noise), low=float(100 * low), high=100 * high, lower_bound=lower_bound
         )
 
     def _totals(self) -> tuple[float, float]:
@@ -84,14 +82,18 @@ class Disagreement:
         each = self.errors.sum(axis=0)
         return each.sum() + each[TYPE] + each[BOUNDARY], each[MISSED] - each[SPURIOUS]
 
-    def _scaled_to(self, noise: float) -> tuple[Floats, Floats]:
+    def scaled_to(self, noise: float) -> NoiseEstimate:
+        """Errors of the kinds that were seen, and as many as make this much noise."""
         given = self.opinion.given
         unmatched, growth = self._totals()
         factor = 2 * len(self.opinion.given_items) * noise / max(unmatched - noise * growth, 1e-9)
         totals = np.bincount(given.classes, minlength=len(given.labels))
         wrong = factor * self.joint * (1 - np.eye(len(totals)))
         wrong *= np.minimum(1, totals / wrong.sum(axis=0).clip(1e-9))
-        return factor * self.errors, wrong + np.diag((totals - wrong.sum(axis=0)).clip(0))
+        joint, errors = wrong + np.diag((totals - wrong.sum(axis=0)).clip(0)), factor * self.errors
+        rows = 1 - np.exp(-errors.sum() * self.opinion.error_shares).mean()
+        points = 100 * noise
+        return NoiseEstimate(points, points, points, False, errors, joint, float(100 * rows))
 
 
 def find_disagreement(opinion: Opinion, agreement: float) -> Disagreement:

@@ -5,6 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from noiseperf.noise.spans import KINDS
+
 
 @dataclass(frozen=True, eq=False)
 class NoiseEstimate:
@@ -17,6 +19,10 @@ class NoiseEstimate:
     errors: NDArray[np.float64]  # (classes, kinds): how many the corpus holds
     joint: NDArray[np.float64]  # (true class, given class): how many units
     row_noise: float  # percent of sentences that hold an error
+
+    @property
+    def commonest(self) -> str | None:
+        return KINDS[self.errors.sum(axis=0).argmax()] if self.errors.any() else None
 
     @property
     def unit_noise(self) -> float:

@@ -21,8 +21,9 @@ KINDS = ("missed", "spurious", "type", "boundary")
 MISSED, SPURIOUS, TYPE, BOUNDARY = range(4)
 SPAN_NOISE_NAMES = "realistic, missed, spurious, type, boundary, or a mix like missed:3+type:1@0.5"
 
-# Calibrated on NoiseBench's six real label sets by benchmarks/realistic.py.
-REALISTIC = "missed:40+spurious:19+type:30+boundary:11@0.8"
+# The errors of NoiseBench's six real label sets, pooled, with the consistency at which they cost a
+# model as much F1 as the real ones do. benchmarks/realistic.py checks both.
+REALISTIC = "missed:37+spurious:20+type:27+boundary:16@0.9"
 
 # A word that is capitalised inside a sentence is this many times likelier to be taken for a name.
 CAPITAL_ODDS = 30

@@ -7,7 +7,6 @@ import numpy as np
 
 from noiseperf.corpus.loading import CorpusSource
 from noiseperf.errors import InputError
-from noiseperf.estimation.audits import Frame
 from noiseperf.files import PathLike
 from noiseperf.trials.runner import Runner, split_options
 from noiseperf.workflows.audit_plan import holds_corrections, plan_path, write_plan
@@ -68,7 +67,7 @@ def audit(
             folds = cross_validate(runner, given, seed)
     else:
         folds = OutOfFold(given, read_probabilities(probabilities, given))
-    sample = Frame(folds.opinion).draw(size, np.random.default_rng(seed))
+    sample = folds.frame.draw(size, np.random.default_rng(seed))
     labelled.source.write(out, [labelled.ids[row] for row in sample.rows])
     write_plan(out, labelled, sample)
     return Audit(size, len(given), unit, str(out), str(plan_path(out)))

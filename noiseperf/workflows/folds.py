@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 
 from noiseperf.corpus.scoring import count
 from noiseperf.corpus.splits import Flags, Indices, Split, TaggedSplit
+from noiseperf.estimation.audits import Frame
 from noiseperf.estimation.disagreement import Disagreement, find_disagreement
 from noiseperf.estimation.error_kinds import row_shares
 from noiseperf.estimation.opinion import Opinion, form_opinion, rows_of
@@ -53,6 +54,10 @@ class OutOfFold:
     @cached_property
     def opinion(self) -> Opinion:
         return form_opinion(self.given, self.pooled, self.boundaries)
+
+    @cached_property
+    def frame(self) -> Frame:
+        return Frame(self.opinion)
 
     @cached_property
     def disagreement(self) -> Disagreement:

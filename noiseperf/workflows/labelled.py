@@ -1,12 +1,13 @@
 """A user's corpus as the labels in question, and the labels that they vouch for."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from noiseperf.corpus.labels import unite
 from noiseperf.corpus.loading import CorpusSource, OpenCorpus, open_corpus
 from noiseperf.corpus.splits import Corpus, Split, TaggedSplit, concatenate
 from noiseperf.errors import InputError
@@ -39,6 +40,13 @@ class Labelled:
     @property
     def paths(self) -> list[Path]:
         return [file.path for parts in self.source.parts.values() for file, _ in parts]
+
+    def sharing_labels(self, other: Split) -> tuple["Labelled", Split]:
+        """This corpus and another split, over one label set."""
+        corpus = self.source.corpus
+        other, *splits = unite([other, *corpus.splits.values()])
+        named: dict[str, Any] = dict(zip(corpus.splits, splits, strict=True))
+        return Labelled(replace(self.source, corpus=replace(corpus, **named))), other
 
     def where(self, row: int, token: int = 0) -> str:
         if origin := self.source.origin(*self.ids[row]):

@@ -1,0 +1,80 @@
+"""Weighing what there is to go on: an audit before a clean test file, before the corpus alone."""
+
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+
+from noiseperf.corpus.splits import Split
+from noiseperf.estimation import costs
+from noiseperf.estimation.audits import Sample, audited_f1, audited_noise
+from noiseperf.estimation.costs import Cost, NoiseCurve
+from noiseperf.estimation.noise_estimate import NoiseEstimate
+from noiseperf.estimation.tested import CleanTest, Interval
+from noiseperf.workflows.folds import OutOfFold
+
+
+@dataclass(frozen=True, eq=False)
+class Evidence:
+    folds: OutOfFold
+    test: CleanTest | None = None
+    audit: tuple[Sample, Split] | None = None  # and the sample's corrected labels
+    known_clean_f1: float | None = None
+    confidence: float = 0.9
+    curve: NoiseCurve = field(default_factory=costs.realistic_curve)
+
+    @property
+    def tagging(self) -> bool:
+        return self.folds.given.task == "tagging"
+
+    @cached_property
+    def estimate(self) -> NoiseEstimate:
+        if self.audit:
+            return audited_noise(self.folds.frame, *self.audit, self.confidence)
+        alone = self.folds.disagreement.estimate(self.confidence)
+        if self.from_test is None:
+            return alone
+        # Each misses what the other sees: a score hardly falls under independent errors, and
+        # cross-validation is blind to consistent ones. So the larger stands.
+        low, noise, high = self.from_test
+        if alone.noise >= noise and (not self.tagging or alone.noise > high):
+            return alone
+        noise = max(noise, alone.noise)
+        low = min(noise, max(low, alone.low))
+        high = max(high, 0 if alone.lower_bound else alone.high) if self.tagging else 100.0
+        found = self.folds.disagreement.scaled_to(noise / 100)
+        return replace(found, low=low, high=high, lower_bound=not self.tagging)
+
+    @cached_property
+    def from_test(self) -> Interval | None:
+        if self.test and not self.tagging:
+            return self.test.label_noise(len(self.folds.given.labels), self.confidence)
+        if self.test and self._tested_clean_f1:
+            return self.test.entity_noise(self._tested_clean_f1, self.curve, self.confidence)
+        return None
+
+    @cached_property
+    def _tested_clean_f1(self) -> Interval | None:
+        return self.test.clean_f1(self.known_clean_f1, self.confidence) if self.test else None
+
+    @cached_property
+    def cost(self) -> Cost | None:
+        """None for texts without a clean test file: no curve stands for their real noise."""
+        curve, opinion = self.curve if self.tagging else None, self.folds.opinion
+        if self.test and self._tested_clean_f1:
+            low, lost, high = (max(0.0, clean - self.test.f1) for clean in self._tested_clean_f1)
+            won = costs.gains(lost, self.estimate.noise, opinion, curve)
+            return Cost(self._tested_clean_f1[1], lost, low, high, won)
+        if curve is None:
+            return None
+        clean_f1 = self.known_clean_f1 or min(100.0, self._implied_clean_f1())
+        return costs.predicted_cost(self.estimate, clean_f1, opinion, curve, self.confidence)
+
+    def _implied_clean_f1(self) -> float:
+        """The best score at hand, divided by the share of it that this much noise leaves."""
+        noise = self.estimate.noise
+        if self.test:
+            return self.test.f1 / self.curve.kept_at(noise)
+        if self.audit:
+            f1 = audited_f1(self.folds.frame, *self.audit, self.folds.predicted)
+            return f1 / self.curve.kept_at(noise)
+        agreement = 100 * self.folds.disagreement.agreement
+        return agreement / costs.realistic_curve("noisy").kept_at(noise)
