@@ -1,4 +1,6 @@
+import json
 import shutil
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -9,6 +11,8 @@ from noiseperf.regression.design import MAX_LEVELS, next_levels
 from noiseperf.workflows.levels import parse_levels
 
 pytestmark = pytest.mark.filterwarnings("ignore::noiseperf.errors.NoiseperfWarning")
+
+COUNTS = ("gold", "predicted", "correct", "noisy_gold", "noisy_correct")
 
 
 def test_a_study_gives_a_curve_that_estimate_noise_inverts(tmp_path, run):
@@ -33,9 +37,6 @@ def test_a_study_gives_a_curve_that_estimate_noise_inverts(tmp_path, run):
     again = run(*command).json
     assert (again["trials_run"], again["trials_reused"]) == (0, first["trials_run"])
     assert again["fits"] == first["fits"]
-
-
-COUNTS = ("gold", "predicted", "correct", "noisy_gold", "noisy_correct")
 
 
 def test_only_the_same_content_reuses_a_trial(tmp_path):
@@ -107,3 +108,12 @@ def test_picked_levels_gather_on_the_cliff_and_pin_the_formula_down(midpoint):
     assert sum(abs(level - midpoint) < 0.1 for level in levels) >= 4
     grid = np.linspace(0, 1, 101)
     np.testing.assert_allclose(nf.fit(levels, truth(levels)).predict(grid), truth(grid), atol=0.5)
+
+
+def test_a_stored_journal_of_format_1_resumes_with_no_training(tmp_path):
+    stored = Path(__file__).parents[1] / "fixtures" / "journal-v1.jsonl"
+    shutil.copy(stored, tmp_path / "journal.jsonl")
+    result = nf.study(noise="f12", levels="0:1:0.25", epochs=1, out=tmp_path)
+    assert (result.trials_run, result.trials_reused) == (0, 5)
+    lines = stored.read_text().splitlines()
+    assert result.curves["f1"].tolist() == [json.loads(line)["result"]["f1"] for line in lines]
