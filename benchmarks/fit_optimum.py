@@ -18,6 +18,7 @@ MODELS = {
     "universal": lambda x, a, b, g, r, k: -a * x + b - g * np.tanh(r * x - k),
     "type1": lambda x, a, b, g, r, k: a * x + b + g * np.tanh(r * x + k),
     "type2": lambda x, g, r, k, h, s, m, b: g * np.tanh(r * x + k) + h * np.tanh(s * x + m) + b,
+    "combined": lambda x, *constants: MODELS["type2"](x, *constants[:7]) + constants[7] * x,
 }
 
 

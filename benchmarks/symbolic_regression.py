@@ -17,7 +17,7 @@ from noiseperf.regression import fit, fit_curves, load_fits
 from noiseperf.regression.search import plan, run_searches
 
 SPLITS = (0, 1, 2)
-TANH_FORMS = ("symmetric", "universal", "type1", "type2")
+PAPER_FORMS = ("symmetric", "universal", "type1", "type2")
 
 
 def read(path):
@@ -38,12 +38,12 @@ def search_missing(engine, curves, path):
             print(json.dumps(row | {"formula": found.formula}), file=file)
 
 
-def best_tanh(curve):
+def best_tanh(curve, forms):
     """The lowest mean test MSE of any tanh form: chosen with hindsight, which no engine has."""
     levels, scores = curve.points.levels, curve.points.scores
     return min(
         sum(fit(levels, scores, form, seed=split).test_mse for split in SPLITS) / len(SPLITS)
-        for form in TANH_FORMS
+        for form in forms
     )
 
 
@@ -60,11 +60,12 @@ def main():
         search_missing(engine, curves, arguments.results)
     results = pd.DataFrame(read(arguments.results))
     errors = results.pivot_table("test_mse", "noise", "engine").reindex(ten)
-    best = pd.Series({curve.noise: best_tanh(curve) for curve in curves})
-    ratios = errors.div(best, axis=0).reindex(ten)
-    print("Test MSE over the best tanh form's:")
-    print(ratios.assign(best_tanh_mse=best).round(2))
-    print("Curves within 1.5 (target 8):", (ratios <= 1.5).sum().to_dict())
+    for forms in (PAPER_FORMS, (*PAPER_FORMS, "combined")):
+        best = pd.Series({curve.noise: best_tanh(curve, forms) for curve in curves})
+        ratios = errors.div(best, axis=0).reindex(ten)
+        print(f"Test MSE over that of the best of {', '.join(forms)}:")
+        print(ratios.assign(best_mse=best).round(2))
+        print("Curves within 1.5 (target 8):", (ratios <= 1.5).sum().to_dict())
     print(pd.crosstab(results["engine"], results["kind"]))
     print("CPU seconds a search, in this process (so without PySR's own; gplearn's target is 30):")
     print(results.groupby("engine")["seconds"].agg(["median", "max"]).round(1))

@@ -6,6 +6,7 @@ A user's own table needs only a level and a score.
 import math
 import os
 import re
+import unicodedata
 import warnings
 from collections.abc import Sequence
 from dataclasses import replace
@@ -35,7 +36,11 @@ NAMES = {
     "f1": ("f1", "f1_score", "test_f1", "micro_f1", "score", "accuracy"),
     "noisy_f1": ("noisy_f1",),
     "noise": ("noise", "noise_type", "family", "matrix"),
-} | {name: (name,) for name in IDENTITY[1:]}
+    "method": ("method", "trainer"),
+    "corpus": ("corpus", "dataset"),
+    "model": ("model",),
+    "recipe": ("recipe",),
+}
 HEADER = (*NAMES["level"], *NAMES["f1"])
 MISSING = {"", "na", "n/a", "nan", "null", "none", "-", "–", "—", "#n/a", "<na>"}
 PERCENT_IN_HEADER = re.compile(r"\s*[(\[]?\s*(in\s*)?%\s*[)\]]?$")
@@ -117,19 +122,15 @@ def _table_of(frame: "pd.DataFrame") -> Table:
 
 
 def _columns_of(table: Table, typed: bool) -> Columns:
-    """`typed` tables are files that a person may have written, with scores as fractions."""
+    """`typed` tables are files that a person may have written: scores may be fractions."""
     found = _find_columns(table)
     ours = _check_version(table)
-    curves = {
-        name: np.array(
-            table.column(found[name]) if name in found else [""] * len(table.rows), object
-        )
-        for name in IDENTITY
-    }
+    typed = typed and not ours
+    curves = {name: _names(table, found.get(name), typed) for name in IDENTITY}
     curves["level"] = _levels(table, found["level"])
     scores = [name for name in SCORES.values() if name in found]
     for name in scores:
-        curves[name] = _scores(table, found[name], may_be_fractions=typed and not ours)
+        curves[name] = _scores(table, found[name], may_be_fractions=typed)
     for index, name in enumerate(table.header):
         if index not in found.values() and name not in {*curves, "format_version", ""}:
             curves[name] = _other(table.column(index))
@@ -178,6 +179,14 @@ def _check_version(table: Table) -> bool:
                 f"{FORMAT_VERSION}; upgrade noiseperf"
             )
     return index is not None
+
+
+def _names(table: Table, index: int | None, typed: bool) -> np.ndarray:
+    """Typed names that differ only in letter case are one name, as first spelt."""
+    cells = [""] * len(table.rows) if index is None else table.column(index)
+    keys = [unicodedata.normalize("NFKC", cell).casefold() for cell in cells] if typed else cells
+    spelling = dict(zip(keys[::-1], cells[::-1], strict=True))
+    return np.array([spelling[key] for key in keys], dtype=object)
 
 
 def _numbers(table: Table, index: int) -> tuple[np.ndarray, np.ndarray]:

@@ -34,6 +34,11 @@ def test_tables_as_people_save_them(tmp_path, text):
     assert read(tmp_path, text) == EXPECTED
 
 
+def test_a_name_in_another_case_is_the_same_curve(tmp_path):
+    (tmp_path / "t.csv").write_text("noise,level,f1\nuni,0,80\nUNI,0.5,70\ncs,0,80")
+    assert read_curves(tmp_path / "t.csv")["noise"].tolist() == ["uni", "uni", "cs"]
+
+
 def test_a_workbook(tmp_path):
     pd.DataFrame(EXPECTED, columns=["Level", "F1"]).to_excel(tmp_path / "t.xlsx", startrow=2)
     assert read_curves(tmp_path / "t.xlsx")[["level", "f1"]].to_numpy().tolist() == EXPECTED

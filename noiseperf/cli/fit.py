@@ -19,7 +19,8 @@ def _names(context: click.Context, option: click.Parameter, text: str | None) ->
 @click.option(
     "--form",
     callback=_names,
-    help="Any of universal, symmetric, type1, type2, line, noisy and auto, with commas between. "
+    help="Any of universal, symmetric, type1, type2, combined, line, noisy and auto, "
+    "with commas between. "
     "[default: universal; noisy with --scored-on noisy; none with --search]",
 )
 @click.option("--search", callback=_names, help="Also search with gplearn, operon or pysr.")

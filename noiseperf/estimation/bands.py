@@ -22,6 +22,7 @@ FLOOR, FLOOR_WEIGHT = 0.6, 2
 JITTERS, JITTER_PRIOR = np.array([0.003, 0.008, 0.02, 0.05]), np.array([2, 3, 3, 2])
 MISFITS, MISFIT_PRIOR = np.array([0.3, 1, 3, 9]), np.array([2, 3, 3, 1])
 BUMPS = 14
+SHIFT = 0.05
 UNRESOLVED = (0.4, 0.95)
 NEARBY, NEARBY_WEIGHT = 0.07, 3
 # Entities share sentences and names, so they vary more than independent draws would.
@@ -75,7 +76,14 @@ def band_of(fit: Fit, confidence: float) -> Band:
     # Yet however little is known inside a gap, the curve stays between its values at the ends.
     lowest = np.minimum(np.interp(ends, grid, mean - margin).min(axis=0), mean - least)
     highest = np.maximum(np.interp(ends, grid, mean + margin).max(axis=0), mean + least)
-    return Band(fit.origin, grid, mean, np.maximum(low, lowest), np.minimum(high, highest))
+    low, high = np.maximum(low, lowest), np.minimum(high, highest)
+    return Band(fit.origin, grid, mean, -_trimmed(grid, -mean, -low), _trimmed(grid, mean, high))
+
+
+def _trimmed(grid: Floats, mean: Floats, high: Floats) -> Floats:
+    """A cliff's scatter is a shift along the levels, so it lifts no trial above the cliff's top."""
+    beside = np.interp([grid - SHIFT, grid + SHIFT], grid, high).max(axis=0)
+    return np.minimum(high, np.maximum(beside, mean + np.median(high - mean)))
 
 
 def _gap_ends(grid: Floats, levels: Floats) -> Floats:

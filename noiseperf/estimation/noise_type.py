@@ -19,6 +19,9 @@ from noiseperf.regression.points import Origin, reach_of
 
 # Student's t: precision swings wildly in a class that is seldom predicted.
 FREEDOM = 5
+# The path and its covariance are estimates too; this brings 90% intervals to 90% in
+# cross-validation on the shipped curves.
+TEMPER = 0.8
 ROUNDING = 0.3  # seqeval prints whole points
 # A family is ruled out below this probability, or if the report is far from its whole path even
 # when another model is allowed this many points of difference in each score.
@@ -121,7 +124,9 @@ def rank(paths: list[Path], scores: Floats, confidence: float, size: int | None)
         allowed = np.hypot(_deviation(path, size), OTHER_MODEL)
         near = (((path.mean - scores) / allowed) ** 2).mean(axis=1).min() < 4
         found = (
-            _modes(path, densities[index], confidence) if near and probability > UNLIKELY else []
+            _modes(path, densities[index] ** TEMPER, confidence)
+            if near and probability > UNLIKELY
+            else []
         )
         rows = rows_of(path.origin, found, len(found) == 1 and _is_flat(path, *found[0][1:]))
         estimates += [replace(row, probability=round(probability, 6)) for row in rows]

@@ -20,6 +20,7 @@ import numpy as np
 
 from noiseperf.errors import InputError, require_extra
 from noiseperf.regression.expressions import VARIABLE, Floats
+from noiseperf.regression.pysr_child import FOUND
 
 Curve = tuple[Floats, Floats]
 Engine = Callable[[list[Curve], int, float], Iterator[list[str]]]
@@ -119,14 +120,27 @@ def pysr(curves: list[Curve], seed: int, effort: float) -> Iterator[list[str]]:
     task |= {"iterations": max(2, round(30 * effort)), "longest": LONGEST}
     log.info("Starting PySR, which first compiles for about two minutes.")
     with tempfile.TemporaryDirectory() as folder:
-        task_file, found_file = Path(folder, "task.json"), Path(folder, "found.json")
-        task_file.write_text(json.dumps(task))
+        Path(folder, "task.json").write_text(json.dumps(task))
         command = [*python, str(Path(__file__).with_name("pysr_child.py")), folder]
-        child = subprocess.run(command, capture_output=True, text=True, errors="replace")
-        if child.returncode or not found_file.exists():
-            cause = (child.stderr.strip().splitlines() or [f"exit status {child.returncode}"])[-1]
-            raise InputError(f"PySR failed under {shlex.join(python)}: {cause}; see {PYSR_PYTHON}")
-        yield from json.loads(found_file.read_text())
+        remaining, last = len(curves), "no output"
+        for line in _output_of(command):
+            if line.startswith(FOUND):
+                remaining -= 1
+                yield json.loads(line.removeprefix(FOUND))
+            else:
+                last = line.strip() or last
+    if remaining:
+        raise InputError(f"PySR failed under {shlex.join(python)}: {last}; check {PYSR_PYTHON}")
+
+
+def _output_of(command: list[str]) -> Iterator[str]:
+    with subprocess.Popen(
+        command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True, errors="replace"
+    ) as child:
+        try:
+            yield from child.stdout or ()
+        finally:
+            child.terminate()
 
 
 ENGINES: dict[str, Engine] = {"gplearn": gplearn, "operon": operon, "pysr": pysr}

@@ -31,8 +31,8 @@ def fit(
 ) -> Fit:
     """Fit scores (0-100) against levels (0-1) by bounded least squares from several starts.
 
-    `form` is line, symmetric, universal, type1, type2 or auto. `weights` multiply the squared
-    errors, and `seed` draws the 80/20 split.
+    `form` is line, symmetric, universal, type1, type2, combined, noisy or auto. `weights`
+    multiply the squared errors, and `seed` draws the 80/20 split.
     """
     points = checked_points(levels, scores, weights)
     if missing := np.size(levels) - len(points):
@@ -132,8 +132,8 @@ def _choose(points: Points, scored_on: str) -> Form:
         if len(form.bounds) + 2 <= points.distinct
         and (form.name != "noisy" or scored_on == "noisy")
     ]
-    errors = [points.weights * validation.cross_validate(form, points) for form in forms]
-    return forms[validation.simplest_as_good(errors)]
+    errors = [validation.cross_validate(form, points) for form in forms]
+    return forms[validation.best_for_its_size(errors, [len(f.bounds) for f in forms], points)]
 
 
 def _warn_of_steps(result: Fit, title: str) -> None:

@@ -113,6 +113,16 @@ def _noisy_guesses(low: float, high: float) -> dict[str, Floats]:
 
 WIDE, HEIGHT, RATE, OFFSET = (-200.0, 200.0), (-100.0, 100.0), (0.0, STEEPEST), (-100.0, 100.0)
 VAST = (-1e4, 1e4)
+TWO_CLIFFS = "{b1}*tanh({b2}*eps + {b3}) + {b4}*tanh({b5}*eps + {b6}) + {b7}"
+TWO_CLIFFS_BOUNDS = {
+    "b1": HEIGHT,
+    "b2": RATE,
+    "b3": OFFSET,
+    "b4": HEIGHT,
+    "b5": RATE,
+    "b6": OFFSET,
+    "b7": WIDE,
+}
 
 # Simplest first: `auto` prefers the earlier of two forms that predict equally well.
 FORMS = {
@@ -137,12 +147,10 @@ FORMS = {
             {"a1": WIDE, "a2": WIDE, "a3": HEIGHT, "a4": RATE, "a5": OFFSET},
             _type1_guesses,
         ),
+        Form("type2", TWO_CLIFFS, TWO_CLIFFS_BOUNDS, _type2_guesses),
+        # Both of the paper's types in one, for a cliff with a shoulder below a sloping flat.
         Form(
-            "type2",
-            "{b1}*tanh({b2}*eps + {b3}) + {b4}*tanh({b5}*eps + {b6}) + {b7}",
-            {"b1": HEIGHT, "b2": RATE, "b3": OFFSET}
-            | {"b4": HEIGHT, "b5": RATE, "b6": OFFSET, "b7": WIDE},
-            _type2_guesses,
+            "combined", TWO_CLIFFS + " + {b8}*eps", TWO_CLIFFS_BOUNDS | {"b8": WIDE}, _type2_guesses
         ),
         # Against noisy labels the score falls as a hyperbola, because wrong labels add spans to
         # miss. Once the model learns the noise itself, at n7, it turns and climbs as the mirror.

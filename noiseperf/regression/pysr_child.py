@@ -1,6 +1,6 @@
 """Run as a script by a Python that has PySR, and perhaps not noiseperf.
 
-Reads FOLDER/task.json and writes each curve's front of formulas to FOLDER/found.json.
+Reads FOLDER/task.json and prints each curve's front of formulas as a line of JSON.
 """
 
 import inspect
@@ -8,6 +8,8 @@ import json
 import os
 import sys
 from pathlib import Path
+
+FOUND = "formulas: "
 
 
 def main(folder: str) -> None:
@@ -20,7 +22,6 @@ def main(folder: str) -> None:
         serial: dict[str, object] = {"parallelism": "serial"}
     else:
         serial = {"procs": 0, "multithreading": False}
-    found = []
     for x, y in task["curves"]:
         model = PySRRegressor(
             binary_operators=["+", "-", "*"],
@@ -36,8 +37,8 @@ def main(folder: str) -> None:
             verbosity=0,
             **serial,
         ).fit(np.array(x)[:, None], np.array(y))
-        found.append([text.replace("x0", "eps") for text in model.equations_["equation"]])
-    Path("found.json").write_text(json.dumps(found))
+        found = [text.replace("x0", "eps") for text in model.equations_["equation"]]
+        os.write(1, f"\n{FOUND}{json.dumps(found)}\n".encode())
 
 
 if __name__ == "__main__":

@@ -23,7 +23,6 @@ from noiseperf.regression.fitting import (
 from noiseperf.regression.forms import Form, form_of_formula
 from noiseperf.regression.points import Origin, Points, checked_points
 from noiseperf.regression.result import Fit, Fits, Search
-from noiseperf.regression.scatter import FINEST
 from noiseperf.regression.solver import descend
 from noiseperf.regression.tidying import kind_of, simplified, terms_of
 
@@ -128,9 +127,8 @@ def conclude(task: Task, formulas: list[str], engine: str) -> Fit:
         | {"train_mse": test.train_mse, "cv_mse": error, "test_mse": test.test_mse}
         for candidate, error, test in zip(front, errors, tests, strict=True)
     ]
-    # The engine saw every fold, which flatters large formulas: charge for size as BIC does.
-    charges = [len(training) ** (candidate.size / 2 / len(training)) for candidate in front]
-    chosen = int(np.argmin((np.array(errors) + FINEST**2) * charges))
+    # A constant and its operator make two nodes.
+    chosen = validation.best_for_its_size(errors, [each.size / 2 for each in front], training)
     form, start = front[chosen].form, front[chosen].constants
     constants, _ = descend(form, start[None], points.levels, points.scores, points.weights)
     # From here on the printed formula is the fit, so the two can never disagree.
@@ -185,7 +183,7 @@ def _cross_validated(candidate: Candidate, points: Points) -> float:
     held = validation.folds(points)
     starts = np.tile(candidate.constants, (len(held), 1))
     found, _ = descend(candidate.form, starts, points.levels, points.scores, points.weights * ~held)
-    return float(validation.held_out_squares(candidate.form, found, points, held).mean())
+    return validation.held_out_error(candidate.form, found, points, held)
 
 
 def _tested(candidate: Candidate, task: Task) -> validation.Validation:

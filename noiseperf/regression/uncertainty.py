@@ -18,6 +18,7 @@ INNER: dict[str, list[tuple[str, ...]]] = {
     "universal": [("lambda", "kappa")],
     "type1": [("a4", "a5")],
     "type2": [("b2", "b3"), ("b5", "b6")],
+    "combined": [("b2", "b3"), ("b5", "b6")],
 }
 
 
@@ -45,11 +46,20 @@ class Spread:
         curve = self.form.value(self.constants, at)
         errors = np.abs(self.form.value(self.draws, at) - curve)
         margin = np.quantile(errors, checked_confidence(confidence), axis=0)
+        below = above = margin
         if single_trial:
-            deviation = self.scatter.deviation(self.form.slope(self.constants, at))
-            scatter = critical_value(confidence, self.freedom) * deviation
-            margin = np.hypot(margin, scatter) if np.isfinite(self.freedom) else scatter
-        low, high = ((curve + side * margin).clip(0, 100).reshape(levels.shape) for side in (-1, 1))
+            quantile = critical_value(confidence, self.freedom)
+            shift = quantile * self.scatter.jitter
+            moved = [
+                self.form.value(self.constants, (at + by).clip(0, 1)) for by in (-shift, 0, shift)
+            ]
+            # A published formula has no known margin; its MSE stands for everything.
+            level = np.hypot(np.nan_to_num(margin), quantile * self.scatter.floor)
+            below = np.hypot(level, curve - np.min(moved, axis=0))
+            above = np.hypot(level, np.max(moved, axis=0) - curve)
+        low, high = (
+            edge.clip(0, 100).reshape(levels.shape) for edge in (curve - below, curve + above)
+        )
         return low, high
 
 

@@ -10,6 +10,7 @@ import numpy as np
 from noiseperf.regression.expressions import Floats
 from noiseperf.regression.forms import Form
 from noiseperf.regression.points import Points
+from noiseperf.regression.scatter import FINEST
 from noiseperf.regression.solver import solve
 
 FEWEST_TO_SPLIT = 25
@@ -57,24 +58,23 @@ def judge(protocol: str, points: Points, held: np.ndarray, predicted: Floats) ->
     return Validation(protocol, float(squares[~held].mean()), float(test_mse), float(r2))
 
 
-def cross_validate(form: Form, points: Points) -> Floats:
-    """Each point's squared error when its fold is held out."""
+def cross_validate(form: Form, points: Points) -> float:
     held = folds(points)
     constants = solve(form, points.levels, points.scores, points.weights * ~held)
-    return held_out_squares(form, constants, points, held)
+    return held_out_error(form, constants, points, held)
 
 
-def held_out_squares(form: Form, constants: Floats, points: Points, held: np.ndarray) -> Floats:
-    predicted = form.value(constants, points.levels).clip(0, 100)
-    return ((predicted * held).sum(axis=0) - points.scores) ** 2
+def held_out_error(form: Form, constants: Floats, points: Points, held: np.ndarray) -> float:
+    """The MSE of predicting each point by the constants of the fold that held it out."""
+    predicted = (form.value(constants, points.levels).clip(0, 100) * held).sum(axis=0)
+    return float(np.average((predicted - points.scores) ** 2, weights=points.weights))
 
 
-def simplest_as_good(errors: list[Floats]) -> int:
-    """The first of these rows of squared errors within one standard error of the best."""
-    best = min(errors, key=np.mean)
-    excesses = [row - best for row in errors]
-    return next(
-        index
-        for index, excess in enumerate(excesses)
-        if excess.mean() <= excess.std() / np.sqrt(len(excess)) + 1e-6
-    )
+def best_for_its_size(errors: list[float], constants: list[float], points: Points) -> int:
+    """Each constant must earn its place, at BIC's price: 5% of the error with 99 points.
+
+    A tie goes to the first.
+    """
+    charges = len(points) ** (np.array(constants) / len(points))
+    costs = (np.array(errors) + FINEST**2) * charges
+    return int(np.argmax(costs <= 1.0001 * costs.min()))

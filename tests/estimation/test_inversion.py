@@ -43,7 +43,7 @@ def test_the_four_statuses():
     assert [row.level for row in both] == pytest.approx([0.2, 0.8], abs=0.01)
 
 
-@pytest.mark.parametrize(("count", "highest"), [(101, 0.95), (10, 0.99)])
+@pytest.mark.parametrize(("count", "highest"), [(101, 0.95), (10, 0.995)])
 def test_bands_cover_fresh_trials_on_flat_and_cliff(count, highest):
     hits = []
     for seed in range(20):

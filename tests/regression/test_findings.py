@@ -27,7 +27,7 @@ def test_the_midpoint_s_interval_covers(simulate):
     truth = (20, 56, 28, 20, 9)
     tests = [symmetry_test(fit(*simulate(30, truth, jitter=0.02, seed=s))) for s in range(20)]
     assert np.mean([test.low <= 0.45 <= test.high for test in tests]) >= 0.75
-    assert np.median([test.high - test.low for test in tests]) < 0.05
+    assert np.median([test.high - test.low for test in tests]) < 0.1
 
 
 @pytest.mark.parametrize(

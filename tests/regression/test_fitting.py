@@ -17,6 +17,7 @@ EXACT = {
     "universal": -18 * LEVELS + 54 - 30 * np.tanh(13 * LEVELS - 9),
     "type1": 10 * LEVELS + 61.97 - 20 * np.tanh(7 * LEVELS - 3.59),
     "type2": -20 * np.tanh(9 * LEVELS - 5.66) - 20 * np.tanh(18 * LEVELS - 12.63) + 40,
+    "combined": 50 - 9 * LEVELS - 20 * np.tanh(15 * LEVELS - 6) - 20 * np.tanh(30 * LEVELS - 24),
 }
 
 
