@@ -93,7 +93,7 @@ def audited_noise(frame: Frame, sample: Sample, true: Split, confidence: float) 
     """`true` holds the corrected sentences, in the sample's order."""
     given, calibrated = frame.given.select(sample.rows), frame.calibrated(sample)
     weights, (unmatched, spans) = calibrated.weights, _unmatched(true, given)
-    total = max(weights @ spans, 1e-9)
+    total = max(float(weights @ spans), 1e-9)
     share = float(np.clip(weights @ unmatched / total, 0, 1))
     variance = calibrated.variance(unmatched - share * spans) / total**2
     most = _effective_items(sample.weights, spans / 2, isinstance(true, TaggedSplit), share)
@@ -114,7 +114,7 @@ def audited_f1(frame: Frame, sample: Sample, true: Split, predicted: Split) -> f
     """What predictions for the whole corpus would score against its true labels."""
     weights = frame.calibrated(sample).weights
     unmatched, spans = _unmatched(true, predicted.select(sample.rows))
-    return float(100 * np.clip(1 - weights @ unmatched / max(weights @ spans, 1e-9), 0, 1))
+    return float(100 * np.clip(1 - weights @ unmatched / max(float(weights @ spans), 1e-9), 0, 1))
 
 
 def _unmatched(true: Split, other: Split) -> tuple[Floats, Floats]:

@@ -9,7 +9,6 @@ from scipy import stats
 from noiseperf.estimation.inversion import bands
 from noiseperf.estimation.noise_estimate import NoiseEstimate
 from noiseperf.estimation.opinion import Floats, Opinion
-from noiseperf.estimation.sources import CurveSource
 from noiseperf.files import shipped
 
 FIXED_SHARES = (5, 10, 25)  # percent of sentences
@@ -32,16 +31,12 @@ class NoiseCurve:
         return float(np.interp(-kept, -self.kept, self.noises))
 
 
-def noise_curve(curves: CurveSource, scored_on: str = "clean") -> NoiseCurve:
-    """From trials of one span noise. Past the last level, it falls in a line to nothing."""
-    (band,) = bands(curves, scored_on).values()
+@cache
+def realistic_curve() -> NoiseCurve:
+    """Measured on CoNLL-2003. Past the last level, it falls in a line to nothing."""
+    (band,) = bands(shipped("conll2003/realistic.csv")).values()
     kept = np.minimum.accumulate(band.mean / band.mean[0])
     return NoiseCurve(np.append(100 * band.levels, 100), np.append(kept, 0).clip(0.01))
-
-
-@cache
-def realistic_curve(scored_on: str = "clean") -> NoiseCurve:
-    return noise_curve(shipped("conll2003/realistic.csv"), scored_on)
 
 
 @dataclass(frozen=True)

@@ -28,6 +28,7 @@ HIDDEN = 1.8
 # Below the first correlation between mentions, errors count as independent; above the second, as
 # going with the name.
 INDEPENDENT, CONSISTENT = 0.05, 0.15
+SETTLED = 200  # rounds
 FEEBLE = 0.5  # a model that agrees with the labels less than this proves nothing about them
 
 
@@ -48,18 +49,29 @@ class Disagreement:
 
     @property
     def visible(self) -> float:
-        """The noise n that solves raw = n + BLUR × e², where agreement = (1 − n)(1 − e)."""
+        """`raw`, less the model's own errors.
+
+        Those repeat from mention to mention, so errors that do not repeat get the least allowance.
+        """
+        least, most = self._unblurred(rounds=1), self._unblurred(rounds=SETTLED)
+        return most if self.consistency is None else self._by_consistency(least, most)
+
+    def _unblurred(self, rounds: int) -> float:
+        """Approach the n that solves raw = n + BLUR × e², where agreement = (1 − n)(1 − e)."""
         worst = (WEAKEST / len(self.opinion.given_items)) ** (1 / 3)
         noise = raw = min(self.raw, 0.999)
-        for _ in range(200):
+        for _ in range(rounds):
             model_error = np.clip(1 - self.agreement / (1 - noise), 0, worst)
             noise = max(0.0, raw - BLUR * model_error**2)
         return float(noise)
 
+    def _by_consistency(self, independent: float, consistent: float) -> float:
+        ends = [INDEPENDENT, CONSISTENT]
+        return float(np.interp(self.consistency or 0, ends, [independent, consistent]))
+
     def with_hidden(self, noise: float, hidden: float) -> float:
         """Hidden errors fall on labels that are still right, so the result stays below 1."""
-        power = np.interp(self.consistency or 0, [INDEPENDENT, CONSISTENT], [1, hidden])
-        return float(1 - (1 - noise) ** power)
+        return 1 - (1 - noise) ** self._by_consistency(1, hidden)
 
     def estimate(self, confidence: float, hidden: float = HIDDEN) -> NoiseEstimate:
         raw, visible = self.raw, self.visible

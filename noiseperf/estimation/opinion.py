@@ -105,7 +105,7 @@ def form_opinion(
     if not isinstance(given, TaggedSplit):
         return Opinion(given, given.relabel(chances.argmax(axis=1)), chances)
     types = chances[:, 1:] / chances[:, 1:].sum(axis=1, keepdims=True)
-    entity = _stretched(1 - chances[:, 0], np.count_nonzero(given.classes))
+    entity = _stretched(1 - chances[:, 0], int(np.count_nonzero(given.classes)))
     odds = np.where(written_like_names(given), (1 - NAME_CHANCE) / NAME_CHANCE, 1)
     entity = entity * odds / (entity * odds + 1 - entity)
     classes = decode(given, np.column_stack([entity <= 0.5, (entity > 0.5)[:, None] * types]))

@@ -12,7 +12,7 @@ Interval = tuple[float, float, float]  # low, estimate, high
 
 SEED_SCATTER = 1.0  # F1 points between two trainings
 SMALL_SCATTER = 0.08  # of the ratio between the small models: test halves resemble each other
-WEAKEST_F1 = 30  # below this, a small model's score says nothing of a large one's
+GROWN = 0.6  # a small model with less of the full one's score says nothing about it
 
 
 @dataclass(frozen=True)
@@ -38,12 +38,12 @@ class CleanTest:
             margin = quantile * np.sqrt(2) * SEED_SCATTER
             return known - margin, known, known + margin
         clean, noisy = self.small_clean, self.small_noisy
-        if clean is None or noisy is None or clean.f1 < WEAKEST_F1 or not (noisy.f1 and self.f1):
+        if clean is None or noisy is None or not 0 < GROWN * self.f1 <= min(clean.f1, noisy.f1):
             return None
         doubt = np.hypot(SMALL_SCATTER, _deviation(noisy) / noisy.f1)
         factors = clean.f1 / noisy.f1 * np.exp(quantile * doubt * np.array([-1, 0, 1]))
         low, middle, high = (self.f1 * factors).clip(self.f1, 100).tolist()
-        return low, middle, high
+        return (low, middle, high) if low < 100 else None
 
     def entity_noise(self, clean_f1: Interval, curve: NoiseCurve, confidence: float) -> Interval:
         """Where the curve, scaled to the clean F1, meets the score."""
@@ -56,7 +56,7 @@ class CleanTest:
         return curve.noise_at(1 - low), curve.noise_at(1 - lost), curve.noise_at(1 - high)
 
     def label_noise(self, classes: int, confidence: float) -> Interval | None:
-        """For texts: a clean-trained model's agreement with labels falls in a line with their noise.
+        """For texts: a clean-trained model's agreement with labels falls in a line with noise.
 
         Errors on the texts that the model gets wrong too do not show, so this tends to be low.
         """

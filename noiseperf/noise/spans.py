@@ -21,9 +21,9 @@ KINDS = ("missed", "spurious", "type", "boundary")
 MISSED, SPURIOUS, TYPE, BOUNDARY = range(4)
 SPAN_NOISE_NAMES = "realistic, missed, spurious, type, boundary, or a mix like missed:3+type:1@0.5"
 
-# The errors of NoiseBench's six real label sets, pooled, with the consistency at which they cost a
-# model as much F1 as the real ones do. benchmarks/realistic.py checks both.
-REALISTIC = "missed:37+spurious:20+type:27+boundary:16@0.9"
+# The errors of NoiseBench's six real label sets, pooled (benchmarks/realistic.py). Only when
+# they go with the name do they cost a model about as much F1 as the real ones do.
+REALISTIC = "missed:37+spurious:20+type:27+boundary:16@consistent"
 
 # A word that is capitalised inside a sentence is this many times likelier to be taken for a name.
 CAPITAL_ODDS = 30

@@ -69,7 +69,7 @@ def read_audit(
     for index, found, drawn in zip(kept, _words(corrected), _words(given), strict=True):
         if found != drawn:
             raise InputError(
-                f"{file.where(index)}: expected the text {' '.join(drawn)[:60]!r}; "
+                f"{file.where(int(index))}: expected the text {' '.join(drawn)[:60]!r}; "
                 "change only the labels, and keep every sentence in its place"
             )
     _warn_of_slips(audit, plan, corrected, given)

@@ -17,7 +17,7 @@ from noiseperf.workflows.diagnosis import Diagnosis
 from noiseperf.workflows.diagnosis_files import write_diagnosis
 from noiseperf.workflows.evidence import Evidence
 from noiseperf.workflows.folds import OutOfFold, cross_validate
-from noiseperf.workflows.labelled import open_labelled
+from noiseperf.workflows.labelled import Labelled, open_labelled
 from noiseperf.workflows.probabilities import Probabilities, read_probabilities
 
 
@@ -64,13 +64,20 @@ def diagnose(
         evidence,
         recipe=str(runner.recipe) if own is None or test else None,
         own_probabilities=own is not None,
-        command=verdict.compare_command(evidence, corpus, options),
+        command=verdict.compare_command(evidence, corpus, options | _missing_test(labelled)),
         out=None if out is None else Path(out),
     )
     if result.out:
         arguments |= {"confidence": confidence, "seed": seed, "out": out, **options}
         write_diagnosis(result, result.out, labelled.source.corpus, corpus, arguments)
     return result
+
+
+def _missing_test(labelled: Labelled) -> dict[str, str]:
+    """`compare` cuts a test split from one file, but a folder without one needs it named."""
+    corpus = labelled.source.corpus
+    cuttable = len(labelled.paths) - len(corpus.clean) == 1
+    return {} if corpus.test is not None or cuttable else {"test": "CLEAN_TEST_FILE"}
 
 
 def _check(clean_f1: float | None, confidence: float, out: PathLike | None) -> None:

@@ -65,8 +65,8 @@ class Diagnosis:
     @property
     def evidence(self) -> list[str]:
         """Of corpus, probabilities, test and audit."""
-        used = {"probabilities": self.own_probabilities, "test": self._evidence.test}
-        used["audit"] = self._evidence.audit
+        test, audit = self._evidence.test, self._evidence.audit
+        used = {"probabilities": self.own_probabilities, "test": test, "audit": audit}
         return ["corpus", *(name for name, value in used.items() if value)]
 
     @property
@@ -82,6 +82,8 @@ class Diagnosis:
     def not_estimable(self) -> list[str]:
         """Classes that the audit never met or, without one, that the model hardly ever suggests."""
         evidence = self._evidence
+        if self.noise and not evidence.estimate.errors.any():  # only the test score shows it
+            return list(self._labels)
         judged = evidence.audit[1] if evidence.audit else evidence.folds.opinion.suggested
         counts = np.bincount(judged.classes, minlength=len(self._labels))
         fewest = 1 if evidence.audit else FEWEST_SUGGESTED

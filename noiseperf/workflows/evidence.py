@@ -76,5 +76,5 @@ class Evidence:
         if self.audit:
             f1 = audited_f1(self.folds.frame, *self.audit, self.folds.predicted)
             return f1 / self.curve.kept_at(noise)
-        agreement = 100 * self.folds.disagreement.agreement
-        return agreement / costs.realistic_curve("noisy").kept_at(noise)
+        seen = self.folds.disagreement
+        return 100 * seen.agreement / (1 - seen.visible)

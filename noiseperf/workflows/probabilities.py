@@ -3,6 +3,7 @@
 import io
 import re
 from pathlib import Path
+from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -15,7 +16,7 @@ from noiseperf.estimation.opinion import Floats
 from noiseperf.files import PathLike
 from noiseperf.tables import Table, parse_table, read_bytes
 
-Probabilities = PathLike | NDArray[np.floating] | pd.DataFrame
+Probabilities: TypeAlias = PathLike | NDArray[np.floating] | pd.DataFrame
 
 PREFIX = re.compile(r"^[BIESLU]-", re.IGNORECASE)
 ROUNDING = 0.03
@@ -77,8 +78,8 @@ def _checked(values: NDArray, given: Split, name: str, table: Table | None) -> F
     if values.shape != (len(given.classes), len(given.labels)) or values.dtype.kind not in "fiu":
         raise InputError(
             f"{name}: found {' × '.join(map(str, values.shape))} values; give "
-            f"{len(given.classes)} rows of numbers, one for each {unit} of the noisy splits (train, "
-            f"then dev, then test), with the columns {listing(given.labels)}"
+            f"{len(given.classes)} rows of numbers, one for each {unit} of the noisy splits "
+            f"(train, then dev, then test), with the columns {listing(given.labels)}"
         )
     sums = values.sum(axis=1, dtype=float)
     for row in np.flatnonzero(~((abs(sums - 1) <= ROUNDING) & (values >= 0).all(axis=1))):

@@ -62,8 +62,7 @@ def _finding(evidence: Evidence) -> str:
 
 def _grounds(evidence: Evidence) -> str:
     if evidence.audit:
-        unit = "sentences" if evidence.tagging else "texts"
-        return f"Evidence: your audit of {len(evidence.audit[1]):,} {unit}, helped by the model."
+        return f"Evidence: your audit of {len(evidence.audit[1]):,} {_rows(evidence)}."
     seen = evidence.folds.disagreement
     said = [f"Evidence: out of fold, the model scores {100 * seen.agreement:.1f} on these labels."]
     if evidence.test:
@@ -77,6 +76,10 @@ def _grounds(evidence: Evidence) -> str:
     elif not (evidence.tagging and evidence.from_test):
         said.append("Errors that are made every time would not show.")
     return " ".join([*said, "`noiseperf audit` gives a firm figure from 100 corrections."])
+
+
+def _rows(evidence: Evidence) -> str:
+    return "sentences" if evidence.tagging else "texts"
 
 
 def _kinds(evidence: Evidence) -> str:
@@ -102,7 +105,7 @@ def _cost(evidence: Evidence) -> str:
     tops = ", ".join(f"{top}%" for top in cost.gains)
     won = ", ".join(f"{points:.1f}" for points in cost.gains.values())
     return (
-        f"The noise costs this model {lost} of F1, from about {cost.clean_f1:.0f} with clean labels. "
-        f"Correcting the most suspect {tops} of {'sentences' if evidence.tagging else 'texts'} "
+        f"The noise costs this model {lost} of F1, from about {cost.clean_f1:.0f} with clean "
+        f"labels. Correcting the most suspect {tops} of {_rows(evidence)} "
         f"would win back about {won}."
     )

@@ -54,6 +54,7 @@ def test_an_audit_of_a_folder_from_drawing_to_verdict(run):
     found = run("estimate-noise", *own, "--audit", "a.conll", "--json").json
     assert found["entity_noise"] == pytest.approx(30, abs=3)
     assert found["low"] < 30 < found["high"]
+    assert found["command"].endswith("--test=CLEAN_TEST_FILE")
     assert 0 < found["f1_lost_low"] < found["f1_lost"] < found["f1_lost_high"]
 
 
