@@ -120,7 +120,9 @@ def parquet_records(content: bytes, path: Path) -> Records:
 
 def object_records(dataset: Any, name: str) -> Records:
     """A `pandas.DataFrame` or a `datasets.Dataset`. Either is written back as JSON Lines."""
-    if hasattr(dataset, "iloc"):
+    if hasattr(dataset, "iloc") and hasattr(dataset, "columns"):
+        for column in dataset.columns[dataset.columns.duplicated()]:
+            raise InputError(f"{name}: two columns are named {column!r}; rename one")
         rows = json.loads(dataset.to_json(orient="records", date_format="iso"))
         numbers = range(1, len(rows) + 1)
         return Records(Path(name), "DataFrame", lambda: iter(rows), numbers, dump_json_lines, "row")

@@ -3,8 +3,9 @@
 import json
 import logging
 import os
+import warnings
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -15,10 +16,11 @@ from noiseperf.corpus.containers import object_records
 from noiseperf.corpus.folders import SPLIT_NAMES, data_files, find_splits
 from noiseperf.corpus.labels import unite
 from noiseperf.corpus.reading import announce, parse_file, parse_records, united
+from noiseperf.corpus.scoring import items
 from noiseperf.corpus.source import CorpusFile, Reading, format_suffix, listing, save
 from noiseperf.corpus.splits import Corpus, Indices, Split, TaggedSplit, concatenate
 from noiseperf.corpus.tags import encode
-from noiseperf.errors import InputError
+from noiseperf.errors import InputError, NoiseperfWarning
 from noiseperf.files import PathLike, shipped
 
 logger = logging.getLogger(__name__)
@@ -117,11 +119,11 @@ def open_corpus(
     reading = Reading(**options)
     clean = {split: item for split, item in (("dev", dev), ("test", test)) if item is not None}
     if isinstance(source, Corpus):
-        return OpenCorpus(_with_clean(source, clean, reading) if clean else source)
+        return OpenCorpus(_checked(_with_clean(source, clean, reading)) if clean else source)
     name, sources, notes = _locate(source, corpora)
     sources |= {split: [item] for split, item in clean.items()}
-    owners = [split for split, items in sources.items() for _ in items]
-    read = [_read(item, split, reading) for split, items in sources.items() for item in items]
+    owners = [split for split, named in sources.items() for _ in named]
+    read = _read_all(sources, reading)
     parts: dict[str, list[Part]] = {}
     for split, file in zip(owners, united(read), strict=True):
         parts.setdefault(split, []).append((file, np.arange(len(file.split))))
@@ -135,7 +137,36 @@ def open_corpus(
         logger.info("%s", note)
     splits = {split: _joined(pieces) for split, pieces in parts.items()}
     notes = [*(note for file in read for note in file.notes), *notes]
-    return OpenCorpus(Corpus(name, **splits, clean=frozenset(clean), notes=tuple(notes)), parts)
+    corpus = Corpus(name, **splits, clean=frozenset(clean), notes=tuple(notes))
+    return OpenCorpus(_checked(corpus), parts)
+
+
+def _read_all(sources: dict[str, list[Any]], reading: Reading) -> list[CorpusFile]:
+    files: list[CorpusFile] = []
+    for split, named in sources.items():
+        for item in named:
+            files.append(_read(item, split, reading))
+            if files[0].split.task == "choice":
+                reading = replace(reading, expected_scheme=files[0].scheme)
+    return files
+
+
+def _checked(corpus: Corpus) -> Corpus:
+    """Warn of a test split on which no model can score: its labels are blank, or other names."""
+    if corpus.test is None or not len(taught := items(corpus.train)[:, 2]):
+        return corpus
+    tested = items(corpus.test)[:, 2]
+    untaught = tested[~np.isin(tested, taught)]
+    if not len(tested):
+        problem = "the test split has no entity, so every F1 on it is 0"
+    elif 2 * len(untaught) > len(tested):
+        names = listing([corpus.labels[index] for index in np.unique(untaught)])
+        problem = f"{len(untaught):,} of {len(tested):,} test labels never occur in train ({names})"
+    else:
+        return corpus
+    message = f"{corpus.name}: {problem}; name a test file labelled like train with --test"
+    warnings.warn(message, NoiseperfWarning, stacklevel=4)
+    return replace(corpus, notes=(*corpus.notes, message))
 
 
 def _read(item: Any, split: str, reading: Reading) -> CorpusFile:
@@ -159,7 +190,7 @@ def _with_clean(corpus: Corpus, clean: dict[str, Any], reading: Reading) -> Corp
 def _locate(source: Any, corpora: PathLike | None) -> tuple[str, dict[str, list[Any]], list[str]]:
     """The corpus's name, what to read for each split ("all" is still to be cut), and notes."""
     if isinstance(source, Mapping):
-        return "dataset", _named_splits(source), []
+        return "dataset", *_named_splits(source)
     if source is not None and not isinstance(source, str | os.PathLike):
         return "dataset", {"all": [source]}, []
     if source is not None and Path(source).exists():
@@ -197,18 +228,22 @@ def _in_path(path: Path) -> tuple[dict[str, list[Any]], list[str]]:
     return found, [f"Not read in {path}: {listing(unused)}"] if unused else []
 
 
-def _named_splits(named: Mapping[str, Any]) -> dict[str, list[Any]]:
+def _named_splits(named: Mapping[str, Any]) -> tuple[dict[str, list[Any]], list[str]]:
     found = {
-        split: [item for key, item in named.items() if str(key) in names.split("|")]
+        split: [key for key in named if str(key).lower() in names.split("|")]
         for split, names in SPLIT_NAMES.items()
     }
     if not found["train"]:
         raise InputError(f"no train split among: {listing(list(map(str, named)))}; rename one")
-    return {split: items for split, items in found.items() if items}
+    unused = [str(key) for key in named if not any(key in keys for keys in found.values())]
+    sources = {split: [named[key] for key in keys] for split, keys in found.items() if keys}
+    return sources, [f"Not read in the dataset: {listing(unused)}"] if unused else []
 
 
 def _cut(file: CorpusFile, held_out: list[str], seed: int) -> dict[str, list[Part]]:
     """Random rows for each held-out split and the rest for train, all in the file's order."""
+    if seed < 0:
+        raise InputError(f"seed is {seed}; give 0 or more")
     order = np.random.default_rng(seed).permutation(len(file.split))
     size = max(1, round(HELD_OUT_SHARE * len(order)))
     if len(order) <= size * len(held_out):

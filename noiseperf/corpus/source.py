@@ -29,14 +29,14 @@ class Reading:
     text_column: str | int | None = None
     label_names: str | Sequence[str] | None = None
     strict: bool = False
-    expected_scheme: str | None = None  # see tags.decode
+    expected_scheme: str | None = None  # of a sister file: its tag scheme, or how answers count
 
     @property
     def names(self) -> list[str] | None:
         """What labels 0, 1, ... stand for."""
         if isinstance(self.label_names, str):
             return [name.strip() for name in self.label_names.split(",")]
-        return None if self.label_names is None else list(self.label_names)
+        return None if self.label_names is None else list(map(str, self.label_names))
 
 
 def column_index(choice: str | int, names: Sequence[str], source: object) -> int:

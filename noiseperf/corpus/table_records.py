@@ -20,6 +20,7 @@ from noiseperf.errors import InputError
 from noiseperf.tables import Table, as_text_cell, column_key, parse_table
 
 KNOWN_NAMES = {*TEXT_NAMES, *LABEL_NAMES, *TOKEN_NAMES, *TAG_NAMES, "answer", "question"}
+DOCUMENT_NAME = re.compile(r"(doc|document|article|tweet|post|review|text)_?(id|idx|no|num)")
 SEPARATOR_OF = {".csv": ",", ".tsv": "\t", ".xlsx": None}
 
 
@@ -147,8 +148,7 @@ def _sentences(rows: Records, table: Table, reading: Reading) -> Records:
     """Gather one-token rows into records of tokens and tags."""
     names = rows.fields
     token, tag = choose_columns(table.rows[:SAMPLED_RECORDS], names, reading, rows.path)
-    key = next((i for i, n in enumerate(names) if SENTENCE_NAME.fullmatch(column_key(n))), None)
-    groups = _group(table, token, key)
+    groups = _group(table, token, [column_key(name) for name in names])
 
     def sentence(group: list[int]) -> Record:
         cells = [table.rows[index] for index in group]
@@ -176,15 +176,20 @@ def _sentences(rows: Records, table: Table, reading: Reading) -> Records:
     )
 
 
-def _group(table: Table, token: int, key: int | None) -> list[list[int]]:
-    """Sentences end where their id changes (a blank id goes on) or, lacking ids, at empty rows."""
+def _group(table: Table, token: int, names: list[str]) -> list[list[int]]:
+    """Sentences end where their id or their document's changes (a blank id goes on).
+
+    Lacking ids of their own, they also end at empty rows.
+    """
+    own = [i for i, name in enumerate(names) if SENTENCE_NAME.fullmatch(name)][:1]
+    documents = [i for i, name in enumerate(names) if DOCUMENT_NAME.fullmatch(name)]
+    current = dict.fromkeys([*own, *documents], "")
     groups: list[list[int]] = [[]]
-    current = None
     for index, row in enumerate(table.rows):
-        if key is None:
-            ends = index and table.lines[index] > table.lines[index - 1] + 1
-        else:
-            ends, current = row[key] not in ("", current), row[key] or current
+        ends = not own and table.lines[index] > table.lines[index - 1] + 1
+        for key, last in current.items():
+            if row[key] not in ("", last):
+                ends, current[key] = True, row[key]
         if ends or row[token] == DOCUMENT_START:
             groups.append([])
         if row[token] != DOCUMENT_START:

@@ -17,6 +17,7 @@ from noiseperf.errors import InputError, NoiseperfWarning
 MAX_SENTENCE_TOKENS = 100_000
 UNTYPED = "ENTITY"  # the type of a plain B or I
 PREFIXED = re.compile(r"([BIESLUM])(?:([-_])(\S.*))?", re.IGNORECASE)
+SUFFIXED = re.compile(r".+[-_]([BIESLU])")
 OTHER_OUTSIDES = ("o", "0", "_", "-")  # stand for O in a file that has no O
 
 # The prefixes of an entity's first, inner, last and only token.
@@ -161,6 +162,8 @@ def _parse_tags(
     matched = [match for match in found.values() if match]
     # E-MAIL beside PERSON is a whole name, not the end of a MAIL.
     prefixed = len(matched) == len(found) or any(match[1] in "BIbi" for match in matched)
+    if not prefixed:
+        _refuse_suffixes(list(found), where)
     types = {match[3] for match in matched}
     parts = {outside: (OUTSIDE, OUTSIDE), "o": (OUTSIDE, OUTSIDE)}
     for tag, match in found.items():
@@ -173,6 +176,15 @@ def _parse_tags(
     joiner = next((match[2] for match in matched), "-") if prefixed else None
     spelling = Spelling(joiner=joiner, outside=outside, untyped=prefixed and types == {None})
     return [parts[tag] for tag in tags], spelling
+
+
+def _refuse_suffixes(tags: list[str], where: Callable[[str], str]) -> None:
+    """Read as bare types, PER-B and PER-I would cut each name in two."""
+    suffixes = {match and match[1] for match in map(SUFFIXED.fullmatch, tags)}
+    if None not in suffixes and {"B", "I"} <= suffixes:
+        raise InputError(
+            f"{where(tags[0])}: {tags[0][:40]!r} has its B or I last; put it first, as in B-PER"
+        )
 
 
 def _scheme(split: TaggedSplit, prefixes: NDArray[np.str_]) -> str:

@@ -28,6 +28,8 @@ ANSWER_NAMES = ("label", "answer", "answerkey", "answer_key", "correct", "answer
 CHOICE_LIST_NAMES = ("choices", "options", "endings", "answers")
 CHOICE_NAME = re.compile(r"(ending|choice|option|answer|sol)_?(\d+|[a-z])(?<!answers)|[a-h]")
 LETTERS = "ABCDEFGHIJKLMNOPQRSTUVWXYZ"
+COUNTED_FROM = "answers counted from {}"
+PROSE_WORDS = 4
 
 
 def read_texts(records: Records, reading: Reading) -> CorpusFile:
@@ -50,8 +52,26 @@ def read_texts(records: Records, reading: Reading) -> CorpusFile:
             new = str(numbered_label(new, names))
         return record | {label_field: _like(old, new)}
 
-    plain = records.format == "fastText"
-    return ledger.corpus_file(split, relabel, [] if plain else [f"texts in {text_field}", *remarks])
+    if records.format == "fastText":
+        return ledger.corpus_file(split, relabel, [])
+    unread = _unread_texts(records, reading, [text_field, label_field])
+    return ledger.corpus_file(split, relabel, [f"texts in {text_field}", *remarks], repairs=unread)
+
+
+def _unread_texts(records: Records, reading: Reading, taken: list[str]) -> list[str]:
+    """Without its hypothesis or its passage, an example is another task."""
+    unread = [
+        name
+        for name in records.fields
+        if name not in taken and _mean_words(records, name) > PROSE_WORDS
+        if not _is_categorical(records.values(name))
+    ]
+    if not unread or reading.text_column is not None:
+        return []
+    return [
+        f"{records.path}: the text in {listing(unread)} is not read, only that in {taken[0]}; "
+        "join the columns if the label needs both, or confirm with --text-column"
+    ]
 
 
 def _labelled(
@@ -62,7 +82,7 @@ def _labelled(
         value = record.get(text_field)
         text = " ".join(map(cell_text, value)) if isinstance(value, list) else cell_text(value)
         label = _one_label(record.get(label_field), ledger.records.where(index))
-        if is_rejected(record):
+        if is_rejected(record) and (label_field, label) != ("answer", "reject"):
             ledger.note("not accepted in the annotation tool; skipped", index)
         elif not text or label in ("", unlabelled):
             ledger.note(f"no {'label' if text else 'text'}; skipped", index)
@@ -129,18 +149,29 @@ def _label_field(
             raise InputError(f"{records.path}: column {chosen[0]} cannot be both text and label")
         return chosen[0], [f"labels in {chosen[0]}"]
     free = [name for name in records.fields if name not in taken and records.values(name)]
+    free = [name for name in free if not _never_repeats(records.values(name))]
     possible = [name for name in free if _is_categorical(records.values(name))] or free
     named = [name for name in records.named((*known, "accept")) if name not in taken]
     plainly = [name for name in named if column_key(name) in ("label", "accept")]
     found = plainly or named or possible
+    if not found:
+        raise InputError(
+            f"{records.path}: none of the columns {listing(records.fields)} looks like labels; "
+            "name theirs with --label-column or, if it has none, leave this file out"
+        )
     if len(found) != 1:
         raise InputError(
-            f"{records.path}: cannot tell which of the columns {listing(found or records.fields)} "
+            f"{records.path}: cannot tell which of the columns {listing(found)} "
             "holds the label; name it with --label-column"
         )
     rivals = [name for name in possible if name != found[0] and possible is not free]
     aside = f" (not {listing(rivals)}: see --label-column)" if rivals else ""
     return found[0], [f"labels in {found[0]}{aside}"]
+
+
+def _never_repeats(values: list[Any]) -> bool:
+    """As the ids of a test file that has no labels."""
+    return len(set(map(str, values))) == len(values) > 10
 
 
 def _is_categorical(values: list[Any]) -> bool:
@@ -182,7 +213,7 @@ def _read_choices(records: Records, fields: list[str], reading: Reading) -> Corp
     rows = list(_labelled(ledger, prompt_field, label_field, unlabelled="-1"))
     choices = [_choices_of(record, fields) for _, _, _, record in rows]
     count = len(choices[0])
-    answers = _answer_names([label for _, _, label, _ in rows], count)
+    answers = _answer_names([label for _, _, label, _ in rows], count, reading.expected_scheme)
     classes = []
     for (index, _, label, _), options in zip(rows, choices, strict=True):
         if len(options) != count or count < 2:
@@ -203,9 +234,10 @@ def _read_choices(records: Records, fields: list[str], reading: Reading) -> Corp
         new = (answers or _choices_of(record, fields))[question.classes[0]]
         return record | {label_field: _like(record[label_field], new)}
 
-    counted = [f"answers counted from {answers[0]}"] if answers else []
-    remarks = [f"prompts in {prompt_field}", f"choices in {listing(fields)}", *remarks, *counted]
-    return ledger.corpus_file(split, relabel, remarks)
+    scheme = COUNTED_FROM.format(answers[0]) if answers else None
+    remarks = [f"prompts in {prompt_field}", f"choices in {listing(fields)}", *remarks]
+    unread = _unread_texts(records, reading, [prompt_field, label_field, *fields])
+    return ledger.corpus_file(split, relabel, remarks, scheme, unread)
 
 
 def _choices_of(record: Record, fields: list[str]) -> tuple[str, ...]:
@@ -213,13 +245,17 @@ def _choices_of(record: Record, fields: list[str]) -> tuple[str, ...]:
     return tuple(map(cell_text, values if len(fields) > 1 else _choice_list(values[0]) or []))
 
 
-def _answer_names(found: list[str], count: int) -> list[str]:
-    """How the file names the positions: from 0, 1, A or a; or not at all, but by their text."""
+def _answer_names(found: list[str], count: int, expected: str | None = None) -> list[str]:
+    """How the file names the positions: from 0, 1, A or a; or not at all, but by their text.
+
+    Answers that never use the last choice fit both 0 and 1; then `expected` decides.
+    """
     namings = [
         [str(index) for index in range(count)],
         [str(index + 1) for index in range(count)],
         list(LETTERS[:count]),
         list(LETTERS[:count].lower()),
     ]
+    namings.sort(key=lambda names: not names or COUNTED_FROM.format(names[0]) != expected)
     covered = [sum(map(set(names).__contains__, found)) for names in namings]
     return namings[covered.index(max(covered))] if 2 * max(covered) > len(found) else []

@@ -11,6 +11,8 @@ from noiseperf.corpus.splits import CONLL_LABELS
 from noiseperf.errors import InputError, NoiseperfWarning
 from noiseperf.files import shipped
 
+pytestmark = pytest.mark.filterwarnings("ignore:.*never occur in train")
+
 
 def sentences(word, count=1, kind="PER"):
     return "".join(f"{word}{n}\tB-{kind}\nran\tO\n\n" for n in range(count))
@@ -142,3 +144,28 @@ def test_reading_imports_nothing_heavy():
         [sys.executable, "-c", code], capture_output=True, text=True, check=True
     )
     assert not {"torch", "pandas", "scipy", "pyarrow", "pooch"} & set(loaded.stdout.split())
+
+
+@pytest.mark.parametrize(
+    ("test", "message"),
+    [("a\tO\nb\tO\n", "has no entity"), (sentences("b", 2, "PERSON"), r"2 of 2 .* \(PERSON\)")],
+)
+def test_a_test_split_on_which_nothing_can_score_is_pointed_out(file, test, message):
+    with pytest.warns(NoiseperfWarning, match=message):
+        load_corpus({"train": file(sentences("a")), "test": file(test, "test")})
+
+
+def test_a_dict_names_the_splits_that_were_not_read(file):
+    corpus = load_corpus(dict.fromkeys(["Train", "TEST", "eval"], file(sentences("a"))))
+    assert list(corpus.splits) == ["train", "test"] and corpus.notes[-1].endswith(": eval")
+
+
+@pytest.mark.parametrize(("header", "ids"), [("tweet_id", "{}"), ("doc_id,sentence_id", "{},0")])
+def test_a_sentence_ends_with_its_document(file, header, ids):
+    rows = "".join(f"{ids.format(n)},w{n},B-PER\n{ids.format(n)},ran,O\n" for n in range(3))
+    assert first_words(read_file(file(f"{header},word,tag\n{rows}")).split) == ["w0", "w1", "w2"]
+
+
+def test_tags_with_the_prefix_last_are_not_read_as_types(file):
+    with pytest.raises(InputError, match="line 1: 'PER-B' has its B or I last"):
+        read_file(file("Ann PER-B\nLee PER-I\nran O\n"))

@@ -10,7 +10,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from noiseperf.corpus.loading import load_corpus
-from noiseperf.corpus.reading import read_file
+from noiseperf.corpus.reading import read_file, read_pair
 from noiseperf.errors import InputError, NoiseperfWarning
 
 TEXTS = ['He said "no", twice', "=1+1 is a café", "A warm story", "Dull; too long"]
@@ -209,3 +209,37 @@ def test_no_text_is_lost_or_altered(tmp_path_factory, texts, separator):
     path = tmp_path_factory.getbasetemp() / "any.csv"
     pd.DataFrame({"text": texts, "label": "yes"}).to_csv(path, sep=separator, index=False)
     assert read_file(path).split.texts == texts
+
+
+def test_answers_that_skip_the_last_choice_count_as_their_sister_file_does(file):
+    header = "question\tA\tB\tC\tanswer\n"
+    gold, short = file(choice_table(header, "13")), file(choice_table(header, "12"), "short.txt")
+    assert read_pair(gold, short)[1].split.classes.tolist() == [0, 1]
+    assert load_corpus({"train": gold}, test=short).test.classes.tolist() == [0, 1]
+
+
+def test_the_ids_of_an_unlabelled_file_are_no_labels(file):
+    rows = "".join(f"{number},A warm story\n" for number in range(20))
+    with pytest.raises(InputError, match="none of the columns id, text looks like labels"):
+        read_file(file("id,text\n" + rows))
+
+
+def test_reject_may_be_a_label(file):
+    read = read_file(file("text,answer\nA warm story,accept\nA dull story,reject\n"))
+    assert (read.split.labels, read.repairs) == (("accept", "reject"), [])
+
+
+def test_a_second_text_that_is_not_read_is_pointed_out(file):
+    pairs = [{"text": t, "hypothesis": f"It is so that {t}", "label": 1} for t in TEXTS]
+    with pytest.warns(NoiseperfWarning, match="the text in hypothesis is not read"):
+        read_file(file(pairs))
+    assert not read_file(file(pairs), text_column="text").repairs
+
+
+def test_frames_and_names_from_python():
+    numbered = frame().assign(label=[0, 1, 1, 0])
+    assert load_corpus({"train": numbered}, label_names=np.array(["a", "b"])).labels == ("a", "b")
+    with pytest.raises(InputError, match="cannot read a Series"):
+        load_corpus(frame()["text"])
+    with pytest.raises(InputError, match="two columns are named 'label'"):
+        load_corpus(frame()[["text", "label", "label"]])
