@@ -12,6 +12,9 @@ from noiseperf.estimation.opinion import Floats, Opinion
 from noiseperf.files import shipped
 
 FIXED_SHARES = (5, 10, 25)  # percent of sentences
+# Real label sets keep the share of F1 that the shipped curve does, to this power: it was measured
+# on a larger corpus, in one epoch. Fitted on NoiseBench (benchmarks/scorecard.py).
+HARSHER = 1.45
 # Real label sets of one entity noise lose shares of F1 that differ by this factor (a standard
 # deviation), for they differ in kind and consistency. Measured on NoiseBench.
 SPREAD = 0.2
@@ -32,10 +35,10 @@ class NoiseCurve:
 
 
 @cache
-def realistic_curve() -> NoiseCurve:
+def realistic_curve(harsher: float = HARSHER) -> NoiseCurve:
     """Measured on CoNLL-2003. Past the last level, it falls in a line to nothing."""
     (band,) = bands(shipped("conll2003/realistic.csv")).values()
-    kept = np.minimum.accumulate(band.mean / band.mean[0])
+    kept = np.minimum.accumulate(band.mean / band.mean[0]).clip(0) ** harsher
     return NoiseCurve(np.append(100 * band.levels, 100), np.append(kept, 0).clip(0.01))
 
 

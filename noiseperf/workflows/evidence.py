@@ -7,6 +7,7 @@ from noiseperf.corpus.splits import Split
 from noiseperf.estimation import costs
 from noiseperf.estimation.audits import Sample, audited_f1, audited_noise
 from noiseperf.estimation.costs import Cost, NoiseCurve
+from noiseperf.estimation.disagreement import HIDDEN
 from noiseperf.estimation.noise_estimate import NoiseEstimate
 from noiseperf.estimation.tested import CleanTest, Interval
 from noiseperf.workflows.folds import OutOfFold
@@ -19,7 +20,9 @@ class Evidence:
     audit: tuple[Sample, Split] | None = None  # and the sample's corrected labels
     known_clean_f1: float | None = None
     confidence: float = 0.9
+    # What is calibrated on real label sets; the scorecard leaves each set out of it.
     curve: NoiseCurve = field(default_factory=costs.realistic_curve)
+    hidden: float = HIDDEN
 
     @property
     def tagging(self) -> bool:
@@ -29,7 +32,7 @@ class Evidence:
     def estimate(self) -> NoiseEstimate:
         if self.audit:
             return audited_noise(self.folds.frame, *self.audit, self.confidence)
-        alone = self.folds.disagreement.estimate(self.confidence)
+        alone = self.folds.disagreement.estimate(self.confidence, self.hidden)
         if self.from_test is None:
             return alone
         # Each misses what the other sees: a score hardly falls under independent errors, and

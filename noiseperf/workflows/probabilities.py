@@ -83,8 +83,9 @@ def _checked(values: NDArray, given: Split, name: str, table: Table | None) -> F
         )
     sums = values.sum(axis=1, dtype=float)
     for row in np.flatnonzero(~((abs(sums - 1) <= ROUNDING) & (values >= 0).all(axis=1))):
+        where = table.where(int(row)) if table else f"{name}, row {row + 1}"
+        found = "a value is missing" if np.isnan(sums[row]) else f"the values sum to {sums[row]:g}"
         raise InputError(
-            f"{table.where(int(row)) if table else f'{name}, row {row + 1}'}: the values sum to "
-            f"{sums[row]:g}; give probabilities from 0 to 1 that sum to 1, not logits or percent"
+            f"{where}: {found}; give probabilities from 0 to 1 that sum to 1, not logits or percent"
         )
     return values / sums[:, None]

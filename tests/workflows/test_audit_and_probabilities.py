@@ -68,7 +68,7 @@ def test_an_audit_of_a_folder_from_drawing_to_verdict(run):
         ("audit.csv.plan.json", lambda text: text.replace(": 1,", ": 2,"), "format version 2"),
         ("audit.csv.plan.json", lambda text: text.replace("4.0", "NaN"), "do not go together"),
         ("probabilities.csv", lambda text: text.replace("0.9", "90"), "line 2: the values sum"),
-        ("probabilities.csv", lambda text: text.replace("0.9", "", 1), "line 2: the values sum"),
+        ("probabilities.csv", lambda text: text.replace("0.9", "", 1), "line 2: a value is miss"),
         ("probabilities.csv", lambda text: text + "0.5,0.5\n", "give 32 rows"),
         ("probabilities.csv", lambda text: text.replace("sport", "p0"), "no column is named sport"),
         ("corpus.csv", lambda text: text[: text.index("\n", 300)], "too few to learn from"),
