@@ -98,7 +98,7 @@ def ranked(curves, trials, scored_on):
 
 def type_(curves, fresh):
     for scored_on in SCORES:
-        results = ranked(curves, fresh, scored_on)
+        results = ranked("conll2003", fresh, scored_on)  # with realistic noise as a rival
         results["part"] = np.where(results["level"] >= 0.2, "from 0.2", "below 0.2")
         print(f"Per-class scores on {scored_on} labels (target: first in 0.9, noisy, from 0.2):")
         print(summary(results).assign(first=results.groupby("part")["first"].mean().round(3)))

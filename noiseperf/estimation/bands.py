@@ -25,8 +25,9 @@ BUMPS = 14
 SHIFT = 0.05
 UNRESOLVED = (0.4, 0.95)
 NEARBY, NEARBY_WEIGHT = 0.07, 3
-# Entities share sentences and names, so they vary more than independent draws would.
-CLUSTERING = 1.5
+# Entities share sentences and names, so they vary more than independent draws would; see
+# benchmarks/score_sampling.py.
+CLUSTERING = 1.8
 
 
 @dataclass(frozen=True, eq=False)

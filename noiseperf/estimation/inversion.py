@@ -119,6 +119,8 @@ def _curve_notes(chosen: list[Curve], source: CurveSource, clean_f1: float | Non
         )
     if clean_f1:
         notes.append(f"The curves are rescaled to a clean F1 of {clean_f1:g}.")
+    if any(curve.origin.noise == "realistic" for curve in chosen):
+        notes.append("realistic's level is entity noise / 100; a matrix's is its chance of a flip.")
     for curve in chosen:
         low, high = reach_of(curve.points.levels)
         if high - low < 1:

@@ -69,11 +69,15 @@ def class_scores(rows: Columns, labels: list[str], scored_on: str) -> Floats:
     except (KeyError, ValueError) as error:
         raise InputError(f"the curves' per-class counts are damaged: {error}") from None
     scores = correct[..., None] / np.stack([predicted, gold], axis=-1).clip(1)
+    if not ((scores >= 0) & (scores <= 1)).all():
+        raise InputError("some of the curves' per-class counts are missing or impossible")
     return 100 * scores.reshape(len(scores), -1)
 
 
 def path_of(origin: Origin, levels: Floats, scores: Floats) -> Path:
     """Local lines through the trials, along a position that runs fast where the scores do."""
+    if len(np.unique(levels)) > GRID:
+        levels = levels.round(3)
     distinct, ranks, repeats = np.unique(levels, return_inverse=True, return_counts=True)
     means = (ranks == np.arange(len(distinct))[:, None]) @ scores / repeats[:, None]
     steps = np.linalg.norm(np.diff(means, axis=0), axis=1) + 100 * np.diff(distinct)

@@ -3,6 +3,7 @@
 import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import chain
 from pathlib import Path
 from typing import TypeAlias
 
@@ -10,6 +11,7 @@ import numpy as np
 
 from noiseperf.curves import CURVES_FILE, Columns, Source, locate, matching, read_columns
 from noiseperf.errors import InputError, NoiseperfWarning
+from noiseperf.files import shipped
 from noiseperf.regression.fitting import UnfitCurveError, each_curve, quick_fit, require_enough
 from noiseperf.regression.points import REACH, Origin, Points
 from noiseperf.regression.result import Fit, Fits
@@ -48,7 +50,8 @@ def open_curves(source: CurveSource, scored_on: str) -> list[Curve]:
     if isinstance(source, Fit | list | tuple):
         return _of_fits([source] if isinstance(source, Fit) else source, scored_on)
     curves, faults = [], []
-    for title, origin, points, rows in each_curve(read_columns(source), scored_on):
+    found = (each_curve(read_columns(table), scored_on) for table in _tables(source))
+    for title, origin, points, rows in chain.from_iterable(found):
         try:
             require_enough(points, FEWEST_LEVELS, "inversion")
             curves.append(Curve(title, origin, points, rows=rows))
@@ -59,6 +62,13 @@ def open_curves(source: CurveSource, scored_on: str) -> list[Curve]:
     for fault in faults:
         warnings.warn(fault, NoiseperfWarning, stacklevel=3)
     return curves
+
+
+def _tables(source: Source) -> list[Source]:
+    """The shipped curves are the ten matrices and, in a file of its own, realistic noise."""
+    if isinstance(source, str) and source == "conll2003" and not Path(source, CURVES_FILE).exists():
+        return [source, shipped("conll2003/realistic.csv")]
+    return [source]
 
 
 def _holds_formulas_only(source: str | Path) -> bool:
@@ -87,6 +97,11 @@ def _of_fits(fits: Sequence[Fit], scored_on: str) -> list[Curve]:
 def select(
     curves: list[Curve], noise: str | Sequence[str] | None, method: str | None
 ) -> list[Curve]:
+    if len({(curve.origin.noise, curve.origin.method) for curve in curves}) < len(curves):
+        raise InputError(
+            "these curves mix several corpora, models or recipes, and a score is of only one; "
+            "keep that one's rows"
+        )
     if method is not None:
         methods = dict.fromkeys(curve.origin.method or "" for curve in curves)
         if method not in methods:

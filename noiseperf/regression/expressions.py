@@ -96,6 +96,8 @@ def _scaled(partials: Partials, factor: Any) -> Partials:
 
 
 def _summed(first: Partials, second: Partials) -> Partials:
+    if not (first and second):
+        return first or second
     both = {name: first[name] + second[name] for name in first.keys() & second.keys()}
     return first | second | both
 

@@ -120,8 +120,8 @@ def shared_formula_test(
 ) -> Sharing:
     """Whether one formula comes within `margin` points (RMS) of every one of these curves."""
     _check(fits, margin)
-    if len(fits) < 2 or len({fit.shape for fit in fits}) > 1:
-        raise InputError("sharing a formula takes two or more fits of one form")
+    if len(fits) < 2 or len({fit.form for fit in fits}) > 1 or fits[0].form not in FORMS:
+        raise InputError("sharing a formula takes two or more fits of one named form")
     start, end = max(fit.reach[0] for fit in fits), min(fit.reach[1] for fit in fits)
     if start >= end:
         raise InputError("these curves have no range of levels in common")

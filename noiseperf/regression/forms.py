@@ -30,7 +30,7 @@ class Form:
     name: str
     template: str
     bounds: dict[str, tuple[float, float]]
-    guesses: Callable[[float, float], dict[str, Floats]] = lambda low, high: {}
+    guesses: Callable[[float, float], dict[str, Floats]] | None = None
 
     @cached_property
     def _slots(self) -> list[str]:
@@ -41,28 +41,31 @@ class Form:
         text = self.template.format(**dict(zip(self.bounds, self._slots, strict=True)))
         return expressions.parse(text, [VARIABLE, *self._slots])
 
-    def _evaluate(self, constants: Floats, levels: Floats, wanted: list[str]) -> list[Floats]:
+    def _evaluate(
+        self, constants: Floats, levels: Floats, wanted: list[str]
+    ) -> tuple[Floats, Floats]:
         values = {slot: constants[..., index, None] for index, slot in enumerate(self._slots)}
         value, partials = expressions.evaluate(self.tree, values | {VARIABLE: levels}, wanted)
-        zeros = np.zeros((*constants.shape[:-1], len(levels)))
-        return [zeros + part for part in (value, *(partials.get(name, 0.0) for name in wanted))]
+        table = np.empty((*constants.shape[:-1], 1 + len(wanted), len(levels)))
+        table[..., 0, :] = value
+        for row, name in enumerate(wanted, start=1):
+            table[..., row, :] = partials.get(name, 0.0)
+        return table[..., 0, :], table[..., 1:, :]
 
     def value(self, constants: Floats, levels: Floats) -> Floats:
         """(..., constants) and (levels,) to (..., levels)."""
         return self._evaluate(constants, levels, [])[0]
 
     def slope(self, constants: Floats, levels: Floats) -> Floats:
-        return self._evaluate(constants, levels, [VARIABLE])[1]
+        return self._evaluate(constants, levels, [VARIABLE])[1][..., 0, :]
 
     def linearise(self, constants: Floats, levels: Floats) -> tuple[Floats, Floats]:
         """The value and its Jacobian, (..., constants, levels)."""
-        value, *partials = self._evaluate(constants, levels, self._slots)
-        return value, np.stack(partials, axis=-2)
+        return self._evaluate(constants, levels, self._slots)
 
     def basis(self, constants: Floats, levels: Floats, linear: list[int]) -> Floats:
         """What each of the `linear` constants multiplies, (..., linear, levels)."""
-        wanted = [self._slots[index] for index in linear]
-        return np.stack(self._evaluate(constants, levels, wanted)[1:], axis=-2)
+        return self._evaluate(constants, levels, [self._slots[index] for index in linear])[1]
 
     def formula(self, constants: Floats) -> str:
         numbers = {name: f"{value:.7g}" for name, value in zip(self.bounds, constants, strict=True)}
@@ -87,6 +90,10 @@ def _cliffs(low: float, high: float) -> tuple[Floats, Floats]:
     steepness = np.minimum(np.geomspace(1.5, 96, 7) / (high - low), STEEPEST)[:, None]
     midpoints = np.linspace(low, high, 41)
     return steepness + 0 * midpoints, steepness * midpoints
+
+
+def _symmetric_guesses(low: float, high: float) -> dict[str, Floats]:
+    return {"kappa": np.geomspace(0.5, STEEPEST / 2, 24).reshape(4, 6)}
 
 
 def _universal_guesses(low: float, high: float) -> dict[str, Floats]:
@@ -133,7 +140,7 @@ FORMS = {
             "symmetric",
             "-{alpha}*eps + {beta} - {gamma}*tanh({kappa}*(2*eps - 1))",
             {"alpha": (0, 200), "beta": (0, 200), "gamma": (0, 100), "kappa": (0, STEEPEST / 2)},
-            lambda low, high: {"kappa": np.geomspace(0.5, STEEPEST / 2, 24).reshape(4, 6)},
+            _symmetric_guesses,
         ),
         Form(
             "universal",

@@ -11,6 +11,7 @@ from noiseperf.regression.expressions import Floats
 
 # A study from 0.01 to 0.99 speaks for 0 and 1 too.
 REACH = 0.05
+MAX_POINTS = 10_000
 
 
 @dataclass(frozen=True)
@@ -75,6 +76,10 @@ def checked_points(levels: ArrayLike, scores: ArrayLike, weights: ArrayLike | No
         raise InputError(
             f"levels, scores and weights must be lists of one length; "
             f"their shapes are {x.shape}, {y.shape} and {w.shape}"
+        )
+    if len(x) > MAX_POINTS:
+        raise InputError(
+            f"a curve has {len(x):,} points, and the limit is {MAX_POINTS:,}; average the repeats"
         )
     if len(wrong := x[(x < 0) | (x > 1)]):
         raise InputError(f"level {wrong[0]:g} is outside 0-1; divide levels in percent by 100")

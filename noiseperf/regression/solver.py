@@ -10,7 +10,8 @@ from noiseperf.regression.expressions import Floats
 from noiseperf.regression.forms import Form
 
 # Every start descends a little; the best few go on to the end.
-HEAT_STEPS, FINALISTS, FINAL_STEPS = 12, 4, 60
+HEAT_STEPS, FINALISTS, FINAL_STEPS = 12, 4, 36
+ENOUGH_TO_GUESS = 500  # points
 
 
 def solve(form: Form, levels: Floats, scores: Floats, weights: Floats) -> Floats:
@@ -36,7 +37,9 @@ def _level_with_best(losses: Floats) -> Floats:
 
 def guess(form: Form, levels: Floats, scores: Floats, weights: Floats) -> Floats:
     """The best guess of each group, its linear constants solved exactly: (rows, groups, all)."""
-    guesses = form.guesses(levels.min(), levels.max())
+    guesses = form.guesses(levels.min(), levels.max()) if form.guesses else {}
+    thinned = slice(None, None, 1 + len(levels) // ENOUGH_TO_GUESS)
+    levels, scores, weights = levels[thinned], scores[thinned], weights[:, thinned]
     shape = next(iter(guesses.values())).shape if guesses else (1, 1)
     grid = np.stack([guesses.get(name, np.zeros(shape)) for name in form.bounds], axis=-1)
     linear = [index for index, name in enumerate(form.bounds) if name not in guesses]
@@ -84,14 +87,15 @@ def descend(
         loss, pull, curvature = state(rows, constants)
         rows = rows[np.isfinite(loss)]
         for _ in range(steps):
-            at = constants[rows]
-            free = movable & ~((at <= low) & (pull[rows] < 0) | (at >= high) & (pull[rows] > 0))
-            trial = (at + _step(curvature[rows], pull[rows], damping[rows], free)).clip(low, high)
+            at, toward = constants[rows], pull[rows]
+            free = movable & ~((at <= low) & (toward < 0) | (at >= high) & (toward > 0))
+            trial = (at + _step(curvature[rows], toward, damping[rows], free)).clip(low, high)
             tried = state(rows, trial)
             gain = loss[rows] - tried[0]
             better = gain > 0
+            moved = rows[better]
             for kept, new in zip((constants, loss, pull, curvature), (trial, *tried), strict=True):
-                kept[rows[better]] = new[better]
+                kept[moved] = new[better]
             damping[rows] = np.maximum(damping[rows] * np.where(better, 0.2, 6.0), 1e-10)
             settled = np.where(better, gain < 1e-6 * loss[rows], damping[rows] > 1e4)
             rows = rows[~settled]

@@ -127,6 +127,17 @@ def test_short_and_partial_curves_are_announced():
     assert "levels 0 to 0.5 only" in str(result)
 
 
+def test_the_shipped_formulas_are_those_of_the_shipped_curves():
+    for stored, again in zip(load_fits("conll2003"), fit_curves("conll2003"), strict=True):
+        assert stored.predict(DENSE["level"]) == pytest.approx(
+            again.predict(DENSE["level"]), abs=0.05
+        )
+
+
+def test_the_shipped_curves_include_realistic_noise():
+    assert one(60, curves="conll2003", noise="realistic").status == "ok"
+
+
 def test_names_stay_text_in_a_notebook():
     assert "<script>" not in estimate_noise(50, curves=DENSE.assign(noise="<script>"))._repr_html_()
 
@@ -139,6 +150,7 @@ def test_names_stay_text_in_a_notebook():
         ({"f1": np.nan}, "between 0 and 100"),
         ({"noise": "uni"}, "these curves have mine"),
         ({"confidence": 90}, "such as 0.9"),
+        ({"curves": DENSE.assign(model=np.resize(["a", "b"], 101))}, "mix several"),
         ({"test_size": 0}, "test_size"),
         ({"curves": DENSE.assign(f1=50)}, "constant"),
         ({"curves": DENSE.drop(columns="noisy_f1"), "scored_on": "noisy"}, "no noisy_f1 column"),

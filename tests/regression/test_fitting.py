@@ -139,6 +139,7 @@ def test_missing_points_are_left_out_aloud():
         (LEVELS, EXACT["line"][1:], "one length"),
         (LEVELS, [np.inf] * 41, "outside 0-100"),
         (["a"], [1], "must be numbers"),
+        (np.zeros(10_001), np.zeros(10_001), "the limit is 10,000"),
     ],
 )
 def test_bad_points(levels, scores, message):
