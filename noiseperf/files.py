@@ -7,6 +7,8 @@ from contextlib import contextmanager
 from importlib.resources import files
 from pathlib import Path
 
+from noiseperf.errors import InputError
+
 PathLike = str | os.PathLike[str]
 
 
@@ -27,7 +29,9 @@ def cache_folder(name: str) -> Path:
 @contextmanager
 def replacing(path: PathLike) -> Iterator[Path]:
     """Yield a scratch path (same suffix) that replaces `path` only once it is fully written."""
-    target = Path(path)
+    target = Path(path).resolve()  # write through a link, not over it
+    if target.exists() and not target.is_file():
+        raise InputError(f"{path} is not an ordinary file; name another to write")
     target.parent.mkdir(parents=True, exist_ok=True)
     scratch = target.with_name(f".{uuid.uuid4().hex[:8]}.{target.name}")
     try:

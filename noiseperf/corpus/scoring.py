@@ -71,7 +71,7 @@ def count(gold: Split, predicted: Split) -> Counts:
 
 def unit_noise(true: Split, given: Split) -> float:
     """Percent of tokens (or texts) whose class is wrong."""
-    return percent(np.count_nonzero(true.classes != given.classes), len(true.classes))
+    return percent(int(np.sum(true.classes != given.classes)), len(true.classes))
 
 
 def entity_noise(true: Split, given: Split) -> float:

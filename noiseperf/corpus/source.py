@@ -1,5 +1,6 @@
 """What every reader takes and gives: the options, and a file that can be written back."""
 
+import codecs
 import gzip
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -19,6 +20,13 @@ TOKEN_NAMES = ("tokens", "words", "token", "word", "form")
 TAG_NAMES = ("ner_tags", "ner_tag", "ner", "tags", "tag", "labels", "label", "bio", "iob")
 TEXT_NAMES = ("text", "sentence", "content", "review", "tweet", "comment", "document", "body")
 LABEL_NAMES = ("label", "labels", "class", "category", "target", "sentiment", "topic", "intent")
+
+SIGNATURES: dict[str, bytes | tuple[bytes, ...]] = {
+    ".json": (b"{", b"["),
+    ".jsonl": (b"{", b"["),
+    ".xlsx": b"PK",
+    ".parquet": b"PAR1",
+}
 
 
 @dataclass(frozen=True)
@@ -150,6 +158,12 @@ def format_suffix(path: PathLike) -> str:
 
 
 def save(path: PathLike, content: bytes) -> None:
+    suffix = format_suffix(path)
+    if not content.removeprefix(codecs.BOM_UTF8).lstrip().startswith(SIGNATURES.get(suffix, b"")):
+        raise InputError(
+            f"{path}: the copy keeps its source's format, which is not {suffix}; "
+            "give it the source's suffix"
+        )
     packed = Path(path).suffix.lower() == ".gz"
     with replacing(path) as scratch:
         scratch.write_bytes(gzip.compress(content, mtime=0) if packed else content)

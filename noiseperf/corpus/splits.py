@@ -22,6 +22,11 @@ OUTSIDE = "O"
 CONLL_LABELS = (OUTSIDE, "PER", "ORG", "LOC", "MISC")
 
 
+def ranges(starts: Indices, lengths: Indices) -> Indices:
+    """The ranges [start, start + length), end to end."""
+    return np.arange(lengths.sum()) + np.repeat(starts - (np.cumsum(lengths) - lengths), lengths)
+
+
 @dataclass(frozen=True, eq=False, repr=False)
 class TaggedSplit:
     """Sentences with entity spans, stored flat. Class 0 is O."""
@@ -74,9 +79,7 @@ class TaggedSplit:
 
     def units_of(self, rows: Indices) -> Indices:
         """Flat token positions of the given sentences, in that order."""
-        lengths = self.offsets[rows + 1] - self.offsets[rows]
-        shift = self.offsets[rows] - (np.cumsum(lengths) - lengths)
-        return np.arange(lengths.sum()) + np.repeat(shift, lengths)
+        return ranges(self.offsets[rows], self.offsets[rows + 1] - self.offsets[rows])
 
     def select(self, rows: Indices) -> Self:
         units = self.units_of(rows)

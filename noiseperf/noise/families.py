@@ -13,7 +13,7 @@ from noiseperf.files import PathLike
 from noiseperf.noise import token_noise
 from noiseperf.noise.matrix import TransitionMatrix
 from noiseperf.noise.matrix_file import read_matrix
-from noiseperf.noise.spans import SPAN_NOISE_NAMES, parse_span_noise
+from noiseperf.noise.spans import SPAN_NOISE_NAMES, TYPE, parse_span_noise
 from noiseperf.noise.token_noise import FAMILIES, PAPER_FAMILIES, PAPER_NOISES
 
 
@@ -37,14 +37,22 @@ Noises = NoiseLike | Iterable[NoiseLike]
 
 def parse_noises(noises: Noises | None, split: Split) -> list[Noise]:
     """One noise, a list, or names joined by commas. None gives the defaults for the labels."""
+    if len(split.labels) < 2:
+        raise InputError(
+            f"the corpus has only the label {split.labels[0]}, so there is nothing to confuse; "
+            "check the file, or name the right column with --label-column"
+        )
     if noises is None:
         noises = default_noises(split)
-    elif isinstance(noises, str) and not Path(noises).is_file():
+    elif isinstance(noises, str) and not os.path.isfile(noises):  # noqa: PTH113  (any length)
         noises = noises.strip(", ").split(",")
     elif isinstance(noises, str) or not isinstance(noises, Iterable):
         noises = [noises]
     by_name: dict[str, Noise] = {}
-    for noise in (parse_noise(each, split.labels) for each in noises):
+    for number, each in enumerate(noises, 1):
+        noise = parse_noise(each, split.labels)
+        if isinstance(each, TransitionMatrix) and noise.name in by_name:
+            noise = token_noise.from_identity(f"matrix{number}", each.over(split.labels))
         if by_name.setdefault(noise.name, noise).key != noise.key:
             raise InputError(f"two different noises are both named {noise.name}; rename one")
     if not by_name:
@@ -58,6 +66,8 @@ def parse_noise(noise: NoiseLike, labels: tuple[str, ...]) -> Noise:
         return noise
     if isinstance(noise, TransitionMatrix):
         return token_noise.from_identity("matrix", noise.over(labels))
+    if not isinstance(noise, str | os.PathLike):
+        raise InputError("a noise is a name, a file, or TransitionMatrix(labels, probabilities)")
     text = os.fspath(noise).strip()
     try:
         if named := _named(text, labels):
@@ -87,6 +97,8 @@ def _named(text: str, labels: tuple[str, ...]) -> Noise | None:
     spans = parse_span_noise(text)
     if spans and labels[0] != OUTSIDE:
         raise InputError("it needs entity spans; for this corpus use uni, swap:A:B or a matrix")
+    if spans and spans.shares[TYPE] and len(labels) < 3:
+        raise InputError("it needs two entity types; try missed+spurious+boundary")
     return spans
 
 

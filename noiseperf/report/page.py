@@ -5,6 +5,7 @@ All text goes through the template, which escapes it.
 
 import base64
 import io
+import numbers
 import os
 import shlex
 from collections.abc import Iterable, Mapping
@@ -108,7 +109,7 @@ def shell_command(command: str, source: object, options: Mapping[str, Any]) -> s
 
 
 def _word(value: object, placeholder: str) -> str:
-    if isinstance(value, str | int | float | os.PathLike):
+    if isinstance(value, str | numbers.Real | os.PathLike):
         return str(value)
     if (
         isinstance(value, Iterable)

@@ -40,8 +40,3 @@ def group_by_length(lengths: Indices, size: int, rng: np.random.Generator | None
     group = (np.cumsum(lengths[rows]) - lengths[rows]) // size
     rows = rows[np.lexsort((lengths[rows], group))]
     return np.split(rows, np.flatnonzero(np.diff(group)) + 1)
-
-
-def ranges(starts: Indices, lengths: Indices) -> Indices:
-    """The ranges [start, start + length), end to end."""
-    return np.arange(lengths.sum()) + np.repeat(starts - (np.cumsum(lengths) - lengths), lengths)

@@ -6,8 +6,8 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from noiseperf.corpus.splits import Split, TaggedSplit
-from noiseperf.training.architecture import Batch, group_by_length, ranges
+from noiseperf.corpus.splits import Split, TaggedSplit, ranges
+from noiseperf.training.architecture import Batch, group_by_length
 from noiseperf.training.dropout import QuickDropout
 from noiseperf.training.lexicon import Lexicon, WordInputs
 from noiseperf.training.lstm import BiLSTM

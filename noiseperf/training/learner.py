@@ -41,9 +41,10 @@ class Learner:
         after_epoch: Callable[[Model], None] | None = None,
     ) -> Model:
         """A fresh model trained on `split`: any of the corpus's text, with any labels."""
-        with one_thread(), torch.random.fork_rng():
+        device = choose_device(self.device)
+        with one_thread(), torch.random.fork_rng([device] if device.type == "cuda" else []):
             torch.manual_seed(seed)
-            network = self.architecture.build().to(choose_device(self.device))
+            network = self.architecture.build().to(device)
             model = Model(network, self.architecture, self.recipe.batch_size)
             rng = np.random.default_rng(seed)
             loop.train(model, split, self.recipe, method or loop.Method(), rng, after_epoch)

@@ -1,6 +1,5 @@
 """A corpus's words, and the input that the LSTMs get for each."""
 
-import re
 from collections import Counter
 from dataclasses import dataclass
 from itertools import chain
@@ -10,13 +9,13 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor, nn
 
+from noiseperf.corpus.offsets import token_bounds, tokens_at
 from noiseperf.corpus.splits import Corpus, Indices, Split, TaggedSplit
 from noiseperf.training.recipes import SCRATCH, Recipe
 from noiseperf.training.vectors import word_vectors
 from noiseperf.training.word_shapes import word_shapes
 
 PADDING = 0  # the row of zeros, which also stands for a word that the corpus does not hold
-WORD = re.compile(r"\w+|[^\w\s]")
 LEARNED_DIMENSIONS = 32
 FLAG_SCALE = 2  # so that a few flags are heard beside many dimensions
 
@@ -40,7 +39,7 @@ def words_of(split: Split) -> tuple[list[str], Indices]:
     if split.choices:
         pairs = zip(split.texts, split.choices, strict=True)
         texts = [f"{prompt} {answer}" for prompt, answers in pairs for answer in answers]
-    sequences = [WORD.findall(text) or [""] for text in texts]
+    sequences = [tokens_at(text, token_bounds(text)) or [""] for text in texts]
     return list(chain.from_iterable(sequences)), np.cumsum([0, *map(len, sequences)])
 
 

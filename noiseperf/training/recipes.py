@@ -10,7 +10,7 @@ from noiseperf.corpus.loading import SAMPLES
 from noiseperf.corpus.splits import Corpus, TaggedSplit
 from noiseperf.errors import InputError
 
-# Raise this when a change to the code changes what a recipe trains, so no stale trial is reused.
+# Raise this when a change to the code changes a trial's result, so that no stale one is reused.
 TRAINING_VERSION = 1
 
 DEFAULT_VECTORS = "google-bert/bert-base-cased"
@@ -77,10 +77,9 @@ def choose_recipe(
 ) -> Recipe:
     """A named recipe (any other name is an encoder), fitted to the corpus, with overrides."""
     given = {"epochs": epochs, "learning_rate": learning_rate, "batch_size": batch_size}
-    overrides: dict[str, Any] = {name: value for name, value in given.items() if value is not None}
-    for name, value in overrides.items():
-        if not 0 < value < math.inf:
-            raise InputError(f"{name.replace('_', ' ')} is {value}; it must be above 0")
+    overrides: dict[str, Any] = {
+        name: _positive(name, value) for name, value in given.items() if value is not None
+    }
     if isinstance(model, Recipe):
         return replace(model, vectors=vectors or model.vectors, **overrides)
     name = str(model or "bilstm")
@@ -93,6 +92,14 @@ def choose_recipe(
     default_vectors = SCRATCH if corpus.name in SAMPLES else DEFAULT_VECTORS
     recipe = replace(RECIPES[name], vectors=str(vectors or default_vectors), **overrides)
     return recipe if epochs else replace(recipe, epochs=_enough_epochs(corpus, recipe))
+
+
+def _positive(name: str, value: float) -> float:
+    kind = float if name == "learning_rate" else int
+    if not 0 < value < math.inf or kind(value) != value:
+        wanted = "a number" if kind is float else "a whole number"
+        raise InputError(f"{name.replace('_', ' ')} is {value}; it must be {wanted} above 0")
+    return kind(value)
 
 
 def _enough_epochs(corpus: Corpus, recipe: Recipe) -> int:

@@ -1,6 +1,7 @@
 """Raw vectors for a list of words, and a few facts on how well the source knows each."""
 
 import gzip
+import zlib
 from pathlib import Path
 
 import numpy as np
@@ -19,8 +20,7 @@ TABLE_NAMES = ("word_embeddings.weight", "wte.weight", "embed_tokens.weight", "s
 
 def hub_vectors(model: str, words: list[str]) -> tuple[Vectors, Vectors]:
     """A word's vector is the mean of its pieces' rows, each weighted by its length."""
-    tokenizer = Tokenizer.from_file(_model_file(model, "tokenizer.json"))
-    tokenizer.no_padding()
+    tokenizer = _tokenizer(_model_file(model, "tokenizer.json"))
     table = _embedding_table(_model_file(model, "model.safetensors"))
     written, title, lower = (
         _pieces(tokenizer, [spell(word) for word in words]) for spell in (str, str.title, str.lower)
@@ -65,6 +65,15 @@ def _model_file(model: str, name: str) -> str:
         ) from error
 
 
+def _tokenizer(path: str) -> Tokenizer:
+    try:
+        tokenizer = Tokenizer.from_file(path)
+    except Exception as error:  # the library raises nothing narrower
+        raise InputError(f"{path} is damaged ({error}); delete it and fetch it again") from error
+    tokenizer.no_padding()
+    return tokenizer
+
+
 def _embedding_table(path: str) -> torch.Tensor:
     try:
         with safe_open(path, framework="pt") as weights:
@@ -107,7 +116,7 @@ def _read_vector_file(path: str, wanted: set[str]) -> dict[str, Vectors]:
                     if not np.isfinite(vector).all():
                         raise ValueError("a number that is not finite")
                     found.setdefault(word, vector)
-    except (ValueError, EOFError, gzip.BadGzipFile) as error:
+    except (ValueError, EOFError, gzip.BadGzipFile, zlib.error) as error:
         raise InputError(
             f"{path}, line {number or 1}: {error}; each line must be a word and its numbers, "
             "as in a GloVe .txt or fastText .vec file (UTF-8, not the binary form)"

@@ -9,11 +9,9 @@ from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
-from safetensors import SafetensorError
-from safetensors.numpy import load_file, save_file
 
 from noiseperf.errors import NoiseperfWarning
-from noiseperf.files import cache_folder, replacing
+from noiseperf.training.cache import Arrays, cached_arrays
 from noiseperf.training.recipes import TRAINING_VERSION, source_identity
 from noiseperf.training.vector_sources import Vectors, file_vectors, hub_vectors
 
@@ -22,6 +20,7 @@ logger = logging.getLogger(__name__)
 # Between counting each word once (0) and each mention (1): names are rare, but they matter.
 FREQUENCY_POWER = 0.35
 SPREAD = 0.45
+LEAST_KNOWN = 0.5
 
 
 def word_vectors(
@@ -34,20 +33,24 @@ def word_vectors(
     weights = np.array([counts[word] for word in words])
     identity = [TRAINING_VERSION, source_identity(source), dimensions, words, weights.tolist()]
     name = hashlib.sha256(json.dumps(identity).encode()).hexdigest()[:24]
-    cached = cache_folder("vectors") / f"{name}.safetensors"
-    if cached.exists():
-        try:
-            stored = load_file(cached)
-            return stored["vectors"], stored["facts"]
-        except (SafetensorError, KeyError):
-            warnings.warn(f"{cached} is damaged; making it again", NoiseperfWarning, stacklevel=2)
-    logger.info("Preparing word vectors from %s", source)
-    read = file_vectors if Path(source).is_file() else hub_vectors
-    raw, facts = read(source, words)
-    vectors = reduce(raw, weights, dimensions)
-    with replacing(cached) as scratch:
-        save_file({"vectors": vectors, "facts": facts}, scratch)
-    return vectors, facts
+
+    def prepare() -> Arrays:
+        logger.info("Preparing word vectors from %s", source)
+        raw, facts = (file_vectors if Path(source).is_file() else hub_vectors)(source, words)
+        known = np.average(raw.any(axis=1), weights=weights)
+        return {
+            "vectors": reduce(raw, weights, dimensions),
+            "facts": facts,
+            "known": np.array([known]),
+        }
+
+    stored = cached_arrays("vectors", name, prepare)
+    if (known := stored["known"].item()) < LEAST_KNOWN:
+        message = (
+            f"{source} has vectors for {known:.0%} of the training tokens; is its language right?"
+        )
+        warnings.warn(message, NoiseperfWarning, stacklevel=2)
+    return stored["vectors"], stored["facts"]
 
 
 def reduce(vectors: Vectors, counts: NDArray[np.int64], dimensions: int) -> Vectors:

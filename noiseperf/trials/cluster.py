@@ -1,5 +1,6 @@
 """Running tasks on Dask distributed. Workers need the package, and no shared disk."""
 
+import logging
 import warnings
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, Any
@@ -11,16 +12,17 @@ if TYPE_CHECKING:
     from noiseperf.training.learner import Learner
 
 CONNECT_SECONDS = 15
+logger = logging.getLogger(__name__)
 
 
 class ClusterWorkers:
-    """`scheduler` is an address, or a `distributed.Client` that stays the caller's to close."""
+    """`scheduler` is an address, a cluster, or a Client that stays the caller's to close."""
 
     def __init__(self, learner: "Learner", scheduler: Any) -> None:
         require_extra("distributed", "dask")
         from distributed import Client
 
-        self._owns_client = isinstance(scheduler, str)
+        self._owns_client = not isinstance(scheduler, Client)
         try:
             self.client = (
                 Client(scheduler, timeout=CONNECT_SECONDS, set_as_default=False)
@@ -32,6 +34,8 @@ class ClusterWorkers:
                 f"no Dask scheduler answers at {scheduler}; start one with `dask scheduler` "
                 "and give the address that it prints"
             ) from error
+        if not self.client.nthreads():
+            logger.info("The scheduler has no workers yet; waiting for them")
         # A task, not scattered data: each worker fetches it once, late ones too, and the
         # scheduler can make it again if every worker that held it dies.
         with warnings.catch_warnings():

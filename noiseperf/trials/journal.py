@@ -17,6 +17,8 @@ class Journal:
     """Append-only, so a crash can tear the last line at most. Several processes may share one."""
 
     def __init__(self, path: Path) -> None:
+        if path.parent.is_file():
+            raise InputError(f"{path.parent} is a file; name a folder for --out")
         path.parent.mkdir(parents=True, exist_ok=True)
         self.path = path
         self._lock = FileLock(path.with_name(f".{path.name}.lock"))

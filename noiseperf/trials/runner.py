@@ -1,5 +1,7 @@
 """The one runner: it reuses what the journal holds and runs the rest."""
 
+import inspect
+import warnings
 from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
 from pathlib import Path
@@ -7,8 +9,10 @@ from typing import TYPE_CHECKING, Any, Self
 
 import loky
 
+from noiseperf.corpus.loading import load_corpus
+from noiseperf.corpus.scoring import items
 from noiseperf.corpus.splits import Corpus, Split
-from noiseperf.errors import InputError
+from noiseperf.errors import InputError, NoiseperfWarning
 from noiseperf.files import PathLike
 from noiseperf.training.recipes import Recipe, choose_recipe
 from noiseperf.trials.cluster import ClusterWorkers
@@ -24,10 +28,14 @@ Progress = Callable[[int, int], None]  # tasks done, and expected in all
 RECIPE_OPTIONS = ("model", "vectors", "epochs", "learning_rate", "batch_size")
 RUNNER_OPTIONS = (*RECIPE_OPTIONS, "jobs", "device", "scheduler", "progress")
 JOURNAL_NAME = "journal.jsonl"
+FEW_TEST_ITEMS = 30
 
 
 def split_options(options: dict[str, Any]) -> tuple[dict[str, Any], dict[str, Any]]:
     """A workflow's keyword options: those for the Runner, and the rest, for load_corpus."""
+    known = [*RUNNER_OPTIONS, *list(inspect.signature(load_corpus).parameters)[1:]]
+    if unknown := [name for name in options if name not in known]:
+        raise TypeError(f"unexpected argument {unknown[0]!r}; the options are {', '.join(known)}")
     training = {name: value for name, value in options.items() if name in RUNNER_OPTIONS}
     return training, {name: value for name, value in options.items() if name not in training}
 
@@ -54,7 +62,7 @@ class Runner:
         self.trials_run = self.trials_reused = 0
         self._jobs, self._device, self._scheduler = jobs, device, scheduler
         self._progress = progress or (lambda done, total: None)
-        self._done = 0
+        self.tasks_done = 0
         self._results = self.journal.read() if self.journal else {}
 
     def __enter__(self) -> Self:
@@ -90,6 +98,12 @@ class Runner:
     def require_test(self) -> Split:
         if self.corpus.test is None:
             raise InputError(f"{self.corpus.name} has no test split; name one with --test FILE")
+        size = len(items(self.corpus.test))
+        if not size:
+            raise InputError(f"{self.corpus.name}'s test split has no entity; give --test FILE")
+        if size < FEW_TEST_ITEMS:
+            message = f"the test split has only {size} items to score, so the scores say little"
+            warnings.warn(message, NoiseperfWarning, stacklevel=1)
         return self.corpus.test
 
     def run(self, trials: Sequence[Trial], *, more_to_come: int = 0) -> list[Record]:
@@ -117,12 +131,12 @@ class Runner:
         if not tasks:
             return
         workers = self._workers
-        total = self._done + len(tasks) + more_to_come
-        self._progress(self._done, total)
+        total = self.tasks_done + len(tasks) + more_to_come
+        self._progress(self.tasks_done, total)
         for finished in workers.run(tasks):
             yield finished
-            self._done += 1
-            self._progress(self._done, total)
+            self.tasks_done += 1
+            self._progress(self.tasks_done, total)
 
     def _describe(self, trial: Trial) -> Record:
         setting = {"model": self.recipe.model_name, "recipe": str(self.recipe)}

@@ -36,19 +36,26 @@ class LocalWorkers:
     def __init__(self, learner: "Learner", jobs: int) -> None:
         self.learner, self.jobs = learner, jobs
         self._pool: Any = None
+        self._size = 0
 
     def run(self, tasks: Sequence[Task]) -> Iterator[tuple[int, Any]]:
-        if self._pool is None and min(self.jobs, len(tasks)) == 1:
+        wanted = min(self.jobs, len(tasks))
+        if self._pool is None and wanted == 1:
             for position, task in enumerate(tasks):
                 yield position, run_task(task, self.learner)
             return
-        # Unlike multiprocessing, loky does not run the user's script again in each worker.
-        self._pool = self._pool or loky.ProcessPoolExecutor(
-            min(self.jobs, len(tasks)),
-            initializer=_start_worker,
-            initargs=(self.learner, os.getpid()),
-            env={"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"},
-        )
+        if wanted > self._size:
+            self.close()
+            # Unlike multiprocessing, loky does not run the user's script again in each worker.
+            self._size, self._pool = (
+                wanted,
+                loky.ProcessPoolExecutor(
+                    wanted,
+                    initializer=_start_worker,
+                    initargs=(self.learner, os.getpid()),
+                    env={"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"},
+                ),
+            )
         futures = {self._pool.submit(_work, task): position for position, task in enumerate(tasks)}
         try:
             for future in as_completed(futures):

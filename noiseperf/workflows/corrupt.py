@@ -1,5 +1,6 @@
 """Write a noisy copy of a file."""
 
+import os
 import warnings
 from dataclasses import asdict, dataclass
 from pathlib import Path
@@ -62,7 +63,9 @@ def corrupt(
     """
     if not 0 <= level <= 1:
         raise InputError(f"the level is {level:g}; give a fraction from 0 to 1 (30% is 0.3)")
-    refuse_to_overwrite(out, [file])
+    refuse_to_overwrite(
+        out, [path for path in (file, noise) if isinstance(path, str | os.PathLike)]
+    )
     source = read_file(file, **reading)
     true = source.split
     family = parse_noise(noise, true.labels)

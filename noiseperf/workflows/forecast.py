@@ -1,21 +1,18 @@
 """The curve of any matrix from six trainings in all."""
 
-import warnings
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
-from safetensors import SafetensorError
-from safetensors.numpy import load_file, save_file
 
 from noiseperf.corpus.loading import CorpusSource, load_corpus
-from noiseperf.errors import InputError, NoiseperfWarning
+from noiseperf.errors import InputError
 from noiseperf.estimation.forecasting import Floats, Simulator, probe_matrices
-from noiseperf.files import cache_folder, replacing
 from noiseperf.noise.families import Noises, parse_noises
 from noiseperf.noise.matrix import TransitionMatrix
 from noiseperf.noise.token_noise import MatrixNoise
+from noiseperf.training.cache import Arrays, cached_arrays
 from noiseperf.trials.runner import Runner, split_options
 from noiseperf.workflows.levels import Levels, parse_levels
 
@@ -86,40 +83,35 @@ def forecast(
             raise InputError(f"{each.name} is no matrix, so it has no forecast; run a study of it")
         noises.append(each)
     with Runner(loaded, **training) as runner:
-        simulator, constants, trainings = _calibration(runner, seed)
+        simulator, constants = _calibration(runner, seed)
     rows = [
         (each.name, level, simulator.f1(each.matrix(level), constants), MARK)
         for each in noises
         for level in wanted
     ]
     points = pd.DataFrame(rows, columns=["noise", "level", "f1", "method"])
-    return Forecast(points, loaded.name, str(runner.recipe), trainings)
+    return Forecast(points, loaded.name, str(runner.recipe), runner.tasks_done)
 
 
-def _calibration(runner: Runner, seed: int) -> tuple[Simulator, Floats, int]:
+def _calibration(runner: Runner, seed: int) -> tuple[Simulator, Floats]:
     test = runner.require_test()
-    cached = (
-        cache_folder("forecasts") / f"{runner.identity}-{seed}-{CALIBRATION_VERSION}.safetensors"
+
+    def calibrate() -> Arrays:
+        matrices = [None, *probe_matrices(test.labels)]
+        clean, *probes = runner.map([_Probe(each, (seed, at)) for at, each in enumerate(matrices)])
+        arrays = {
+            "clean": clean.probabilities,
+            "first_probe": probes[0].probabilities,
+            "boundaries": clean.boundaries,
+        }
+        constants = Simulator(test, **arrays).calibrate([probe.split for probe in probes])
+        return arrays | {"constants": constants}
+
+    stored = cached_arrays(
+        "forecasts", f"{runner.identity}-{seed}-{CALIBRATION_VERSION}", calibrate
     )
-    if cached.exists():
-        try:
-            stored = load_file(cached)
-            arrays = stored["clean"], stored["first_probe"], stored["boundaries"]
-            return Simulator(test, *arrays), stored["constants"], 0
-        except (SafetensorError, KeyError):
-            warnings.warn(f"{cached} is damaged; making it again", NoiseperfWarning, stacklevel=3)
-    matrices = [None, *probe_matrices(test.labels)]
-    clean, *probes = runner.map([_Probe(each, (seed, at)) for at, each in enumerate(matrices)])
-    stored = {
-        "clean": clean.probabilities,
-        "first_probe": probes[0].probabilities,
-        "boundaries": clean.boundaries,
-    }
-    simulator = Simulator(test, **stored)
-    constants = simulator.calibrate([probe.split for probe in probes])
-    with replacing(cached) as scratch:
-        save_file(stored | {"constants": constants}, scratch)
-    return simulator, constants, len(matrices)
+    constants = stored.pop("constants")
+    return Simulator(test, **stored), constants
 
 
 @dataclass(frozen=True)

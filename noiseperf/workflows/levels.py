@@ -8,7 +8,7 @@ from noiseperf.errors import InputError
 from noiseperf.tables import parse_number
 
 Levels = str | float | Iterable[float]
-MAX_LEVELS = 10_001
+MAX_RANGE_LEVELS = 10_001
 
 
 def parse_levels(levels: Levels) -> list[float]:
@@ -21,7 +21,8 @@ def parse_levels(levels: Levels) -> list[float]:
             raise InputError(f"levels {levels}: {cut[0]} follows a decimal comma; write 0.05,0.1")
         values = [value for part in parts for value in _parse_part(part)]
     else:
-        values = [float(level) for level in (levels if isinstance(levels, Iterable) else [levels])]
+        each = levels if isinstance(levels, Iterable) else [levels]
+        values = [parse_number(str(level), "levels") for level in each]
     if not values:
         raise InputError("no level was given; write them as 0,0.1,0.5 or 0:1:0.05")
     for value in values:
@@ -36,8 +37,10 @@ def _parse_part(text: str) -> list[float]:
     if len(numbers) != 3 or numbers[2] <= 0 or numbers[1] < numbers[0]:
         raise InputError(f"levels {text}: a range is FIRST:LAST:STEP, rising, as in 0:1:0.05")
     first, last, step = _check(numbers[0]), _check(numbers[1]), numbers[2]
-    if (last - first) / step >= MAX_LEVELS:
-        raise InputError(f"levels {text}: over {MAX_LEVELS:,} levels, the limit; use a larger step")
+    if (last - first) / step >= MAX_RANGE_LEVELS:
+        raise InputError(
+            f"levels {text}: over {MAX_RANGE_LEVELS:,} levels, the limit; use a larger step"
+        )
     return np.arange(first, last + 1e-10, step).tolist()
 
 

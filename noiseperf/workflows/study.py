@@ -1,5 +1,6 @@
 """The main job: train under each noise at several levels, and fit a formula to each curve."""
 
+import os
 import warnings
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -21,11 +22,12 @@ from noiseperf.regression.storage import FORMULAS_FILE
 from noiseperf.report.page import REPORT_FILE, Page
 from noiseperf.report.study_page import study_page
 from noiseperf.training.method_names import parse_methods, warn_if_too_short
-from noiseperf.trials.runner import Runner, split_options
+from noiseperf.trials.runner import JOURNAL_NAME, Runner, split_options
 from noiseperf.trials.trial import Record, Trial
 from noiseperf.workflows.levels import Levels, parse_levels
 
 PLOT_FILE = "curves.png"
+SCORES = ["noise", "method", "level", "seed", "f1", "noisy_f1"]
 
 
 @dataclass(frozen=True)
@@ -54,15 +56,14 @@ class Study:
             f"{first['corpus']}; {first['recipe']}: "
             f"{self.trials_run} trials run, {self.trials_reused} reused"
         )
-        scores = self.curves[["noise", "method", "level", "seed", "f1", "noisy_f1"]]
-        table = str(self.fits) if self.fits else scores.round(2).to_string(index=False)
+        table = str(self.fits) if self.fits else self.curves[SCORES].round(2).to_string(index=False)
         files = "\n".join(f"{kind + ':':<10}{path}" for kind, path in self.files.items())
         return "\n\n".join(filter(None, [heading, table, files]))
 
     __repr__ = __str__
 
     def _repr_html_(self) -> str:
-        return self.fits._repr_html_()
+        return self.fits._repr_html_() if self.fits else self.curves[SCORES].to_html(index=False)
 
     def to_dict(self) -> dict[str, Any]:
         counts = {"trials_run": self.trials_run, "trials_reused": self.trials_reused}
@@ -96,6 +97,8 @@ def study(
     fixed_levels = None if levels is None else parse_levels(levels)
     if seeds < 1 or seed < 0:
         raise InputError(f"seeds is {seeds} and seed is {seed}; give at least 1 and at least 0")
+    if out is not None:
+        _check_out(Path(out), corpus)
     loaded = load_corpus(corpus, seed=seed, **reading)
     noises = parse_noises(noise, loaded.train)
     trainers = parse_methods(methods, loaded.task)
@@ -106,6 +109,9 @@ def study(
     for curve in curves:
         curve.warn_if_unreached()
     table = pd.concat([curve.table() for curve in curves], ignore_index=True)
+    if not table["f1"].any():
+        message = "every trial scored 0: the model learned nothing; check the labels and the recipe"
+        warnings.warn(message, NoiseperfWarning, stacklevel=2)
     folder = None if out is None else Path(out)
     result = Study(table, fit_curves(table), runner.trials_run, runner.trials_reused, folder)
     if folder:
@@ -114,6 +120,14 @@ def study(
         page.reproduce("noiseperf study", corpus, loaded, **given, out=out, **options)
         _write(result, page, folder)
     return result
+
+
+def _check_out(out: Path, corpus: CorpusSource) -> None:
+    if isinstance(corpus, str | os.PathLike) and Path(corpus).resolve() == out.resolve():
+        raise InputError(f"{out} is the corpus; name another folder for --out")
+    results = [out / name for name in (CURVES_FILE, FORMULAS_FILE, PLOT_FILE, REPORT_FILE)]
+    if not (out / JOURNAL_NAME).exists() and (own := next(filter(Path.exists, results), None)):
+        raise InputError(f"{own} is of no study here, and would be lost; move it, or change --out")
 
 
 @dataclass

@@ -80,7 +80,7 @@ def test_the_cache_follows_the_files_content_and_survives_damage(tmp_path, monke
     path.write_text("a 1 0 0\nb 0 2 0\nc 0 0 5\n")
     first, _ = word_vectors(str(path), words, Counter(words), 2)
     (cached,) = cache_folder("vectors").iterdir()
-    cached.write_bytes(cached.read_bytes()[:20])
+    cached.write_bytes(cached.read_bytes()[:-8] + bytes(range(8)))
     with pytest.warns(NoiseperfWarning, match="damaged"):
         np.testing.assert_array_equal(word_vectors(str(path), words, Counter(words), 2)[0], first)
     path.write_text("a 9 0 0\nb 0 2 0\nc 0 0 5\n")

@@ -117,3 +117,29 @@ def test_a_stored_journal_of_format_1_resumes_with_no_training(tmp_path):
     assert (result.trials_run, result.trials_reused) == (0, 5)
     lines = stored.read_text().splitlines()
     assert result.curves["f1"].tolist() == [json.loads(line)["result"]["f1"] for line in lines]
+
+
+def test_nothing_of_the_users_is_overwritten(tmp_path, run):
+    matrix = tmp_path / "curves.csv"
+    matrix.write_text(text := ",O,PER\nO,1,0\nPER,0.5,0.5\n")
+    corrupt = ["corrupt", shipped("sample/test.conll"), "--level=0.3", "--noise", matrix, "--out"]
+    for message, command in {
+        "would be lost; move it": ["study", "--out", tmp_path],
+        "is the corpus": ["study", tmp_path, "--out", tmp_path],
+        "is a file": ["study", "--out", matrix],
+        "is an input": [*corrupt, matrix],
+        "source's suffix": [*corrupt, tmp_path / "copy.jsonl"],
+    }.items():
+        assert message in run(*command).err
+    assert [path.read_text() for path in tmp_path.iterdir()] == [text]
+
+
+def test_numpy_arguments_and_several_matrices_from_python():
+    matrices = [nf.TransitionMatrix(("O", "PER"), [[1, 0], [x, 1 - x]]) for x in (0.2, 0.9)]
+    result = nf.study(noise=matrices, levels=np.float32([0.3]), epochs=np.int64(1), jobs=1)
+    assert result.curves[["noise", "level"]].to_numpy().tolist() == [
+        ["matrix", 0.3],
+        ["matrix2", 0.3],
+    ]
+    with pytest.raises(TypeError, match="unexpected argument 'epoch'"):
+        nf.study(epoch=1)
