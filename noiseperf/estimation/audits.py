@@ -110,13 +110,6 @@ def audited_noise(frame: Frame, sample: Sample, true: Split, confidence: float) 
     )
 
 
-def audited_f1(frame: Frame, sample: Sample, true: Split, predicted: Split) -> float:
-    """What predictions for the whole corpus would score against its true labels."""
-    weights = frame.calibrated(sample).weights
-    unmatched, spans = _unmatched(true, predicted.select(sample.rows))
-    return float(100 * np.clip(1 - weights @ unmatched / max(float(weights @ spans), 1e-9), 0, 1))
-
-
 def _unmatched(true: Split, other: Split) -> tuple[Floats, Floats]:
     """For each row, the spans of either labelling that the other lacks, and all their spans.
 

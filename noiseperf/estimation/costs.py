@@ -10,11 +10,12 @@ from noiseperf.estimation.inversion import bands
 from noiseperf.estimation.noise_estimate import NoiseEstimate
 from noiseperf.estimation.opinion import Floats, Opinion
 from noiseperf.files import shipped
+from noiseperf.noise.spans import MISSED, SPURIOUS
 
 FIXED_SHARES = (5, 10, 25)  # percent of sentences
 # Real label sets keep the share of F1 that the shipped curve does, to this power: it was measured
 # on a larger corpus, in one epoch. Fitted on NoiseBench (benchmarks/scorecard.py).
-HARSHER = 1.45
+HARSHER = 1.26
 # Real label sets of one entity noise lose shares of F1 that differ by this factor (a standard
 # deviation), for they differ in kind and consistency. Measured on NoiseBench.
 SPREAD = 0.2
@@ -32,6 +33,20 @@ class NoiseCurve:
 
     def noise_at(self, kept: float) -> float:
         return float(np.interp(-kept, -self.kept, self.noises))
+
+    def for_errors(self, errors: Floats) -> "NoiseCurve":
+        """The curve for labels with these (classes, kinds) of error.
+
+        A model suffers more from entities that its labels lack than from extra ones. So the curve
+        is read at the labels' 100 − F₂, which weighs recall four times as much as precision.
+        """
+        each = errors.sum(axis=0)
+        lacking, extra = each.sum() - each[SPURIOUS], each.sum() - each[MISSED]
+        if not each.any():
+            return self
+        tilt, noise = (lacking - extra) / (lacking + extra), self.noises / 100
+        harm = noise * (5 + 3 * tilt) / (5 + 3 * tilt * noise)
+        return NoiseCurve(self.noises, np.interp(100 * harm, self.noises, self.kept))
 
 
 @cache

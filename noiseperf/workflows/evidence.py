@@ -5,7 +5,7 @@ from functools import cached_property
 
 from noiseperf.corpus.splits import Split
 from noiseperf.estimation import costs
-from noiseperf.estimation.audits import Sample, audited_f1, audited_noise
+from noiseperf.estimation.audits import Sample, audited_noise
 from noiseperf.estimation.costs import Cost, NoiseCurve
 from noiseperf.estimation.disagreement import HIDDEN
 from noiseperf.estimation.noise_estimate import NoiseEstimate
@@ -32,26 +32,30 @@ class Evidence:
     def estimate(self) -> NoiseEstimate:
         if self.audit:
             return audited_noise(self.folds.frame, *self.audit, self.confidence)
-        alone = self.folds.disagreement.estimate(self.confidence, self.hidden)
+        seen = self.folds.disagreement
+        alone = seen.estimate(self.confidence, self.hidden)
         if self.from_test is None:
             return alone
         # Each misses what the other sees: a score hardly falls under independent errors, and
         # cross-validation is blind to consistent ones. So the larger stands.
         low, noise, high = self.from_test
-        if alone.noise >= noise and (not self.tagging or alone.noise > high):
+        visible = 100 * seen.visible if self.tagging else alone.noise
+        if visible > high:
             return alone
-        noise = max(noise, alone.noise)
+        noise = max(noise, visible)
         low = min(noise, max(low, alone.low))
         high = max(high, 0 if alone.lower_bound else alone.high) if self.tagging else 100.0
-        found = self.folds.disagreement.scaled_to(noise / 100)
-        return replace(found, low=low, high=high, lower_bound=not self.tagging)
+        return replace(
+            seen.scaled_to(noise / 100), low=low, high=high, lower_bound=not self.tagging
+        )
 
     @cached_property
     def from_test(self) -> Interval | None:
         if self.test and not self.tagging:
             return self.test.label_noise(len(self.folds.given.labels), self.confidence)
         if self.test and self._tested_clean_f1:
-            return self.test.entity_noise(self._tested_clean_f1, self.curve, self.confidence)
+            curve = self.curve.for_errors(self.folds.disagreement.errors)
+            return self.test.entity_noise(self._tested_clean_f1, curve, self.confidence)
         return None
 
     @cached_property
@@ -61,23 +65,20 @@ class Evidence:
     @cached_property
     def cost(self) -> Cost | None:
         """None for texts without a clean test file: no curve stands for their real noise."""
-        curve, opinion = self.curve if self.tagging else None, self.folds.opinion
+        curve = self.curve.for_errors(self.estimate.errors) if self.tagging else None
+        opinion = self.folds.opinion
         if self.test and self._tested_clean_f1:
             low, lost, high = (max(0.0, clean - self.test.f1) for clean in self._tested_clean_f1)
             won = costs.gains(lost, self.estimate.noise, opinion, curve)
             return Cost(self._tested_clean_f1[1], lost, low, high, won)
         if curve is None:
             return None
-        clean_f1 = self.known_clean_f1 or min(100.0, self._implied_clean_f1())
+        clean_f1 = self.known_clean_f1 or min(100.0, self._implied_clean_f1(curve))
         return costs.predicted_cost(self.estimate, clean_f1, opinion, curve, self.confidence)
 
-    def _implied_clean_f1(self) -> float:
+    def _implied_clean_f1(self, curve: NoiseCurve) -> float:
         """The best score at hand, divided by the share of it that this much noise leaves."""
-        noise = self.estimate.noise
         if self.test:
-            return self.test.f1 / self.curve.kept_at(noise)
-        if self.audit:
-            f1 = audited_f1(self.folds.frame, *self.audit, self.folds.predicted)
-            return f1 / self.curve.kept_at(noise)
+            return self.test.f1 / curve.kept_at(self.estimate.noise)
         seen = self.folds.disagreement
         return 100 * seen.agreement / (1 - seen.visible)

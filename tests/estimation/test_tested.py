@@ -32,6 +32,15 @@ def test_label_noise_of_a_worked_example():
     assert CleanTest(scoring(70), scoring(85), scoring(65)).label_noise(4, 0.9)[1] == 25
 
 
+def test_a_curve_is_read_at_the_labels_f2():
+    """Of 100 true entities 30 are missed, 10 mistyped and 5 invented: 60 of 75 given are right."""
+    precision, recall = 60 / 75, 60 / 100
+    f1, f2 = ((1 + b) * precision * recall / (b * precision + recall) for b in (1, 4))
+    fine = NoiseCurve(np.linspace(0, 100, 1001), np.linspace(1, 0, 1001))
+    curve = fine.for_errors(np.array([[30.0, 5, 10, 0]]))
+    assert curve.kept_at(100 - 100 * f1) == pytest.approx(f2, abs=1e-4)
+
+
 def test_the_shipped_curve_falls_and_inverts():
     curve = realistic_curve()
     assert curve.kept_at(0) == 1 > curve.kept_at(20) > curve.kept_at(50) > 0.3

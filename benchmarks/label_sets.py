@@ -1,0 +1,139 @@
+"""The real label sets of the scorecard, and what is trained on each. Results are cached."""
+
+import json
+from dataclasses import asdict, dataclass
+from functools import cached_property, partial
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from noiseperf.corpus.labels import text_split, unite
+from noiseperf.corpus.reading import read_file
+from noiseperf.corpus.scoring import Counts, count, entity_noise
+from noiseperf.corpus.splits import Corpus, Split, concatenate
+from noiseperf.estimation.costs import FIXED_SHARES
+from noiseperf.estimation.tested import CleanTest
+from noiseperf.files import replacing, write_text
+from noiseperf.noise.families import parse_noise
+from noiseperf.trials.runner import Runner
+from noiseperf.workflows.clean_test import measure_on_test
+from noiseperf.workflows.folds import OutOfFold, cross_validate
+
+NOISEBENCH = ("clean", "expert", "crowdbest", "distant", "crowd", "weak", "llm")
+NOISYNER = ("clean", *(f"set{number}" for number in range(1, 8)))
+MULTILINGUAL = "FacebookAI/xlm-roberta-base"
+
+
+@dataclass(eq=False)
+class LabelSet:
+    group: str
+    name: str
+    true: Split
+    given: Split
+    test: Split | None
+    vectors: str | None
+    work: Path
+
+    @cached_property
+    def noise(self):
+        return entity_noise(self.true, self.given)
+
+    @cached_property
+    def runner(self):
+        return Runner(Corpus(self.group, self.given, test=self.test), vectors=self.vectors, jobs=1)
+
+    @cached_property
+    def folds(self):
+        path = self.work / f"{self.group}-{self.name}.npz"
+        if not path.exists():
+            found = vars(cross_validate(self.runner, self.given, seed=0))
+            with replacing(path) as scratch:
+                np.savez(scratch, **{k: v for k, v in found.items() if isinstance(v, np.ndarray)})
+        return OutOfFold(self.given, **np.load(path))
+
+    @cached_property
+    def tested(self):
+        found = self._cached("test", lambda: asdict(measure_on_test(self.runner, 0, halves=True)))
+        return CleanTest(**{name: Counts(**counts) for name, counts in found.items()})
+
+    @cached_property
+    def f1(self):
+        """Clean-test F1. On NoiseBench, which calibrates, it is the mean of three seeds."""
+        seeds = (1, 2) if self.group == "noisebench" else ()
+        tasks = [partial(self._test_f1, self.given, seed) for seed in seeds]
+        return np.mean([self.tested.f1, *self._cached("seeds", lambda: self.runner.map(tasks))])
+
+    def _test_f1(self, labels, seed, learner):
+        return count(self.test, learner.train(labels, seed=seed).predict(self.test).split).f1
+
+    def corrected_f1(self):
+        """Test F1 once the most suspect sentences really are corrected."""
+        return self._cached(
+            "corrected",
+            lambda: self.runner.map([partial(self._f1_with_top, top) for top in FIXED_SHARES]),
+        )
+
+    def _f1_with_top(self, top, learner):
+        rows = self.folds.opinion.ranking[: round(top * len(self.given) / 100)]
+        fixed = np.isin(self.given.sentence_of_token, rows)
+        mixed = self.given.relabel(
+            np.where(fixed, self.true.classes, self.given.classes),
+            np.where(fixed, self.true.begins, self.given.begins),
+        )
+        return self._test_f1(mixed, 0, learner)
+
+    def _cached(self, what, measure):
+        path = self.work / f"{self.group}-{self.name}-{what}.json"
+        if not path.exists():
+            write_text(path, json.dumps(measure()))
+        return json.loads(path.read_text())
+
+
+def _read(folder, *names):
+    return concatenate(unite([read_file(folder / name).split for name in names]))
+
+
+def tagged_sets(corpora, work, group, names, vectors=None):
+    true = _read(corpora / group / "clean", "train.tsv", "dev.tsv")
+    test = _read(corpora / group / "clean", "test.tsv")
+    return [
+        LabelSet(group, name, *unite([true, given, test]), vectors, work)
+        for name in names
+        for given in [_read(corpora / group / name, "train.tsv", "dev.tsv")]
+    ]
+
+
+def topic_sets(corpora, work):
+    def column(path, text, label):
+        separator = {"sep": "\t", "quoting": 3} if path.suffix == ".tsv" else {}
+        table = pd.read_csv(path, dtype=str, keep_default_na=False, **separator)
+        return text_split(list(table[text]), list(table[label]), path)
+
+    news, hausa = corpora / "noisyag-news", corpora / "hausa-topics"
+    columns = (("train.csv", "gt"), ("train.csv", "label"), ("test.csv", "gt"))
+    files = ("train.tsv", "noisy-labels.tsv", "test.tsv")
+    groups = {
+        ("noisyag-news", "crowd", None): [column(news / f, "text", c) for f, c in columns],
+        ("hausa", "rules", MULTILINGUAL): [column(hausa / f, "news_title", "label") for f in files],
+    }
+    return [
+        LabelSet(group, name, true, labels, test, vectors, work)
+        for (group, noisy, vectors), splits in groups.items()
+        for true, given, test in [unite(splits)]
+        for name, labels in (("clean", true), (noisy, given))
+    ]
+
+
+def controls(corpora, work):
+    """Small corpora, taken as clean; and NoiseBench's clean labels with injected noise."""
+    files = {"wikigold": "wikigold.conll.txt", "wnut17": "train.conll"}
+    splits = {name: _read(corpora / name, file) for name, file in files.items()}
+    sets = [LabelSet("control", name, s, s, None, None, work) for name, s in splits.items()]
+    true = _read(corpora / "noisebench" / "clean", "train.tsv", "dev.tsv")
+    mix = "missed:4+spurious:2+type:3+boundary"
+    injected = {"independent": (mix, 0.2), "consistent": (f"{mix}@1", 0.2), "uni": ("uni", 0.05)}
+    for name, (noise, level) in injected.items():
+        given = parse_noise(noise, true.labels).corrupt(true, level, np.random.default_rng(0))
+        sets.append(LabelSet("control", name, true, given, None, None, work))
+    return sets
