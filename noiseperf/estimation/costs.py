@@ -4,17 +4,17 @@ from dataclasses import dataclass
 from functools import cache
 
 import numpy as np
-from scipy import stats
 
 from noiseperf.estimation.inversion import bands
 from noiseperf.estimation.noise_estimate import NoiseEstimate
 from noiseperf.estimation.opinion import Floats, Opinion
 from noiseperf.files import shipped
 from noiseperf.noise.spans import MISSED, SPURIOUS
+from noiseperf.regression.uncertainty import critical_value
 
 FIXED_SHARES = (5, 10, 25)  # percent of sentences
-# Real label sets keep the share of F1 that the shipped curve does, to this power: it was measured
-# on a larger corpus, in one epoch. Fitted on NoiseBench (benchmarks/scorecard.py).
+# Real label sets keep the share of F1 that the shipped curve does, to this power.
+# Fitted on NoiseBench (benchmarks/scorecard.py).
 HARSHER = 1.26
 # Real label sets of one entity noise lose shares of F1 that differ by this factor (a standard
 # deviation), for they differ in kind and consistency. Measured on NoiseBench.
@@ -75,7 +75,7 @@ def predicted_cost(
         clean_f1 * (1 - curve.kept_at(noise))
         for noise in (estimate.low, estimate.noise, estimate.high)
     )
-    misfit = normal_quantile(confidence) * SPREAD * lost
+    misfit = float(critical_value(confidence, np.inf)) * SPREAD * lost
     low, high = lost - np.hypot(lost - low, misfit), lost + np.hypot(high - lost, misfit)
     won = gains(lost, estimate.noise, opinion, curve)
     return Cost(clean_f1, lost, max(0.0, float(low)), min(clean_f1, float(high)), won)
@@ -90,7 +90,3 @@ def gains(
     if curve is not None and (whole := 1 - curve.kept_at(noise)):
         left = {top: (1 - curve.kept_at(noise * share)) / whole for top, share in left.items()}
     return {top: lost * (1 - share) for top, share in left.items()}
-
-
-def normal_quantile(confidence: float) -> float:
-    return float(stats.norm.isf((1 - confidence) / 2))

@@ -10,11 +10,11 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from noiseperf.corpus.splits import TaggedSplit
-from noiseperf.estimation.costs import normal_quantile
 from noiseperf.estimation.error_kinds import confusion, errors_by_class
 from noiseperf.estimation.noise_estimate import NoiseEstimate
 from noiseperf.estimation.opinion import Floats, Opinion
 from noiseperf.noise.spans import BOUNDARY, MISSED, SPURIOUS, TYPE
+from noiseperf.regression.uncertainty import critical_value
 
 # A model that is wrong on a share e of clean labels seems to see about BLUR × e² of noise in them.
 # Measured on WNUT-17 and WikiGold.
@@ -76,7 +76,7 @@ class Disagreement:
     def estimate(self, confidence: float, hidden: float = HIDDEN) -> NoiseEstimate:
         raw, visible = self.raw, self.visible
         judged = len(self.opinion.given_items) / 4  # the surer half, and mentions share names
-        margin = normal_quantile(confidence) * np.sqrt(raw * (1 - raw) / judged)
+        margin = float(critical_value(confidence, np.inf)) * np.sqrt(raw * (1 - raw) / judged)
         low = max(0.0, visible - (raw - visible) - margin)  # the blur may be twice what was taken
         low *= self.agreement >= FEEBLE
         noise = self.with_hidden(visible, hidden)

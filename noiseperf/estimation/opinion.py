@@ -119,7 +119,9 @@ def _stretched(entity: Floats, labelled: int) -> Floats:
     Under noise, the first lies above 0 for the plainest words and below 1 for the surest names.
     """
     floor, ceiling = np.quantile(entity, [0.1, 1 - 0.1 * labelled / len(entity)])
-    return np.clip((entity - floor) / max(ceiling - floor, 1e-9), 1e-6, 1 - 1e-6)
+    if ceiling - floor > 0.05:  # a model that tells no words apart has nothing to stretch
+        entity = (entity - floor) / (ceiling - floor)
+    return entity.clip(1e-6, 1 - 1e-6)
 
 
 def written_like_names(split: TaggedSplit) -> Flags:

@@ -6,7 +6,8 @@ import numpy as np
 
 from noiseperf.corpus.scoring import Counts
 from noiseperf.estimation.bands import sampling_deviation
-from noiseperf.estimation.costs import SPREAD, NoiseCurve, normal_quantile
+from noiseperf.estimation.costs import SPREAD, NoiseCurve
+from noiseperf.regression.uncertainty import critical_value
 
 Interval = tuple[float, float, float]  # low, estimate, high
 
@@ -33,7 +34,7 @@ class CleanTest:
 
         The full model is taken to lose the same share of its score as the small ones do.
         """
-        quantile = normal_quantile(confidence)
+        quantile = float(critical_value(confidence, np.inf))
         if known is not None:
             margin = quantile * np.sqrt(2) * SEED_SCATTER
             return known - margin, known, known + margin
@@ -48,7 +49,8 @@ class CleanTest:
     def entity_noise(self, clean_f1: Interval, curve: NoiseCurve, confidence: float) -> Interval:
         """Where the curve, scaled to the clean F1, meets the score."""
         least, lost, most = (max(0.0, 1 - self.f1 / max(clean, 1e-9)) for clean in clean_f1)
-        misfit = lost * np.expm1(normal_quantile(confidence) * SPREAD * np.array([-1, 1]))
+        spread = critical_value(confidence, np.inf) * SPREAD
+        misfit = lost * np.expm1([-spread, spread])
         low, high = (
             lost - np.hypot(lost - least, misfit[0]),
             lost + np.hypot(most - lost, misfit[1]),
@@ -64,7 +66,8 @@ class CleanTest:
         if clean is None or given is None:
             return None
         slope = clean.f1 - (100 - clean.f1) / (classes - 1)
-        margin = normal_quantile(confidence) * np.hypot(_deviation(clean), _deviation(given))
+        deviation = np.hypot(_deviation(clean), _deviation(given))
+        margin = critical_value(confidence, np.inf) * deviation
         if slope <= 3 * margin:
             return None
         falls = clean.f1 - given.f1 + np.array([-margin, 0, margin])

@@ -6,18 +6,22 @@ from typing import Any
 import numpy as np
 
 from noiseperf.corpus.loading import CorpusSource
+from noiseperf.corpus.splits import Split
 from noiseperf.errors import InputError
+from noiseperf.estimation.audits import Sample
+from noiseperf.estimation.opinion import Floats
 from noiseperf.files import PathLike
 from noiseperf.regression.uncertainty import checked_confidence
 from noiseperf.trials.runner import Runner, split_options
 from noiseperf.workflows import verdict
 from noiseperf.workflows.audit_plan import read_audit
 from noiseperf.workflows.clean_test import measure_on_test
-from noiseperf.workflows.diagnosis import Diagnosis
+from noiseperf.workflows.diagnosis import FILES, Diagnosis
 from noiseperf.workflows.diagnosis_files import write_diagnosis
 from noiseperf.workflows.evidence import Evidence
 from noiseperf.workflows.folds import OutOfFold, cross_validate
 from noiseperf.workflows.labelled import Labelled, open_labelled
+from noiseperf.workflows.outputs import refuse_to_overwrite
 from noiseperf.workflows.probabilities import Probabilities, read_probabilities
 
 
@@ -42,16 +46,10 @@ def diagnose(
     _check(clean_f1, confidence, out)
     training, reading = split_options(options)
     labelled = open_labelled(corpus, **reading)
-    own = (
-        None if probabilities is None else read_probabilities(probabilities, labelled.corpus.train)
-    )
-    audited = None
-    if audit is not None:
-        sample, corrected = read_audit(audit, labelled, reading)
-        before, (labelled, corrected) = labelled.corpus.labels, labelled.sharing_labels(corrected)
-        audited = sample, corrected
-        if own is not None:
-            own = own @ np.equal.outer(before, corrected.labels)
+    if out is not None:
+        for name in FILES.values():
+            refuse_to_overwrite(Path(out) / name, [*labelled.paths, *filter(None, [audit])])
+    labelled, audited, own = _read_evidence(labelled, audit, probabilities, reading)
     whole, given = labelled.corpus, labelled.corpus.train
     with Runner(whole, **training) as runner:
         folds = cross_validate(runner, given, seed) if own is None else OutOfFold(given, own)
@@ -71,6 +69,24 @@ def diagnose(
         arguments |= {"confidence": confidence, "seed": seed, "out": out, **options}
         write_diagnosis(result, result.out, labelled.source.corpus, corpus, arguments)
     return result
+
+
+def _read_evidence(
+    labelled: Labelled,
+    audit: PathLike | None,
+    probabilities: Probabilities | None,
+    reading: dict[str, Any],
+) -> tuple[Labelled, tuple[Sample, Split] | None, Floats | None]:
+    """An audit may bring labels that the corpus lacks; then all three take them on."""
+    given = labelled.corpus.train
+    own = None if probabilities is None else read_probabilities(probabilities, given)
+    if audit is None:
+        return labelled, None, own
+    sample, corrected = read_audit(audit, labelled, reading)
+    labelled, corrected = labelled.sharing_labels(corrected)
+    if own is not None:
+        own = own @ np.equal.outer(given.labels, corrected.labels)
+    return labelled, (sample, corrected), own
 
 
 def _missing_test(labelled: Labelled) -> dict[str, str]:

@@ -90,6 +90,8 @@ def test_corrections_and_the_corpus_are_never_overwritten(run):
     before = [Path(name).read_bytes() for name in ("audit.csv", "corpus.csv")]
     assert "corrections" in run("audit", *OWN, "--size", 8, "--out", "audit.csv").err
     assert "is an input" in run("audit", *OWN, "--size", 8, "--out", "corpus.csv").err
+    shutil.copy("corpus.csv", "sentences.csv")
+    assert "is an input" in run("estimate-noise", "sentences.csv", *OWN[1:], "--out", ".").err
     assert "all 32 texts" in run("audit", *OWN, "--size", 33, "--out", "new.csv").err
     assert before == [Path(name).read_bytes() for name in ("audit.csv", "corpus.csv")]
 
@@ -126,6 +128,19 @@ def test_tag_columns_are_added_up_in_any_order_and_case():
     assert read_probabilities("p.csv", given) == pytest.approx(
         np.array([[0.2, 0.8], [0, 1], [1, 0]])
     )
+
+
+@pytest.mark.filterwarnings("error::RuntimeWarning")
+@pytest.mark.parametrize("says", ["the given labels", "all O", "all entities", "nothing"])
+def test_degenerate_probabilities_give_finite_results(says):
+    Path("one-type.conll").write_text("we O\nmet O\nAnn B-PER\n\n" * 40)
+    entity = {"the given labels": [0, 0, 1], "all O": [0] * 3, "all entities": [1] * 3}
+    column = np.tile(entity.get(says, [0.5] * 3), 40)
+    own = np.column_stack([1 - column, column])
+    found = nf.diagnose("one-type.conll", probabilities=own, out="out")
+    json.dumps(found.to_dict(), allow_nan=False)
+    assert 0 <= found.low <= found.noise <= found.high <= 100
+    assert found.low == 0 or says == "all entities"
 
 
 def test_the_users_text_stays_text(run):
