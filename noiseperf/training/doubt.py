@@ -10,9 +10,10 @@ from collections import Counter
 import numpy as np
 from numpy.typing import NDArray
 
-from noiseperf.corpus.splits import Indices, TaggedSplit
+from noiseperf.corpus.splits import Flags, Indices, TaggedSplit
 
 PRIOR_TOKENS = 5  # pulls the rate of a rare shape toward 0
+UNLIKE = 0.1  # a shape whose entity rate is below this share of the typical one is no name's
 
 
 def outside_doubt(split: TaggedSplit, purity: float) -> NDArray[np.float64]:
@@ -21,13 +22,28 @@ def outside_doubt(split: TaggedSplit, purity: float) -> NDArray[np.float64]:
     `purity` is the share of entities assumed among words of the typical entity's shape; what the
     labels fall short of it is taken as the miss rate of all shapes.
     """
+    rate, typical = _entity_rates(split)
+    found = min(typical / purity, 1) if typical else 1
+    return np.minimum(rate / (1 - rate) * (1 - found) / found, 1)
+
+
+def unlike_names(split: TaggedSplit) -> Flags:
+    """The tokens of labelled entities in which no word is shaped like a name."""
+    rate, typical = _entity_rates(split)
+    entity, inside = np.cumsum(split.begins), split.classes > 0
+    like_a_name = inside & (rate >= UNLIKE * typical)
+    return inside & (np.bincount(entity, like_a_name)[entity] == 0)
+
+
+def _entity_rates(split: TaggedSplit) -> tuple[NDArray[np.float64], float]:
+    """How often each token's shape is labelled an entity, and the median of that over entities.
+
+    The median is given as 0 where shape does not mark entities, as in caseless text.
+    """
     shape, labelled = _shapes(split), split.classes > 0
     rate = (np.bincount(shape, labelled) / (np.bincount(shape) + PRIOR_TOKENS))[shape]
-    typical = np.median(rate[labelled]) if labelled.any() else 0
-    if typical <= 2 * labelled.mean():
-        return np.zeros(len(rate))  # shape does not mark entities here, as in caseless text
-    found = min(typical / purity, 1)
-    return np.minimum(rate / (1 - rate) * (1 - found) / found, 1)
+    typical = float(np.median(rate[labelled])) if labelled.any() else 0.0
+    return rate, typical if typical > 2 * labelled.mean() else 0.0
 
 
 def _shapes(split: TaggedSplit) -> Indices:

@@ -12,10 +12,9 @@ from noiseperf.corpus.scoring import unit_noise
 from noiseperf.corpus.splits import Split, TaggedSplit
 from noiseperf.errors import InputError
 from noiseperf.noise.matrix import TransitionMatrix
-from noiseperf.training.doubt import outside_doubt
 from noiseperf.training.loop import Method
 from noiseperf.training.method_names import parse_methods
-from noiseperf.training.plans import NoiseModelPlan, OutsideBias
+from noiseperf.training.plans import MissedEntitiesPlan, NoiseModelPlan, OutsideBias
 from noiseperf.training.recipes import RECIPES, Recipe
 
 CLEAN_UNITS = 400  # the Noise Model's published sample
@@ -84,8 +83,7 @@ def _method(name: str, values: dict[str, Any], setting: Setting) -> Method:
         case "o-bias":
             return OutsideBias(values["bias"])
         case "missed" if isinstance(setting.given, TaggedSplit):
-            doubt = outside_doubt(setting.given, values["purity"])
-            return Method(stgn.MissedEntities(torch.tensor(doubt)))
+            return MissedEntitiesPlan(setting.given, values["purity"])
     return Method()
 
 

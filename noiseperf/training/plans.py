@@ -8,6 +8,7 @@ from torch import Tensor, nn
 
 import stgn
 from noiseperf.corpus.splits import Indices, Split, TaggedSplit
+from noiseperf.training.doubt import outside_doubt, unlike_names
 from noiseperf.training.loop import Method, Pass
 from noiseperf.training.model import Model
 
@@ -35,6 +36,17 @@ class NoiseModelPlan(Method):
     def plan(self, epoch: int, split: Split, model: Model, rng: np.random.Generator) -> list[Pass]:
         rows = rng.choice(len(split), math.ceil(self.share * len(split)), replace=False)
         return [self.clean, Pass(split.select(rows), self.criterion)]
+
+
+class MissedEntitiesPlan(Method):
+    """Doubts O on words shaped like names, and ignores entities that have no such word."""
+
+    def __init__(self, given: TaggedSplit, purity: float) -> None:
+        super().__init__(stgn.MissedEntities(torch.tensor(outside_doubt(given, purity))))
+        self.used = ~unlike_names(given)
+
+    def plan(self, epoch: int, split: Split, model: Model, rng: np.random.Generator) -> list[Pass]:
+        return [Pass(split, self.criterion, self.used)]
 
 
 class OutsideBias(Method):

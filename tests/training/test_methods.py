@@ -8,7 +8,7 @@ from noiseperf.corpus.scoring import count
 from noiseperf.corpus.tags import from_tags
 from noiseperf.errors import InputError
 from noiseperf.noise.families import parse_noise
-from noiseperf.training.doubt import outside_doubt
+from noiseperf.training.doubt import outside_doubt, unlike_names
 from noiseperf.training.learner import Learner
 from noiseperf.training.method_names import MAX_CANDIDATES, METHODS, parse_method, parse_methods
 from noiseperf.training.methods import Setting, build_method
@@ -62,6 +62,13 @@ def test_doubt_follows_the_miss_rate_and_needs_capitals():
     # Of 100 names 80 are entities and 25 are labelled, so 55 of the other 75 were missed.
     assert doubt[:4] == pytest.approx([0, 0, 0, 55 / 75], abs=0.01)
     assert not outside_doubt(from_tags([["we", "then", "met", "ann"]] * 4000, tags), 0.8).any()
+
+
+def test_an_entity_is_ignored_only_if_none_of_its_words_is_like_a_name():
+    sentences = [["we", "met", "Ann"]] * 500 + [["at", "Bank", "of", "England", "met"]]
+    tags = [["O", "O", "B-PER"]] * 500 + [["O", "B-ORG", "I-ORG", "I-ORG", "B-PER"]]
+    sentences, tags = sentences + [["so", "we", "met"]] * 500, tags + [["O"] * 3] * 500
+    assert np.flatnonzero(unlike_names(from_tags(sentences, tags))).tolist() == [1504]
 
 
 def test_names_are_canonical_and_grids_equally_long():
