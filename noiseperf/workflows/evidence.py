@@ -81,4 +81,6 @@ class Evidence:
         if self.test:
             return self.test.f1 / curve.kept_at(self.estimate.noise)
         seen = self.folds.disagreement
-        return 100 * seen.agreement / (1 - seen.visible)
+        # The model agrees with consistent errors, so only the others lower its score.
+        scattered = seen.visible * (1 - max(0.0, seen.consistency or 0))
+        return 100 * seen.agreement / (1 - scattered)
