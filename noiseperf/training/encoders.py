@@ -131,7 +131,7 @@ class EncoderModel:
         fields = [encoded[name] for name in ("input_ids", "attention_mask", "token_type_ids")]
         return [Row(torch.tensor(fields).permute(2, 1, 0))]
 
-    def _sentence_rows(self, words: tuple[str, ...]) -> list[Row]:
+    def _sentence_rows(self, key: tuple[str, ...]) -> list[Row]:
         """A sentence that is too long goes on in another row, so that every word gets a label."""
         frame = self.tokenizer("a", return_special_tokens_mask=True)
         special = frame["special_tokens_mask"]
@@ -139,7 +139,7 @@ class EncoderModel:
         closing = frame["input_ids"][len(special) - special[::-1].index(0) :]
         room = self.limit - len(opening) - len(closing)
         # The space marks the start of a word for byte-level tokenizers; the others drop it.
-        encoded = self.tokenizer([f" {word}" for word in words], add_special_tokens=False)
+        encoded = self.tokenizer([f" {word}" for word in key], add_special_tokens=False)
         runs: list[tuple[list[int], list[int]]] = [([], [])]
         for word in encoded["input_ids"]:
             pieces = word[:room] or [self.tokenizer.unk_token_id or self.tokenizer.pad_token_id]

@@ -103,7 +103,8 @@ def compare(
     knowledge = Knowledge(rate, parse_matrix(matrix, loaded.labels), clean, training)
     selection = "clean dev" if "dev" in loaded.clean else "noisy dev"
     entries = [_Entry(name, *condition, name) for condition in conditions for name in names]
-    with Runner(loaded, out, **training | {"epochs": _epochs(loaded, training)}) as runner:
+    lengthened: dict[str, Any] = training | {"epochs": _epochs(loaded, training)}
+    with Runner(loaded, out, **lengthened) as runner:
         warn_if_too_short(names, runner.recipe.epochs)
         contest = _Contest(runner, knowledge, selection, range(seed, seed + seeds))
         if tune > 1:

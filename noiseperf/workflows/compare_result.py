@@ -99,7 +99,7 @@ def _ends_on_one_label(record: Record) -> bool:
     """The last epoch finds no entity at all, or gives every text the same class."""
     counts = [value for name, value in record.items() if name.startswith("predicted:")]
     texts = len(counts) == len(record["confidence"])  # O has a probability, but no count
-    return np.count_nonzero(counts) <= texts
+    return sum(count > 0 for count in counts) <= texts
 
 
 def verdict(results: Sequence[MethodResult]) -> str:

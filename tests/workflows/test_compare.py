@@ -1,4 +1,5 @@
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -79,6 +80,10 @@ def test_the_command_reports_marks_and_resumes(run, tmp_path):
     assert (silent["gain"], silent["low"], silent["high"]) == (0, 0, 0)
     assert list(pd.read_csv(tmp_path / "comparison.csv")["method"]) == ["ce", "stgn:strength=0"]
     assert (tmp_path / "diagnostics.png").stat().st_size > 10_000
+    for name in ("comparison.csv", "epochs.csv"):
+        released = pd.read_csv(Path(__file__).parents[1] / "fixtures" / "compare" / name)
+        assert set(released) <= set(pd.read_csv(tmp_path / name))
+    assert first.json["verdict"] in (tmp_path / "report.html").read_text(encoding="utf-8")
     again = run(*command, "--json").json
     assert again["trials_run"] == 0 and again["methods"] == first.json["methods"]
 

@@ -1,0 +1,126 @@
+"""Robust trainers on NoisyNER's seven real label sets.
+
+    python benchmarks/trainers_noisyner.py CORPORA WORK
+
+Each label set is dressed as a noise over the clean corpus, so one run is scored on both the clean
+and the noisy dev labels. As in the published model, training labels are IO.
+"""
+
+from dataclasses import dataclass, replace
+from functools import cache
+from itertools import combinations_with_replacement
+from types import SimpleNamespace
+
+import numpy as np
+import pandas as pd
+import trainers_common as common
+
+from noiseperf.corpus.loading import load_corpus
+from noiseperf.corpus.splits import Corpus
+from noiseperf.training.loop import Method
+from noiseperf.training.method_names import METHODS
+from noiseperf.training.recipes import RECIPES
+from noiseperf.trials.history import History
+from noiseperf.trials.runner import Runner
+from noiseperf.trials.trial import Trial, digest
+from noiseperf.workflows.compare_result import paired_gain
+
+RECIPE = replace(
+    RECIPES["bilstm"],
+    vectors="FacebookAI/xlm-roberta-base",
+    epochs=20,
+    batch_size=1024,
+    learning_rate=0.01,
+    dropout=0.4,
+    decay=False,
+)
+# The published rate; the published forgetting threshold, 10 in 80 epochs, scaled to 20.
+COMPARED = ["ce", "missed", "stgn:forgetting=3:noise_rate=0.3", "noise-model"]
+
+
+@dataclass(frozen=True)
+class LabelSet:
+    name: str
+    corpus: Corpus
+
+    @property
+    def key(self):
+        return self.corpus.digest
+
+    def corrupt(self, split, level, rng):
+        """There are no noisy test labels, so that split stays as it is."""
+        same_text = (each for each in self.corpus.splits.values() if each.tokens == split.tokens)
+        noisy = next(same_text, split)
+        return noisy.relabel(noisy.classes, np.zeros_like(noisy.begins))
+
+
+class PlainAndBiased(Trial):
+    """o-bias trains exactly as cross-entropy does, so one run gives the scores of both."""
+
+    def __call__(self, learner):
+        noisy, method = self.noisy_splits(learner.corpus), Method()
+        plain, biased = (History(learner.corpus, noisy, each) for each in (method, Method()))
+
+        def score(model):
+            predict = cache(model.predict)
+            plain(SimpleNamespace(predict=predict))
+            biased(SimpleNamespace(predict=lambda split: with_bias(predict(split))))
+
+        seed = int(digest(self.draw)[:8], 16)
+        learner.train(noisy["train"], seed=seed, method=method, after_epoch=score)
+        return plain.record() | {"biased_epochs": biased.epochs}
+
+
+def with_bias(prediction):
+    weighted = prediction.probabilities.copy()
+    weighted[:, 0] *= np.exp(-METHODS["o-bias"].grid[0])
+    return replace(prediction, probabilities=weighted / weighted.sum(axis=1, keepdims=True))
+
+
+def trial(labels, seed, method):
+    return (PlainAndBiased if method == "ce" else Trial)(labels, 0.0, seed, method, history=True)
+
+
+def row(record, method, epochs):
+    clean, noisy = (max(epochs, key=lambda e: e[dev]) for dev in ("dev_f1", "noisy_dev_f1"))
+    return {
+        "labels": record["noise"],
+        "method": method,
+        "seed": record["seed"],
+        "clean_dev_pick": clean["f1"],
+        "noisy_dev_pick": noisy["f1"],
+        "precision": clean["precision"],
+        "recall": clean["recall"],
+    }
+
+
+def report(table):
+    for pick in ("clean_dev_pick", "noisy_dev_pick"):
+        print(pick, table.pivot_table(pick, "method", "labels", margins=True).round(1), sep="\n")
+    print(table.groupby("method")[["precision", "recall"]].mean().round(1))
+    runs = table.set_index(["method", "seed", "labels"]).sort_index()
+    for method in table["method"].unique()[1:]:
+        for pick, baseline in combinations_with_replacement(
+            ["noisy_dev_pick", "clean_dev_pick"], 2
+        ):
+            gains = (runs.loc[method, pick] - runs.loc["ce", baseline]).dropna()
+            interval = np.round(paired_gain(gains.groupby("seed").mean(), 0), 1)
+            print(f"{method} by {pick} over ce by {baseline}, {len(gains)} pairs: {interval}")
+
+
+def main(corpora, work, finished):
+    folder = corpora / "noisyner"
+    sets = [LabelSet(f"set{n}", load_corpus(folder / f"set{n}")) for n in range(1, 8)]
+    trials = [trial(each, seed, m) for m in COMPARED for seed in range(3) for each in sets]
+    with Runner(load_corpus(folder / "clean"), work, model=RECIPE) as runner:
+        records = common.measure(runner, trials, finished)
+    rows = [row(each, each["method"].partition(":")[0], each["epochs"]) for each in records]
+    rows += [
+        row(each, "o-bias", each["biased_epochs"]) for each in records if each["method"] == "ce"
+    ]
+    common.write_table(pd.DataFrame(rows), "noisyner.csv")
+    report(pd.DataFrame(rows))
+
+
+if __name__ == "__main__":
+    main(**vars(common.parser(__doc__).parse_args()))
