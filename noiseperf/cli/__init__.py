@@ -1,5 +1,6 @@
 """The commands. Each lives in a module of its own name, as `command`, and loads on use."""
 
+import io
 import sys
 import warnings
 from importlib import import_module
@@ -30,6 +31,8 @@ def noiseperf() -> None:
 
 def run(command: click.Command, arguments: list[str] | None = None) -> int:
     """Run a command and give its exit status. Bad input is one line and status 2."""
+    if isinstance(sys.stdout, io.TextIOWrapper):  # not every console can show ε or users' text
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         with warnings.catch_warnings(), showing_notes():
             warnings.showwarning = lambda message, *_: note(f"warning: {message}")
