@@ -32,7 +32,8 @@ class BiLSTM(nn.LSTM):
 
     def read_packed(self, inputs: Tensor, offsets: Tensor) -> Tensor:
         positions = torch.arange(len(inputs)).split(offsets.diff().tolist())
-        packing = pack_sequence(list(positions), enforce_sorted=False).to(inputs.device)
+        packing = pack_sequence(list(positions), enforce_sorted=False)
+        packing = packing.to(device=inputs.device)
         outputs = self(packing._replace(data=inputs[packing.data]))[0].data
         return outputs[packing.data.argsort()]
 

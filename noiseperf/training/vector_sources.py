@@ -31,8 +31,9 @@ def hub_vectors(model: str, words: list[str]) -> tuple[Vectors, Vectors]:
         for word, *spellings in zip(words, written, title, lower, strict=True)
     ]
     pieces = [piece for word in chosen for piece in word]
-    sizes = np.array([[len(word) for word in spelt] for spelt in (chosen, title, lower)]).T
-    weights = [float(len(tokenizer.id_to_token(piece).lstrip("#▁Ġ")) or 1) for piece in pieces]
+    sizes = np.array([[len(word) for word in form] for form in (chosen, title, lower)]).T
+    spelt = (tokenizer.id_to_token(piece) or "" for piece in pieces)
+    weights = [float(len(text.lstrip("#▁Ġ")) or 1) for text in spelt]
     sums = torch.nn.functional.embedding_bag(
         torch.tensor(pieces),
         table,
