@@ -8,6 +8,7 @@ import time
 import tracemalloc
 from dataclasses import replace
 from pathlib import Path
+from unittest import mock
 
 import baselines
 import numpy as np
@@ -48,6 +49,13 @@ def trial(corpus, epoch):
     peak = peak_flops()
     share = (runner.recipe.epochs * training + scoring) / seconds / peak
     print(f"share of the matrix-multiply peak ({peak / 1e9:.0f} GFLOP/s): {share:.0%}")
+
+
+def uncompiled(corpus, epoch):
+    """The same trial as an install without a C compiler runs it."""
+    with mock.patch("noiseperf.training.lstm.KERNEL", None), Runner(corpus, jobs=1) as runner:
+        (record,) = warmed(runner).run([Trial(None)])
+    print(f"test F1 {record['f1']:.1f} at 1/{epoch / record['seconds']:.0f} of a window epoch")
 
 
 def large(corpus, epoch):
@@ -127,7 +135,7 @@ def renamed(split, copy):
     return replace(split, tokens=[names[word] for word in split.tokens])
 
 
-PARTS = {part.__name__: part for part in (trial, large, others, workers, study, growth)}
+PARTS = {part.__name__: part for part in (trial, uncompiled, large, others, workers, study, growth)}
 
 
 def main():

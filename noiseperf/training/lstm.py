@@ -10,7 +10,7 @@ from typing import Any
 
 import torch
 from torch import Tensor, nn
-from torch.nn.utils.rnn import pack_sequence
+from torch.nn.utils.rnn import PackedSequence, pack_sequence
 
 _KERNEL_NAME = "noiseperf.training._recurrence"
 KERNEL: Any = import_module(_KERNEL_NAME) if find_spec(_KERNEL_NAME) else None
@@ -33,9 +33,9 @@ class BiLSTM(nn.LSTM):
     def read_packed(self, inputs: Tensor, offsets: Tensor) -> Tensor:
         positions = torch.arange(len(inputs)).split(offsets.diff().tolist())
         packing = pack_sequence(list(positions), enforce_sorted=False)
-        packing = packing.to(device=inputs.device)
-        outputs = self(packing._replace(data=inputs[packing.data]))[0].data
-        return outputs[packing.data.argsort()]
+        order = packing.data.to(inputs.device)
+        outputs, _ = self(PackedSequence(inputs[order], packing.batch_sizes))
+        return outputs.data[order.argsort()]
 
 
 def _run(step: Any, tensors: list[Tensor], offsets: Tensor, units: int, reverse: int) -> None:
