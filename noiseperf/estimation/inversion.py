@@ -118,7 +118,10 @@ def _curve_notes(chosen: list[Curve], source: CurveSource, clean_f1: float | Non
             "The curves are of one small tagger on CoNLL-2003; for another, see --clean-f1."
         )
     if clean_f1:
-        notes.append(f"The curves are rescaled to a clean F1 of {clean_f1:g}.")
+        notes.append(
+            f"The curves are rescaled to a clean F1 of {clean_f1:g}. Another model's curve also "
+            "differs in shape, so these intervals are too narrow; a study of your model mends that."
+        )
     if any(curve.origin.noise == "realistic" for curve in chosen):
         notes.append("realistic's level is entity noise / 100; a matrix's is its chance of a flip.")
     for curve in chosen:
