@@ -40,7 +40,7 @@ class Evidence:
         # cross-validation is blind to consistent ones. So the larger stands.
         low, noise, high = self.from_test
         visible = 100 * seen.visible if self.tagging else alone.noise
-        if visible > high:
+        if visible > high or not (self.tagging or low):
             return alone
         noise = max(noise, visible)
         low = min(noise, max(low, alone.low))

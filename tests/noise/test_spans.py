@@ -104,7 +104,7 @@ def test_other_names_are_left_to_other_families(name):
     "name", ["missed+typo", "missed:-1", "missed:0", "missed:inf", "missed@2", "missed@", "type:x"]
 )
 def test_a_bad_mix_is_refused(name):
-    with pytest.raises(InputError, match="use|write|make"):
+    with pytest.raises(InputError, match=r"use|write|make"):
         parse_span_noise(name)
 
 
