@@ -7,6 +7,7 @@ import tempfile
 import time
 import tracemalloc
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from unittest import mock
 
@@ -125,7 +126,8 @@ def growth(corpus, epoch):
         learner = Learner(replace(corpus, train=train, dev=None, test=None), recipe, "cpu")
         memory = tracemalloc.get_traced_memory()[0]
         tracemalloc.stop()
-        costs.append((core_seconds(lambda: learner.train(train)), memory))  # noqa: B023
+        # Equal work at both sizes: a single short epoch is timed too roughly.
+        costs.append((core_seconds(partial(learner.train, train), 10 // copies), memory))
     seconds, memory = np.divide(costs[1], costs[0])
     print(f"at ten times the size: {seconds:.1f} × the time an epoch, {memory:.1f} × the memory")
 
