@@ -156,7 +156,7 @@ class Comparison:
     @property
     def heading(self) -> str:
         return (
-            f"{self.corpus}; {self.recipe}; {len(self.methods[0].seeds)} seeds; "
+            f"{self.corpus}; {self.recipe}; seeds {len(self.methods[0].seeds)}; "
             f"selection on the {self.selection} set"
         )
 
