@@ -104,7 +104,7 @@ def test_what_is_not_plainly_a_number_is_refused(text):
         ("level,f1\n0.1,80\n0,2,70\n0.3,60\n", "line 3: 3 cells where line 1 has 2"),
         ('a,b\n1,2\n"open,3\n4,5\n', "line 3: unbalanced quotes"),
         ("a,b\ncafé,1\n".encode("latin-1"), "line 2: not UTF-8"),
-        (gzip.compress(CLEAN.encode())[:-9], "damaged gzip"),
+        (gzip.compress(CLEAN.encode(), mtime=0)[:-9], "damaged gzip"),
         (b"PK\x03\x04 torn", "not a readable xlsx"),
     ],
 )
