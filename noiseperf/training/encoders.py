@@ -46,9 +46,11 @@ class EncoderModel:
             raise InputError(f"{self.name} holds no tokenizer; save it beside the model")
         if self.tokenizer.pad_token_id is None:
             raise InputError(f"{self.name} has no padding token; name an encoder such as BERT")
-        # RoBERTa's first two positions are reserved.
-        positions = getattr(config, "max_position_embeddings", MAX_PIECES + 2)
-        self.limit = min(MAX_PIECES, self.tokenizer.model_max_length, positions - 2)
+        self.limit = min(MAX_PIECES, self.tokenizer.model_max_length)
+        if (positions := getattr(config, "max_position_embeddings", -1)) > 0:  # XLNet's is −1
+            self.limit = min(self.limit, positions - 2)  # RoBERTa reserves two
+        reads_last = self.task != "tagging" and getattr(config, "summary_type", None) == "last"
+        self.padding_side = "left" if reads_last else "right"
         self.segments = getattr(config, "type_vocab_size", 0) > 1
         self._rows: dict[Any, list[Row]] = {}
         rows = [row for split in corpus.splits.values() for row in self._encode(split)]
@@ -96,8 +98,8 @@ class EncoderModel:
         ]
 
     def _stack(self, rows: list[Row]) -> tuple[Tensor, ...]:
-        padded = pad_sequence([row.pieces for row in rows], batch_first=True).permute(3, 0, 2, 1)
-        pieces, mask, segments = padded.contiguous()
+        padded = pad_sequence([row.pieces for row in rows], True, padding_side=self.padding_side)
+        pieces, mask, segments = padded.permute(3, 0, 2, 1).contiguous()
         pieces = pieces.masked_fill(mask == 0, self.tokenizer.pad_token_id)
         width = pieces.shape[-1]
         starts = [
@@ -122,7 +124,7 @@ class EncoderModel:
             [text] * max(len(answers), 1),
             answers or None,
             padding=True,
-            padding_side="right",
+            padding_side=self.padding_side,
             truncation=True,
             max_length=self.limit,
             return_token_type_ids=True,

@@ -17,24 +17,32 @@ from noiseperf.training.recipes import choose_recipe
 LETTERS = string.ascii_lowercase
 
 
-@pytest.fixture(scope="module")
-def encoder(tmp_path_factory):
-    """A random BERT whose pieces are letters, and which reads 22 at most."""
-    folder = tmp_path_factory.mktemp("encoder")
+def save_encoder(folder, kind):
+    """A random encoder whose pieces are letters, and which reads 22 at most (XLNet: any number)."""
     pieces = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", *LETTERS, *(f"##{c}" for c in LETTERS)]
-    transformers.BertTokenizer({p: n for n, p in enumerate(pieces)}).save_pretrained(folder)
+    side = "left" if kind == "xlnet" else "right"
+    vocabulary = {piece: n for n, piece in enumerate(pieces)}
+    transformers.BertTokenizer(vocabulary, padding_side=side).save_pretrained(folder)
     torch.manual_seed(0)
-    config = transformers.BertConfig(
+    sizes = {"d_head": 16, "d_inner": 16} if kind == "xlnet" else {"max_position_embeddings": 24}
+    config = transformers.AutoConfig.for_model(
+        kind,
         vocab_size=len(pieces),
+        pad_token_id=0,
         hidden_size=16,
         num_hidden_layers=2,
         num_attention_heads=1,
         intermediate_size=16,
-        max_position_embeddings=24,
         initializer_range=0.1,
+        **sizes,
     )
-    transformers.BertModel(config).save_pretrained(folder)
+    transformers.AutoModel.from_config(config).save_pretrained(folder)
     return str(folder)
+
+
+@pytest.fixture(scope="module")
+def encoder(tmp_path_factory):
+    return save_encoder(tmp_path_factory.mktemp("encoder"), "bert")
 
 
 def learner(split, encoder, epochs=1):
@@ -70,8 +78,9 @@ def test_each_task_is_learnt(encoder, make):
     assert count(split, as_a_worker_gets_it.train(split).predict(split).split).f1 > 95
 
 
-def test_the_shortcuts_leave_logits_and_gradients_as_the_stock_models(encoder):
-    split = texts()
+@pytest.mark.parametrize("kind", ["bert", "roberta", "electra", "distilbert", "albert", "xlnet"])
+def test_the_shortcuts_leave_logits_and_gradients_as_the_stock_models(tmp_path, kind):
+    split, encoder = texts(), save_encoder(tmp_path, kind)
     architecture = learner(split, encoder).architecture
     torch.manual_seed(0)
     ours = architecture.build().eval()
@@ -79,7 +88,8 @@ def test_the_shortcuts_leave_logits_and_gradients_as_the_stock_models(encoder):
     stock = transformers.AutoModelForSequenceClassification.from_pretrained(encoder, num_labels=3)
     (batch,) = architecture.batches(split, 48, None)
     inputs = [split.texts[row] for row in batch.ids]
-    expected = stock(**architecture.tokenizer(inputs, padding=True, return_tensors="pt")).logits
+    encoded = architecture.tokenizer(inputs, padding=True, return_tensors="pt")
+    expected = stock(encoded["input_ids"], attention_mask=encoded["attention_mask"]).logits
     found = ours(*batch.inputs)
     torch.testing.assert_close(found, expected)
     (found.sum() + expected.sum()).backward()
