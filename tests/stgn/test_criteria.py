@@ -109,6 +109,23 @@ def test_noise_scales_with_the_loss(make):
 
 
 @every_criterion
+def test_float16_with_loss_scaling_makes_the_step_of_float32(make):
+    def step(half):
+        torch.manual_seed(0)
+        model, criterion, (inputs, labels, ids) = nn.Linear(3, 3), make(), batch(24)
+        optimiser = torch.optim.SGD(model.parameters(), 1.0)
+        scaler = torch.amp.GradScaler("cpu", init_scale=1024, enabled=half)
+        with torch.autocast("cpu", torch.float16, enabled=half):
+            loss = criterion(model(inputs), labels, ids)
+        scaler.scale(loss).backward()
+        criterion.after_backward(model.parameters(), scaler.get_scale())
+        scaler.step(optimiser)
+        return model.weight
+
+    torch.testing.assert_close(step(True), step(False), rtol=0, atol=5e-4)
+
+
+@every_criterion
 def test_eval_turns_noise_and_updates_off(make):
     criterion = make().eval()
     base = getattr(criterion, "base", criterion)

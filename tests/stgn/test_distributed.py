@@ -1,12 +1,8 @@
-"""Two gloo processes on loopback. Each runs this file as a script."""
-
-import os
-import subprocess
 import sys
 from pathlib import Path
 
 import torch
-from safetensors.torch import load_file, save_file
+from safetensors.torch import save_file
 from torch import distributed, nn
 from torch.utils.data import DistributedSampler
 
@@ -50,16 +46,8 @@ def work(rank, folder):
     distributed.destroy_process_group()
 
 
-def test_ranks_agree_and_a_repeat_counts_once(tmp_path):
-    loopback = os.environ | {"GLOO_SOCKET_IFNAME": "lo0" if sys.platform == "darwin" else "lo"}
-    commands = [[sys.executable, __file__, rank, tmp_path] for rank in "01"]
-    workers = [subprocess.Popen(command, env=loopback) for command in commands]
-    try:
-        assert [worker.wait(180) for worker in workers] == [0, 0]
-    finally:
-        for worker in workers:
-            worker.kill()
-    first, second = (load_file(tmp_path / f"{rank}.safetensors") for rank in "01")
+def test_ranks_agree_and_a_repeat_counts_once(two_ranks):
+    first, second = two_ranks
     torch.testing.assert_close(first, second, rtol=0, atol=0, equal_nan=True)
     for run in ("repeat_in_a_later_step", "repeat_in_the_same_step"):
         torch.testing.assert_close(first[f"{run}.sigma"], torch.full((SAMPLES,), 1 + EPOCHS / 10))

@@ -1,11 +1,12 @@
+import sys
 from pathlib import Path
 
 import datasets
 import pytest
 import torch
 import transformers
-from safetensors.torch import load_file
-from torch import nn
+from safetensors.torch import load_file, save_file
+from torch import distributed, nn
 
 import stgn
 from stgn.trainer import Trainer
@@ -104,3 +105,33 @@ def test_a_released_checkpoint_still_loads():
     fixture = Path(__file__).parents[1] / "fixtures" / "criterion.safetensors"
     criterion.load_state_dict(load_file(fixture))
     assert criterion.suspects().tolist() == [3, 2, 1, 0]
+
+
+def test_two_ranks_agree_resume_and_make_the_update_of_one_process(two_ranks, tmp_path):
+    first, second = two_ranks
+    torch.testing.assert_close(first, second, rtol=0, atol=0)
+    for name in ("weights", "sigma"):
+        assert torch.equal(first[f"resumed.{name}"], first[f"unbroken.{name}"])
+    alone = trainer(tmp_path, stgn.CrossEntropy(), per_device_train_batch_size=8)
+    torch.testing.assert_close(first["accumulated.weights"], trained(alone))
+
+
+def work(rank, folder):
+    store = (folder / "store").as_uri()
+    distributed.init_process_group("gloo", init_method=store, rank=rank, world_size=2)
+    results = {}
+    for name, sigma, arguments, checkpoint in [
+        ("unbroken", 0.1, {"save_strategy": "steps", "save_steps": 3}, None),
+        ("resumed", 0.1, {}, str(folder / "checkpoint-3")),
+        ("accumulated", 0.0, {"gradient_accumulation_steps": 2}, None),
+    ]:
+        run = trainer(folder, stgn.STGN(26, 0.3, sigma), ddp_backend="gloo", **arguments)
+        results[f"{name}.weights"] = trained(run, resume_from_checkpoint=checkpoint).detach()
+        results[f"{name}.sigma"] = run.criterion.sigma
+        distributed.barrier()
+    save_file(results, folder / f"{rank}.safetensors")
+    distributed.destroy_process_group()
+
+
+if __name__ == "__main__":
+    work(int(sys.argv[1]), Path(sys.argv[2]))
