@@ -75,3 +75,16 @@ class Forgetting(nn.Module):
         if not forgotten.any():
             return None
         return torch.from_numpy(forgotten * np.float32(2) - 1).to(evidence.ids.device)
+
+
+def poll(guideline: Guideline, evidence: Evidence) -> Tensor | None:
+    """A guideline's votes. A user's are checked, as a bad one would spoil σ without a sign."""
+    votes = guideline(evidence)
+    if votes is not None and type(guideline) not in (LossQuantile, Forgetting):
+        fitting = isinstance(votes, Tensor) and votes.shape == evidence.ids.shape
+        require(
+            fitting and votes.dtype != torch.bool and bool(votes.isfinite().all()),
+            f"a guideline must return None, or {len(evidence.ids)} numbers from −1 to +1, one a "
+            "sample; for a condition, use torch.where(condition, 1.0, -1.0)",
+        )
+    return votes

@@ -25,12 +25,12 @@ class MissedEntities(Criterion):
         self.outside = outside
 
     def _mean_loss(self, logits: Tensor, labels: Tensor, ids: Tensor | None) -> Tensor:
-        log_probabilities = logits.log_softmax(1)
+        log_probabilities = logits.log_softmax(1).clamp(min=-1e30)  # lerp makes NaN of −inf
         losses = -log_probabilities.gather(1, labels[:, None]).squeeze(1)
         if not self.training:
             return mean(losses)
         if ids is None:
             raise ValueError("MissedEntities needs ids: criterion(logits, labels, ids)")
-        doubt = self.to(logits.device).doubt.index_select(0, ids) * (labels == self.outside)
+        doubt = self.to(logits.device).doubt.index_select(0, ids).float() * (labels == self.outside)
         types = [index for index in range(logits.shape[1]) if index != self.outside]
         return mean(losses.lerp(-log_probabilities[:, types].logsumexp(1), doubt))

@@ -1,6 +1,7 @@
 """Gradient noise on top of any base loss: the shared mechanism, and the untailored baselines."""
 
 import math
+import warnings
 from collections.abc import Iterable
 from typing import Any
 
@@ -9,6 +10,8 @@ from torch import Tensor
 
 from stgn.distributed import rank
 from stgn.losses import Criterion, CrossEntropy, mean, require
+
+PATIENT_CALLS = 200  # more batches than anyone accumulates into one step
 
 
 class Perturbation(Criterion):
@@ -24,9 +27,12 @@ class Perturbation(Criterion):
     def __init__(self, sigma: float, base: Criterion | None, seed: int) -> None:
         super().__init__()
         require(0 <= sigma < math.inf, f"sigma must be 0 or more, not {sigma}")
-        plain = base is None or (isinstance(base, Criterion) and not isinstance(base, Perturbation))
-        require(plain, f"base must be a loss such as stgn.GCE(), not {type(base).__name__}")
         self.base = CrossEntropy() if base is None else base
+        has_losses = isinstance(self.base, Criterion) and type(self.base).losses != Criterion.losses
+        require(
+            has_losses and not isinstance(base, Perturbation),
+            f"base must be a loss such as stgn.GCE(), not {type(base).__name__}",
+        )
         self.register_buffer("seed", torch.tensor(seed))
         self.register_buffer("draws", torch.tensor(0))
 
@@ -55,6 +61,10 @@ class LogitPerturbation(Perturbation):
         loss = mean(losses)
         (gradient,) = torch.autograd.grad(loss, detached)
         noise = self._noise(logits.detach(), labels, ids, losses.detach(), gradient)
+        if any(parameter.requires_grad for parameter in self.base.parameters()):
+            # The base's own parameters need the real loss in the graph.
+            only_noise = _WithGradient.apply(logits, torch.zeros_like(loss), noise)
+            return super()._mean_loss(logits, labels, ids) + only_noise
         return _WithGradient.apply(logits, loss.detach(), noise.add_(gradient))
 
     def _draw(self, like: Tensor, *, uniform: bool = False) -> Tensor:
@@ -105,6 +115,17 @@ class GNMP(Perturbation):
     ) -> None:
         super().__init__(sigma, base, seed)
         self.sigma = sigma
+        self.calls = 0
+
+    def _mean_loss(self, logits: Tensor, labels: Tensor, ids: Tensor | None) -> Tensor:
+        self.calls += self.training and logits.requires_grad
+        if self.calls == PATIENT_CALLS and not self.draws:
+            warnings.warn(
+                "GNMP has added no noise: call criterion.after_backward(model.parameters()) "
+                "between backward() and the optimiser's step",
+                stacklevel=2,
+            )
+        return super()._mean_loss(logits, labels, ids)
 
     def after_backward(self, parameters: Iterable[Tensor], loss_scale: float = 1.0) -> None:
         """`loss_scale` is the GradScaler's scale, if the gradients have not been unscaled yet."""

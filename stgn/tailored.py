@@ -1,17 +1,19 @@
 """STGN: stochastic tailor-made gradient noise (Wu et al., EMNLP 2022)."""
 
 import math
+import warnings
 from collections.abc import Sequence
 
 import torch
 from torch import Tensor, nn
 
 from stgn.distributed import gather_distinct, world_size
-from stgn.guidelines import Evidence, Forgetting, Guideline, LossQuantile
+from stgn.guidelines import Evidence, Forgetting, Guideline, LossQuantile, poll
 from stgn.losses import Criterion, require
 from stgn.perturbations import LogitPerturbation
 
 STEPS_TO_BOUND = 10  # unanimous votes that take σ from its start to 0, or to twice its start
+DROWNING = 3  # noise of this many times a fresh model's gradient; the presets stay below 1.2
 
 
 class STGN(LogitPerturbation):
@@ -29,6 +31,8 @@ class STGN(LogitPerturbation):
         forgetting_threshold: λ, the forgetting events from which a label looks wrong.
         clip: K; the noise stays within K times the range of the batch's gradient. None: unbounded.
         divide_by_probability: the paper's factor 1 / softmax(logits), which its NER code omits.
+        warn: say so if, at the first batch's size and number of classes, the noise would drown the
+            gradient.
 
     Attributes:
         sigma, forgetting_events, recent_loss: one value a sample.
@@ -55,6 +59,7 @@ class STGN(LogitPerturbation):
         clip: float | None = 20.0,
         divide_by_probability: bool = True,
         seed: int = 0,
+        warn: bool = True,
     ) -> None:
         super().__init__(sigma, base, seed)
         require(num_samples >= 1, f"num_samples must be at least 1, not {num_samples}")
@@ -63,6 +68,7 @@ class STGN(LogitPerturbation):
         self.initial_sigma = sigma
         self.clip = clip
         self.divide_by_probability = divide_by_probability
+        self.warn = warn
         self.guidelines: list[Guideline] = [
             *([LossQuantile(noise_rate, window)] if use_loss else []),
             *([Forgetting(forgetting_threshold)] if use_forgetting else []),
@@ -76,10 +82,14 @@ class STGN(LogitPerturbation):
         self.register_buffer("seen_this_epoch", torch.zeros(num_samples, dtype=torch.bool))
 
     def suspects(self) -> Tensor:
-        """All ids, the likeliest wrong label first: by σ, and by recent loss where σ ties."""
+        """All ids, the likeliest wrong label first: by σ, and by recent loss where σ ties.
+
+        Ids that never had a loss come last.
+        """
         by_loss = self.recent_loss.argsort(descending=True, stable=True)
         # Rounded, or the order in which equal votes were summed would break the ties.
         level = (self.sigma / (self.initial_sigma or 1)).round(decimals=3)
+        level[self.recent_loss == 0] = -1
         return by_loss[level[by_loss].argsort(descending=True, stable=True)]
 
     def _noise(
@@ -89,6 +99,8 @@ class STGN(LogitPerturbation):
             raise ValueError("STGN needs ids: criterion(logits, labels, ids); see stgn.Numbered")
         if self.sigma.device != logits.device:
             self.to(logits.device)
+        if self.warn and len(ids):
+            self._warn_if_drowning(*logits.shape)
         # With few classes, softmax is several times quicker down the columns than along the rows.
         probabilities = logits.T.softmax(0).T
         self._observe(ids, labels, probabilities, losses)
@@ -99,6 +111,19 @@ class STGN(LogitPerturbation):
             low, high = gradient.aminmax()
             noise.clamp_(self.clip * low.item(), self.clip * high.item())
         return noise
+
+    def _warn_if_drowning(self, batch: int, classes: int) -> None:
+        """At a flat softmax, a row of the gradient has a norm of about 1 / batch."""
+        self.warn = False
+        spread = self.initial_sigma * (classes if self.divide_by_probability else 1) / 12**0.5
+        if (ratio := spread * classes**0.5 * batch) > DROWNING:
+            other = ", or pass divide_by_probability=False" if self.divide_by_probability else ""
+            warnings.warn(
+                f"with {batch} labels a batch and {classes} classes, STGN's noise starts at "
+                f"{ratio:.0f} times the gradient, and the model may learn nothing; "
+                f"lower sigma to about {self.initial_sigma / ratio:.0e}{other}",
+                stacklevel=2,
+            )
 
     def _observe(self, *columns: Tensor) -> None:
         """Update the state from the batch's ids, labels, probabilities and losses."""
@@ -134,7 +159,7 @@ class STGN(LogitPerturbation):
         ids = evidence.ids
         loss = self.recent_loss.index_select(0, ids)
         self.recent_loss.index_copy_(0, ids, loss.lerp_(evidence.losses.to(loss.dtype), 0.25))
-        votes = [v for guideline in self.guidelines if (v := guideline(evidence)) is not None]
+        votes = [v for each in self.guidelines if (v := poll(each, evidence)) is not None]
         sigma = self.sigma.index_select(0, ids)
         for vote in votes:
             sigma.add_(vote, alpha=self.initial_sigma / STEPS_TO_BOUND / len(votes))

@@ -1,6 +1,8 @@
 """The transformers Trainer with any criterion. Needs `accelerate`, as the Trainer does."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from copy import deepcopy
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -18,6 +20,8 @@ STATE_FILE = "criterion.safetensors"
 class Trainer(transformers.Trainer):
     """Takes `criterion=` beside the usual arguments. Wrap the training set in `stgn.Numbered`."""
 
+    _fresh_state: dict[str, Any] | None = None
+
     def __init__(self, *args: Any, criterion: Criterion, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
         require(
@@ -25,7 +29,16 @@ class Trainer(transformers.Trainer):
             "the criterion is the loss: drop compute_loss_func and label_smoothing_factor",
         )
         self.criterion = criterion.to(self.args.device)
+        self.data_collator = _KeepingIds(self.data_collator)
         self._labels_per_batch: float | None = None
+        if self.model_init is not None:
+            self._fresh_state = deepcopy(criterion.state_dict())
+
+    def call_model_init(self, *args: Any, **kwargs: Any) -> nn.Module:
+        """A new model starts with no history, as in a search of hyperparameters."""
+        if self._fresh_state is not None:
+            self.criterion.load_state_dict(self._fresh_state)
+        return super().call_model_init(*args, **kwargs)
 
     def get_batch_samples(self, *args: Any, **kwargs: Any) -> tuple[list[Any], None]:
         """Count the labels of one optimiser step, over all its batches and ranks."""
@@ -79,6 +92,26 @@ class Trainer(transformers.Trainer):
                 "to start afresh from its weights, load them with from_pretrained",
             )
             self.criterion.load_state_dict(load_file(path))
+
+
+@dataclass
+class _KeepingIds:
+    """Takes the ids past a collator, as that for multiple choice cannot batch them."""
+
+    collator: Callable[[list[Any]], Any]
+
+    def __call__(self, rows: list[Any]) -> Any:
+        names = [name for name in ID_COLUMNS if isinstance(rows[0], Mapping) and name in rows[0]]
+        numbers = [name for name in names if isinstance(rows[0][name], int)]
+        if not numbers:
+            return self.collator(rows)
+        batch = self.collator([{k: row[k] for k in row if k not in numbers} for row in rows])
+        return {**batch, **{name: torch.tensor([row[name] for row in rows]) for name in numbers}}
+
+    @property
+    def tokenizer(self) -> Any:
+        """The Trainer saves it with the model."""
+        return getattr(self.collator, "tokenizer", None)
 
 
 def _labels(batch: Any) -> Tensor:

@@ -108,6 +108,7 @@ def _stgn(values: dict[str, Any], setting: Setting, base: stgn.Criterion | None)
         clip=values.get("clip", 20),
         divide_by_probability=bool(values.get("divide", not setting.tagging)),
         seed=setting.seed,
+        warn=False,  # the default is fitted to the corpus, and a stronger one was asked for
     )
 
 

@@ -177,6 +177,7 @@ def test_the_noise_model_counts_its_matrix():
         (lambda: stgn.GCE(0), "q must"),
         (lambda: stgn.STGN(10, 30), "fraction"),
         (lambda: stgn.STGN(10, 0.3, base=nn.CrossEntropyLoss()), "base must"),
+        (lambda: stgn.STGN(10, 0.3, base=CRITERIA["missed"]()), "base must"),
         (lambda: stgn.preset("sst", 10), "sst5-40"),
         (lambda: gradient(stgn.STGN(4, 0.3), *batch(5)), "this batch has 4"),
         (lambda: gradient(stgn.STGN(9, 0.3), *batch(5)[:2]), "needs ids"),
@@ -187,6 +188,38 @@ def test_the_noise_model_counts_its_matrix():
 def test_misuse_is_explained(attempt, message):
     with pytest.raises(ValueError, match=message):
         attempt()
+
+
+@pytest.mark.parametrize(
+    "kind", [stgn.GNMO, lambda sigma, base: stgn.STGN(24, 0.3, sigma, base=base)]
+)
+def test_a_base_loss_with_a_parameter_learns_it_under_the_same_noise(kind):
+    class Tempered(stgn.Criterion):
+        def __init__(self):
+            super().__init__()
+            self.scale = nn.Parameter(torch.tensor(1.0))
+
+        def losses(self, logits, labels):
+            return functional.cross_entropy(self.scale * logits, labels, reduction="none")
+
+    alone, perturbed = Tempered(), kind(0.01, base=Tempered())
+    gradient(alone, *batch(24))
+    expected = gradient(kind(0.01, base=None), *batch(24))
+    torch.testing.assert_close(gradient(perturbed, *batch(24)), expected)
+    torch.testing.assert_close(perturbed.base.scale.grad, alone.scale.grad)
+
+
+def test_gnmp_says_when_the_loop_never_lets_it_act():
+    criterion = stgn.GNMP()
+    with pytest.warns(UserWarning, match="after_backward"):
+        for _ in range(200):
+            gradient(criterion, *batch(2))
+
+
+def test_missed_entities_survive_a_cast_and_masked_types():
+    logits = torch.tensor([[0.0, -torch.inf, -torch.inf]])
+    zero = torch.tensor([0])
+    assert stgn.MissedEntities([0.0]).bfloat16()(logits, zero, zero) == 0
 
 
 def test_the_library_stands_alone():

@@ -9,6 +9,8 @@ from torch import nn
 
 import stgn
 
+pytestmark = pytest.mark.filterwarnings("ignore:.*noise starts at")  # round numbers make a large σ
+
 
 def step(criterion, margins, ids=None):
     """Two classes and label 0: a sample is right if its margin is positive."""
@@ -123,3 +125,23 @@ def test_the_state_is_at_most_16_bytes_a_sample():
 def test_a_preset_takes_changes():
     criterion = stgn.preset("sst5-gce-60", 5, clip=7)
     assert (criterion.base.q, criterion.initial_sigma, criterion.clip) == (0.4, 5e-3, 7)
+
+
+@pytest.mark.parametrize("votes", [torch.tensor([True, False]), 1.0, torch.tensor([0, math.nan])])
+def test_votes_that_would_spoil_sigma_are_refused(votes):
+    with pytest.raises(ValueError, match="a guideline must return"):
+        step(stgn.STGN(2, 0.5, guidelines=[lambda _: votes]), [1, 2])
+
+
+def test_ids_that_were_never_seen_are_the_last_suspects():
+    criterion = stgn.STGN(4, 0.5)
+    step(criterion, [3, -1], ids=[1, 3])
+    assert criterion.suspects().tolist() == [3, 1, 0, 2]
+
+
+def test_the_warning_names_the_measured_ratio_of_noise_to_gradient(recwarn):
+    noise_of(stgn.preset("sst5-40", 32), torch.zeros(32, 5))
+    assert not recwarn
+    noise, plain = noise_of(stgn.STGN(32, 0.2, clip=None), torch.zeros(32, 50))
+    assert "at 16 times the gradient" in str(recwarn.pop().message)
+    assert noise.norm() / plain.norm() == pytest.approx(16, rel=0.05)

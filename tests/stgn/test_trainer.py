@@ -95,6 +95,26 @@ def test_new_arguments_of_compute_loss_are_accepted(tmp_path):
     torch.testing.assert_close(ours.compute_loss(ours.model, batch, from_the_future=1), expected)
 
 
+def test_the_stock_collator_for_multiple_choice_works(tmp_path):
+    stock = trainer(tmp_path, None, kind=transformers.Trainer)
+    rows = [{"input_ids": [[1, 2], [3] * (1 + n % 3)], "label": n % 2} for n in range(4)]
+    collator = transformers.DataCollatorForMultipleChoice(transformers.BertTokenizer())
+    model, criterion = transformers.BertForMultipleChoice(stock.model.config), stgn.STGN(4, 0.3)
+    Trainer(model, stock.args, collator, stgn.Numbered(rows), criterion=criterion).train()
+    assert (criterion.recent_loss > 0).all()
+
+
+def test_each_new_model_gets_a_fresh_criterion(tmp_path):
+    stock = trainer(tmp_path, None, kind=transformers.Trainer)
+    ours = Trainer(
+        model_init=lambda: type(stock.model)(stock.model.config),
+        args=stock.args,
+        train_dataset=stgn.Numbered(TAGGED),
+        criterion=stgn.STGN(26, 0.3, 0.01),
+    )
+    assert torch.equal(trained(ours), trained(ours))
+
+
 def test_token_ids_do_not_depend_on_padding():
     labels = torch.tensor([[-100, 1, -100, 0], [2, 2, -100, -100]])
     assert stgn.token_ids(torch.tensor([7, 0]), labels)[labels != -100].tolist() == [7, 8, 0, 1]
