@@ -14,7 +14,8 @@ from noiseperf.training.method_names import MAX_CANDIDATES, METHODS
 @click.option(
     "--methods",
     help=f"Of {', '.join(METHODS)}; with settings, as in gce:q=0.4. ce is always run. "
-    "[default: gce and stgn; for tagging also o-bias and missed]",
+    "[default: gce and stgn; for tagging also o-bias and missed; "
+    "forward with --matrix; noise-model with --clean-sample]",
 )
 @click.option("--noise", help="To inject, such as uni. [default: the corpus's own labels]")
 @click.option("--levels", help="Of --noise, such as 0.2,0.4. [default: 0.4]")

@@ -3,11 +3,13 @@
 from typing import Any
 
 import numpy as np
+import torch
 
 import stgn
 from noiseperf.corpus.scoring import percent
 from noiseperf.corpus.splits import Indices
 from noiseperf.training.loop import Method
+from noiseperf.training.model import Prediction
 
 
 class Watcher:
@@ -23,6 +25,21 @@ class Watcher:
     def _note(self, _: object, arguments: Any) -> None:
         logits, _, ids = (tensor.numpy(force=True) for tensor in arguments)
         self.predicted[ids] = logits.argmax(axis=1)
+
+    def noisy_likelihood(self, prediction: Prediction, given: Indices) -> dict[str, float]:
+        """The mean log-likelihood of noisy labels through the method's matrix.
+
+        Only where that matrix makes a wrong label a class's commonest: there right predictions
+        lower the score against noisy labels, which therefore cannot pick an epoch.
+        """
+        if not isinstance(self.criterion, stgn.ForwardCorrection):
+            return {}
+        matrix = self.criterion.matrix
+        if (matrix.diagonal() >= matrix.amax(dim=1)).all():
+            return {}
+        logits = torch.from_numpy(prediction.probabilities).log()
+        losses = self.criterion.losses(logits, torch.tensor(given))
+        return {"noisy_dev_likelihood": -float(losses.mean())}
 
     def end_epoch(self) -> dict[str, float]:
         """Percent of right labels that were predicted, and of wrong ones, if any is known."""

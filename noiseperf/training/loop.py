@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import cache
 
 import numpy as np
 import torch
@@ -41,6 +42,12 @@ class Method:
     def after_backward(self, network: nn.Module) -> None:
         """Runs before gradients are clipped."""
         self.criterion.after_backward(network.parameters())
+
+
+@cache
+def warm_up() -> None:
+    """A process's first optimiser costs a second of imports, which is no part of a trial's time."""
+    torch.optim.Adam([torch.zeros(1, requires_grad=True)]).step()
 
 
 def train(

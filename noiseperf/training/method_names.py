@@ -11,6 +11,7 @@ Settings = dict[str, float]
 
 MAX_CANDIDATES = 5  # the length of every grid
 EPOCHS_TO_ADAPT = 10  # STGN moves σ by a tenth of its start at each visit
+MAX_CLASSES_TO_DIVIDE = 10  # STGN's 1 / softmax grows with the classes, and at 20 stops learning
 
 # Each setting's least and greatest value.
 RANGES = {
@@ -71,6 +72,18 @@ class MethodName:
     @property
     def kind(self) -> Kind:
         return METHODS[self.name]
+
+    def defaults_for(self, task: str, classes: int) -> Settings:
+        """Where the published settings would not suit a corpus."""
+        divides = "divide" in self.kind.others and "divide" not in self.settings
+        too_many = task != "tagging" and classes > MAX_CLASSES_TO_DIVIDE
+        return {"divide": 0} if divides and too_many else {}
+
+    def at_rate_of(self, baseline: "MethodName") -> "MethodName":
+        """With the baseline's tuned learning rate, unless the method sets or tunes its own."""
+        if self.kind.knob == "rate_factor":
+            return self
+        return MethodName(self.name, baseline.settings | self.settings)
 
     def candidates(self, count: int) -> list["MethodName"]:
         """What tuning tries. A knob that the user has set stays as it is."""

@@ -24,9 +24,11 @@ class History:
         counts = count(test, prediction.split)
         scores = {"f1": counts.f1, "precision": counts.precision, "recall": counts.recall}
         if (dev := self.corpus.dev) is not None:
-            predicted = model.predict(dev).split
+            on_dev = model.predict(dev)
+            predicted = on_dev.split
             scores["dev_f1"] = count(dev, predicted).f1
             scores["noisy_dev_f1"] = count(self.noisy["dev"], predicted).f1
+            scores |= self.watcher.noisy_likelihood(on_dev, self.noisy["dev"].classes)
         self.epochs.append(scores | self.watcher.end_epoch())
         self.confidence = np.sort(prediction.probabilities).mean(axis=0)[::-1].tolist()
 

@@ -58,9 +58,11 @@ class Trial:
         }
 
     def __call__(self, learner: "Learner") -> Record:
+        from noiseperf.training.loop import warm_up
         from noiseperf.training.methods import Setting, build_method
         from noiseperf.trials.history import History
 
+        warm_up()
         started = time.thread_time()
         corpus, noisy = learner.corpus, self.noisy_splits(learner.corpus)
         given, test = noisy["train"], corpus.splits["test"]

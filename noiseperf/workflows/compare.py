@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -22,7 +23,7 @@ from noiseperf.training.method_names import (
 from noiseperf.training.recipes import Recipe, choose_recipe
 from noiseperf.trials.runner import RECIPE_OPTIONS, Runner, split_options
 from noiseperf.trials.trial import Record, Trial
-from noiseperf.workflows.compare_files import comparison_page, file_paths, write_files
+from noiseperf.workflows.compare_files import FILES, comparison_page, file_paths, write_files
 from noiseperf.workflows.compare_knowledge import (
     Knowledge,
     parse_matrix,
@@ -31,12 +32,13 @@ from noiseperf.workflows.compare_knowledge import (
 )
 from noiseperf.workflows.compare_result import (
     BASELINE,
-    SELECTION_SCORES,
     Comparison,
+    dev_scores,
     epoch_table,
     summarise,
 )
 from noiseperf.workflows.levels import Levels, parse_levels
+from noiseperf.workflows.outputs import check_folder
 
 DEFAULT_LEVEL = 0.4
 DEFAULT_EPOCHS = EPOCHS_TO_ADAPT + 5  # so that the last five come after σ has adapted
@@ -68,9 +70,10 @@ def compare(
 
     Cross-entropy with early stopping is always run, as the baseline. Epochs are selected on the
     noisy dev labels, unless `dev=` names clean ones. Each method tries `tune` values of its main
-    setting on the first seed. `noise_rate` (for STGN) and `matrix` (for forward correction) may be
-    "auto"; left out, they are the truth under injected noise, and "auto" otherwise. `diagnostics`
-    adds the runs for STGN's sensitivity and ablation plots. `options` are as in `study`.
+    setting on the first seed, at the baseline's tuned learning rate. `noise_rate` (for STGN) and
+    `matrix` (for forward correction) may be "auto"; left out, they are the truth under injected
+    noise, and "auto" otherwise. `diagnostics` adds the runs for STGN's sensitivity and ablation
+    plots. `options` are as in `study`.
     """
     training, reading = split_options(options)
     if seeds < 1 or seed < 0 or not 1 <= tune <= MAX_CANDIDATES:
@@ -86,11 +89,13 @@ def compare(
         parse_rate(noise_rate),
         parse_levels(DEFAULT_LEVEL if levels is None else levels),
     )
+    if out is not None:
+        check_folder(Path(out), corpus, FILES.values())
     loaded = load_corpus(corpus, seed=seed, **reading)
-    if loaded.test is None:
-        raise InputError(f"{loaded.name} has no test split; name one with --test FILE")
-    names = _methods(methods, loaded, clean_sample is not None, diagnostics)
-    notes = _notes(loaded, injected=noise is not None)
+    if methods is None:
+        methods = _default_methods(loaded, matrix is not None, clean_sample is not None)
+    names = _methods(methods, loaded, diagnostics)
+    notes = _notes(loaded, names, injected=noise is not None)
     loaded = _with_dev(loaded, seed)
     conditions: list[tuple[Noise | None, float]] = [(None, 0.0)]
     if noise is not None:
@@ -105,6 +110,7 @@ def compare(
     entries = [_Entry(name, *condition, name) for condition in conditions for name in names]
     lengthened: dict[str, Any] = training | {"epochs": _epochs(loaded, training)}
     with Runner(loaded, out, **lengthened) as runner:
+        runner.require_test()
         warn_if_too_short(names, runner.recipe.epochs)
         contest = _Contest(runner, knowledge, selection, range(seed, seed + seeds))
         if tune > 1:
@@ -138,7 +144,9 @@ class _Contest:
     def trial(self, entry: _Entry, seed: int) -> tuple[Trial, str]:
         trial = Trial(entry.noise, entry.level, seed, str(entry.tuned), history=True)
         options, mark = self.knowledge.tell(entry.tuned, trial, self.runner)
-        return replace(trial, options=options), mark
+        corpus = self.runner.corpus
+        defaults = entry.tuned.defaults_for(corpus.task, len(corpus.labels))
+        return replace(trial, options=defaults | options), mark
 
     def run(self, groups: list[list[Trial]], more_to_come: int = 0) -> list[list[Record]]:
         trials = [trial for group in groups for trial in group]
@@ -146,13 +154,21 @@ class _Contest:
         return [[next(records) for _ in group] for group in groups]
 
     def tuned(self, entries: list[_Entry], count: int) -> list[_Entry]:
+        """The baselines first: a rival at an untuned learning rate would lose for that alone."""
+        final = len(entries) * (len(self.seeds) - 1)
+        baselines = [entry for entry in entries if str(entry.method) == BASELINE]
+        later = final + count * (len(entries) - len(baselines))
+        rates = {(e.noise, e.level): e.tuned for e in self.best(baselines, count, later)}
+        started = [replace(e, tuned=e.method.at_rate_of(rates[e.noise, e.level])) for e in entries]
+        return self.best(started, count, final)
+
+    def best(self, entries: list[_Entry], count: int, more_to_come: int) -> list[_Entry]:
         """Each with the candidate that scores best on dev, at its best epoch, on the first seed."""
-        candidates = [[replace(e, tuned=c) for c in e.method.candidates(count)] for e in entries]
+        candidates = [[replace(e, tuned=c) for c in e.tuned.candidates(count)] for e in entries]
         groups = [[self.trial(each, self.seeds[0])[0] for each in group] for group in candidates]
-        column = SELECTION_SCORES[self.selection]
         peaks = [
-            [max(epoch[column] for epoch in record["epochs"]) for record in records]
-            for records in self.run(groups, len(entries) * (len(self.seeds) - 1))
+            np.max(dev_scores(records, self.selection), axis=1)
+            for records in self.run(groups, more_to_come)
         ]
         return [group[np.argmax(peak)] for group, peak in zip(candidates, peaks, strict=True)]
 
@@ -173,19 +189,20 @@ class _Contest:
             self.selection,
             methods,
             epoch_table(trials, self.selection),
-            notes,
+            [*notes, *self.knowledge.notes()],
             runner.trials_run,
             runner.trials_reused,
             file_paths(out),
         )
 
 
-def _methods(
-    methods: str | Iterable[str] | None, corpus: Corpus, has_clean: bool, diagnostics: bool
-) -> list[MethodName]:
-    if methods is None:
-        for_tagging = ["o-bias", "missed"] if corpus.task == "tagging" else []
-        methods = ["gce", "stgn", *for_tagging, *(["noise-model"] if has_clean else [])]
+def _default_methods(corpus: Corpus, has_matrix: bool, has_clean: bool) -> list[str]:
+    tagging = corpus.task == "tagging"
+    wanted = {"o-bias": tagging, "missed": tagging, "forward": has_matrix, "noise-model": has_clean}
+    return ["gce", "stgn", *(name for name in wanted if wanted[name])]
+
+
+def _methods(methods: str | Iterable[str], corpus: Corpus, diagnostics: bool) -> list[MethodName]:
     asked = [str(method) for method in parse_methods(methods, corpus.task)]
     return parse_methods([BASELINE, *asked, *(STGN_VARIANTS if diagnostics else ())], corpus.task)
 
@@ -197,8 +214,13 @@ def _epochs(corpus: Corpus, training: dict[str, Any]) -> int:
     return recipe.epochs if users_own else max(recipe.epochs, DEFAULT_EPOCHS)
 
 
-def _notes(corpus: Corpus, injected: bool) -> list[str]:
+def _notes(corpus: Corpus, methods: list[MethodName], injected: bool) -> list[str]:
     notes = []
+    if any(method.defaults_for(corpus.task, len(corpus.labels)) for method in methods):
+        notes.append(
+            f"With {len(corpus.labels)} classes, STGN's noise is not divided by the softmax "
+            "(divide=0), as that could stop all learning."
+        )
     if corpus.dev is None:
         notes.append("There is no dev split, so a tenth of train was held out as one.")
     if not injected and "test" not in corpus.clean:

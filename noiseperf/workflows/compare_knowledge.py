@@ -61,6 +61,11 @@ class Knowledge:
                 )
         return {}, ""
 
+    def notes(self) -> list[str]:
+        rates = sorted({f"{rate:5.1%}" for rate, _ in self._estimates.values()})
+        span = " to ".join(rate.strip() for rate in rates[:1] + rates[1:][-1:])
+        return [f"Cross-validation put the share of wrong labels at {span}."] if rates else []
+
     def _estimate(self, trial: Trial, runner: Runner) -> tuple[float, TransitionMatrix]:
         """Once for each set of noisy labels. The corpus's own are the same for every seed."""
         key = repr(trial.noise and trial.draw)

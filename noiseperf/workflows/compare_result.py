@@ -20,6 +20,7 @@ BASELINE = "ce"
 CONFIDENCE = 0.95
 WORTH_HAVING = 1.0  # a gain, in points, that "none helps" rules out
 SELECTION_SCORES = {"noisy dev": "noisy_dev_f1", "clean dev": "dev_f1"}
+LIKELIHOOD = "noisy_dev_likelihood"  # recorded only where the noisy score would mislead
 
 
 @dataclass(frozen=True)
@@ -46,9 +47,17 @@ class MethodResult:
     collapsed_seeds: list[int]
 
 
+def dev_scores(records: Sequence[Record], selection: str) -> list[list[float]]:
+    """What picks among the epochs of these trials; higher is better."""
+    column = SELECTION_SCORES[selection]
+    if selection == "noisy dev" and all(LIKELIHOOD in record["epochs"][0] for record in records):
+        column = LIKELIHOOD
+    return [[epoch[column] for epoch in record["epochs"]] for record in records]
+
+
 def selected_epoch(record: Record, selection: str) -> int:
     """The first epoch with the best dev score, from 0."""
-    return int(np.argmax([epoch[SELECTION_SCORES[selection]] for epoch in record["epochs"]]))
+    return int(np.argmax(dev_scores([record], selection)[0]))
 
 
 def paired_gain(scores: Sequence[float], baseline: Sequence[float]) -> tuple[float, float, float]:

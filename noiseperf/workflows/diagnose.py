@@ -21,7 +21,7 @@ from noiseperf.workflows.diagnosis_files import write_diagnosis
 from noiseperf.workflows.evidence import Evidence
 from noiseperf.workflows.folds import OutOfFold, cross_validate
 from noiseperf.workflows.labelled import Labelled, open_labelled
-from noiseperf.workflows.outputs import refuse_to_overwrite
+from noiseperf.workflows.outputs import check_report, refuse_to_overwrite
 from noiseperf.workflows.probabilities import Probabilities, read_probabilities
 
 
@@ -49,6 +49,7 @@ def diagnose(
     if out is not None:
         for name in FILES.values():
             refuse_to_overwrite(Path(out) / name, [*labelled.paths, *filter(None, [audit])])
+        check_report(Path(out), FILES.values())
     labelled, audited, own = _read_evidence(labelled, audit, probabilities, reading)
     whole, given = labelled.corpus, labelled.corpus.train
     with Runner(whole, **training) as runner:

@@ -1,6 +1,5 @@
 """The main job: train under each noise at several levels, and fit a formula to each curve."""
 
-import os
 import warnings
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -21,12 +20,19 @@ from noiseperf.regression.design import MAX_LEVELS, next_levels
 from noiseperf.regression.storage import FORMULAS_FILE
 from noiseperf.report.page import REPORT_FILE, Page
 from noiseperf.report.study_page import study_page
-from noiseperf.training.method_names import parse_methods, warn_if_too_short
-from noiseperf.trials.runner import JOURNAL_NAME, Runner, split_options
+from noiseperf.training.method_names import (
+    MethodName,
+    parse_method,
+    parse_methods,
+    warn_if_too_short,
+)
+from noiseperf.trials.runner import Runner, split_options
 from noiseperf.trials.trial import Record, Trial
 from noiseperf.workflows.levels import Levels, parse_levels
+from noiseperf.workflows.outputs import check_folder
 
 PLOT_FILE = "curves.png"
+FILES = {"curves": CURVES_FILE, "formulas": FORMULAS_FILE, "plot": PLOT_FILE, "report": REPORT_FILE}
 SCORES = ["noise", "method", "level", "seed", "f1", "noisy_f1"]
 
 
@@ -42,13 +48,7 @@ class Study:
 
     @property
     def files(self) -> dict[str, str]:
-        names = {
-            "curves": CURVES_FILE,
-            "formulas": FORMULAS_FILE,
-            "plot": PLOT_FILE,
-            "report": REPORT_FILE,
-        }
-        return {kind: str(self.out / name) for kind, name in names.items()} if self.out else {}
+        return {kind: str(self.out / name) for kind, name in FILES.items()} if self.out else {}
 
     def __str__(self) -> str:
         first = self.curves.iloc[0]
@@ -58,7 +58,7 @@ class Study:
         )
         table = str(self.fits) if self.fits else self.curves[SCORES].round(2).to_string(index=False)
         files = "\n".join(f"{kind + ':':<10}{path}" for kind, path in self.files.items())
-        return "\n\n".join(filter(None, [heading, table, files]))
+        return "\n\n".join(filter(None, [heading, table, _told(self.curves), files]))
 
     __repr__ = __str__
 
@@ -98,11 +98,11 @@ def study(
     if seeds < 1 or seed < 0:
         raise InputError(f"seeds is {seeds} and seed is {seed}; give at least 1 and at least 0")
     if out is not None:
-        _check_out(Path(out), corpus)
+        check_folder(Path(out), corpus, FILES.values())
     loaded = load_corpus(corpus, seed=seed, **reading)
     noises = parse_noises(noise, loaded.train)
     trainers = parse_methods(methods, loaded.task)
-    curves = [_Curve(each, str(method), []) for each in noises for method in trainers]
+    curves = [_Curve(each, method, []) for each in noises for method in trainers]
     with Runner(loaded, out, **training) as runner:
         warn_if_too_short(trainers, runner.recipe.epochs)
         _measure(runner, curves, fixed_levels, range(seed, seed + seeds))
@@ -116,24 +116,27 @@ def study(
     result = Study(table, fit_curves(table), runner.trials_run, runner.trials_reused, folder)
     if folder:
         page = study_page(table, result.fits, noises)
+        page.text(*filter(None, [_told(table)]))
         given = {"noise": noise, "levels": levels, "seeds": seeds, "seed": seed, "methods": methods}
         page.reproduce("noiseperf study", corpus, loaded, **given, out=out, **options)
         _write(result, page, folder)
     return result
 
 
-def _check_out(out: Path, corpus: CorpusSource) -> None:
-    if isinstance(corpus, str | os.PathLike) and Path(corpus).resolve() == out.resolve():
-        raise InputError(f"{out} is the corpus; name another folder for --out")
-    results = [out / name for name in (CURVES_FILE, FORMULAS_FILE, PLOT_FILE, REPORT_FILE)]
-    if not (out / JOURNAL_NAME).exists() and (own := next(filter(Path.exists, results), None)):
-        raise InputError(f"{own} is of no study here, and would be lost; move it, or change --out")
+def _told(curves: pd.DataFrame) -> str:
+    """A curve is flattered by what its method knew."""
+    truths = {"rate": "the true rate", "matrix": "the true matrix", "clean": "clean samples"}
+    return " ".join(
+        f"{method} was given {truths[need]}."
+        for method in map(parse_method, curves["method"].unique())
+        if (need := method.kind.needs) and "noise_rate" not in method.settings
+    )
 
 
 @dataclass
 class _Curve:
     noise: Noise
-    method: str
+    method: MethodName
     records: list[Record]
 
     def table(self) -> pd.DataFrame:
@@ -158,10 +161,16 @@ def _measure(
     runner: Runner, curves: list[_Curve], levels: list[float] | None, seeds: range
 ) -> None:
     """Each round waits for all of the last, so the order in which trials end changes nothing."""
+    shape = runner.corpus.task, len(runner.corpus.labels)
     wanted = [levels or curve.next_levels() for curve in curves]
     while any(wanted):
         plan = [
-            (curve, Trial(curve.noise, level, seed, curve.method))
+            (
+                curve,
+                Trial(
+                    curve.noise, level, seed, str(curve.method), curve.method.defaults_for(*shape)
+                ),
+            )
             for curve, its_levels in zip(curves, wanted, strict=True)
             for level in its_levels
             for seed in seeds

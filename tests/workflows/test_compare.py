@@ -7,6 +7,7 @@ import pytest
 from scipy import stats
 
 from noiseperf.corpus.loading import load_corpus, open_corpus
+from noiseperf.corpus.splits import Corpus, TextSplit
 from noiseperf.corpus.tags import from_tags
 from noiseperf.errors import InputError, NoiseperfWarning
 from noiseperf.report.diagnostics import stgn_variants
@@ -107,12 +108,52 @@ def test_every_method_gets_the_same_tuning_budget(small):
     assert result.methods[1].tuned == "o-bias:bias=1.2"  # the default turns noise into entities
 
 
+def topics(classes):
+    """Each text is one word, which gives its class away."""
+    names, labels = [f"topic{'a' * n}" for n in range(classes)], np.arange(600) % classes
+    split = TextSplit(tuple(names), [names[label] for label in labels], labels)
+    return Corpus("topics", split, split, split)
+
+
+QUICK = {"vectors": "scratch", "seeds": 1, "jobs": 1, "batch_size": 32}
+
+
+def test_rivals_get_the_baselines_tuned_learning_rate():
+    options = {"noise": "uni", "levels": 0.2, "epochs": 1, "learning_rate": 1e-3}
+    baseline, silent = compare(
+        topics(8), methods="stgn:sigma=0", tune=3, **options, **QUICK
+    ).methods
+    assert baseline.tuned == "ce:rate_factor=3" and silent.scores == baseline.scores
+
+
+def test_stgn_still_learns_many_classes():
+    options = {"noise": "uni", "levels": 0.2, "epochs": 3}
+    result = compare(topics(30), methods="stgn,stgn:divide=1", **options, **QUICK)
+    _, default, divided = result.methods
+    assert default.score > 90 and divided.score < 50 and "divide=0" in str(result)
+
+
+def test_forward_is_not_judged_by_labels_that_are_mostly_wrong():
+    options = {"noise": "shift:1", "levels": 0.7, "epochs": 10, "learning_rate": 1e-3}
+    result = compare(topics(3), methods="forward", **options, **QUICK)
+    epochs = result.epochs.query("method == 'forward'")
+    assert epochs.loc[epochs["noisy_dev_f1"].idxmax(), "f1"] < result.methods[1].score == 100
+
+
+def test_another_commands_report_is_not_replaced(run, tmp_path):
+    for name in ("journal.jsonl", "curves.csv", "report.html"):
+        (tmp_path / name).write_text("")
+    for command in ("compare", "estimate-noise"):
+        assert "would be lost" in run(command, "sample", "--out", tmp_path).err
+
+
 def test_real_noise_with_no_dev_split_and_an_estimated_rate(small):
     hostile = replace(small, name="<b>mine</b>", dev=None)
     with pytest.warns(NoiseperfWarning, match="too short for STGN"):
         result = compare(hostile, methods="stgn,forward", seeds=1, epochs=2, jobs=1)
     assert [m.given for m in result.methods] == ["", "an estimated rate", "an estimated matrix"]
     assert "held out" in str(result) and "--test FILE" in str(result)
+    assert "share of wrong labels at" in str(result)
     assert "<b>mine" not in result._repr_html_()
 
 
@@ -126,12 +167,13 @@ def test_a_clean_sample_is_found_by_its_text(tmp_path):
         read_clean_sample(tmp_path / "clean.conll", train.select(np.array([0])))
 
 
-def test_a_clean_sample_brings_in_the_noise_model(small, tmp_path):
+def test_a_clean_sample_and_a_matrix_bring_in_their_methods(small, tmp_path):
     open_corpus().write(tmp_path / "clean.conll", [("train", row) for row in range(30)])
     options = {"noise_rate": "20%", "seeds": 1, "epochs": 1, "jobs": 1}
-    result = compare(small, clean_sample=tmp_path / "clean.conll", **options)
+    result = compare(small, clean_sample=tmp_path / "clean.conll", matrix="auto", **options)
     given = {each.method: each.given for each in result.methods}
     assert (given["noise-model"], given["stgn"]) == ("clean samples", "your rate")
+    assert given["forward"] == "an estimated matrix"
 
 
 @pytest.mark.parametrize(

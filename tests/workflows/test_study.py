@@ -61,10 +61,12 @@ def test_only_the_same_content_reuses_a_trial(tmp_path):
     assert trials_run() == 1
 
 
+@pytest.mark.filterwarnings("ignore:the run is too short")
 def test_a_classification_corpus_with_two_methods():
-    result = nf.study("sample-topics", noise="uni", levels=[0, 1], methods="ce,gce", jobs=1)
+    result = nf.study("sample-topics", noise="uni", levels=[0, 1], methods="ce,stgn", jobs=1)
     scores = result.curves.pivot(index="level", columns="method", values="f1")
-    assert list(scores) == ["ce", "gce"]
+    assert list(scores) == ["ce", "stgn"]
+    assert "stgn was given the true rate." in str(result)
     assert (scores.loc[0] > 60).all()
     assert (scores.loc[1] < 25).all()
 
