@@ -17,7 +17,7 @@ import numpy as np
 
 from noiseperf.errors import InputError, NoiseperfWarning
 from noiseperf.files import PathLike, shipped, write_text
-from noiseperf.tables import Table, as_text_cell, parse_number, parse_table, read_table
+from noiseperf.tables import MISSING, Table, as_text_cell, parse_number, parse_table, read_table
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -42,7 +42,6 @@ NAMES = {
     "recipe": ("recipe",),
 }
 HEADER = (*NAMES["level"], *NAMES["f1"])
-MISSING = {"", "na", "n/a", "nan", "null", "none", "-", "–", "—", "#n/a", "<na>"}
 PERCENT_IN_HEADER = re.compile(r"\s*[(\[]?\s*(in\s*)?%\s*[)\]]?$")
 
 

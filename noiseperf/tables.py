@@ -20,7 +20,7 @@ MAX_FILE_BYTES = 2**30
 SEPARATORS = "\t;,|"  # in order of preference: decimal commas must not win a tie
 SAMPLED_ROWS = 200
 NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)(e[+-]?\d+)?", re.IGNORECASE)
-MISSING = ("", "na", "n/a", "#n/a", "nan")
+MISSING = {"", "na", "n/a", "nan", "null", "none", "-", "–", "—", "#n/a", "<na>"}
 FORMULA_START = re.compile(r"'*[=+\-@\t\r]")
 
 Row = tuple[int, list[str]]  # a line number and its cells

@@ -130,7 +130,7 @@ def _both_scores(ax: Axes, scores: pd.DataFrame, line: str) -> None:
     for (label, column), marker, face in zip(scores.items(), "os", (INK, "white"), strict=True):
         ax.plot(column.index, column, marker + line, color=INK, mfc=face, lw=1, label=label)
     ax.set_ylabel("test F1")
-    ax.legend(frameon=False)
+    ax.legend()  # framed, or its markers would pass for scores
 
 
 def _by_epoch(epochs: pd.DataFrame, ax: Axes, column: str, title: str, unit: str) -> Axes:

@@ -217,7 +217,7 @@ def readable(results: Sequence[MethodResult]) -> pd.DataFrame:
     def gain(result: MethodResult, mean: float, low: float, high: float) -> str:
         if result.method == BASELINE:
             return "baseline"
-        return f"{mean:+.1f}" + ("" if math.isnan(low) else f" [{low:+.1f}, {high:+.1f}]")
+        return f"{mean:+z.1f}" + ("" if math.isnan(low) else f" [{low:+z.1f}, {high:+z.1f}]")
 
     def remarks(result: MethodResult) -> str:
         scores = dict(zip(result.seeds, result.scores, strict=True))
