@@ -23,7 +23,7 @@ from noiseperf.training.recipes import RECIPES
 from noiseperf.trials.history import History
 from noiseperf.trials.runner import Runner
 from noiseperf.trials.trial import Trial, digest
-from noiseperf.workflows.compare_result import paired_gain
+from noiseperf.workflows.compare_result import paired_gain, selected_epoch
 
 RECIPE = replace(
     RECIPES["bilstm"],
@@ -36,6 +36,27 @@ RECIPE = replace(
 )
 # The published rate; the published forgetting threshold, 10 in 80 epochs, scaled to 20.
 COMPARED = ["ce", "missed", "stgn:forgetting=3:noise_rate=0.3", "noise-model"]
+# Set 4 has the largest published gain, so other settings and the published model are tried there.
+SEARCHED = [
+    "ce",
+    *(
+        f"stgn:{settings}"
+        for settings in (
+            "forgetting=3:noise_rate=0.3",
+            "forgetting=3:noise_rate=0.3:strength=8",
+            "forgetting=3:noise_rate=0.3:strength=30",
+            "forgetting=3:noise_rate=0.05:strength=30",
+            "forgetting=1:noise_rate=0.3:strength=30:use_loss=0",
+            "divide=1:forgetting=3:noise_rate=0.3",
+            "clip=1:divide=1:forgetting=3:noise_rate=0.3:strength=3",
+            "clip=0.1:divide=1:forgetting=3:noise_rate=0.3:strength=30",
+        )
+    ),
+]
+WINDOW = replace(
+    RECIPES["window"], vectors=RECIPE.vectors, dimensions=128, units=32, max_gradient_norm=3.0
+)
+PUBLISHED = ["ce", "stgn:forgetting=10:noise_rate=0.3"]
 
 
 @dataclass(frozen=True)
@@ -82,7 +103,9 @@ def trial(labels, seed, method):
 
 
 def row(record, method, epochs):
-    clean, noisy = (max(epochs, key=lambda e: e[dev]) for dev in ("dev_f1", "noisy_dev_f1"))
+    clean, noisy = (
+        epochs[selected_epoch({"epochs": epochs}, dev)] for dev in ("clean dev", "noisy dev")
+    )
     return {
         "labels": record["noise"],
         "method": method,
@@ -91,6 +114,8 @@ def row(record, method, epochs):
         "noisy_dev_pick": noisy["f1"],
         "precision": clean["precision"],
         "recall": clean["recall"],
+        "dev": clean["dev_f1"],
+        **{name: epochs[-1].get(name) for name in ("memorised", "sigma_right", "sigma_wrong")},
     }
 
 
@@ -111,15 +136,27 @@ def report(table):
 def main(corpora, work, finished):
     folder = corpora / "noisyner"
     sets = [LabelSet(f"set{n}", load_corpus(folder / f"set{n}")) for n in range(1, 8)]
-    trials = [trial(each, seed, m) for m in COMPARED for seed in range(3) for each in sets]
-    with Runner(load_corpus(folder / "clean"), work, model=RECIPE) as runner:
-        records = common.measure(runner, trials, finished)
+
+    def measure(recipe, trials):
+        with Runner(load_corpus(folder / "clean"), work, model=recipe) as runner:
+            return common.measure(runner, trials, finished)
+
+    records = measure(RECIPE, [trial(s, n, m) for m in COMPARED for n in range(3) for s in sets])
     rows = [row(each, each["method"].partition(":")[0], each["epochs"]) for each in records]
     rows += [
-        row(each, "o-bias", each["biased_epochs"]) for each in records if each["method"] == "ce"
+        row(each, "o-bias", each["biased_epochs"]) | {"memorised": each["epochs"][-1]["memorised"]}
+        for each in records
+        if each["method"] == "ce"
     ]
     common.write_table(pd.DataFrame(rows), "noisyner.csv")
     report(pd.DataFrame(rows))
+    searched = pd.DataFrame(
+        {"model": recipe.model} | row(each, each["method"], each["epochs"])
+        for recipe, methods in ((RECIPE, SEARCHED), (WINDOW, PUBLISHED))
+        for each in measure(recipe, [trial(sets[3], 0, method) for method in methods])
+    )
+    common.write_table(searched, "noisyner-stgn.csv")
+    print(searched.round(1).to_string())
 
 
 if __name__ == "__main__":

@@ -10,28 +10,52 @@ from dataclasses import replace
 
 import numpy as np
 import pandas as pd
+import torch
 import trainers_common as common
 
+import stgn
 from noiseperf.corpus.loading import load_corpus
 from noiseperf.noise.families import parse_noise
+from noiseperf.training.loop import Method
 from noiseperf.training.recipes import ENCODER
+from noiseperf.trials.history import History
 from noiseperf.trials.runner import Runner
-from noiseperf.trials.trial import Trial
+from noiseperf.trials.trial import Trial, digest
 
 PAPER = replace(ENCODER, epochs=10, batch_size=32, decay=False, max_gradient_norm=3.0)
 SMALL = "google/bert_uncased_L-2_H-128_A-2"
-RATES = (3e-5, 5e-5, 1e-4)
+RATES = (2e-5, 3e-5, 5e-5, 1e-4, 3e-4)
+MEMORISING_RATE = 1e-4  # here cross-entropy falls as far from its peak as the published one does
 # The authors' settings. Without any, a method has those for 40% uniform noise.
 METHODS = {
     0.4: ["ce", "stgn", "gnmp:sigma=0.005", "gnmo", "gce", "sln", "gce-stgn:clip=10"],
     0.6: ["ce", "stgn:forgetting=3"],
     0.2: ["ce", "stgn:clip=10:sigma=0.005"],
 }
+STGN_VARIANTS = ["stgn:strength=0.3", "stgn:clip=3", "stgn:divide=0:strength=5", "oracle"]
+
+
+class Oracle(Trial):
+    """STGN with perfect guidelines: the largest σ on the wrong labels, and none on the right."""
+
+    def __call__(self, learner):
+        corpus, noisy = learner.corpus, self.noisy_splits(learner.corpus)
+        wrong = noisy["train"].classes != corpus.train.classes
+        seed = int(digest(self.draw)[:8], 16)
+        fixed = stgn.STGN(len(wrong), 0, 1e-2, use_loss=False, use_forgetting=False, seed=seed)
+        fixed.sigma *= torch.tensor(2 * wrong)
+        method = Method(fixed)
+        history = History(corpus, noisy, method)
+        learner.train(noisy["train"], seed=seed, method=method, after_epoch=history)
+        return history.record()
 
 
 def measure(corpus, recipe, plan, work, finished):
     noise = parse_noise("uni", corpus.labels)
-    trials = [Trial(noise, level, seed, method, history=True) for level, method, seed in plan]
+    trials = [
+        (Oracle if method == "oracle" else Trial)(noise, level, seed, method, history=True)
+        for level, method, seed in plan
+    ]
     with Runner(corpus, work, model=recipe) as runner:
         return [row(recipe, record) for record in common.measure(runner, trials, finished)]
 
@@ -49,30 +73,36 @@ def row(recipe, record):
     }
 
 
+def plan(methods, seeds=2):
+    return [(level, m, seed) for level in methods for m in methods[level] for seed in range(seeds)]
+
+
+def small_encoder_rows(corpus, work, finished):
+    def at(rate, methods):
+        recipe = replace(PAPER, model=SMALL, learning_rate=rate)
+        return measure(corpus, recipe, plan(methods), work, finished)
+
+    tuning = [each for rate in RATES for each in at(rate, {0.4: ["ce"]})]
+    tuned = float(pd.DataFrame(tuning).groupby("learning_rate")["dev"].mean().idxmax())
+    return [
+        *tuning,
+        *at(tuned, METHODS),
+        *at(MEMORISING_RATE, {level: METHODS[level][:2] for level in (0.4, 0.6)}),
+        *at(tuned, {0.4: STGN_VARIANTS}),
+    ]
+
+
 def main(corpora, work, finished, published):
-    corpus, rows = load_corpus(corpora / "sst5"), []
+    corpus = load_corpus(corpora / "sst5")
     if published:
         recipe = replace(PAPER, model="google-bert/bert-base-uncased", learning_rate=1e-5)
+        rows = measure(corpus, recipe, plan(METHODS, seeds=5), work, finished)
     else:
-        for rate in RATES:
-            recipe = replace(PAPER, model=SMALL, learning_rate=rate)
-            rows += measure(corpus, recipe, [(0.4, "ce", 0), (0.4, "stgn", 0)], work, finished)
-        tuned = max((each for each in rows if each["method"] == "ce"), key=lambda each: each["dev"])
-        recipe = replace(recipe, learning_rate=tuned["learning_rate"])
-    seeds = range(5 if published else 2)
-    plan = [
-        (level, method, seed) for level in METHODS for method in METHODS[level] for seed in seeds
-    ]
-    table = pd.DataFrame(rows + measure(corpus, recipe, plan, work, finished)).drop_duplicates()
+        rows = small_encoder_rows(corpus, work, finished)
+    table = pd.DataFrame(rows).drop_duplicates()
     common.write_table(table, "sst5-bert-base.csv" if published else "sst5.csv")
-    groups = table.groupby(["learning_rate", "level", "method"])
-    print(
-        groups.mean()
-        .assign(seed=groups.size())
-        .rename(columns={"seed": "seeds"})
-        .round(1)
-        .to_string()
-    )
+    groups = table.rename(columns={"seed": "seeds"}).groupby(["learning_rate", "level", "method"])
+    print(groups.mean().assign(seeds=groups.size()).round(1).to_string())
 
 
 if __name__ == "__main__":
