@@ -5,6 +5,7 @@ import warnings
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
+from noiseperf.corpus.splits import Corpus
 from noiseperf.errors import InputError, NoiseperfWarning
 
 Settings = dict[str, float]
@@ -73,10 +74,10 @@ class MethodName:
     def kind(self) -> Kind:
         return METHODS[self.name]
 
-    def defaults_for(self, task: str, classes: int) -> Settings:
+    def defaults_for(self, corpus: Corpus) -> Settings:
         """Where the published settings would not suit a corpus."""
         divides = "divide" in self.kind.others and "divide" not in self.settings
-        too_many = task != "tagging" and classes > MAX_CLASSES_TO_DIVIDE
+        too_many = corpus.task != "tagging" and len(corpus.labels) > MAX_CLASSES_TO_DIVIDE
         return {"divide": 0} if divides and too_many else {}
 
     def at_rate_of(self, baseline: "MethodName") -> "MethodName":

@@ -144,8 +144,7 @@ class _Contest:
     def trial(self, entry: _Entry, seed: int) -> tuple[Trial, str]:
         trial = Trial(entry.noise, entry.level, seed, str(entry.tuned), history=True)
         options, mark = self.knowledge.tell(entry.tuned, trial, self.runner)
-        corpus = self.runner.corpus
-        defaults = entry.tuned.defaults_for(corpus.task, len(corpus.labels))
+        defaults = entry.tuned.defaults_for(self.runner.corpus)
         return replace(trial, options=defaults | options), mark
 
     def run(self, groups: list[list[Trial]], more_to_come: int = 0) -> list[list[Record]]:
@@ -216,10 +215,10 @@ def _epochs(corpus: Corpus, training: dict[str, Any]) -> int:
 
 def _notes(corpus: Corpus, methods: list[MethodName], injected: bool) -> list[str]:
     notes = []
-    if any(method.defaults_for(corpus.task, len(corpus.labels)) for method in methods):
+    if any(method.defaults_for(corpus) for method in methods):
         notes.append(
-            f"With {len(corpus.labels)} classes, STGN's noise is not divided by the softmax "
-            "(divide=0), as that could stop all learning."
+            f"With {len(corpus.labels)} classes, dividing STGN's noise by the softmax could stop "
+            "all learning, so it runs with divide=0."
         )
     if corpus.dev is None:
         notes.append("There is no dev split, so a tenth of train was held out as one.")

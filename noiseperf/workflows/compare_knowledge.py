@@ -62,9 +62,12 @@ class Knowledge:
         return {}, ""
 
     def notes(self) -> list[str]:
-        rates = sorted({f"{rate:5.1%}" for rate, _ in self._estimates.values()})
-        span = " to ".join(rate.strip() for rate in rates[:1] + rates[1:][-1:])
-        return [f"Cross-validation put the share of wrong labels at {span}."] if rates else []
+        rates = [rate for rate, _ in self._estimates.values()]
+        if not rates:
+            return []
+        low, high = f"{min(rates):.1%}", f"{max(rates):.1%}"
+        span = low if low == high else f"{low} to {high}"
+        return [f"Cross-validation put the share of wrong labels at {span}."]
 
     def _estimate(self, trial: Trial, runner: Runner) -> tuple[float, TransitionMatrix]:
         """Once for each set of noisy labels. The corpus's own are the same for every seed."""

@@ -10,6 +10,7 @@ import pandas as pd
 from filelock import FileLock
 
 from noiseperf.corpus.loading import CorpusSource, load_corpus
+from noiseperf.corpus.splits import Corpus
 from noiseperf.curves import CURVES_FILE, write_curves
 from noiseperf.errors import InputError, NoiseperfWarning
 from noiseperf.files import PathLike, replacing
@@ -139,6 +140,10 @@ class _Curve:
     method: MethodName
     records: list[Record]
 
+    def trial(self, corpus: Corpus, level: float, seed: int) -> Trial:
+        options = self.method.defaults_for(corpus)
+        return Trial(self.noise, level, seed, str(self.method), options)
+
     def table(self) -> pd.DataFrame:
         return pd.DataFrame(self.records).sort_values(["level", "seed"])
 
@@ -161,16 +166,10 @@ def _measure(
     runner: Runner, curves: list[_Curve], levels: list[float] | None, seeds: range
 ) -> None:
     """Each round waits for all of the last, so the order in which trials end changes nothing."""
-    shape = runner.corpus.task, len(runner.corpus.labels)
     wanted = [levels or curve.next_levels() for curve in curves]
     while any(wanted):
         plan = [
-            (
-                curve,
-                Trial(
-                    curve.noise, level, seed, str(curve.method), curve.method.defaults_for(*shape)
-                ),
-            )
+            (curve, curve.trial(runner.corpus, level, seed))
             for curve, its_levels in zip(curves, wanted, strict=True)
             for level in its_levels
             for seed in seeds
