@@ -1,8 +1,8 @@
-"""Robust trainers on CoNLL-2003: whole curves, and every method on each curve's shoulder.
+"""Robust trainers on CoNLL-2003: every method on each curve's shoulder, and on three whole curves.
 
     python benchmarks/trainers_conll.py CORPORA WORK
 
-The bi-LSTM is narrower than the default, so that ten epochs of 150 trials stay affordable.
+The bi-LSTM is narrower than the default, so that ten epochs of 300 trials stay affordable.
 """
 
 from dataclasses import replace
@@ -10,10 +10,12 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import trainers_common as common
+from matplotlib.figure import Figure
 
 from noiseperf.corpus.loading import load_corpus
 from noiseperf.curves import write_curves
 from noiseperf.noise.families import parse_noise
+from noiseperf.report.diagnostics import PALETTE
 from noiseperf.training.method_names import METHODS
 from noiseperf.training.recipes import RECIPES
 from noiseperf.trials.runner import Runner
@@ -36,7 +38,8 @@ CURVES = {
     "cs": [0, 0.3, 0.4, 0.45, 0.5, 0.6, 0.9],
     "f12": [0, 0.3, 0.45, 0.5, 0.55, 0.65, 0.9],
 }
-CURVE_METHODS = ["ce", "stgn", "gce"]
+PLOTTED = ["ce", "stgn", "gce", "forward", "noise-model"]
+SHOULDER_METHODS = [*METHODS, "stgn:strength=10"]
 
 
 def measure(runner, plan, finished=False):
@@ -45,28 +48,44 @@ def measure(runner, plan, finished=False):
     return pd.DataFrame(common.measure(runner, trials, finished))
 
 
-def halfway(curve):
-    """The level at which F1 has made half of its fall, between the two trials around it."""
-    levels, scores = curve.sort_values("level")[["level", "f1"]].to_numpy().T
-    middle = (scores[0] + scores[-1]) / 2
-    after = np.argmax(scores < middle)
-    return np.interp(middle, scores[[after, after - 1]], levels[[after, after - 1]])
+def cliffs(curves):
+    """Each method's first level below the middle of cross-entropy's fall; NaN if there is none."""
+    scores = curves.pivot_table("f1", "level", "method", sort=False).sort_index()
+    middle = scores["ce"].iloc[[0, -1]].mean()
+
+    def crossing(curve):
+        after = np.argmax(curve < middle)
+        around = curve.iloc[[after, after - 1]]
+        return np.interp(middle, around, around.index) if after else np.nan
+
+    return scores.apply(crossing)
+
+
+def plot(curves):
+    figure = Figure(figsize=(10, 3.2), layout="constrained")
+    for ax, noise in zip(figure.subplots(1, len(CURVES), sharey=True), CURVES, strict=True):
+        scores = curves[curves["noise"] == noise].pivot_table("f1", "level", "method")
+        for method, colour in zip(PLOTTED, PALETTE, strict=False):
+            ax.plot(scores[method], ".--" if method == "stgn" else ".-", color=colour, label=method)
+        ax.set(title=noise, xlabel="level ε", ylim=(0, 90))
+        ax.spines[["top", "right"]].set_visible(False)
+    figure.axes[0].set_ylabel("test F1")
+    figure.axes[0].legend(frameon=False)
+    figure.savefig(common.RESULTS / "conll2003-curves.png", dpi=90)
 
 
 def main(corpora, work, finished):
     with Runner(load_corpus(corpora / "conll2003"), work, model=RECIPE) as runner:
-        plan = [(n, level, m) for n in CURVES for m in CURVE_METHODS for level in CURVES[n]]
+        plan = [(*at, method) for at in SHOULDERS.items() for method in SHOULDER_METHODS]
+        shoulders = measure(runner, plan, finished)
+        plan = [(n, level, m) for m in METHODS for n in CURVES for level in CURVES[n]]
         curves = measure(runner, plan, finished)
-        shoulders = measure(
-            runner, [(*at, m) for at in SHOULDERS.items() for m in METHODS], finished
-        )
     write_curves(curves, common.RESULTS / "conll2003-curves.csv")
     write_curves(shoulders, common.RESULTS / "conll2003-shoulders.csv")
-    for table in (curves, shoulders):
-        print(
-            table.pivot_table("f1", ["noise", "level"], "method", sort=False).round(1).to_string()
-        )
-    print(curves.groupby(["noise", "method"]).apply(halfway).unstack().round(3))
+    table = shoulders.pivot_table("f1", "method", "noise", sort=False)
+    print(table.assign(gain=(table - table.loc["ce"]).mean(axis=1)).round(1).to_string())
+    print(curves.groupby("noise", sort=False).apply(cliffs).T.round(3))
+    plot(curves)
 
 
 if __name__ == "__main__":
