@@ -1,4 +1,7 @@
 # Sourced by the other scripts: install [EXTRAS] into $VENV unless it is there and up to date.
+# Modules are compiled on first import. Without that cache, every worker compiles torch again.
+unset PYTHONDONTWRITEBYTECODE
+
 install() {
   VENV=${VENV:-$PWD/.venv}
   local stamp="$VENV/installed${1:+-$1}" wanted
