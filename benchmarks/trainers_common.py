@@ -3,8 +3,6 @@
 import argparse
 from pathlib import Path
 
-from noiseperf.trials.trial import digest
-
 RESULTS = Path(__file__).parents[1] / "data" / "trainers"
 
 
@@ -19,7 +17,7 @@ def parser(description):
 def measure(runner, trials, finished=False):
     if finished:
         done = runner.journal.read()
-        trials = [trial for trial in trials if digest([runner.identity, trial.identity]) in done]
+        trials = [trial for trial in trials if runner.key(trial) in done]
     return runner.run(trials)
 
 

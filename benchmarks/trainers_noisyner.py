@@ -22,7 +22,7 @@ from noiseperf.training.method_names import METHODS
 from noiseperf.training.recipes import RECIPES
 from noiseperf.trials.history import History
 from noiseperf.trials.runner import Runner
-from noiseperf.trials.trial import Trial, digest
+from noiseperf.trials.trial import Trial
 from noiseperf.workflows.compare_result import paired_gain, selected_epoch
 
 RECIPE = replace(
@@ -87,8 +87,7 @@ class PlainAndBiased(Trial):
             plain(SimpleNamespace(predict=predict))
             biased(SimpleNamespace(predict=lambda split: with_bias(predict(split))))
 
-        seed = int(digest(self.draw)[:8], 16)
-        learner.train(noisy["train"], seed=seed, method=method, after_epoch=score)
+        learner.train(noisy["train"], seed=self.training_seed, method=method, after_epoch=score)
         return plain.record() | {"biased_epochs": biased.epochs}
 
 

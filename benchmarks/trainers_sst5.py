@@ -20,7 +20,7 @@ from noiseperf.training.loop import Method
 from noiseperf.training.recipes import ENCODER
 from noiseperf.trials.history import History
 from noiseperf.trials.runner import Runner
-from noiseperf.trials.trial import Trial, digest
+from noiseperf.trials.trial import Trial
 
 PAPER = replace(ENCODER, epochs=10, batch_size=32, decay=False, max_gradient_norm=3.0)
 SMALL = "google/bert_uncased_L-2_H-128_A-2"
@@ -41,7 +41,7 @@ class Oracle(Trial):
     def __call__(self, learner):
         corpus, noisy = learner.corpus, self.noisy_splits(learner.corpus)
         wrong = noisy["train"].classes != corpus.train.classes
-        seed = int(digest(self.draw)[:8], 16)
+        seed = self.training_seed
         fixed = stgn.STGN(len(wrong), 0, 1e-2, use_loss=False, use_forgetting=False, seed=seed)
         fixed.sigma *= torch.tensor(2 * wrong)
         method = Method(fixed)

@@ -106,10 +106,14 @@ class Runner:
             warnings.warn(message, NoiseperfWarning, stacklevel=1)
         return self.corpus.test
 
+    def key(self, trial: Trial) -> str:
+        """What finds the trial in the journal."""
+        return digest([self.identity, trial.identity])
+
     def run(self, trials: Sequence[Trial], *, more_to_come: int = 0) -> list[Record]:
         """A record for each trial, in order. Each result is journalled as soon as it exists."""
         self.require_test()
-        keys = [digest([self.identity, trial.identity]) for trial in trials]
+        keys = [self.key(trial) for trial in trials]
         wanted = dict(zip(keys, trials, strict=True))
         pending = [key for key in wanted if key not in self._results]
         self.trials_reused += len(keys) - len(pending)

@@ -40,6 +40,10 @@ class Trial:
         return [self.noise and self.noise.key, round(float(self.level), 9), int(self.seed)]
 
     @property
+    def training_seed(self) -> int:
+        return int(digest(self.draw)[:8], 16)
+
+    @property
     def identity(self) -> list[object]:
         return [*self.draw, self.method, dict(self.options), self.history]
 
@@ -67,7 +71,7 @@ class Trial:
         corpus, noisy = learner.corpus, self.noisy_splits(learner.corpus)
         given, test = noisy["train"], corpus.splits["test"]
         matrix = self.noise.matrix(self.level) if isinstance(self.noise, MatrixNoise) else None
-        seed = int(digest(self.draw)[:8], 16)
+        seed = self.training_seed
         setting = Setting(given, corpus.train if self.noise else None, matrix, learner.recipe, seed)
         method = build_method(self.method, self.options, setting)
         history = History(corpus, noisy, method) if self.history else None
