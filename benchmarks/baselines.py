@@ -11,10 +11,10 @@ import torch
 from torch import nn
 from torch.nn.utils.rnn import pack_padded_sequence, pad_packed_sequence, pad_sequence
 
+from noiseperf.corpus.decoding import decode
 from noiseperf.corpus.labels import with_labels
 from noiseperf.corpus.scoring import count
 from noiseperf.corpus.tags import encode, from_tags
-from noiseperf.training.decoding import decode
 
 
 def plain_pytorch(learner):

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 import noiseperf as nf
-from noiseperf.curves import write_curves
+from noiseperf.formulas.curves import write_curves
 from noiseperf.noise.families import parse_noises
 from noiseperf.trials.runner import Runner
 from noiseperf.trials.trial import Trial

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 import noiseperf as nf
-from noiseperf.files import shipped
+from noiseperf.io.files import shipped
 
 
 def report(name, corpus, measured, **recipe):

@@ -8,10 +8,11 @@ import warnings
 import numpy as np
 import pandas as pd
 
-from noiseperf.curves import read_curves
-from noiseperf.files import shipped
-from noiseperf.regression import fit_curves, load_fits
-from noiseperf.regression.findings import shared_formula_test, symmetry_test
+from noiseperf.formulas.curves import read_curves
+from noiseperf.formulas.findings import shared_formula_test, symmetry_test
+from noiseperf.formulas.fitting import fit_curves
+from noiseperf.formulas.storage import load_fits
+from noiseperf.io.files import shipped
 
 
 def constants(ours, theirs):

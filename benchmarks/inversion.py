@@ -13,12 +13,12 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from noiseperf.curves import SCORES, read_curves
-from noiseperf.estimation import noise_type
-from noiseperf.estimation.inversion import bands, estimate_noise
-from noiseperf.estimation.levels import CLIFF, levels_that_fit, steepness
-from noiseperf.estimation.sources import open_curves
-from noiseperf.files import shipped
+from noiseperf.formulas.curves import SCORES, read_curves
+from noiseperf.inversion import noise_type
+from noiseperf.inversion.branches import CLIFF, levels_that_fit, steepness
+from noiseperf.inversion.invert import bands, estimate_noise
+from noiseperf.inversion.known_curves import open_curves
+from noiseperf.io.files import shipped
 
 LABELS = ["PER", "ORG", "LOC", "MISC"]
 

@@ -12,13 +12,12 @@ from noiseperf.corpus.labels import text_split, unite
 from noiseperf.corpus.reading import read_file
 from noiseperf.corpus.scoring import Counts, count, entity_noise
 from noiseperf.corpus.splits import Corpus, Split, concatenate
-from noiseperf.estimation.costs import FIXED_SHARES
-from noiseperf.estimation.tested import CleanTest
-from noiseperf.files import replacing, write_text
+from noiseperf.diagnosis.clean_test import CleanTest, measure_on_test
+from noiseperf.diagnosis.costs import FIXED_SHARES
+from noiseperf.io.files import replacing, write_text
 from noiseperf.noise.families import parse_noise
+from noiseperf.opinion.folds import OutOfFold, cross_validate
 from noiseperf.trials.runner import Runner
-from noiseperf.workflows.clean_test import measure_on_test
-from noiseperf.workflows.folds import OutOfFold, cross_validate
 
 NOISEBENCH = ("clean", "expert", "crowdbest", "distant", "crowd", "weak", "llm")
 NOISYNER = ("clean", *(f"set{number}" for number in range(1, 8)))

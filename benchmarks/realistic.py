@@ -8,7 +8,7 @@ import argparse
 from pathlib import Path
 
 import noiseperf as nf
-from noiseperf.curves import write_curves
+from noiseperf.formulas.curves import write_curves
 from noiseperf.noise.spans import KINDS, REALISTIC
 
 CURVE = Path(__file__).parents[1] / "data" / "conll2003" / "realistic.csv"

@@ -12,10 +12,10 @@ import numpy as np
 
 import noiseperf as nf
 from noiseperf.corpus.scoring import count
-from noiseperf.estimation.bands import sampling_deviation
+from noiseperf.formulas.bands import sampling_deviation
+from noiseperf.models.learner import Learner
+from noiseperf.models.recipes import choose_recipe
 from noiseperf.noise.families import parse_noise
-from noiseperf.training.learner import Learner
-from noiseperf.training.recipes import choose_recipe
 
 SENTENCES, DRAWS = 300, 1000
 

@@ -16,14 +16,15 @@ from cleanlab.token_classification.rank import get_label_quality_scores
 from sklearn.metrics import average_precision_score
 
 import noiseperf as nf
+from noiseperf.audits.sampling import Frame
 from noiseperf.corpus.scoring import entity_noise, unit_noise
-from noiseperf.estimation.costs import HARSHER, realistic_curve
-from noiseperf.estimation.disagreement import HIDDEN
-from noiseperf.estimation.error_kinds import errors_by_class, list_errors
-from noiseperf.estimation.opinion import rows_of
+from noiseperf.corpus.splits import rows_of
+from noiseperf.diagnosis.costs import HARSHER, realistic_curve
+from noiseperf.diagnosis.evidence import Evidence
+from noiseperf.noise.error_kinds import errors_by_class, list_errors
 from noiseperf.noise.families import parse_noise
 from noiseperf.noise.spans import KINDS
-from noiseperf.workflows.evidence import Evidence
+from noiseperf.opinion.disagreement import HIDDEN
 
 AUDIT_SIZE = 100
 
@@ -98,7 +99,7 @@ def audited(labels, clean, curve, draws):
     commonest = KINDS[errors_by_class(true, given).sum(axis=0).argmax()]
     lost, rows = clean.f1 - labels.f1, []
     for _ in range(draws):
-        sample = labels.folds.frame.draw(AUDIT_SIZE, rng)
+        sample = Frame(labels.folds.opinion).draw(AUDIT_SIZE, rng)
         found = Evidence(labels.folds, audit=(sample, true.select(sample.rows)), curve=curve)
         plain = rng.choice(len(true), AUDIT_SIZE, replace=False)
         estimate, cost = found.estimate, found.cost

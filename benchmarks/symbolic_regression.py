@@ -13,8 +13,9 @@ from pathlib import Path
 
 import pandas as pd
 
-from noiseperf.regression import fit, fit_curves, load_fits
-from noiseperf.regression.search import plan, run_searches
+from noiseperf.formulas.fitting import fit, fit_curves
+from noiseperf.formulas.search.searching import plan, run_searches
+from noiseperf.formulas.storage import load_fits
 
 SPLITS = (0, 1, 2)
 PAPER_FORMS = ("symmetric", "universal", "type1", "type2")

@@ -12,12 +12,12 @@ import pandas as pd
 import trainers_common as common
 from matplotlib.figure import Figure
 
+from noiseperf.comparison.plots import PALETTE
 from noiseperf.corpus.loading import load_corpus
-from noiseperf.curves import write_curves
+from noiseperf.formulas.curves import write_curves
+from noiseperf.models.method_names import METHODS
+from noiseperf.models.recipes import RECIPES
 from noiseperf.noise.families import parse_noise
-from noiseperf.report.diagnostics import PALETTE
-from noiseperf.training.method_names import METHODS
-from noiseperf.training.recipes import RECIPES
 from noiseperf.trials.runner import Runner
 from noiseperf.trials.trial import Trial
 

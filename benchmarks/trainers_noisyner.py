@@ -15,15 +15,15 @@ import numpy as np
 import pandas as pd
 import trainers_common as common
 
+from noiseperf.comparison.result import paired_gain, selected_epoch
 from noiseperf.corpus.loading import load_corpus
 from noiseperf.corpus.splits import Corpus
-from noiseperf.training.loop import Method
-from noiseperf.training.method_names import METHODS
-from noiseperf.training.recipes import RECIPES
+from noiseperf.models.loop import Method
+from noiseperf.models.method_names import METHODS
+from noiseperf.models.recipes import RECIPES
 from noiseperf.trials.history import History
 from noiseperf.trials.runner import Runner
 from noiseperf.trials.trial import Trial
-from noiseperf.workflows.compare_result import paired_gain, selected_epoch
 
 RECIPE = replace(
     RECIPES["bilstm"],

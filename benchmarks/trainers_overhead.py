@@ -13,10 +13,10 @@ import numpy as np
 import torch
 
 from noiseperf.corpus.loading import load_corpus
-from noiseperf.training.learner import Learner
-from noiseperf.training.loop import Pass, _Loss
-from noiseperf.training.methods import Setting, build_method
-from noiseperf.training.recipes import choose_recipe
+from noiseperf.models.learner import Learner
+from noiseperf.models.loop import Pass, _Loss
+from noiseperf.models.methods import Setting, build_method
+from noiseperf.models.recipes import choose_recipe
 
 CASES = [
     ("conll2003", "bilstm", 1200),

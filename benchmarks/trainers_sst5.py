@@ -15,9 +15,9 @@ import trainers_common as common
 
 import stgn
 from noiseperf.corpus.loading import load_corpus
+from noiseperf.models.loop import Method
+from noiseperf.models.recipes import ENCODER
 from noiseperf.noise.families import parse_noise
-from noiseperf.training.loop import Method
-from noiseperf.training.recipes import ENCODER
 from noiseperf.trials.history import History
 from noiseperf.trials.runner import Runner
 from noiseperf.trials.trial import Trial

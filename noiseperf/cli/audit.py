@@ -19,7 +19,7 @@ from noiseperf.cli.progress import progress_bar
 @json_option
 def command(corpus: str, as_json: bool, **options: Any) -> None:
     """Draw a sample to correct by hand, for estimate-noise --audit."""
-    from noiseperf.workflows.audit import audit
+    from noiseperf.audits.audit import audit
 
     with progress_bar() as progress:
         result = audit(corpus, progress=progress, **options)

@@ -5,7 +5,7 @@ import click
 from noiseperf.cli.corpus_options import corpus_options
 from noiseperf.cli.options import json_option, training_options
 from noiseperf.cli.output import show
-from noiseperf.training.method_names import MAX_CANDIDATES, METHODS
+from noiseperf.models.method_names import MAX_CANDIDATES, METHODS
 
 
 @click.command("compare")
@@ -45,7 +45,7 @@ from noiseperf.training.method_names import MAX_CANDIDATES, METHODS
 def command(as_json: bool, **options: Any) -> None:
     """Compare robust trainers on CORPUS (by default, the sample)."""
     from noiseperf.cli.progress import progress_bar
-    from noiseperf.workflows.compare import compare
+    from noiseperf.comparison.compare import compare
 
     with progress_bar() as progress:
         result = compare(progress=progress, **options)

@@ -5,7 +5,7 @@ import click
 from noiseperf.cli.corpus_options import reading_options
 from noiseperf.cli.options import json_option, seed_option
 from noiseperf.cli.output import show
-from noiseperf.tables import parse_number
+from noiseperf.io.tables import parse_number
 
 
 @click.command("corrupt")
@@ -23,6 +23,6 @@ from noiseperf.tables import parse_number
 @json_option
 def command(file: str, level: str, as_json: bool, **options: Any) -> None:
     """Write a copy of a file, in its own format, with noisy labels."""
-    from noiseperf.workflows.corrupt import corrupt
+    from noiseperf.noise.corrupt import corrupt
 
     show(corrupt(file, level=parse_number(level, "--level"), **options), as_json)

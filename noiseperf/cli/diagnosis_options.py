@@ -8,7 +8,7 @@ from noiseperf.cli.corpus_options import corpus_options
 from noiseperf.cli.options import together, training_options
 
 if TYPE_CHECKING:
-    from noiseperf.workflows.diagnosis import Diagnosis
+    from noiseperf.diagnosis.result import Diagnosis
 
 probabilities_option = click.option(
     "--probabilities",
@@ -27,7 +27,7 @@ diagnosis_options = together(
 
 def run_diagnosis(corpus: str, **options: Any) -> "Diagnosis":
     from noiseperf.cli.progress import progress_bar
-    from noiseperf.workflows.diagnose import diagnose
+    from noiseperf.diagnosis.diagnose import diagnose
 
     with progress_bar() as progress:
         return diagnose(corpus, progress=progress, **options)

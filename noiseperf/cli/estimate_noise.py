@@ -9,7 +9,7 @@ from noiseperf.cli.diagnosis_options import diagnosis_options, run_diagnosis
 from noiseperf.cli.options import json_option
 from noiseperf.cli.output import note, show
 from noiseperf.errors import InputError
-from noiseperf.tables import parse_number
+from noiseperf.io.tables import parse_number
 
 OF_A_SCORE = ("f1", "report", "noise", "method", "curves", "scored_on", "test_size")
 
@@ -85,7 +85,7 @@ def command(
     if (of_a_score["f1"] is None) == (of_a_score["report"] is None):
         raise InputError("give one of --f1 SCORE, --report FILE or a CORPUS; see --help")
     _refuse(context, options, "needs a CORPUS; it has no use with a score")
-    from noiseperf.estimation.inversion import estimate_noise
+    from noiseperf.inversion.invert import estimate_noise
 
     show(estimate_noise(clean_f1=clean_f1, confidence=confidence, **of_a_score), as_json)
 

@@ -7,7 +7,7 @@ import click
 
 from noiseperf.cli.options import json_option, seed_option
 from noiseperf.cli.output import show
-from noiseperf.regression.analysis import analyse
+from noiseperf.formulas.analysis import analyse
 
 
 def _names(context: click.Context, option: click.Parameter, text: str | None) -> list[str]:

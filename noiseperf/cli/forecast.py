@@ -17,7 +17,7 @@ from noiseperf.cli.output import show
 def command(as_json: bool, **options: Any) -> None:
     """Predict the curve of any matrix on CORPUS from six trainings, which are cached."""
     from noiseperf.cli.progress import progress_bar
-    from noiseperf.workflows.forecast import forecast
+    from noiseperf.studies.forecast import forecast
 
     with progress_bar("Calibrating") as progress:
         result = forecast(progress=progress, **options)

@@ -15,6 +15,6 @@ from noiseperf.cli.output import show
 @json_option
 def command(gold: str, predicted: str, as_json: bool, **options: Any) -> None:
     """Score predicted or noisy labels against true ones, and sort the errors by kind."""
-    from noiseperf.workflows.score import score
+    from noiseperf.noise.score import score
 
     show(score(gold, predicted, **options), as_json)

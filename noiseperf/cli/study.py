@@ -20,7 +20,7 @@ from noiseperf.cli.output import show
 def command(as_json: bool, **options: Any) -> None:
     """Measure what label noise costs on CORPUS (by default, the sample)."""
     from noiseperf.cli.progress import progress_bar
-    from noiseperf.workflows.study import study
+    from noiseperf.studies.study import study
 
     with progress_bar() as progress:
         result = study(progress=progress, **options)

@@ -1,0 +1,1 @@
+"""The corpus types, their tags and scores, and finding and reading their files."""

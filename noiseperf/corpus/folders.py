@@ -3,7 +3,7 @@
 import re
 from pathlib import Path
 
-from noiseperf.corpus.source import format_suffix, listing
+from noiseperf.corpus.corpus_file import format_suffix, listing
 from noiseperf.errors import InputError
 
 SPLIT_NAMES = {

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from noiseperf.errors import InputError
-from noiseperf.files import cache_folder
+from noiseperf.io.files import cache_folder
 
 logger = logging.getLogger(__name__)
 

@@ -12,16 +12,16 @@ from typing import Any
 import numpy as np
 
 from noiseperf.corpus import known
-from noiseperf.corpus.containers import object_records
+from noiseperf.corpus.corpus_file import CorpusFile, Reading, format_suffix, listing, save
 from noiseperf.corpus.folders import SPLIT_NAMES, data_files, find_splits
+from noiseperf.corpus.formats.containers import object_records
 from noiseperf.corpus.labels import unite
 from noiseperf.corpus.reading import announce, parse_file, parse_records, united
 from noiseperf.corpus.scoring import items
-from noiseperf.corpus.source import CorpusFile, Reading, format_suffix, listing, save
 from noiseperf.corpus.splits import Corpus, Indices, Split, TaggedSplit, concatenate
 from noiseperf.corpus.tags import encode
 from noiseperf.errors import InputError, NoiseperfWarning
-from noiseperf.files import PathLike, shipped
+from noiseperf.io.files import PathLike, shipped
 
 logger = logging.getLogger(__name__)
 

@@ -9,21 +9,21 @@ from itertools import zip_longest
 from pathlib import Path
 from typing import Any
 
-from noiseperf.corpus import containers
-from noiseperf.corpus.column_format import is_column_file
-from noiseperf.corpus.columns import first_lines, read_columns
-from noiseperf.corpus.exports import find_span_field, read_spans
-from noiseperf.corpus.label_studio import from_label_studio
+from noiseperf.corpus.corpus_file import CorpusFile, Reading, format_suffix
+from noiseperf.corpus.formats import containers
+from noiseperf.corpus.formats.column_format import is_column_file
+from noiseperf.corpus.formats.columns import first_lines, read_columns
+from noiseperf.corpus.formats.exports import find_span_field, read_spans
+from noiseperf.corpus.formats.label_studio import from_label_studio
+from noiseperf.corpus.formats.records import Records
+from noiseperf.corpus.formats.table_records import table_records
+from noiseperf.corpus.formats.texts import read_texts
+from noiseperf.corpus.formats.token_lists import find_token_fields, read_token_lists
 from noiseperf.corpus.labels import label_key, unite
-from noiseperf.corpus.records import Records
-from noiseperf.corpus.source import CorpusFile, Reading, format_suffix
 from noiseperf.corpus.splits import Split, TaggedSplit
-from noiseperf.corpus.table_records import table_records
-from noiseperf.corpus.texts import read_texts
-from noiseperf.corpus.token_lists import find_token_fields, read_token_lists
 from noiseperf.errors import InputError, NoiseperfWarning
-from noiseperf.files import PathLike
-from noiseperf.tables import decode, is_workbook, read_bytes
+from noiseperf.io.files import PathLike
+from noiseperf.io.tables import decode, is_workbook, read_bytes
 
 logger = logging.getLogger(__name__)
 

@@ -180,3 +180,17 @@ class Corpus:
         content = {name: split.content() for name, split in self.splits.items()}
         clean = sorted(self.clean)
         return hashlib.sha256(json.dumps([self.labels, clean, content]).encode()).hexdigest()[:16]
+
+
+def rows_of(split: Split, units: Indices) -> Indices:
+    return split.sentence_of_token[units] if isinstance(split, TaggedSplit) else units
+
+
+def with_spans(split: TaggedSplit, spans: Indices) -> TaggedSplit:
+    """The same text with these entities: rows of (start, end, class) that do not overlap."""
+    steps = np.zeros(len(split.tokens) + 1, dtype=np.int64)
+    steps[spans[:, 0]] += spans[:, 2]
+    steps[spans[:, 1]] -= spans[:, 2]
+    begins = np.zeros(len(split.tokens), dtype=bool)
+    begins[spans[:, 0]] = True
+    return split.relabel(np.cumsum(steps)[:-1], begins)

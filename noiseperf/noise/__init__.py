@@ -1,1 +1,1 @@
-"""Ways to corrupt labels: transition matrices and span-level errors."""
+"""Ways to corrupt labels, and the kinds of error between two labellings."""

@@ -9,7 +9,7 @@ import numpy as np
 
 from noiseperf.corpus.splits import CONLL_LABELS, OUTSIDE, Split
 from noiseperf.errors import InputError
-from noiseperf.files import PathLike
+from noiseperf.io.files import PathLike
 from noiseperf.noise import token_noise
 from noiseperf.noise.matrix import TransitionMatrix
 from noiseperf.noise.matrix_file import read_matrix

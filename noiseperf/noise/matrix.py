@@ -1,7 +1,8 @@
 """Transition matrices: entry (i, j) is P(given label j | true label i)."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -71,3 +72,8 @@ class TransitionMatrix:
 
         frame = pd.DataFrame(self.probabilities, list(self.labels), list(self.labels))
         return frame.rename_axis(index="true", columns="given")
+
+
+def matrix_fields(matrix: TransitionMatrix, not_estimable: Iterable[str]) -> dict[str, Any]:
+    """In JSON, matrix[true][given], so that the axes cannot be mixed up."""
+    return {"matrix": matrix.to_frame().to_dict("index"), "not_estimable": list(not_estimable)}

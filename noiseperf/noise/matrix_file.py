@@ -6,9 +6,9 @@ import io
 import numpy as np
 
 from noiseperf.errors import InputError
-from noiseperf.files import PathLike, write_text
+from noiseperf.io.files import PathLike, write_text
+from noiseperf.io.tables import as_text_cell, read_table
 from noiseperf.noise.matrix import TransitionMatrix
-from noiseperf.tables import as_text_cell, read_table
 
 
 def read_matrix(path: PathLike, labels: tuple[str, ...] | None = None) -> TransitionMatrix:

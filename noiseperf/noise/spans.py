@@ -14,7 +14,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from noiseperf.corpus.splits import Indices, Split, TaggedSplit
+from noiseperf.corpus.splits import Indices, Split, TaggedSplit, with_spans
 from noiseperf.errors import InputError
 
 KINDS = ("missed", "spurious", "type", "boundary")
@@ -182,13 +182,3 @@ def _errors_needed(kinds: Indices, entities: int, level: float) -> int:
 def _apply(split: TaggedSplit, errors: Indices) -> TaggedSplit:
     kept = np.delete(split.spans(), errors[errors[:, 0] != SPURIOUS, 1], axis=0)
     return with_spans(split, np.vstack([kept, errors[errors[:, 0] != MISSED, 2:]]))
-
-
-def with_spans(split: TaggedSplit, spans: Indices) -> TaggedSplit:
-    """The same text with these entities: rows of (start, end, class) that do not overlap."""
-    steps = np.zeros(len(split.tokens) + 1, dtype=np.int64)
-    steps[spans[:, 0]] += spans[:, 2]
-    steps[spans[:, 1]] -= spans[:, 2]
-    begins = np.zeros(len(split.tokens), dtype=bool)
-    begins[spans[:, 0]] = True
-    return split.relabel(np.cumsum(steps)[:-1], begins)

@@ -1,1 +1,1 @@
-"""Plots and the HTML report."""
+"""The frame of every report page."""

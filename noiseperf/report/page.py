@@ -18,12 +18,9 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from noiseperf.corpus.splits import Corpus
-from noiseperf.estimation.bands import Band
-from noiseperf.estimation.levels import turning_points
-from noiseperf.files import PathLike, write_text
+from noiseperf.io.files import PathLike, write_text
 from noiseperf.noise.matrix import TransitionMatrix
 
-REPORT_FILE = "report.html"
 # These decide where and how fast a run goes, not what it finds.
 NOT_REPRODUCED = ("jobs", "scheduler", "progress")
 
@@ -67,12 +64,8 @@ class Page:
         """
         self.blocks.append(("suspects", rows.to_dict("records")))
 
-    def lookup(self, bands: Mapping[str, Mapping[str, Band]]) -> None:
-        """A box in which the reader types a score. Bands are by scoring, then by curve."""
-        curves = {
-            scored_on: [_band_fields(title, band) for title, band in its.items()]
-            for scored_on, its in bands.items()
-        }
+    def lookup(self, curves: Mapping[str, list[dict[str, Any]]]) -> None:
+        """A box in which the reader types a score. The curves are by scoring."""
         self.blocks.append(("lookup", curves))
 
     def reproduce(self, command: str, source: object, corpus: Corpus, **options: Any) -> None:
@@ -130,10 +123,3 @@ def _svg(figure: Figure) -> str:
     image = io.BytesIO()
     figure.savefig(image, format="svg", metadata={"Date": None})
     return base64.b64encode(image.getvalue()).decode()
-
-
-def _band_fields(title: str, band: Band) -> dict[str, Any]:
-    edges = {
-        name: getattr(band, name).round(3).tolist() for name in ("levels", "mean", "low", "high")
-    }
-    return {"title": title, "turns": turning_points(band)} | edges

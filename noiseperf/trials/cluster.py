@@ -9,7 +9,7 @@ from noiseperf.errors import InputError, require_extra
 from noiseperf.trials.workers import Task, run_task
 
 if TYPE_CHECKING:
-    from noiseperf.training.learner import Learner
+    from noiseperf.models.learner import Learner
 
 CONNECT_SECONDS = 15
 logger = logging.getLogger(__name__)

@@ -6,9 +6,9 @@ import numpy as np
 
 from noiseperf.corpus.scoring import count
 from noiseperf.corpus.splits import Corpus, Split
-from noiseperf.training.diagnostics import Watcher
-from noiseperf.training.loop import Method
-from noiseperf.training.model import Model
+from noiseperf.models.loop import Method
+from noiseperf.models.model import Model
+from noiseperf.models.watcher import Watcher
 
 
 class History:

@@ -13,21 +13,21 @@ from noiseperf.corpus.loading import load_corpus
 from noiseperf.corpus.scoring import items
 from noiseperf.corpus.splits import Corpus, Split
 from noiseperf.errors import InputError, NoiseperfWarning
-from noiseperf.files import PathLike
-from noiseperf.training.recipes import Recipe, choose_recipe
+from noiseperf.io.files import PathLike
+from noiseperf.io.results import JOURNAL_NAME
+from noiseperf.models.recipes import Recipe, choose_recipe
 from noiseperf.trials.cluster import ClusterWorkers
 from noiseperf.trials.journal import Journal
 from noiseperf.trials.trial import Record, Trial, digest
 from noiseperf.trials.workers import LocalWorkers, Task, Workers
 
 if TYPE_CHECKING:
-    from noiseperf.training.learner import Learner
+    from noiseperf.models.learner import Learner
 
 Progress = Callable[[int, int], None]  # tasks done, and expected in all
 
 RECIPE_OPTIONS = ("model", "vectors", "epochs", "learning_rate", "batch_size")
 RUNNER_OPTIONS = (*RECIPE_OPTIONS, "jobs", "device", "scheduler", "progress")
-JOURNAL_NAME = "journal.jsonl"
 FEW_TEST_ITEMS = 30
 
 
@@ -78,7 +78,7 @@ class Runner:
 
     @cached_property
     def learner(self) -> "Learner":
-        from noiseperf.training.learner import Learner, choose_device
+        from noiseperf.models.learner import Learner, choose_device
 
         if self._scheduler is None:
             choose_device(self._device)  # refuse a wrong one before preparing the vectors
@@ -91,7 +91,7 @@ class Runner:
         return LocalWorkers(self.learner, self._jobs or self._default_jobs())
 
     def _default_jobs(self) -> int:
-        from noiseperf.training.learner import trials_that_fit
+        from noiseperf.models.learner import trials_that_fit
 
         return min(loky.cpu_count(), trials_that_fit(self.recipe, self._device))
 

@@ -15,7 +15,7 @@ from noiseperf.noise.families import Noise
 from noiseperf.noise.token_noise import MatrixNoise
 
 if TYPE_CHECKING:
-    from noiseperf.training.learner import Learner
+    from noiseperf.models.learner import Learner
 
 Record = dict[str, Any]
 OWN_LABELS = "none"  # in the `noise` field of a trial that injects nothing
@@ -62,8 +62,8 @@ class Trial:
         }
 
     def __call__(self, learner: "Learner") -> Record:
-        from noiseperf.training.loop import warm_up
-        from noiseperf.training.methods import Setting, build_method
+        from noiseperf.models.loop import warm_up
+        from noiseperf.models.methods import Setting, build_method
         from noiseperf.trials.history import History
 
         warm_up()

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any, Protocol
 import loky
 
 if TYPE_CHECKING:
-    from noiseperf.training.learner import Learner
+    from noiseperf.models.learner import Learner
 
 Task = Callable[["Learner"], Any]
 
@@ -26,7 +26,7 @@ class Workers(Protocol):
 
 
 def run_task(task: Task, learner: "Learner") -> Any:
-    from noiseperf.training.learner import one_thread
+    from noiseperf.models.learner import one_thread
 
     with one_thread():
         return task(learner)

@@ -2,7 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from noiseperf.regression import load_fits
+from noiseperf.formulas.storage import load_fits
 
 
 @pytest.fixture

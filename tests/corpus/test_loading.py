@@ -9,7 +9,7 @@ from noiseperf.corpus.loading import load_corpus, open_corpus
 from noiseperf.corpus.reading import read_file
 from noiseperf.corpus.splits import CONLL_LABELS
 from noiseperf.errors import InputError, NoiseperfWarning
-from noiseperf.files import shipped
+from noiseperf.io.files import shipped
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*never occur in train")
 

@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 
 from noiseperf.corpus.scoring import entity_noise
-from noiseperf.corpus.splits import CONLL_LABELS, TaggedSplit, TextSplit
+from noiseperf.corpus.splits import CONLL_LABELS, TaggedSplit, TextSplit, with_spans
 from noiseperf.errors import InputError
-from noiseperf.estimation.error_kinds import errors_by_class, list_errors
-from noiseperf.noise.spans import KINDS, parse_span_noise, with_spans
+from noiseperf.noise.error_kinds import errors_by_class, list_errors
+from noiseperf.noise.spans import KINDS, parse_span_noise
 
 
 def make_split(seed=0, sentences=600):

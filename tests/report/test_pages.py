@@ -11,10 +11,10 @@ import subprocess
 import pytest
 
 import noiseperf as nf
-from noiseperf.curves import read_curves
-from noiseperf.files import shipped
+from noiseperf.formulas.curves import read_curves
+from noiseperf.io.files import shipped
 from noiseperf.report.page import shell_command
-from noiseperf.report.study_page import study_page
+from noiseperf.studies.page import study_page
 
 pytestmark = pytest.mark.filterwarnings("ignore::noiseperf.errors.NoiseperfWarning")
 

@@ -1,0 +1,76 @@
+"""The noise of a whole corpus from its reviewed sample, with Korn and Graubard's interval."""
+
+import numpy as np
+from scipy import stats
+
+from noiseperf.audits.sampling import Frame, Sample
+from noiseperf.corpus.scoring import items, matches
+from noiseperf.corpus.splits import Split, TaggedSplit, rows_of
+from noiseperf.noise.error_kinds import confusion, errors_by_class
+from noiseperf.opinion.estimate import NoiseEstimate
+from noiseperf.opinion.opinion import Floats
+
+
+def audited_noise(frame: Frame, sample: Sample, true: Split, confidence: float) -> NoiseEstimate:
+    """`true` holds the corrected sentences, in the sample's order."""
+    given, calibrated = frame.given.select(sample.rows), frame.calibrated(sample)
+    weights, (unmatched, spans) = calibrated.weights, _unmatched(true, given)
+    total = max(float(weights @ spans), 1e-9)
+    share = float(np.clip(weights @ unmatched / total, 0, 1))
+    variance = calibrated.variance(unmatched - share * spans) / total**2
+    most = _effective_items(sample.weights, spans / 2, isinstance(true, TaggedSplit), share)
+    low, high = _interval(share, variance, most, len(true), confidence)
+    by_unit = calibrated.by_unit(true)
+    return NoiseEstimate(
+        noise=100 * share,
+        low=100 * low,
+        high=100 * high,
+        lower_bound=False,
+        errors=errors_by_class(true, given, by_unit),
+        joint=confusion(true, given, by_unit),
+        row_noise=float(np.clip(100 * weights @ (unmatched > 0) / len(frame.given), 0, 100)),
+    )
+
+
+def _unmatched(true: Split, other: Split) -> tuple[Floats, Floats]:
+    """For each row, the spans of either labelling that the other lacks, and all their spans.
+
+    The ratio of their totals is 1 − F1.
+    """
+    wanted, found = items(true), items(other)
+    gold, labelled, correct = (
+        np.bincount(rows_of(true, rows[:, 0]), minlength=len(true)).astype(float)
+        for rows in (wanted, found, matches(wanted, found))
+    )
+    return gold + labelled - 2 * correct, gold + labelled
+
+
+def _effective_items(weights: Floats, counts: Floats, tagging: bool, share: float) -> float:
+    """How many independent items the sample is worth at most; infinite for a whole corpus.
+
+    With no error to judge by, the entities of a sentence are taken to go wrong together.
+    """
+    squares = counts if tagging and 0 < share < 1 else counts**2
+    spread = (weights**2 * (1 - 1 / weights)) @ squares
+    if np.allclose(weights, 1):
+        return np.inf
+    return float((weights @ counts) ** 2 / spread) if spread else 1e-3
+
+
+def _interval(
+    share: float, variance: float, most: float, rows: int, confidence: float
+) -> tuple[float, float]:
+    """A binomial interval, for the number of coin tosses that would have this variance.
+
+    The variance of a handful of errors is too rough to trust, so then `most` caps that number.
+    """
+    if np.isinf(most):
+        return share, share
+    tail = (1 - confidence) / 2
+    tosses = share * (1 - share) / variance if variance > 1e-12 and 0 < share < 1 else most
+    if min(share, 1 - share) * most < 10:
+        tosses = min(tosses, most)
+    tosses *= (stats.norm.ppf(tail) / stats.t.ppf(tail, max(rows - 1, 1))) ** 2
+    heads, tails = share * tosses, (1 - share) * tosses
+    low = stats.beta.ppf(tail, heads, tails + 1) if heads else 0.0
+    return float(low), float(stats.beta.isf(tail, heads + 1, tails) if tails else 1.0)

@@ -1,0 +1,1 @@
+"""Robust trainers side by side."""

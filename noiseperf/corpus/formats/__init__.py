@@ -1,0 +1,1 @@
+"""The file formats; each is both read and written."""

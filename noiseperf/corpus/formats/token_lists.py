@@ -1,0 +1,158 @@
+"""Records that hold a list of tokens and a list of tags, as on the Hugging Face hub."""
+
+import ast
+import json
+import re
+import sys
+import warnings
+from typing import Any
+
+import numpy as np
+
+from noiseperf.corpus.corpus_file import (
+    TAG_NAMES,
+    TOKEN_NAMES,
+    CorpusFile,
+    Reading,
+    listing,
+    named_label,
+    numbered_label,
+)
+from noiseperf.corpus.formats.records import Ledger, Record, Records, cell_text
+from noiseperf.corpus.splits import TaggedSplit
+from noiseperf.corpus.tags import decode, is_tag
+from noiseperf.errors import InputError
+
+LIST_ITEM = re.compile(r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*"|-?\d+""")
+
+
+def as_list(value: Any) -> list[Any] | None:
+    """A flat list, or one saved in a cell by JSON, Python or numpy (which leaves out commas)."""
+    if isinstance(value, str) and value.startswith("[") and value.endswith("]"):
+        if LIST_ITEM.sub("", value[1:-1]).strip(", \r\n"):
+            return None
+        try:
+            return json.loads(value)
+        except ValueError:
+            return _literals(LIST_ITEM.findall(value))
+    flat = isinstance(value, list) and not any(isinstance(item, list | dict) for item in value)
+    return value if flat else None
+
+
+def _literals(items: list[str]) -> list[Any] | None:
+    try:
+        with warnings.catch_warnings(action="ignore"):  # about unknown escapes
+            return [ast.literal_eval(item) if "\\" in item else _bare(item) for item in items]
+    except (SyntaxError, ValueError):
+        return None
+
+
+def _bare(item: str) -> str:
+    return item[1:-1] if item[0] in "'\"" else item
+
+
+def find_token_fields(records: Records, reading: Reading) -> tuple[str, str] | None:
+    """The fields of tokens and of tags, if these records have such."""
+    lists = [
+        name
+        for name in records.fields
+        if 2 * sum(map(bool, map(as_list, records.values(name)))) > len(records.values(name))
+    ]
+    tokens = records.chosen(reading.text_column) or records.named(
+        (*TOKEN_NAMES, "text", "sentence")
+    )
+    tokens = [name for name in tokens if name in lists]
+    others = [name for name in lists if name not in tokens[:1]]
+    tagged = [name for name in others if _holds_tags(records, name)]
+    named = [name for name in records.named(TAG_NAMES) if name in others]
+    tags = records.chosen(reading.label_column) or named[:1] or tagged or (others if tokens else [])
+    tokens = tokens or [name for name in lists if name not in tags and tagged]
+    if not tokens or not set(tags) & set(lists):
+        return _spaced_fields(records, reading, tagged)
+    if len(tags) != 1:
+        raise InputError(
+            f"{records.path}: cannot tell which of {listing(tags)} holds the "
+            "tags; name it with --label-column"
+        )
+    return tokens[0], tags[0]
+
+
+def _spaced_fields(records: Records, reading: Reading, tagged: list[str]) -> tuple[str, str] | None:
+    """Tokens parted by spaces in one string, beside tags in a list or parted likewise."""
+
+    def spaced_tags(name: str) -> bool:
+        rows = [str(value).split() for value in records.values(name)]
+        return any(len(row) > 1 for row in rows) and all(all(map(is_tag, row)) for row in rows)
+
+    tags = tagged or list(filter(spaced_tags, records.fields))
+    tags = [name for name in tags if name in (records.chosen(reading.label_column) or tags)]
+    texts = records.chosen(reading.text_column) or records.named((*TOKEN_NAMES, "text", "sentence"))
+    return (texts[0], tags[0]) if texts and len(tags) == 1 else None
+
+
+def _holds_tags(records: Records, name: str) -> bool:
+    items = [str(item) for value in records.values(name) for item in as_list(value) or []]
+    return 2 * sum(map(is_tag, items)) > len(items)
+
+
+def _items(value: Any, name: str, place: str) -> list[Any]:
+    items = as_list(value)
+    if items is None and isinstance(value, str) and not value.startswith(("['", '["')):
+        items = value.split()
+    if items is None and value is not None:
+        raise InputError(
+            f"{place}: {name} is {str(value)[:40]!r}; expected a whole list like ['O', 'B-PER']"
+        )
+    return items or []
+
+
+def read_token_lists(records: Records, fields: tuple[str, str], reading: Reading) -> CorpusFile:
+    tag_field = fields[1]
+    names, ledger = reading.names or records.class_names.get(tag_field), Ledger(records)
+    tokens: list[str] = []
+    tags: list[str] = []
+    offsets = [0]
+    for index, record in enumerate(records.iterate()):
+        place = records.where(index)
+        words, values = (_items(record.get(name), name, place) for name in fields)
+        if len(words) != len(values):
+            raise InputError(
+                f"{place}: {len(words)} tokens but {len(values)} tags; give each token one tag"
+            )
+        if not words:
+            ledger.note("no tokens; skipped", index)
+            continue
+        ledger.kept.append(index)
+        words = [word if isinstance(word, str) else cell_text(word) for word in words]
+        if not all(words):
+            ledger.note("an empty token; read as a space", index)
+        tokens += [sys.intern(word or " ") for word in words]
+        tags += [sys.intern(named_label(cell_text(value), names, place)) for value in values]
+        offsets.append(len(tokens))
+    ledger.check_not_empty()
+
+    def where(unit: int) -> str:
+        return records.where(ledger.kept[np.searchsorted(offsets, unit, side="right") - 1])
+
+    split, spelling, repairs = decode(
+        tokens,
+        tags,
+        np.array(offsets),
+        where,
+        strict=reading.strict,
+        expected=reading.expected_scheme,
+    )
+
+    def relabel(record: Record, sentence: TaggedSplit) -> Record:
+        old = record[tag_field]
+        first = _items(old, tag_field, "")[0]
+        new: list[Any] = spelling.encode(sentence)
+        if names and cell_text(first).isdecimal():
+            kind = str if isinstance(first, str) and isinstance(old, list) else int
+            new = [kind(numbered_label(tag, names)) for tag in new]
+        if isinstance(old, str):
+            return record | {tag_field: str(new) if old[0] == "[" else " ".join(map(str, new))}
+        return record | {tag_field: new}
+
+    remarks = [f"tags in {tag_field}"] + ["strict"] * reading.strict
+    return ledger.corpus_file(split, relabel, remarks, spelling.scheme, repairs)

@@ -1,0 +1,1 @@
+"""The verdict on a corpus: which evidence counts, what the noise costs, and the suspects."""

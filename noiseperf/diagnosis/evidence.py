@@ -1,0 +1,87 @@
+"""Weighing what there is to go on: an audit before a clean test file, before the corpus alone."""
+
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+
+from noiseperf.audits.estimate import audited_noise
+from noiseperf.audits.sampling import Frame, Sample
+from noiseperf.corpus.splits import Split
+from noiseperf.diagnosis import costs
+from noiseperf.diagnosis.clean_test import CleanTest, Interval
+from noiseperf.diagnosis.costs import Cost, NoiseCurve
+from noiseperf.opinion.disagreement import HIDDEN
+from noiseperf.opinion.estimate import NoiseEstimate
+from noiseperf.opinion.folds import OutOfFold
+
+
+@dataclass(frozen=True, eq=False)
+class Evidence:
+    folds: OutOfFold
+    test: CleanTest | None = None
+    audit: tuple[Sample, Split] | None = None  # and the sample's corrected labels
+    known_clean_f1: float | None = None
+    confidence: float = 0.9
+    # What is calibrated on real label sets; the scorecard leaves each set out of it.
+    curve: NoiseCurve = field(default_factory=costs.realistic_curve)
+    hidden: float = HIDDEN
+
+    @property
+    def tagging(self) -> bool:
+        return self.folds.given.task == "tagging"
+
+    @cached_property
+    def estimate(self) -> NoiseEstimate:
+        if self.audit:
+            return audited_noise(Frame(self.folds.opinion), *self.audit, self.confidence)
+        seen = self.folds.disagreement
+        alone = seen.estimate(self.confidence, self.hidden)
+        if self.from_test is None:
+            return alone
+        # Each misses what the other sees: a score hardly falls under independent errors, and
+        # cross-validation is blind to consistent ones. So the larger stands.
+        low, noise, high = self.from_test
+        visible = 100 * seen.visible if self.tagging else alone.noise
+        if visible > high or not (self.tagging or low):
+            return alone
+        noise = max(noise, visible)
+        low = min(noise, max(low, alone.low))
+        high = max(high, 0 if alone.lower_bound else alone.high) if self.tagging else 100.0
+        return replace(
+            seen.scaled_to(noise / 100), low=low, high=high, lower_bound=not self.tagging
+        )
+
+    @cached_property
+    def from_test(self) -> Interval | None:
+        if self.test and not self.tagging:
+            return self.test.label_noise(len(self.folds.given.labels), self.confidence)
+        if self.test and self._tested_clean_f1:
+            curve = self.curve.for_errors(self.folds.disagreement.errors)
+            return self.test.entity_noise(self._tested_clean_f1, curve, self.confidence)
+        return None
+
+    @cached_property
+    def _tested_clean_f1(self) -> Interval | None:
+        return self.test.clean_f1(self.known_clean_f1, self.confidence) if self.test else None
+
+    @cached_property
+    def cost(self) -> Cost | None:
+        """None for texts without a clean test file: no curve stands for their real noise."""
+        curve = self.curve.for_errors(self.estimate.errors) if self.tagging else None
+        opinion = self.folds.opinion
+        if self.test and self._tested_clean_f1:
+            low, lost, high = (max(0.0, clean - self.test.f1) for clean in self._tested_clean_f1)
+            won = costs.gains(lost, self.estimate.noise, opinion, curve)
+            return Cost(self._tested_clean_f1[1], lost, low, high, won)
+        if curve is None:
+            return None
+        clean_f1 = self.known_clean_f1 or min(100.0, self._implied_clean_f1(curve))
+        return costs.predicted_cost(self.estimate, clean_f1, opinion, curve, self.confidence)
+
+    def _implied_clean_f1(self, curve: NoiseCurve) -> float:
+        """The best score at hand, divided by the share of it that this much noise leaves."""
+        if self.test:
+            return self.test.f1 / curve.kept_at(self.estimate.noise)
+        seen = self.folds.disagreement
+        # The model agrees with consistent errors, so only the others lower its score.
+        scattered = seen.visible * (1 - max(0.0, seen.consistency or 0))
+        return 100 * seen.agreement / (1 - scattered)

@@ -1,1 +1,0 @@
-"""Noise from scores, probabilities and audits: maths on arrays, no training."""

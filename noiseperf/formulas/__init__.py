@@ -1,0 +1,1 @@
+"""Formulas for the score in terms of the noise level."""

@@ -1,0 +1,107 @@
+"""All that `noiseperf fit` does: several forms and engines, the two tests, and saving."""
+
+import warnings
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from noiseperf.errors import InputError, NoiseperfWarning
+from noiseperf.formulas.curves import CURVES_FILE, Source, locate, read_curves, with_noises
+from noiseperf.formulas.findings import Sharing, Symmetry, shared_formula_test, symmetry_test
+from noiseperf.formulas.fitting import fit_curves
+from noiseperf.formulas.result import Fits
+from noiseperf.formulas.search.engines import engine_named
+from noiseperf.formulas.storage import save_fits
+from noiseperf.io.files import PathLike, replacing
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+PICTURES = (".png", ".svg", ".pdf")
+
+
+@dataclass(frozen=True)
+class Analysis:
+    fits: Fits
+    symmetry: list[Symmetry]
+    shared: Sharing | None
+
+    def to_dict(self) -> dict[str, Any]:
+        return self.fits.to_dict() | {
+            "symmetry": [test.to_dict() for test in self.symmetry],
+            "shared": self.shared.to_dict() if self.shared else None,
+        }
+
+    def __str__(self) -> str:
+        parts = [self.fits, "\n".join(map(str, self.symmetry)), self.shared]
+        return "\n\n".join(str(part) for part in parts if part)
+
+
+def analyse(
+    curves: Source,
+    *,
+    form: Sequence[str] = (),
+    search: Sequence[str] = (),
+    effort: float = 1.0,
+    noise: Sequence[str] = (),
+    scored_on: str = "clean",
+    symmetry: bool = False,
+    shared: Sequence[str] = (),
+    out: PathLike | None = None,
+    plot: PathLike | None = None,
+    seed: int = 0,
+) -> Analysis:
+    _check_outputs(curves, out, plot)
+    for engine in search:
+        engine_named(engine)
+    table = with_noises(read_curves(curves), noise)
+    sharing = with_noises(table, shared)
+    if (symmetry or shared) and scored_on != "clean":
+        raise InputError("the symmetry and sharing tests are of scores on clean labels")
+    default = [] if search else ["noisy" if scored_on == "noisy" else "universal"]
+    fits = _fits(table, form or default, search, scored_on, seed, effort)
+    if out:
+        save_fits(fits, out)
+    if plot:
+        with replacing(plot) as scratch:
+            fits.plot().savefig(scratch, dpi=150)
+    return Analysis(
+        fits,
+        [symmetry_test(fit) for fit in fit_curves(table)] if symmetry else [],
+        shared_formula_test(fit_curves(sharing)) if shared else None,
+    )
+
+
+def _fits(
+    table: "pd.DataFrame",
+    forms: Sequence[str],
+    engines: Sequence[str],
+    scored_on: str,
+    seed: int,
+    effort: float,
+) -> Fits:
+    """When nothing can be fitted, the warning that says why becomes the error."""
+    fits = Fits()
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always", NoiseperfWarning)
+        for form in forms:
+            fits += fit_curves(table, form, scored_on=scored_on, seed=seed)
+        for engine in engines:
+            from noiseperf.formulas.search.searching import search_curves  # sympy is slow to import
+
+            fits += search_curves(table, engine, scored_on=scored_on, seed=seed, effort=effort)
+    if not fits:
+        raise InputError(str(caught[0].message))
+    for warning in caught:
+        warnings.warn(warning.message, stacklevel=3)
+    return fits
+
+
+def _check_outputs(curves: Source, out: PathLike | None, plot: PathLike | None) -> None:
+    if plot and Path(plot).suffix.lower() not in PICTURES:
+        raise InputError(f"{plot}: a plot's name must end in {', '.join(PICTURES)}")
+    if out and isinstance(curves, str | Path):
+        source = locate(curves, CURVES_FILE)
+        if Path(out).resolve() == source.resolve():
+            raise InputError(f"{out} holds the curves; save the formulas under another name")

@@ -1,0 +1,28 @@
+"""formulas.json. Opening it needs no search engine and runs no code from the file."""
+
+from collections.abc import Iterable
+
+from noiseperf.errors import InputError
+from noiseperf.formulas.curves import locate
+from noiseperf.formulas.document import from_json, to_json
+from noiseperf.formulas.result import Fit, Fits, fit_of
+from noiseperf.io.files import PathLike, write_text
+from noiseperf.io.tables import read_bytes
+
+FORMULAS_FILE = "formulas.json"
+
+
+def save_fits(fits: Iterable[Fit], path: PathLike) -> None:
+    write_text(path, to_json([fit.to_dict() for fit in fits]))
+
+
+def load_fits(path: PathLike) -> Fits:
+    """The formulas of a file, a study's folder, `conll2003` or `published`.
+
+    Damaged ones are left out with a warning.
+    """
+    file = locate(path, FORMULAS_FILE)
+    if not file.is_file():
+        raise InputError(f"{file}: no such file; `noiseperf fit CURVES --out FILE` writes one")
+    text = read_bytes(file).decode("utf-8-sig", errors="replace")
+    return Fits(from_json(text, str(file), fit_of))

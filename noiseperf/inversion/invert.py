@@ -1,0 +1,149 @@
+"""From an observed score to the noise levels that could have given it."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+
+from noiseperf.errors import InputError
+from noiseperf.formulas.bands import Band, band_of, sampling_deviation
+from noiseperf.formulas.curves import score_column
+from noiseperf.formulas.points import reach_of
+from noiseperf.formulas.uncertainty import checked_confidence, critical_value
+from noiseperf.inversion import noise_type
+from noiseperf.inversion.branches import levels_that_fit
+from noiseperf.inversion.class_reports import ClassScores, ReportSource, read_report
+from noiseperf.inversion.known_curves import Curve, CurveSource, clean_score, open_curves, select
+from noiseperf.inversion.result import Estimate, Estimates
+
+
+def estimate_noise(
+    f1: float | None = None,
+    *,
+    report: ReportSource | None = None,
+    noise: str | Sequence[str] | None = None,
+    method: str | None = None,
+    curves: CurveSource = "conll2003",
+    scored_on: str = "clean",
+    clean_f1: float | None = None,
+    test_size: int | None = None,
+    confidence: float = 0.9,
+) -> Estimates:
+    """The levels of each noise family that fit a score (0-100), or a `report` of per-class scores.
+
+    `curves` is a study's folder, a table, a formulas file, fits, `conll2003` or `published`.
+    `scored_on` says whether the test labels were clean, or as noisy as the training labels.
+    `clean_f1` is what your model scores when trained on clean labels, if it is not the curves'
+    model, and `test_size` the number of entities (or texts) in your test set, if it is not theirs.
+    """
+    _check(f1, report, clean_f1, test_size, confidence)
+    score_column(scored_on)
+    scores = None if report is None else read_report(report)
+    every = open_curves(curves, scored_on)
+    chosen = select(every, noise, method)
+    factors = [clean_f1 / clean_score(curve, every) if clean_f1 else 1.0 for curve in chosen]
+    notes: list[str] = []
+    if scores:
+        rows = _from_report(scores, chosen, factors, test_size, confidence, notes)
+        f1 = scores.f1
+    else:
+        assert f1 is not None
+        adjusted = [
+            _band(*pair, test_size, confidence) for pair in zip(chosen, factors, strict=True)
+        ]
+        rows = [row for band in adjusted for row in levels_that_fit(band, f1)]
+        notes += _score_notes(rows, adjusted, f1)
+    notes += _curve_notes(chosen, curves, clean_f1)
+    name = str(curves) if isinstance(curves, str | Path) else "the given curves"
+    return Estimates(rows, float(f1), scored_on, confidence, name, notes)
+
+
+def bands(
+    curves: CurveSource, scored_on: str = "clean", confidence: float = 0.9
+) -> dict[str, Band]:
+    """Each curve's band, by title: the levels that fit a score are those whose band holds it."""
+    return {c.title: band_of(c.formula(), confidence) for c in open_curves(curves, scored_on)}
+
+
+def _band(curve: Curve, factor: float, test_size: int | None, confidence: float) -> Band:
+    band = band_of(curve.formula(), confidence).scaled(factor)
+    if test_size is None:
+        return band
+    return band.widened(
+        critical_value(confidence, np.inf) * sampling_deviation(band.mean, test_size)
+    )
+
+
+def _from_report(
+    report: ClassScores,
+    curves: list[Curve],
+    factors: list[float],
+    test_size: int | None,
+    confidence: float,
+    notes: list[str],
+) -> list[Estimate]:
+    scored_on = curves[0].origin.scored_on
+    shared = noise_type.shared_classes(report, curves[0].rows or {}, scored_on)
+    if unknown := [name for name in report.classes if name not in shared]:
+        notes.append(f"The curves lack {', '.join(unknown)}, so those scores were not used.")
+    paths = []
+    for curve, factor in zip(curves, factors, strict=True):
+        assert curve.rows
+        scores = noise_type.class_scores(curve.rows, list(shared.values()), scored_on)
+        paths.append(noise_type.path_of(curve.origin, curve.rows["level"], scores).scaled(factor))
+    observed = np.ravel([report.classes[name] for name in shared])
+    rows = noise_type.rank(paths, observed, confidence, test_size)
+    if rows[0].level is None:
+        notes.append("Cannot tell: no family comes near these scores, so the ranking means little.")
+    return rows
+
+
+def _score_notes(rows: list[Estimate], adjusted: list[Band], f1: float) -> list[str]:
+    families = {row.noise for row in rows if row.level is not None}
+    if len(families) > 1:
+        return ["One score cannot tell these families apart; per-class scores (--report) can."]
+    if families:
+        return []
+    lowest, highest = min(b.mean.min() for b in adjusted), max(b.mean.max() for b in adjusted)
+    remedy = "; for a stronger model, give its score without noise (--clean-f1)" * int(f1 > highest)
+    return [f"These curves run from {highest:.1f} down to {lowest:.1f}{remedy}."]
+
+
+def _curve_notes(chosen: list[Curve], source: CurveSource, clean_f1: float | None) -> list[str]:
+    notes = []
+    if any(curve.fit and curve.fit.published for curve in chosen):
+        notes.append("These are published values (Khoo et al., ESANN 2021), not measured here.")
+    elif isinstance(source, str) and source == "conll2003" and not clean_f1:
+        notes.append(
+            "The curves are of one small tagger on CoNLL-2003; for another, see --clean-f1."
+        )
+    if clean_f1:
+        notes.append(
+            f"The curves are rescaled to a clean F1 of {clean_f1:g}. Another model's curve also "
+            "differs in shape, so these intervals are too narrow; a study of your model mends that."
+        )
+    if any(curve.origin.noise == "realistic" for curve in chosen):
+        notes.append("realistic's level is entity noise / 100; a matrix's is its chance of a flip.")
+    for curve in chosen:
+        low, high = reach_of(curve.points.levels)
+        if high - low < 1:
+            notes.append(f"{curve.title} was measured at levels {low:g} to {high:g} only.")
+    return notes
+
+
+def _check(
+    f1: float | None,
+    report: ReportSource | None,
+    clean_f1: float | None,
+    test_size: int | None,
+    confidence: float,
+) -> None:
+    if (f1 is None) == (report is None):
+        raise InputError("give either a score (f1) or per-class scores (report)")
+    if f1 is not None and not 0 <= f1 <= 100:
+        raise InputError(f"f1 must lie between 0 and 100; got {f1:g}")
+    if clean_f1 is not None and not 0 < clean_f1 <= 100:
+        raise InputError(f"clean_f1 must be above 0 and at most 100; got {clean_f1:g}")
+    if test_size is not None and not 1 <= test_size <= 10**12:
+        raise InputError(f"test_size counts entities or texts, from 1 to 10^12; got {test_size}")
+    checked_confidence(confidence)

@@ -1,0 +1,145 @@
+"""What an inversion may read: measured trials, or formulas fitted before."""
+
+import warnings
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from itertools import chain
+from pathlib import Path
+from typing import TypeAlias
+
+import numpy as np
+
+from noiseperf.errors import InputError, NoiseperfWarning
+from noiseperf.formulas.curves import CURVES_FILE, Columns, Source, locate, matching, read_columns
+from noiseperf.formulas.fitting import UnfitCurveError, each_curve, quick_fit, require_enough
+from noiseperf.formulas.points import REACH, Origin, Points
+from noiseperf.formulas.result import Fit, Fits
+from noiseperf.formulas.storage import FORMULAS_FILE, load_fits
+from noiseperf.io.files import shipped
+
+CurveSource: TypeAlias = "Source | Fit | Sequence[Fit]"
+
+# The one family that is not the identity at level 0, and so never shows the clean score.
+NOISY_AT_ZERO = "mult"
+FEWEST_LEVELS = 5
+
+
+@dataclass(frozen=True, eq=False)
+class Curve:
+    """A curve has a formula, the trials' `rows`, or both."""
+
+    title: str
+    origin: Origin
+    points: Points
+    fit: Fit | None = None
+    rows: Columns | None = None
+
+    def formula(self) -> Fit:
+        """The formula that came with it, or the richest that its points can carry."""
+        if self.fit:
+            return self.fit
+        clean = "type2" if self.points.distinct >= 25 else "type1"
+        form = "noisy" if self.origin.scored_on == "noisy" else clean
+        return quick_fit(self.points, form, self.origin)
+
+
+def open_curves(source: CurveSource, scored_on: str) -> list[Curve]:
+    """Those curves of the source that are scored this way and have enough levels."""
+    if isinstance(source, str | Path) and _holds_formulas_only(source):
+        source = load_fits(source)
+    if isinstance(source, Fit | list | tuple):
+        return _of_fits([source] if isinstance(source, Fit) else source, scored_on)
+    curves, faults = [], []
+    found = (each_curve(read_columns(table), scored_on) for table in _tables(source))
+    for title, origin, points, rows in chain.from_iterable(found):
+        try:
+            require_enough(points, FEWEST_LEVELS, "inversion")
+            curves.append(Curve(title, origin, points, rows=rows))
+        except UnfitCurveError as error:
+            faults.append(f"{title} cannot be inverted: {error}")
+    if not curves:
+        raise InputError(faults[0])
+    for fault in faults:
+        warnings.warn(fault, NoiseperfWarning, stacklevel=3)
+    return curves
+
+
+def _tables(source: Source) -> list[Source]:
+    """The shipped curves are the ten matrices and, in a file of its own, realistic noise."""
+    if isinstance(source, str) and source == "conll2003" and not Path(source, CURVES_FILE).exists():
+        return [source, shipped("conll2003/realistic.csv")]
+    return [source]
+
+
+def _holds_formulas_only(source: str | Path) -> bool:
+    table = locate(source, CURVES_FILE)
+    if table.suffix.lower() == ".json":
+        return True
+    return not table.exists() and locate(source, FORMULAS_FILE).is_file()
+
+
+def _of_fits(fits: Sequence[Fit], scored_on: str) -> list[Curve]:
+    """Of several formulas for one curve, the one that tested best."""
+    best: dict[Origin, Fit] = {}
+    for fit in sorted(fits, key=lambda fit: -np.nan_to_num(fit.test_mse, nan=np.inf)):
+        best[fit.origin] = fit
+    chosen = [fit for fit in fits if best[fit.origin] is fit and fit.origin.scored_on == scored_on]
+    if chosen:
+        return [Curve(title, fit.origin, fit.points, fit) for fit, title in Fits(chosen).titled()]
+    if fits and all(fit.published for fit in fits):
+        raise InputError(
+            "the published formulas exist for clean scoring only; for scores on noisy labels use "
+            "--curves conll2003 or a study's folder"
+        )
+    raise InputError(f"none of these formulas is for scores on {scored_on} labels; name a study")
+
+
+def select(
+    curves: list[Curve], noise: str | Sequence[str] | None, method: str | None
+) -> list[Curve]:
+    if len({(curve.origin.noise, curve.origin.method) for curve in curves}) < len(curves):
+        raise InputError(
+            "these curves mix several corpora, models or recipes, and a score is of only one; "
+            "keep that one's rows"
+        )
+    if method is not None:
+        methods = dict.fromkeys(curve.origin.method or "" for curve in curves)
+        if method not in methods:
+            raise InputError(f"no curve has the method {method!r}; these have {', '.join(methods)}")
+        curves = [curve for curve in curves if curve.origin.method == method]
+    known = [curve.origin.noise or "" for curve in curves]
+    # A table of level and f1 alone is of whichever noise the user says.
+    if not noise or not any(known):
+        return curves
+    if isinstance(noise, str):
+        noise = [noise] if noise in known else [name.strip() for name in noise.split(",")]
+    names = matching(noise, known)
+    return [curve for curve in curves if curve.origin.noise in names]
+
+
+def clean_score(curve: Curve, among: list[Curve]) -> float:
+    """What the curve's model scores with no noise: the mean over its curves that start there."""
+    alike = [
+        other
+        for other in among
+        if other.origin.noise != NOISY_AT_ZERO
+        and replace(other.origin, noise=None) == replace(curve.origin, noise=None)
+    ]
+    scores = [other.fit.predict(0.0) for other in alike if other.fit and other.fit.published]
+    scores += [score for other in alike for score in _at_zero(other.points)]
+    if not scores or not np.mean(scores) > 0:
+        raise InputError(
+            f"--clean-f1 needs the curves' own clean score, and {curve.title} has none; "
+            f"add a trial at level 0 of a noise other than {NOISY_AT_ZERO}"
+        )
+    return float(np.mean(scores))
+
+
+def _at_zero(points: Points) -> list[float]:
+    """The scores at level 0, or else the line through the first three levels, taken back to it."""
+    if not len(points) or points.levels[0] > REACH:
+        return []
+    if points.levels[0] == 0:
+        return points.scores[points.ranks == 0].tolist()
+    first = points[points.ranks < 3]
+    return [float(np.polyfit(first.levels, first.scores, 1)[1])]

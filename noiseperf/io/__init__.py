@@ -1,0 +1,1 @@
+"""Safe writes, tables as people save them, results folders and the cache."""

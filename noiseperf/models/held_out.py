@@ -1,0 +1,16 @@
+"""Training that reads all the text, but never sees the labels of some units."""
+
+import numpy as np
+
+from noiseperf.corpus.splits import Flags, Split
+from noiseperf.models.loop import Method, Pass
+from noiseperf.models.model import Model
+
+
+class HeldOut(Method):
+    def __init__(self, hidden: Flags) -> None:
+        super().__init__()
+        self.hidden = hidden
+
+    def plan(self, epoch: int, split: Split, model: Model, rng: np.random.Generator) -> list[Pass]:
+        return [Pass(split, self.criterion, used=~self.hidden)]

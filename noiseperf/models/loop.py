@@ -1,0 +1,120 @@
+"""The one training loop, for every task, model and method."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import cache
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+import stgn
+from noiseperf.corpus.splits import Flags, Split, TaggedSplit
+from noiseperf.models.architecture import Batch
+from noiseperf.models.model import Model
+from noiseperf.models.recipes import Recipe
+
+IGNORED = -100
+
+
+@dataclass(frozen=True)
+class Pass:
+    """One shuffled pass over a split. The criterion's ids are the split's unit positions."""
+
+    split: Split
+    criterion: nn.Module
+    used: Flags | None = None  # units outside it are ignored; a batch with none in it is skipped
+
+
+class Method:
+    """Plain training with a criterion. Subclasses change the plan."""
+
+    rate_factor = 1.0  # times the recipe's learning rate
+    passes_over_all = True  # the criterion sees every training unit, under its own id, each epoch
+
+    def __init__(self, criterion: stgn.Criterion | None = None) -> None:
+        self.criterion = stgn.CrossEntropy() if criterion is None else criterion
+
+    def plan(self, epoch: int, split: Split, model: Model, rng: np.random.Generator) -> list[Pass]:
+        """What an epoch (from 0) sees."""
+        return [Pass(split, self.criterion)]
+
+    def after_backward(self, network: nn.Module) -> None:
+        """Runs before gradients are clipped."""
+        self.criterion.after_backward(network.parameters())
+
+
+@cache
+def warm_up() -> None:
+    """A process's first optimiser costs a second of imports, which is no part of a trial's time."""
+    torch.optim.Adam([torch.zeros(1, requires_grad=True)]).step()
+
+
+def train(
+    model: Model,
+    split: Split,
+    recipe: Recipe,
+    method: Method,
+    rng: np.random.Generator,
+    after_epoch: Callable[[Model], None] | None = None,
+) -> None:
+    parameters = [parameter for parameter in model.network.parameters() if parameter.requires_grad]
+    rate = recipe.learning_rate * method.rate_factor
+    optimizer = torch.optim.Adam(parameters, rate, recipe.betas, fused=True)
+    for epoch in range(recipe.epochs):
+        steps = [
+            step
+            for each in method.plan(epoch, split, model, rng)
+            for step in _steps(each, model, rng, parameters[0].device)
+        ]
+        model.network.train()
+        for number, (batch, loss_of) in enumerate(steps):
+            if recipe.decay:
+                done = (epoch + number / len(steps)) / recipe.epochs
+                optimizer.param_groups[0]["lr"] = rate * (1 - done)
+            optimizer.zero_grad()
+            loss_of(model.network(*batch.inputs), batch.ids).backward()
+            method.after_backward(model.network)
+            if recipe.max_gradient_norm:
+                nn.utils.clip_grad_norm_(parameters, recipe.max_gradient_norm, foreach=True)
+            optimizer.step()
+        if after_epoch:
+            after_epoch(model)
+
+
+def _steps(
+    each: Pass, model: Model, rng: np.random.Generator, device: torch.device
+) -> Iterator[tuple[Batch, "_Loss"]]:
+    loss = _Loss(each, device)
+    for batch in model.architecture.batches(each.split, model.batch_size, rng):
+        if each.used is None or each.used[batch.ids.numpy()].any():
+            yield batch, loss
+
+
+class _Loss:
+    """The criterion on the class logits, and a logistic loss on a tagger's boundary logit.
+
+    The boundary is only asked about between two tokens of one class. Flipping classes then
+    leaves its targets alone, and the criterion and matrices deal in classes, not B- and I- tags.
+    """
+
+    def __init__(self, each: Pass, device: torch.device) -> None:
+        split = each.split
+        used = np.ones(len(split.classes), dtype=bool) if each.used is None else each.used
+        self.criterion = each.criterion.to(device).train()
+        self.classes = len(split.labels)
+        self.labels = torch.as_tensor(np.where(used, split.classes, IGNORED), device=device)
+        if isinstance(split, TaggedSplit):
+            asked = split.continues_class(split.classes) & used
+            self.asked = torch.as_tensor(asked, dtype=torch.float32, device=device)
+            self.begins = torch.as_tensor(split.begins, dtype=torch.float32, device=device)
+
+    def __call__(self, outputs: Tensor, ids: Tensor) -> Tensor:
+        ids = ids.to(outputs.device)
+        if outputs.shape[1] == self.classes:
+            return self.criterion(outputs, self.labels[ids], ids)
+        logits, boundary = outputs.split(self.classes, dim=1)
+        boundary_loss = nn.functional.binary_cross_entropy_with_logits(
+            boundary.squeeze(1), self.begins[ids], weight=self.asked[ids]
+        )
+        return self.criterion(logits, self.labels[ids], ids) + boundary_loss

@@ -1,0 +1,52 @@
+"""A network with what it needs to label text."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import nn
+
+from noiseperf.corpus.decoding import decode
+from noiseperf.corpus.splits import Flags, Indices, Split, TaggedSplit
+from noiseperf.models.architecture import Architecture
+
+PREDICTION_BATCH_FACTOR = 4
+
+
+@dataclass(frozen=True)
+class Prediction:
+    text: Split
+    probabilities: NDArray[np.float32]  # (units, classes)
+    boundaries: Flags  # tokens that start a new entity even after one of the same class
+    whole_spans: bool = False  # false for the window model, which labels each token by itself
+
+    @property
+    def split(self) -> Split:
+        """The text with its most probable labels."""
+        if self.whole_spans and isinstance(self.text, TaggedSplit):
+            return self.labelled(decode(self.text, self.probabilities))
+        return self.labelled(self.probabilities.argmax(axis=1))
+
+    def labelled(self, classes: Indices) -> Split:
+        if isinstance(self.text, TaggedSplit):
+            return self.text.relabel(classes, self.boundaries)
+        return self.text.relabel(classes)
+
+
+@dataclass(frozen=True)
+class Model:
+    network: nn.Module
+    architecture: Architecture
+    batch_size: int
+
+    @torch.no_grad()
+    def predict(self, split: Split) -> Prediction:
+        self.network.eval()
+        batches = self.architecture.batches(split, self.batch_size * PREDICTION_BATCH_FACTOR, None)
+        outputs = torch.cat([self.network(*batch.inputs) for batch in batches]).float().cpu()
+        outputs = outputs[torch.cat([batch.ids for batch in batches]).argsort()]
+        classes = len(split.labels)
+        boundaries = (outputs[:, classes:] > 0).any(dim=1)
+        probabilities = outputs[:, :classes].softmax(dim=1).numpy()
+        return Prediction(split, probabilities, boundaries.numpy(), outputs.shape[1] > classes)

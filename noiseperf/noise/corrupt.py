@@ -1,0 +1,86 @@
+"""Write a noisy copy of a file."""
+
+import os
+import warnings
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from noiseperf.corpus.corpus_file import Reading
+from noiseperf.corpus.labels import unite
+from noiseperf.corpus.reading import parse_file, read_file
+from noiseperf.corpus.scoring import entity_noise, unit_noise
+from noiseperf.errors import InputError, NoiseperfWarning
+from noiseperf.io.files import PathLike
+from noiseperf.io.results import refuse_to_overwrite
+from noiseperf.noise.families import NoiseLike, parse_noise
+from noiseperf.noise.spans import SpanNoise
+from noiseperf.noise.token_noise import MatrixNoise
+
+FAR = 2.0  # points of entity noise
+
+
+@dataclass(frozen=True)
+class Corruption:
+    """What was asked and what the file got, in percent. For texts, each figure counts texts."""
+
+    noise: str
+    level: float
+    seed: int
+    task: str
+    asked_token_noise: float | None  # None for span noise, whose level is entity noise / 100
+    token_noise: float
+    entity_noise: float
+    out: str
+
+    def to_dict(self) -> dict[str, Any]:
+        return asdict(self) | ({} if self.task == "tagging" else {"label_noise": self.token_noise})
+
+    def __str__(self) -> str:
+        expected = self.asked_token_noise
+        units = "tokens" if self.task == "tagging" else "labels"
+        lines = [
+            f"Wrote {self.out}: {self.noise} at level {self.level:g}, seed {self.seed}",
+            f"{self.token_noise:.2f}% of {units} are wrong"
+            + ("" if expected is None else f" (expected: {expected:.2f}%)"),
+        ]
+        if self.task == "tagging":
+            asked = f"; asked: {100 * self.level:g}" if expected is None else ""
+            lines.append(f"Entity noise is {self.entity_noise:.2f} (100 − span F1{asked})")
+        return "\n".join(lines)
+
+    __repr__ = __str__
+
+
+def corrupt(
+    file: PathLike, *, noise: NoiseLike, level: float, out: PathLike, seed: int = 0, **reading: Any
+) -> Corruption:
+    """Copy `file` to `out`, in its own format, with noisy labels.
+
+    Files corrupted with one seed share their consistent errors: a name meets one fate in all.
+    """
+    if not 0 <= level <= 1:
+        raise InputError(f"the level is {level:g}; give a fraction from 0 to 1 (30% is 0.3)")
+    refuse_to_overwrite(
+        out, [path for path in (file, noise) if isinstance(path, str | os.PathLike)]
+    )
+    source = read_file(file, **reading)
+    true = source.split
+    family = parse_noise(noise, true.labels)
+    source.write(out, family.corrupt(true, level, np.random.default_rng(seed)))
+    # Measured on the copy: a scheme such as IO cannot hold every labelling.
+    copy = parse_file(Path(out), Reading(**reading, expected_scheme=source.scheme))
+    _, given = unite([true, copy.split])
+    realised = entity_noise(true, given)
+    if isinstance(family, SpanNoise) and abs(realised - 100 * level) > FAR:
+        message = (
+            f"the entity noise is {realised:.1f}, not the {100 * level:g} asked for: "
+            f"the file has too few places for {family.name} errors"
+        )
+        warnings.warn(message, NoiseperfWarning, stacklevel=2)
+    matrix = family.matrix(level) if isinstance(family, MatrixNoise) else None
+    asked = matrix.expected_noise(true.classes) if matrix else None
+    wrong = unit_noise(true, given)
+    return Corruption(family.name, level, seed, true.task, asked, wrong, realised, str(out))

@@ -1,1 +1,0 @@
-"""Study, forecast, compare and diagnose: where the other packages meet."""

@@ -1,0 +1,116 @@
+import pickle
+import string
+
+import numpy as np
+import pytest
+import torch
+import transformers
+
+from noiseperf.corpus.scoring import count
+from noiseperf.corpus.splits import Corpus, TextSplit
+from noiseperf.corpus.tags import from_tags
+from noiseperf.errors import InputError, NoiseperfWarning
+from noiseperf.models.dropout import QuickDropout
+from noiseperf.models.learner import Learner
+from noiseperf.models.recipes import choose_recipe
+
+LETTERS = string.ascii_lowercase
+
+
+def save_encoder(folder, kind):
+    """A random encoder whose pieces are letters, and which reads 22 at most (XLNet: any number)."""
+    pieces = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", *LETTERS, *(f"##{c}" for c in LETTERS)]
+    side = "left" if kind == "xlnet" else "right"
+    vocabulary = {piece: n for n, piece in enumerate(pieces)}
+    transformers.BertTokenizer(vocabulary, padding_side=side).save_pretrained(folder)
+    torch.manual_seed(0)
+    sizes = {"d_head": 16, "d_inner": 16} if kind == "xlnet" else {"max_position_embeddings": 24}
+    config = transformers.AutoConfig.for_model(
+        kind,
+        vocab_size=len(pieces),
+        pad_token_id=0,
+        hidden_size=16,
+        num_hidden_layers=2,
+        num_attention_heads=1,
+        intermediate_size=16,
+        initializer_range=0.1,
+        **sizes,
+    )
+    transformers.AutoModel.from_config(config).save_pretrained(folder)
+    return str(folder)
+
+
+@pytest.fixture(scope="module")
+def encoder(tmp_path_factory):
+    return save_encoder(tmp_path_factory.mktemp("encoder"), "bert")
+
+
+def learner(split, encoder, epochs=1):
+    corpus = Corpus("toy", split, None, split)
+    recipe = choose_recipe(corpus, model=encoder, epochs=epochs, learning_rate=0.01, batch_size=8)
+    return Learner(corpus, recipe, "cpu")
+
+
+def tagged():
+    """Words that start with p are names. Long sentences need several rows; \\x00 has no piece."""
+    rng = np.random.default_rng(0)
+    words = ["pa", "pab", "ab", "b", "bap", "\x00", "a" * 30]
+    sentences = [list(map(str, rng.choice(words[:5], n))) for n in rng.integers(1, 15, 40)]
+    sentences.append(words)
+    return from_tags(sentences, [["B-PER" if w[0] == "p" else "O" for w in s] for s in sentences])
+
+
+def texts():
+    classes = np.arange(48) % 3
+    return TextSplit(tuple("abc"), [f"{'z ' * (n % 5)}{'abc'[n % 3]}" for n in range(48)], classes)
+
+
+def questions():
+    classes = np.arange(48) % 3
+    choices = [tuple("y" if place == right else "n o" for place in range(3)) for right in classes]
+    return TextSplit(tuple("012"), ["q " * (1 + n % 4) for n in range(48)], classes, choices)
+
+
+@pytest.mark.parametrize("make", [tagged, texts, questions])
+def test_each_task_is_learnt(encoder, make):
+    split = make()
+    as_a_worker_gets_it = pickle.loads(pickle.dumps(learner(split, encoder, epochs=10)))
+    assert count(split, as_a_worker_gets_it.train(split).predict(split).split).f1 > 95
+
+
+@pytest.mark.parametrize("kind", ["bert", "roberta", "electra", "distilbert", "albert", "xlnet"])
+def test_the_shortcuts_leave_logits_and_gradients_as_the_stock_models(tmp_path, kind):
+    split, encoder = texts(), save_encoder(tmp_path, kind)
+    architecture = learner(split, encoder).architecture
+    torch.manual_seed(0)
+    ours = architecture.build().eval()
+    torch.manual_seed(0)
+    stock = transformers.AutoModelForSequenceClassification.from_pretrained(encoder, num_labels=3)
+    (batch,) = architecture.batches(split, 48, None)
+    inputs = [split.texts[row] for row in batch.ids]
+    encoded = architecture.tokenizer(inputs, padding=True, return_tensors="pt")
+    expected = stock(encoded["input_ids"], attention_mask=encoded["attention_mask"]).logits
+    found = ours(*batch.inputs)
+    torch.testing.assert_close(found, expected)
+    (found.sum() + expected.sum()).backward()
+    torch.testing.assert_close(
+        ours.encoder.get_input_embeddings().table.weight.grad,
+        stock.get_input_embeddings().weight.grad[architecture.used_pieces],
+    )
+
+
+def test_quick_dropout_drops_its_share_and_keeps_the_mean():
+    torch.manual_seed(0)
+    dropped = QuickDropout(0.3)(torch.ones(333, 301))
+    assert (dropped == 0).float().mean() == pytest.approx(0.3, abs=0.005)
+    assert dropped.mean() == pytest.approx(1, abs=0.01)
+
+
+def test_cut_texts_are_counted(encoder):
+    with pytest.warns(NoiseperfWarning, match="cut at 22 pieces"):
+        learner(TextSplit(("a", "b"), ["a " * 50, "b"], np.arange(2)), encoder)
+
+
+def test_a_folder_without_a_model_is_explained(tmp_path):
+    with pytest.raises(InputError, match=r"did not load .*bilstm"):
+        learner(texts(), str(tmp_path))
