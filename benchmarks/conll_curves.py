@@ -1,4 +1,7 @@
-"""Measure the CoNLL-2003 trials that ship under data/conll2003. Run it again to resume."""
+"""Measure the CoNLL-2003 trials. Run it again to resume.
+
+To publish them, copy curves.csv to data/conll2003, and the others to benchmarks/results/conll2003.
+"""
 
 import argparse
 from pathlib import Path
@@ -7,12 +10,10 @@ import numpy as np
 import pandas as pd
 
 import noiseperf as nf
-from noiseperf.formulas.curves import write_curves
+from noiseperf.io.results import write_table
 from noiseperf.noise.families import parse_noises
 from noiseperf.trials.runner import Runner
 from noiseperf.trials.trial import Trial
-
-DATA = Path(__file__).parents[1] / "data" / "conll2003"
 
 
 def paper_grid(noises):
@@ -47,7 +48,7 @@ TABLES = {
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("corpora", type=Path, help="the folder that holds conll2003/")
-    parser.add_argument("work", help="a folder for the journal")
+    parser.add_argument("work", help="a folder for the journal and the tables")
     parser.add_argument("tables", nargs="+", choices=TABLES)
     parser.add_argument("--jobs", type=int)
     options = parser.parse_args()
@@ -56,7 +57,7 @@ def main():
         plan, model = TABLES[name]
         with Runner(corpus, options.work, model=model, jobs=options.jobs) as runner:
             table = pd.DataFrame(runner.run(plan(parse_noises(None, corpus.train))))
-        write_curves(table, DATA / f"{name}.csv")
+        write_table(table, Path(options.work, f"{name}.csv"))
 
 
 if __name__ == "__main__":

@@ -7,7 +7,8 @@ from pathlib import Path
 import numpy as np
 
 import noiseperf as nf
-from noiseperf.io.files import shipped
+
+RESULTS = Path(__file__).parent / "results" / "conll2003"
 
 
 def report(name, corpus, measured, **recipe):
@@ -30,7 +31,7 @@ def rms(values):
 
 def conll2003(options):
     corpus = nf.load_corpus(options.corpora / "conll2003")
-    report("CoNLL-2003", corpus, nf.read_curves(shipped("conll2003/fresh.csv")))
+    report("CoNLL-2003", corpus, nf.read_curves(RESULTS / "fresh.csv"))
 
 
 def noisyner(options):

@@ -4,6 +4,7 @@ python benchmarks/formulas.py
 """
 
 import warnings
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -13,6 +14,8 @@ from noiseperf.formulas.findings import shared_formula_test, symmetry_test
 from noiseperf.formulas.fitting import fit_curves
 from noiseperf.formulas.storage import load_fits
 from noiseperf.io.files import shipped
+
+RESULTS = Path(__file__).parent / "results" / "conll2003"
 
 
 def constants(ours, theirs):
@@ -58,7 +61,7 @@ def main():
     print(constants(universal, published).to_string(float_format="{:.1f}".format))
     for names in (("f12", "f13"), ("cs", "alt"), ("f14", "f34"), ("uni", "0uni")):
         print(shared_formula_test([universal[name] for name in names]))
-    fresh = read_curves(shipped("conll2003/fresh.csv"))
+    fresh = read_curves(RESULTS / "fresh.csv")
     fresh = fresh[fresh["noise"].isin([fit.noise for fit in published])]
     table = on_fresh_trials(fit_curves("conll2003", "auto"), universal, fresh)
     print(f"\nThe form chosen by cross-validation, on {len(fresh)} fresh trials:")

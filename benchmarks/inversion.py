@@ -18,7 +18,8 @@ from noiseperf.inversion import noise_type
 from noiseperf.inversion.branches import CLIFF, levels_that_fit, steepness
 from noiseperf.inversion.invert import bands, estimate_noise
 from noiseperf.inversion.known_curves import open_curves
-from noiseperf.io.files import shipped
+
+RESULTS = Path(__file__).parent / "results" / "conll2003"
 
 LABELS = ["PER", "ORG", "LOC", "MISC"]
 
@@ -106,7 +107,7 @@ def type_(curves, fresh):
 
 def transfer(curves, fresh):
     """A stronger recipe's scores, read off the default recipe's curves."""
-    large = read_curves(shipped("conll2003/large.csv"))
+    large = read_curves(RESULTS / "large.csv")
     at_zero = (large["level"] == 0) & (large["noise"] != "mult")
     clean = large["f1"][at_zero].mean()
     print(f"{large['recipe'][0]}: clean F1 {clean:.1f}")
@@ -141,7 +142,7 @@ def speed(curves, fresh):
 def main():
     warnings.simplefilter("ignore")
     parts = {part.__name__.strip("_"): part for part in (coverage, small, type_, transfer, speed)}
-    curves, fresh = read_curves("conll2003"), read_curves(shipped("conll2003/fresh.csv"))
+    curves, fresh = read_curves("conll2003"), read_curves(RESULTS / "fresh.csv")
     for name in sys.argv[1:] or parts:
         parts[name](curves, fresh)
 

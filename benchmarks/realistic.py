@@ -1,5 +1,7 @@
 """Measure the CoNLL-2003 curve of `realistic` noise that ships under data/. Run again to resume.
 
+To publish it, copy curves.csv to data/conll2003/realistic.csv.
+
 Also prints what the family is calibrated to: the kinds of error in NoiseBench's real label sets.
 benchmarks/scorecard.py prints how the F1 that they cost compares with this curve.
 """
@@ -8,10 +10,8 @@ import argparse
 from pathlib import Path
 
 import noiseperf as nf
-from noiseperf.formulas.curves import write_curves
 from noiseperf.noise.spans import KINDS, REALISTIC
 
-CURVE = Path(__file__).parents[1] / "data" / "conll2003" / "realistic.csv"
 SETS = ("expert", "crowdbest", "distant", "crowd", "weak", "llm")
 
 
@@ -34,7 +34,6 @@ def main():
     print(f"NoiseBench: {pooled_errors(options.corpora / 'noisebench')}; realistic: {REALISTIC}")
     corpus, levels = options.corpora / "conll2003", "0:0.9:0.03"
     study = nf.study(corpus, noise="realistic", levels=levels, out=options.work, jobs=options.jobs)
-    write_curves(study.curves, CURVE)
     print(study)
 
 

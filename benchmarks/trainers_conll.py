@@ -14,7 +14,7 @@ from matplotlib.figure import Figure
 
 from noiseperf.comparison.plots import PALETTE
 from noiseperf.corpus.loading import load_corpus
-from noiseperf.formulas.curves import write_curves
+from noiseperf.io.results import write_table
 from noiseperf.models.method_names import METHODS
 from noiseperf.models.recipes import RECIPES
 from noiseperf.noise.families import parse_noise
@@ -61,7 +61,7 @@ def cliffs(curves):
     return scores.apply(crossing)
 
 
-def plot(curves):
+def plot(curves, work):
     figure = Figure(figsize=(10, 3.2), layout="constrained")
     for ax, noise in zip(figure.subplots(1, len(CURVES), sharey=True), CURVES, strict=True):
         scores = curves[curves["noise"] == noise].pivot_table("f1", "level", "method")
@@ -71,7 +71,7 @@ def plot(curves):
         ax.spines[["top", "right"]].set_visible(False)
     figure.axes[0].set_ylabel("test F1")
     figure.axes[0].legend(frameon=False)
-    figure.savefig(common.RESULTS / "conll2003-curves.png", dpi=90)
+    figure.savefig(work / "conll2003-curves.png", dpi=90)
 
 
 def main(corpora, work, finished):
@@ -80,12 +80,12 @@ def main(corpora, work, finished):
         shoulders = measure(runner, plan, finished)
         plan = [(n, level, m) for m in METHODS for n in CURVES for level in CURVES[n]]
         curves = measure(runner, plan, finished)
-    write_curves(curves, common.RESULTS / "conll2003-curves.csv")
-    write_curves(shoulders, common.RESULTS / "conll2003-shoulders.csv")
+    write_table(curves, work / "conll2003-curves.csv")
+    write_table(shoulders, work / "conll2003-shoulders.csv")
     table = shoulders.pivot_table("f1", "method", "noise", sort=False)
     print(table.assign(gain=(table - table.loc["ce"]).mean(axis=1)).round(1).to_string())
     print(curves.groupby("noise", sort=False).apply(cliffs).T.round(3))
-    plot(curves)
+    plot(curves, work)
 
 
 if __name__ == "__main__":

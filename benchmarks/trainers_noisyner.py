@@ -18,6 +18,7 @@ import trainers_common as common
 from noiseperf.comparison.result import paired_gain, selected_epoch
 from noiseperf.corpus.loading import load_corpus
 from noiseperf.corpus.splits import Corpus
+from noiseperf.io.results import write_table
 from noiseperf.models.loop import Method
 from noiseperf.models.method_names import METHODS
 from noiseperf.models.recipes import RECIPES
@@ -147,14 +148,14 @@ def main(corpora, work, finished):
         for each in records
         if each["method"] == "ce"
     ]
-    common.write_table(pd.DataFrame(rows), "noisyner.csv")
+    write_table(pd.DataFrame(rows), work / ("noisyner.csv"), digits=5)
     report(pd.DataFrame(rows))
     searched = pd.DataFrame(
         {"model": recipe.model} | row(each, each["method"], each["epochs"])
         for recipe, methods in ((RECIPE, SEARCHED), (WINDOW, PUBLISHED))
         for each in measure(recipe, [trial(sets[3], 0, method) for method in methods])
     )
-    common.write_table(searched, "noisyner-stgn.csv")
+    write_table(searched, work / ("noisyner-stgn.csv"), digits=5)
     print(searched.round(1).to_string())
 
 

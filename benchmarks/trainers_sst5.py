@@ -15,6 +15,7 @@ import trainers_common as common
 
 import stgn
 from noiseperf.corpus.loading import load_corpus
+from noiseperf.io.results import write_table
 from noiseperf.models.loop import Method
 from noiseperf.models.recipes import ENCODER
 from noiseperf.noise.families import parse_noise
@@ -100,7 +101,7 @@ def main(corpora, work, finished, published):
     else:
         rows = small_encoder_rows(corpus, work, finished)
     table = pd.DataFrame(rows).drop_duplicates()
-    common.write_table(table, "sst5-bert-base.csv" if published else "sst5.csv")
+    write_table(table, work / ("sst5-bert-base.csv" if published else "sst5.csv"), digits=5)
     groups = table.rename(columns={"seed": "seeds"}).groupby(["learning_rate", "level", "method"])
     print(groups.mean().assign(seeds=groups.size()).round(1).to_string())
 

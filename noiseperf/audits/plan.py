@@ -3,6 +3,7 @@
 import hashlib
 import json
 import warnings
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -10,14 +11,14 @@ import numpy as np
 
 from noiseperf.audits.sampling import Sample
 from noiseperf.corpus.corpus_file import listing
+from noiseperf.corpus.options import CorpusOptions, ReadingOptions, only
 from noiseperf.corpus.reading import read_file
-from noiseperf.corpus.splits import Split, TaggedSplit
+from noiseperf.corpus.splits import Split, TaggedSplit, item_keys
 from noiseperf.errors import InputError, NoiseperfWarning
 from noiseperf.io.files import PathLike, write_text
 from noiseperf.opinion.labelled import Labelled
 
 FORMAT_VERSION = 1
-READING = ("label_column", "text_column", "label_names", "strict")
 
 
 def plan_path(audit: PathLike) -> Path:
@@ -35,17 +36,9 @@ def write_plan(audit: PathLike, labelled: Labelled, sample: Sample) -> None:
     write_text(plan_path(audit), json.dumps(plan) + "\n")
 
 
-def holds_corrections(audit: PathLike) -> bool:
-    if not (Path(audit).is_file() and plan_path(audit).is_file()):
-        return False
-    return _read_plan(audit)["uncorrected"] != _file_digest(audit)
-
-
-def read_audit(
-    audit: PathLike, labelled: Labelled, reading: dict[str, Any]
-) -> tuple[Sample, Split]:
+def read_audit(audit: PathLike, labelled: Labelled, reading: CorpusOptions) -> tuple[Sample, Split]:
     """The sample and its corrected sentences, less those of splits that are now given as clean."""
-    options = {name: reading[name] for name in READING if name in reading}
+    options = only(ReadingOptions, reading)
     schemes = [file.scheme for parts in labelled.source.parts.values() for file, _ in parts]
     file = read_file(audit, **options, expected_scheme=schemes[0] if schemes else None)
     plan = _read_plan(audit)
@@ -66,7 +59,7 @@ def read_audit(
     if len(rows) < 2 or rows.min() < 0:
         raise InputError(f"{plan_path(audit)} does not fit this corpus; draw the audit again")
     corrected, given = file.split.select(kept), labelled.corpus.train.select(rows)
-    for index, found, drawn in zip(kept, _words(corrected), _words(given), strict=True):
+    for index, found, drawn in zip(kept, item_keys(corrected), item_keys(given), strict=True):
         if found != drawn:
             raise InputError(
                 f"{file.where(int(index))}: expected the text {' '.join(drawn)[:60]!r}; "
@@ -108,13 +101,10 @@ def _read_plan(audit: PathLike) -> dict[str, Any]:
     return {"ids": ids, "weights": weights, **digests}
 
 
-def _words(split: Split) -> list[list[str]]:
-    return split.sentences() if isinstance(split, TaggedSplit) else [*map(str.split, split.texts)]
-
-
 def _text_digest(split: Split) -> str:
     """Of the text alone, so the format and the set of labels may differ."""
-    return hashlib.sha256(json.dumps(_words(split)).encode()).hexdigest()[:16]
+    prompts = split if isinstance(split, TaggedSplit) else replace(split, choices=None)
+    return hashlib.sha256(json.dumps(item_keys(prompts)).encode()).hexdigest()[:16]
 
 
 def _file_digest(path: PathLike) -> str:

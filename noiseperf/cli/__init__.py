@@ -47,7 +47,8 @@ def run(command: click.Command, arguments: list[str] | None = None) -> int:
     except OSError as error:
         return _fail(f"{error.filename}: {error.strerror}" if error.filename else str(error))
     except click.Abort:
-        note("Stopped. Finished trials are kept: the same command resumes.")
+        resumes = (sys.argv[1:] if arguments is None else arguments)[:1] in (["study"], ["compare"])
+        note("Stopped." + " Finished trials are kept: the same command resumes." * resumes)
         return 130
     return 0
 

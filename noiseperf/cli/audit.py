@@ -4,7 +4,7 @@ import click
 
 from noiseperf.cli.corpus_options import corpus_options
 from noiseperf.cli.diagnosis_options import probabilities_option
-from noiseperf.cli.options import json_option, training_options
+from noiseperf.cli.options import force_option, json_option, training_options
 from noiseperf.cli.output import show
 from noiseperf.cli.progress import progress_bar
 
@@ -16,6 +16,7 @@ from noiseperf.cli.progress import progress_bar
 @probabilities_option
 @corpus_options
 @training_options
+@force_option
 @json_option
 def command(corpus: str, as_json: bool, **options: Any) -> None:
     """Draw a sample to correct by hand, for estimate-noise --audit."""

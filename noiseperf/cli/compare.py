@@ -3,7 +3,7 @@ from typing import Any
 import click
 
 from noiseperf.cli.corpus_options import corpus_options
-from noiseperf.cli.options import json_option, training_options
+from noiseperf.cli.options import force_option, json_option, training_options
 from noiseperf.cli.output import show
 from noiseperf.models.method_names import MAX_CANDIDATES, METHODS
 
@@ -41,6 +41,7 @@ from noiseperf.models.method_names import MAX_CANDIDATES, METHODS
 @click.option("--diagnostics", is_flag=True, help="Add STGN's sensitivity and ablation runs.")
 @training_options
 @corpus_options
+@force_option
 @json_option
 def command(as_json: bool, **options: Any) -> None:
     """Compare robust trainers on CORPUS (by default, the sample)."""

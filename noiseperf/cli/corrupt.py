@@ -3,7 +3,7 @@ from typing import Any
 import click
 
 from noiseperf.cli.corpus_options import reading_options
-from noiseperf.cli.options import json_option, seed_option
+from noiseperf.cli.options import force_option, json_option, seed_option
 from noiseperf.cli.output import show
 from noiseperf.io.tables import parse_number
 
@@ -20,6 +20,7 @@ from noiseperf.io.tables import parse_number
 @click.option("--out", required=True, metavar="FILE", help="Where the noisy copy goes.")
 @seed_option
 @reading_options
+@force_option
 @json_option
 def command(file: str, level: str, as_json: bool, **options: Any) -> None:
     """Write a copy of a file, in its own format, with noisy labels."""

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from noiseperf.cli.corpus_options import corpus_options
-from noiseperf.cli.options import together, training_options
+from noiseperf.cli.options import force_option, together, training_options
 
 if TYPE_CHECKING:
     from noiseperf.diagnosis.result import Diagnosis
@@ -22,6 +22,7 @@ diagnosis_options = together(
     click.option("--out", metavar="DIR", help="Write the suspects, matrix, plot and report here."),
     corpus_options,
     training_options,
+    force_option,
 )
 
 

@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from noiseperf.cli.options import json_option, seed_option
+from noiseperf.cli.options import force_option, json_option, seed_option
 from noiseperf.cli.output import show
 from noiseperf.formulas.analysis import analyse
 
@@ -39,6 +39,7 @@ def _names(context: click.Context, option: click.Parameter, text: str | None) ->
     "--plot", type=click.Path(dir_okay=False, path_type=Path), help="Save a PNG, SVG or PDF."
 )
 @seed_option
+@force_option
 @json_option
 def command(curves: str, as_json: bool, **options: Any) -> None:
     """Fit formulas to CURVES: a CSV or xlsx table of level and f1, or a study's folder."""

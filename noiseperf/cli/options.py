@@ -19,6 +19,12 @@ def together(*decorators: Decorator) -> Decorator:
 
 json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
 
+force_option = click.option(
+    "--force",
+    is_flag=True,
+    help="Replace output files that were edited, or are not this command's.",
+)
+
 seed_option = click.option(
     "--seed", type=click.IntRange(0), default=0, show_default=True, help="The first random seed."
 )

@@ -3,7 +3,7 @@ from typing import Any
 import click
 
 from noiseperf.cli.corpus_options import reading_options
-from noiseperf.cli.options import json_option
+from noiseperf.cli.options import force_option, json_option
 from noiseperf.cli.output import show
 
 
@@ -12,6 +12,7 @@ from noiseperf.cli.output import show
 @click.argument("predicted")
 @click.option("--matrix", metavar="FILE", help="Write the transition matrix, for --noise FILE.")
 @reading_options
+@force_option
 @json_option
 def command(gold: str, predicted: str, as_json: bool, **options: Any) -> None:
     """Score predicted or noisy labels against true ones, and sort the errors by kind."""

@@ -3,7 +3,7 @@ from typing import Any
 import click
 
 from noiseperf.cli.corpus_options import corpus_options
-from noiseperf.cli.options import json_option, training_options
+from noiseperf.cli.options import force_option, json_option, training_options
 from noiseperf.cli.output import show
 
 
@@ -16,6 +16,7 @@ from noiseperf.cli.output import show
 @click.option("--methods", default="ce", show_default=True, help="Trainers, such as ce,stgn.")
 @training_options
 @corpus_options
+@force_option
 @json_option
 def command(as_json: bool, **options: Any) -> None:
     """Measure what label noise costs on CORPUS (by default, the sample)."""

@@ -2,8 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
-from pathlib import Path
-from typing import Any
+from typing import Any, Unpack
 
 import numpy as np
 
@@ -22,10 +21,14 @@ from noiseperf.comparison.result import (
     summarise,
 )
 from noiseperf.corpus.loading import CorpusSource, load_corpus
+from noiseperf.corpus.options import CorpusOptions, ReadingOptions, only, spelled_out
 from noiseperf.corpus.splits import Corpus
 from noiseperf.errors import InputError
 from noiseperf.io.files import PathLike
-from noiseperf.io.results import check_folder
+from noiseperf.io.results import (
+    refuse_corpus_folder,
+    results_folder,
+)
 from noiseperf.models.method_names import (
     EPOCHS_TO_ADAPT,
     MAX_CANDIDATES,
@@ -37,7 +40,8 @@ from noiseperf.models.recipes import Recipe, choose_recipe
 from noiseperf.noise.families import Noise, Noises, parse_noises
 from noiseperf.noise.levels import Levels, parse_levels
 from noiseperf.noise.matrix import TransitionMatrix
-from noiseperf.trials.runner import RECIPE_OPTIONS, Runner, split_options
+from noiseperf.trials.options import Options, RecipeOptions, TrainingOptions
+from noiseperf.trials.runner import Runner
 from noiseperf.trials.trial import Record, Trial
 
 DEFAULT_LEVEL = 0.4
@@ -50,6 +54,7 @@ STGN_VARIANTS = (
 )
 
 
+@spelled_out
 def compare(
     corpus: CorpusSource = None,
     *,
@@ -64,7 +69,8 @@ def compare(
     tune: int = 1,
     diagnostics: bool = False,
     out: PathLike | None = None,
-    **options: Any,
+    force: bool = False,
+    **options: Unpack[Options],
 ) -> Comparison:
     """Train each method on the corpus's own labels or, with `noise`, on corrupted ones.
 
@@ -75,7 +81,7 @@ def compare(
     noise, and "auto" otherwise. `diagnostics` adds the runs for STGN's sensitivity and ablation
     plots. `options` are as in `study`.
     """
-    training, reading = split_options(options)
+    training, reading = only(TrainingOptions, options), only(CorpusOptions, options)
     if seeds < 1 or seed < 0 or not 1 <= tune <= MAX_CANDIDATES:
         raise InputError(
             f"seeds is {seeds}, seed {seed} and tune {tune}; "
@@ -89,8 +95,9 @@ def compare(
         parse_rate(noise_rate),
         parse_levels(DEFAULT_LEVEL if levels is None else levels),
     )
-    if out is not None:
-        check_folder(Path(out), corpus, FILES.values())
+    refuse_corpus_folder(out, corpus)
+    inputs = [corpus, noise, matrix, clean_sample, *reading.values()]
+    outputs = results_folder("compare", out, FILES.values(), inputs=inputs, force=force)
     loaded = load_corpus(corpus, seed=seed, **reading)
     if methods is None:
         methods = _default_methods(loaded, matrix is not None, clean_sample is not None)
@@ -103,12 +110,12 @@ def compare(
     clean = (
         None
         if clean_sample is None
-        else read_clean_sample(clean_sample, loaded.train, **_of_files(reading))
+        else read_clean_sample(clean_sample, loaded.train, **only(ReadingOptions, reading))
     )
     knowledge = Knowledge(rate, parse_matrix(matrix, loaded.labels), clean, training)
     selection = "clean dev" if "dev" in loaded.clean else "noisy dev"
     entries = [_Entry(name, *condition, name) for condition in conditions for name in names]
-    lengthened: dict[str, Any] = training | {"epochs": _epochs(loaded, training)}
+    lengthened: TrainingOptions = training | {"epochs": _epochs(loaded, training)}
     with Runner(loaded, out, **lengthened) as runner:
         runner.require_test()
         warn_if_too_short(names, runner.recipe.epochs)
@@ -122,7 +129,8 @@ def compare(
         given |= {"noise_rate": noise_rate, "matrix": matrix, "clean_sample": clean_sample}
         given |= {"seeds": seeds, "seed": seed, "tune": tune, "diagnostics": diagnostics}
         page.reproduce("noiseperf compare", corpus, loaded, **given, out=out, **options)
-        write_files(result, page)
+        with outputs.writing():
+            write_files(result, page)
     return result
 
 
@@ -206,9 +214,9 @@ def _methods(methods: str | Iterable[str], corpus: Corpus, diagnostics: bool) ->
     return parse_methods([BASELINE, *asked, *(STGN_VARIANTS if diagnostics else ())], corpus.task)
 
 
-def _epochs(corpus: Corpus, training: dict[str, Any]) -> int:
+def _epochs(corpus: Corpus, training: TrainingOptions) -> int:
     """The user's; or else the recipe's, raised to what STGN needs."""
-    recipe = choose_recipe(corpus, **{k: v for k, v in training.items() if k in RECIPE_OPTIONS})
+    recipe = choose_recipe(corpus, **only(RecipeOptions, training))
     users_own = training.get("epochs") or isinstance(training.get("model"), Recipe)
     return recipe.epochs if users_own else max(recipe.epochs, DEFAULT_EPOCHS)
 
@@ -240,9 +248,3 @@ def _with_dev(corpus: Corpus, seed: int) -> Corpus:
     rows = np.random.default_rng(seed).permutation(len(corpus.train))
     dev, train = (corpus.train.select(np.sort(part)) for part in np.split(rows, [len(rows) // 10]))
     return replace(corpus, train=train, dev=dev)
-
-
-def _of_files(reading: dict[str, Any]) -> dict[str, Any]:
-    return {
-        name: value for name, value in reading.items() if name not in ("dev", "test", "corpora")
-    }

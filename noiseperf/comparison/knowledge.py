@@ -3,13 +3,14 @@
 import warnings
 from collections import defaultdict
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Unpack
 
 import numpy as np
 
 from noiseperf.corpus.labels import with_labels
+from noiseperf.corpus.options import ReadingOptions
 from noiseperf.corpus.reading import read_file
-from noiseperf.corpus.splits import Split, TaggedSplit
+from noiseperf.corpus.splits import Split, item_keys
 from noiseperf.errors import InputError, NoiseperfWarning
 from noiseperf.io.files import PathLike
 from noiseperf.io.tables import parse_number
@@ -17,6 +18,7 @@ from noiseperf.models.method_names import MethodName
 from noiseperf.noise.matrix import TransitionMatrix
 from noiseperf.noise.matrix_file import read_matrix
 from noiseperf.opinion.folds import estimate_transitions
+from noiseperf.trials.options import TrainingOptions
 from noiseperf.trials.runner import Runner
 from noiseperf.trials.trial import Trial
 
@@ -31,7 +33,7 @@ class Knowledge:
     rate: float | str | None
     matrix: TransitionMatrix | str | None
     clean: list[list[int]] | None  # training units, and their true classes
-    training: dict[str, Any]
+    training: TrainingOptions
     _estimates: dict[str, tuple[float, TransitionMatrix]] = field(default_factory=dict)
 
     def tell(self, method: MethodName, trial: Trial, runner: Runner) -> Told:
@@ -100,7 +102,9 @@ def parse_matrix(
     return read_matrix(matrix, labels)
 
 
-def read_clean_sample(path: PathLike, train: Split, **reading: Any) -> list[list[int]]:
+def read_clean_sample(
+    path: PathLike, train: Split, **reading: Unpack[ReadingOptions]
+) -> list[list[int]]:
     """The training units that the file corrects, found by their text, and their true classes."""
     sample = read_file(path, **reading).split
     if sample.task != train.task:
@@ -111,9 +115,11 @@ def read_clean_sample(path: PathLike, train: Split, **reading: Any) -> list[list
             f"use the corpus's labels: {', '.join(train.labels)}"
         )
     places = defaultdict(list)
-    for row, text in enumerate(_texts(train)):
+    for row, text in enumerate(item_keys(train)):
         places[text].append(row)
-    pairs = [(row, places[text].pop(0)) for row, text in enumerate(_texts(sample)) if places[text]]
+    pairs = [
+        (row, places[text].pop(0)) for row, text in enumerate(item_keys(sample)) if places[text]
+    ]
     if not pairs:
         raise InputError(
             f"no text of {path} is in the training split; a clean sample is some of the training "
@@ -125,9 +131,3 @@ def read_clean_sample(path: PathLike, train: Split, **reading: Any) -> list[list
     in_sample, in_train = np.array(pairs).T
     classes = with_labels(sample, train.labels).classes[sample.units_of(in_sample)]
     return [train.units_of(in_train).tolist(), classes.tolist()]
-
-
-def _texts(split: Split) -> list[tuple[object, ...]]:
-    if isinstance(split, TaggedSplit):
-        return [tuple(words) for words in split.sentences()]
-    return list(zip(split.texts, split.choices or split.texts, strict=True))

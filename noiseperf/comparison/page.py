@@ -2,16 +2,11 @@
 
 from pathlib import Path
 
-import pandas as pd
-from filelock import FileLock
-
 from noiseperf.comparison.result import Comparison, readable
-from noiseperf.io.files import PathLike, replacing, write_text
-from noiseperf.io.results import REPORT_FILE
-from noiseperf.io.tables import as_text_cell
+from noiseperf.io.files import PathLike, write_figure
+from noiseperf.io.results import REPORT_FILE, write_table
 from noiseperf.report.page import Page
 
-FORMAT_VERSION = 1
 FILES = {
     "comparison": "comparison.csv",
     "epochs": "epochs.csv",
@@ -41,17 +36,8 @@ def comparison_page(result: Comparison) -> Page:
 
 
 def write_files(result: Comparison, page: Page) -> None:
-    """Under a lock, so that the files always describe one and the same comparison."""
     files = result.files
-    with FileLock(files["report"].with_name(".results.lock")):
-        _write_table(result.to_frame().assign(selection=result.selection), files["comparison"])
-        _write_table(result.epochs, files["epochs"])
-        with replacing(files["diagnostics"]) as scratch:
-            result.plot().savefig(scratch, dpi=110)
-        page.write(files["report"])
-
-
-def _write_table(table: pd.DataFrame, path: Path) -> None:
-    table = table.assign(noise=table["noise"].map(as_text_cell))
-    table.insert(0, "format_version", FORMAT_VERSION)
-    write_text(path, table.to_csv(index=False, float_format="%.6g", lineterminator="\n"))
+    write_table(result.to_frame().assign(selection=result.selection), files["comparison"], digits=6)
+    write_table(result.epochs, files["epochs"], digits=6)
+    write_figure(result.plot(), files["diagnostics"])
+    page.write(files["report"])

@@ -1,12 +1,21 @@
-"""From a tagger's class probabilities to one class a token. Needs no torch."""
+"""From class probabilities to labels."""
 
 import numpy as np
 from numpy.typing import NDArray
 
-from noiseperf.corpus.splits import Indices, TaggedSplit
+from noiseperf.corpus.splits import Flags, Indices, Split, TaggedSplit
 
 # In log-probability; picked on CoNLL-2003's dev split, where it adds about one F1 point.
 MIXED_TYPES_COST = 1.5
+
+
+def likeliest(
+    text: Split, probabilities: NDArray[np.floating], boundaries: Flags | None = None
+) -> Split:
+    """The text with its likeliest labels. `boundaries` part two entities of one type."""
+    if isinstance(text, TaggedSplit):
+        return text.relabel(decode(text, probabilities), boundaries)
+    return text.relabel(probabilities.argmax(axis=1))
 
 
 def decode(text: TaggedSplit, probabilities: NDArray[np.floating]) -> Indices:

@@ -7,7 +7,7 @@ import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, Unpack
 
 import numpy as np
 
@@ -16,6 +16,7 @@ from noiseperf.corpus.corpus_file import CorpusFile, Reading, format_suffix, lis
 from noiseperf.corpus.folders import SPLIT_NAMES, data_files, find_splits
 from noiseperf.corpus.formats.containers import object_records
 from noiseperf.corpus.labels import unite
+from noiseperf.corpus.options import Dataset, ReadingOptions
 from noiseperf.corpus.reading import announce, parse_file, parse_records, united
 from noiseperf.corpus.scoring import items
 from noiseperf.corpus.splits import Corpus, Indices, Split, TaggedSplit, concatenate
@@ -29,7 +30,6 @@ SAMPLES = {"sample": "sample", "sample-topics": "sample/topics"}
 HELD_OUT_SHARE = 0.1  # of one file, for dev and again for test
 
 
-Dataset = Any  # a datasets.Dataset or a pandas.DataFrame; neither library is imported here
 CorpusSource = Corpus | PathLike | Dataset | Mapping[str, Dataset | PathLike] | None
 Part = tuple[CorpusFile, Indices]  # some rows of a file
 
@@ -97,8 +97,9 @@ def load_corpus(
     A column is a name or a number from 1. `label_names` are what labels 0, 1, ... stand for.
     `strict` drops entities whose tags are ill-formed, where conlleval would keep them.
     """
-    columns = {"label_column": label_column, "text_column": text_column}
-    reading: dict[str, Any] = {**columns, "label_names": label_names, "strict": strict}
+    reading = ReadingOptions(
+        label_column=label_column, text_column=text_column, label_names=label_names, strict=strict
+    )
     return open_corpus(source, dev=dev, test=test, seed=seed, corpora=corpora, **reading).corpus
 
 
@@ -110,7 +111,7 @@ def open_corpus(
     seed: int = 0,
     corpora: PathLike | None = None,
     cut: bool = True,
-    **options: Any,
+    **options: Unpack[ReadingOptions],
 ) -> OpenCorpus:
     """As `load_corpus`, for callers that point to lines or write sentences back.
 
@@ -137,7 +138,8 @@ def open_corpus(
         logger.info("%s", note)
     splits = {split: _joined(pieces) for split, pieces in parts.items()}
     notes = [*(note for file in read for note in file.notes), *notes]
-    corpus = Corpus(name, **splits, clean=frozenset(clean), notes=tuple(notes))
+    generated = _sample_at(read[0].path.resolve().parent) == name
+    corpus = Corpus(name, **splits, clean=frozenset(clean), notes=tuple(notes), generated=generated)
     return OpenCorpus(_checked(corpus), parts)
 
 
@@ -182,9 +184,9 @@ def _with_clean(corpus: Corpus, clean: dict[str, Any], reading: Reading) -> Corp
         if file.split.task != corpus.task:
             raise InputError(f"{file.path} is for {file.split.task}; give a {corpus.task} file")
     named = corpus.splits | {split: file.split for split, file in files.items()}
-    splits = dict(zip(named, unite(list(named.values())), strict=True))
+    splits: dict[str, Any] = dict(zip(named, unite(list(named.values())), strict=True))
     notes = (*corpus.notes, *(note for file in files.values() for note in file.notes))
-    return Corpus(corpus.name, **splits, clean=corpus.clean | set(clean), notes=notes)
+    return replace(corpus, **splits, clean=corpus.clean | set(clean), notes=notes)
 
 
 def _locate(source: Any, corpora: PathLike | None) -> tuple[str, dict[str, list[Any]], list[str]]:
@@ -194,7 +196,9 @@ def _locate(source: Any, corpora: PathLike | None) -> tuple[str, dict[str, list[
     if source is not None and not isinstance(source, str | os.PathLike):
         return "dataset", {"all": [source]}, []
     if source is not None and Path(source).exists():
-        return _name_of(Path(source).resolve()), *_in_path(Path(source))
+        path = Path(source).resolve()
+        name = _sample_at(path) or (path.name if path.is_dir() else path.name.split(".")[0])
+        return name, *_in_path(Path(source))
     name = "sample" if source is None else str(source)
     if name in SAMPLES:
         return name, _in_path(shipped(SAMPLES[name]))[0], ["The sample is generated, not real text"]
@@ -210,13 +214,8 @@ def _locate(source: Any, corpora: PathLike | None) -> tuple[str, dict[str, list[
     return name, _in_path(Path(corpora, name))[0], terms
 
 
-def _name_of(path: Path) -> str:
-    """The samples' names are theirs alone: they choose a recipe that needs no download."""
-    for name, folder in SAMPLES.items():
-        if path == shipped(folder).resolve():
-            return name
-    name = path.name if path.is_dir() else path.name.split(".")[0]
-    return f"{path.parent.name}/{path.name}" if name.startswith("sample") else name
+def _sample_at(folder: Path) -> str | None:
+    return next((name for name, at in SAMPLES.items() if shipped(at).resolve() == folder), None)
 
 
 def _in_path(path: Path) -> tuple[dict[str, list[Any]], list[str]]:

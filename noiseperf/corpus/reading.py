@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from itertools import zip_longest
 from pathlib import Path
-from typing import Any
+from typing import Unpack
 
 from noiseperf.corpus.corpus_file import CorpusFile, Reading, format_suffix
 from noiseperf.corpus.formats import containers
@@ -20,7 +20,8 @@ from noiseperf.corpus.formats.table_records import table_records
 from noiseperf.corpus.formats.texts import read_texts
 from noiseperf.corpus.formats.token_lists import find_token_fields, read_token_lists
 from noiseperf.corpus.labels import label_key, unite
-from noiseperf.corpus.splits import Split, TaggedSplit
+from noiseperf.corpus.options import ReadingOptions
+from noiseperf.corpus.splits import Split, item_keys
 from noiseperf.errors import InputError, NoiseperfWarning
 from noiseperf.io.files import PathLike
 from noiseperf.io.tables import decode, is_workbook, read_bytes
@@ -31,9 +32,11 @@ JSON_START = re.compile(r'\s*(\[\s*)?\{\s*"')
 COLUMN_SUFFIXES = (".conll", ".conllu", ".iob", ".iob2", ".bio")
 
 
-def read_file(path: PathLike, **reading: Any) -> CorpusFile:
-    """Read one file unsplit, and say what was read. The options are those of `Reading`."""
-    return announce(parse_file(Path(path), Reading(**reading)))
+def read_file(
+    path: PathLike, *, expected_scheme: str | None = None, **reading: Unpack[ReadingOptions]
+) -> CorpusFile:
+    """Read one file unsplit, and say what was read."""
+    return announce(parse_file(Path(path), Reading(**reading, expected_scheme=expected_scheme)))
 
 
 def announce(file: CorpusFile) -> CorpusFile:
@@ -98,7 +101,9 @@ def _kind(split: Split) -> str:
     return "tagged sentences" if split.task == "tagging" else "classified texts"
 
 
-def read_pair(gold: PathLike, predicted: PathLike, **reading: Any) -> tuple[CorpusFile, CorpusFile]:
+def read_pair(
+    gold: PathLike, predicted: PathLike, **reading: Unpack[ReadingOptions]
+) -> tuple[CorpusFile, CorpusFile]:
     """Two labellings of the same text, over one label set."""
     first = read_file(gold, **reading)
     first, second = united([first, read_file(predicted, **reading, expected_scheme=first.scheme)])
@@ -108,7 +113,9 @@ def read_pair(gold: PathLike, predicted: PathLike, **reading: Any) -> tuple[Corp
 
 def check_same_text(first: CorpusFile, second: CorpusFile) -> None:
     remedy = "both files must hold the same text in the same order"
-    for row, (left, right) in enumerate(zip_longest(_pieces(first.split), _pieces(second.split))):
+    for row, (left, right) in enumerate(
+        zip_longest(item_keys(first.split), item_keys(second.split))
+    ):
         if left == right:
             continue
         if left is None or right is None:
@@ -121,12 +128,3 @@ def check_same_text(first: CorpusFile, second: CorpusFile) -> None:
             for file, pieces in ((second, right), (first, left))
         ]
         raise InputError(f"{places[0]} where {places[1]}; {remedy}")
-
-
-def _pieces(split: Split) -> list[list[str]]:
-    if isinstance(split, TaggedSplit):
-        return split.sentences()
-    choices = split.choices or [()] * len(split)
-    return [
-        " ".join([text, *more]).split() for text, more in zip(split.texts, choices, strict=True)
-    ]

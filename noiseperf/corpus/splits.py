@@ -160,6 +160,7 @@ class Corpus:
     test: Split | None = None
     clean: frozenset[str] = frozenset()  # splits that the user vouched for: "dev", "test"
     notes: tuple[str, ...] = ()  # what was read: sizes, scheme, repairs
+    generated: bool = False  # its words are invented, so pretrained models know nothing of them
 
     @property
     def task(self) -> str:
@@ -194,3 +195,11 @@ def with_spans(split: TaggedSplit, spans: Indices) -> TaggedSplit:
     begins = np.zeros(len(split.tokens), dtype=bool)
     begins[spans[:, 0]] = True
     return split.relabel(np.cumsum(steps)[:-1], begins)
+
+
+def item_keys(split: Split) -> list[tuple[str, ...]]:
+    """Each sentence's or text's words: equal for one item, whatever its file's format."""
+    if isinstance(split, TaggedSplit):
+        return [tuple(words) for words in split.sentences()]
+    pairs = zip(split.texts, split.choices or [()] * len(split), strict=True)
+    return [tuple(" ".join([text, *choices]).split()) for text, choices in pairs]

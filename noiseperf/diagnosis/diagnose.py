@@ -1,13 +1,14 @@
 """From a noisy corpus to how noisy it is, what that costs, and what to do."""
 
 from pathlib import Path
-from typing import Any
+from typing import Unpack
 
 import numpy as np
 
 from noiseperf.audits.plan import read_audit
 from noiseperf.audits.sampling import Sample
 from noiseperf.corpus.loading import CorpusSource
+from noiseperf.corpus.options import CorpusOptions, only, spelled_out
 from noiseperf.corpus.splits import Split
 from noiseperf.diagnosis import verdict
 from noiseperf.diagnosis.clean_test import measure_on_test
@@ -17,14 +18,16 @@ from noiseperf.diagnosis.result import FILES, Diagnosis
 from noiseperf.errors import InputError
 from noiseperf.formulas.uncertainty import checked_confidence
 from noiseperf.io.files import PathLike
-from noiseperf.io.results import check_report, refuse_to_overwrite
+from noiseperf.io.results import results_folder
 from noiseperf.opinion.folds import OutOfFold, cross_validate
 from noiseperf.opinion.labelled import Labelled, open_labelled
 from noiseperf.opinion.opinion import Floats
 from noiseperf.opinion.probabilities import Probabilities, read_probabilities
-from noiseperf.trials.runner import Runner, split_options
+from noiseperf.trials.options import Options, TrainingOptions
+from noiseperf.trials.runner import Runner
 
 
+@spelled_out
 def diagnose(
     corpus: CorpusSource = None,
     *,
@@ -34,7 +37,8 @@ def diagnose(
     confidence: float = 0.9,
     seed: int = 0,
     out: PathLike | None = None,
-    **options: Any,
+    force: bool = False,
+    **options: Unpack[Options],
 ) -> Diagnosis:
     """Estimate the noise in all of a corpus's splits, but for a clean `test` or `dev` file.
 
@@ -43,13 +47,11 @@ def diagnose(
     labels, if you know. With `out`, the suspects, matrix, plot and report are written there.
     `options` are those of training (model, vectors, jobs, ...) and of `load_corpus`.
     """
-    _check(clean_f1, confidence, out)
-    training, reading = split_options(options)
+    _check(clean_f1, confidence)
+    training, reading = only(TrainingOptions, options), only(CorpusOptions, options)
     labelled = open_labelled(corpus, **reading)
-    if out is not None:
-        for name in FILES.values():
-            refuse_to_overwrite(Path(out) / name, [*labelled.paths, *filter(None, [audit])])
-        check_report(Path(out), FILES.values())
+    inputs = [*labelled.paths, audit, probabilities]
+    outputs = results_folder("estimate-noise", out, FILES.values(), inputs=inputs, force=force)
     labelled, audited, own = _read_evidence(labelled, audit, probabilities, reading)
     whole, given = labelled.corpus, labelled.corpus.train
     with Runner(whole, **training) as runner:
@@ -63,12 +65,13 @@ def diagnose(
         evidence,
         recipe=str(runner.recipe) if own is None or test else None,
         own_probabilities=own is not None,
-        command=verdict.compare_command(evidence, corpus, options | _missing_test(labelled)),
+        command=verdict.compare_command(evidence, corpus, {**options, **_missing_test(labelled)}),
         out=None if out is None else Path(out),
     )
     if result.out:
         arguments |= {"confidence": confidence, "seed": seed, "out": out, **options}
-        write_diagnosis(result, result.out, labelled.source.corpus, corpus, arguments)
+        with outputs.writing():
+            write_diagnosis(result, result.out, labelled.source.corpus, corpus, arguments)
     return result
 
 
@@ -76,7 +79,7 @@ def _read_evidence(
     labelled: Labelled,
     audit: PathLike | None,
     probabilities: Probabilities | None,
-    reading: dict[str, Any],
+    reading: CorpusOptions,
 ) -> tuple[Labelled, tuple[Sample, Split] | None, Floats | None]:
     """An audit may bring labels that the corpus lacks; then all three take them on."""
     given = labelled.corpus.train
@@ -97,9 +100,7 @@ def _missing_test(labelled: Labelled) -> dict[str, str]:
     return {} if corpus.test is not None or cuttable else {"test": "CLEAN_TEST_FILE"}
 
 
-def _check(clean_f1: float | None, confidence: float, out: PathLike | None) -> None:
+def _check(clean_f1: float | None, confidence: float) -> None:
     checked_confidence(confidence)
     if clean_f1 is not None and not 0 < clean_f1 <= 100:
         raise InputError(f"clean_f1 must be above 0 and at most 100; got {clean_f1:g}")
-    if out is not None and Path(out).is_file():
-        raise InputError(f"{out} is a file; name a folder for the results")

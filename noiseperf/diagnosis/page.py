@@ -5,8 +5,8 @@ from typing import Any
 
 from noiseperf.corpus.splits import Corpus
 from noiseperf.diagnosis.result import FILES, Diagnosis
-from noiseperf.diagnosis.suspects import write_table
-from noiseperf.io.files import replacing
+from noiseperf.io.files import write_figure
+from noiseperf.io.results import write_table
 from noiseperf.noise.matrix_file import write_matrix
 from noiseperf.report.page import Page
 
@@ -16,12 +16,11 @@ SHOWN_SUSPECTS = 50
 def write_diagnosis(
     result: Diagnosis, folder: Path, corpus: Corpus, source: object, arguments: dict[str, Any]
 ) -> None:
-    write_table(result.suspects, folder / FILES["suspects"])
-    write_table(result.sentences, folder / FILES["sentences"])
+    for kind, table in (("suspects", result.suspects), ("sentences", result.sentences)):
+        write_table(table.assign(format_version=1), folder / FILES[kind], digits=4)
     write_matrix(result.matrix, folder / FILES["matrix"])
     figure = result.plot()
-    with replacing(folder / FILES["plot"]) as scratch:
-        figure.savefig(scratch, dpi=110)
+    write_figure(figure, folder / FILES["plot"])
     finding, *rest = result.verdict
     page = Page(f"Label noise in {corpus.name}", finding, result.recipe or "")
     page.text(*rest)

@@ -4,8 +4,6 @@ import numpy as np
 import pandas as pd
 
 from noiseperf.corpus.splits import OUTSIDE, Indices, Split, TaggedSplit, rows_of
-from noiseperf.io.files import PathLike, write_text
-from noiseperf.io.tables import as_text_cell
 from noiseperf.noise.error_kinds import RIGHT, fates
 from noiseperf.noise.spans import KINDS, MISSED, SPURIOUS
 from noiseperf.opinion.labelled import Labelled
@@ -70,8 +68,3 @@ def suspect_sentences(opinion: Opinion, labelled: Labelled) -> pd.DataFrame:
     doubts = -np.expm1(-opinion.surprises)
     columns = {"doubt": doubts, "where": places, "split": names, "row": rows, "text": list(texts)}
     return pd.DataFrame(columns).iloc[opinion.ranking].reset_index(drop=True)
-
-
-def write_table(frame: pd.DataFrame, path: PathLike) -> None:
-    safe = frame.map(lambda cell: as_text_cell(cell) if isinstance(cell, str) else cell)
-    write_text(path, safe.assign(format_version=1).to_csv(index=False, float_format="%.4g"))

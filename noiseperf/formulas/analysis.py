@@ -13,7 +13,8 @@ from noiseperf.formulas.fitting import fit_curves
 from noiseperf.formulas.result import Fits
 from noiseperf.formulas.search.engines import engine_named
 from noiseperf.formulas.storage import save_fits
-from noiseperf.io.files import PathLike, replacing
+from noiseperf.io.files import PathLike, write_figure
+from noiseperf.io.results import Outputs
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -51,8 +52,12 @@ def analyse(
     out: PathLike | None = None,
     plot: PathLike | None = None,
     seed: int = 0,
+    force: bool = False,
 ) -> Analysis:
-    _check_outputs(curves, out, plot)
+    if plot and Path(plot).suffix.lower() not in PICTURES:
+        raise InputError(f"{plot}: a plot's name must end in {', '.join(PICTURES)}")
+    inputs = [locate(curves, CURVES_FILE)] if isinstance(curves, str | Path) else []
+    formulas, picture = (Outputs("fit", [path], inputs=inputs, force=force) for path in (out, plot))
     for engine in search:
         engine_named(engine)
     table = with_noises(read_curves(curves), noise)
@@ -62,10 +67,11 @@ def analyse(
     default = [] if search else ["noisy" if scored_on == "noisy" else "universal"]
     fits = _fits(table, form or default, search, scored_on, seed, effort)
     if out:
-        save_fits(fits, out)
+        with formulas.writing():
+            save_fits(fits, out)
     if plot:
-        with replacing(plot) as scratch:
-            fits.plot().savefig(scratch, dpi=150)
+        with picture.writing():
+            write_figure(fits.plot(), plot, dpi=150)
     return Analysis(
         fits,
         [symmetry_test(fit) for fit in fit_curves(table)] if symmetry else [],
@@ -96,12 +102,3 @@ def _fits(
     for warning in caught:
         warnings.warn(warning.message, stacklevel=3)
     return fits
-
-
-def _check_outputs(curves: Source, out: PathLike | None, plot: PathLike | None) -> None:
-    if plot and Path(plot).suffix.lower() not in PICTURES:
-        raise InputError(f"{plot}: a plot's name must end in {', '.join(PICTURES)}")
-    if out and isinstance(curves, str | Path):
-        source = locate(curves, CURVES_FILE)
-        if Path(out).resolve() == source.resolve():
-            raise InputError(f"{out} holds the curves; save the formulas under another name")

@@ -16,8 +16,8 @@ from typing import TYPE_CHECKING, TypeAlias
 import numpy as np
 
 from noiseperf.errors import InputError, NoiseperfWarning
-from noiseperf.io.files import PathLike, shipped, write_text
-from noiseperf.io.tables import MISSING, Table, as_text_cell, parse_number, parse_table, read_table
+from noiseperf.io.files import PathLike, shipped
+from noiseperf.io.tables import MISSING, Table, parse_number, parse_table, read_table
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -73,14 +73,6 @@ def locate(source: PathLike, name: str) -> Path:
     if source in SHIPPED and not (path.is_file() or (path / name).exists()):
         path = shipped(str(source))
     return path / name if path.is_dir() else path
-
-
-def write_curves(frame: "pd.DataFrame", path: PathLike) -> None:
-    table = frame.drop(columns="format_version", errors="ignore")
-    table.insert(0, "format_version", FORMAT_VERSION)
-    for name in table.select_dtypes(exclude="number"):
-        table[name] = table[name].fillna("").astype(str).map(as_text_cell)
-    write_text(path, table.to_csv(index=False, lineterminator="\n", float_format="%.10g"))
 
 
 def score_column(scored_on: str) -> str:

@@ -8,12 +8,12 @@ import numpy as np
 from noiseperf.errors import InputError
 from noiseperf.formulas.bands import Band, band_of, sampling_deviation
 from noiseperf.formulas.curves import score_column
-from noiseperf.formulas.points import reach_of
 from noiseperf.formulas.uncertainty import checked_confidence, critical_value
 from noiseperf.inversion import noise_type
 from noiseperf.inversion.branches import levels_that_fit
 from noiseperf.inversion.class_reports import ClassScores, ReportSource, read_report
 from noiseperf.inversion.known_curves import Curve, CurveSource, clean_score, open_curves, select
+from noiseperf.inversion.notes import curve_notes, score_notes
 from noiseperf.inversion.result import Estimate, Estimates
 
 
@@ -52,8 +52,8 @@ def estimate_noise(
             _band(*pair, test_size, confidence) for pair in zip(chosen, factors, strict=True)
         ]
         rows = [row for band in adjusted for row in levels_that_fit(band, f1)]
-        notes += _score_notes(rows, adjusted, f1)
-    notes += _curve_notes(chosen, curves, clean_f1)
+        notes += score_notes(rows, adjusted, f1)
+    notes += curve_notes(chosen, curves, clean_f1)
     name = str(curves) if isinstance(curves, str | Path) else "the given curves"
     return Estimates(rows, float(f1), scored_on, confidence, name, notes)
 
@@ -96,39 +96,6 @@ def _from_report(
     if rows[0].level is None:
         notes.append("Cannot tell: no family comes near these scores, so the ranking means little.")
     return rows
-
-
-def _score_notes(rows: list[Estimate], adjusted: list[Band], f1: float) -> list[str]:
-    families = {row.noise for row in rows if row.level is not None}
-    if len(families) > 1:
-        return ["One score cannot tell these families apart; per-class scores (--report) can."]
-    if families:
-        return []
-    lowest, highest = min(b.mean.min() for b in adjusted), max(b.mean.max() for b in adjusted)
-    remedy = "; for a stronger model, give its score without noise (--clean-f1)" * int(f1 > highest)
-    return [f"These curves run from {highest:.1f} down to {lowest:.1f}{remedy}."]
-
-
-def _curve_notes(chosen: list[Curve], source: CurveSource, clean_f1: float | None) -> list[str]:
-    notes = []
-    if any(curve.fit and curve.fit.published for curve in chosen):
-        notes.append("These are published values (Khoo et al., ESANN 2021), not measured here.")
-    elif isinstance(source, str) and source == "conll2003" and not clean_f1:
-        notes.append(
-            "The curves are of one small tagger on CoNLL-2003; for another, see --clean-f1."
-        )
-    if clean_f1:
-        notes.append(
-            f"The curves are rescaled to a clean F1 of {clean_f1:g}. Another model's curve also "
-            "differs in shape, so these intervals are too narrow; a study of your model mends that."
-        )
-    if any(curve.origin.noise == "realistic" for curve in chosen):
-        notes.append("realistic's level is entity noise / 100; a matrix's is its chance of a flip.")
-    for curve in chosen:
-        low, high = reach_of(curve.points.levels)
-        if high - low < 1:
-            notes.append(f"{curve.title} was measured at levels {low:g} to {high:g} only.")
-    return notes
 
 
 def _check(

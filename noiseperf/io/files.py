@@ -6,8 +6,12 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from importlib.resources import files
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from noiseperf.errors import InputError
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 PathLike = str | os.PathLike[str]
 
@@ -37,6 +41,8 @@ def replacing(path: PathLike) -> Iterator[Path]:
     try:
         yield scratch
         scratch.replace(target)
+    except OSError as error:
+        raise OSError(error.errno, error.strerror or str(error), str(path)) from error
     finally:
         scratch.unlink(missing_ok=True)
 
@@ -45,3 +51,8 @@ def write_text(path: PathLike, text: str) -> None:
     """Write UTF-8 text whole or not at all."""
     with replacing(path) as scratch:
         scratch.write_text(text, encoding="utf-8", newline="")
+
+
+def write_figure(figure: "Figure", path: PathLike, dpi: int = 110) -> None:
+    with replacing(path) as scratch:
+        figure.savefig(scratch, dpi=dpi)

@@ -1,37 +1,153 @@
-"""Results folders: what may be written there, and writing it."""
+"""What a command writes. It replaces only its own files, and only while nobody has changed them.
 
+`.noiseperf/written.json`, beside the files, holds the command and checksum of each.
+"""
+
+import hashlib
+import json
 import os
-from collections.abc import Collection, Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from noiseperf.errors import InputError
-from noiseperf.io.files import PathLike
+from noiseperf.io.files import PathLike, write_text
+from noiseperf.io.tables import as_text_cell
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 REPORT_FILE = "report.html"
 JOURNAL_NAME = "journal.jsonl"
-NOT_OURS = "is not from this command, and would be lost; move it, or change --out"
+TABLE_VERSION = 1
+UNFINISHED = "being written"  # in place of a checksum, so that a killed run can be run again
+
+Ledger = dict[str, list[str]]  # by file: its command and checksum
 
 
-def check_folder(out: Path, corpus: object, results: Collection[str]) -> None:
-    """For a workflow that keeps a journal: without one, files of these names are the user's."""
-    if isinstance(corpus, str | os.PathLike) and Path(corpus).resolve() == out.resolve():
+class Outputs:
+    """The files that a run will write. Make it before the work, so that a refusal comes at once.
+
+    `inputs` are the run's arguments; those that are paths are never replaced, even with `force`.
+    `home` holds the ledger; by default it is the folder of the first file.
+    """
+
+    def __init__(
+        self,
+        command: str,
+        paths: Iterable[PathLike | None],
+        *,
+        inputs: Iterable[object] = (),
+        force: bool = False,
+        home: PathLike | None = None,
+    ) -> None:
+        self.command, self.force = command, force
+        self.paths = [Path(path) for path in paths if path is not None]
+        self.home = Path(home or next((path.parent for path in self.paths), "."))
+        self.inputs = [Path(each) for each in inputs if isinstance(each, str | os.PathLike)]
+        self._ledger_path = self.home / ".noiseperf" / "written.json"
+        self._check()
+
+    @contextmanager
+    def writing(self) -> Iterator[None]:
+        """Write the files in this block. It is locked, so they always describe one run."""
+        from filelock import FileLock
+
+        if not self.paths:
+            yield
+            return
+        with FileLock(self._ledger_path.with_name("lock")):
+            ledger = self._check()
+            before = {path: _checksum(path) for path in self.paths}
+            self._save(ledger | {self._name(path): [self.command, UNFINISHED] for path in before})
+            written = []
+            try:
+                for report in (path for path in self.paths if path.name == REPORT_FILE):
+                    report.unlink(missing_ok=True)  # never left beside newer tables
+                yield
+                written = self.paths
+            finally:
+                written = written or [path for path in before if _checksum(path) != before[path]]
+                self._save(ledger | {self._name(p): [self.command, _checksum(p)] for p in written})
+
+    def _check(self) -> Ledger:
+        for folder in {folder for path in self.paths for folder in path.parents}:
+            if folder.is_file():
+                raise InputError(f"{folder} is a file; name a folder for the results")
+        ledger = self._ledger()
+        for path in filter(Path.exists, self.paths):
+            if not path.is_file():
+                kind = "a folder" if path.is_dir() else "not an ordinary file"
+                raise InputError(f"{path} is {kind}; name a file to write")
+            if any(os.path.exists(each) and each.samefile(path) for each in self.inputs):  # noqa: PTH110  (any length)
+                raise InputError(f"{path} is an input, and would be lost; name another to write")
+            command, checksum = ledger.get(self._name(path), ["", ""])
+            ours = command == self.command
+            if not (self.force or (ours and checksum in (UNFINISHED, _checksum(path)))):
+                fault = "was changed after it was written" if ours else "is not from this command"
+                raise InputError(
+                    f"{path} {fault}, and would be lost; move it, name another, or give --force"
+                )
+        return ledger
+
+    def _ledger(self) -> Ledger:
+        try:
+            stored = json.loads(self._ledger_path.read_bytes())["files"]
+            return {name: [command, checksum] for name, (command, checksum) in stored.items()}
+        except FileNotFoundError:
+            return self._first_release_ledger()
+        except (ValueError, KeyError, TypeError, AttributeError):
+            return {}  # damaged: it vouches for nothing
+
+    def _first_release_ledger(self) -> Ledger:
+        """The first release kept none, and its studies and comparisons must still resume."""
+        present = [path for path in self.paths if path.exists()]
+        tables = any(path.name in ("curves.csv", "comparison.csv") for path in present)
+        resumed = tables and (self.home / JOURNAL_NAME).exists()
+        return {self._name(path): [self.command, UNFINISHED] for path in present if resumed}
+
+    def _save(self, ledger: Ledger) -> None:
+        write_text(self._ledger_path, json.dumps({"format_version": 1, "files": ledger}) + "\n")
+
+    def _name(self, path: Path) -> str:
+        return Path(os.path.relpath(path, self.home)).as_posix()
+
+
+def _checksum(path: Path) -> str:
+    if not path.is_file():
+        return ""
+    with path.open("rb") as stream:
+        return hashlib.file_digest(stream, "sha256").hexdigest()[:16]
+
+
+def results_folder(
+    command: str,
+    out: PathLike | None,
+    names: Iterable[str],
+    *,
+    inputs: Iterable[object],
+    force: bool,
+) -> Outputs:
+    """The files of these names in `out`; none without it."""
+    paths = [] if out is None else [Path(out) / name for name in names]
+    return Outputs(command, paths, inputs=inputs, force=force)
+
+
+def refuse_corpus_folder(out: PathLike | None, corpus: object) -> None:
+    if (
+        out
+        and isinstance(corpus, str | os.PathLike)
+        and Path(corpus).resolve() == Path(out).resolve()
+    ):
         raise InputError(f"{out} is the corpus; name another folder for --out")
-    present = [out / name for name in results if (out / name).exists()]
-    if present and not (out / JOURNAL_NAME).exists():
-        raise InputError(f"{present[0]} {NOT_OURS}")
-    check_report(out, results)
 
 
-def check_report(out: Path, results: Collection[str]) -> None:
-    """Every workflow's page has one name, so one that stands without its other files is not its."""
-    if [name for name in results if (out / name).exists()] == [REPORT_FILE]:
-        raise InputError(f"{out / REPORT_FILE} {NOT_OURS}")
-
-
-def refuse_to_overwrite(out: PathLike | None, inputs: Iterable[PathLike]) -> None:
-    if out is None or not Path(out).exists():
-        return
-    if Path(out).is_dir():
-        raise InputError(f"{out} is a folder; name a file to write")
-    if any(Path(path).exists() and Path(path).samefile(out) for path in inputs):
-        raise InputError(f"{out} is an input, and would be lost; name another file to write")
+def write_table(frame: "pd.DataFrame", path: PathLike, digits: int = 10) -> None:
+    """A CSV file with a `format_version` column, and no cell that a spreadsheet would run."""
+    table = frame.assign(format_version=TABLE_VERSION)
+    if "format_version" not in frame:
+        table = table[["format_version", *frame.columns]]
+    for name in table.select_dtypes(exclude="number"):
+        table[name] = table[name].map(lambda x: as_text_cell(x) if isinstance(x, str) else x)
+    write_text(path, table.to_csv(index=False, lineterminator="\n", float_format=f"%.{digits}g"))

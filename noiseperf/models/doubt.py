@@ -5,11 +5,10 @@ word shapes cannot learn that. If only 30% of the words shaped like names carry 
 most of the other 70% were missed.
 """
 
-from collections import Counter
-
 import numpy as np
 from numpy.typing import NDArray
 
+from noiseperf.corpus.capitals import Capitals
 from noiseperf.corpus.splits import Flags, Indices, TaggedSplit
 
 PRIOR_TOKENS = 5  # pulls the rate of a rare shape toward 0
@@ -49,7 +48,7 @@ def _entity_rates(split: TaggedSplit) -> tuple[NDArray[np.float64], float]:
 def _shapes(split: TaggedSplit) -> Indices:
     first = np.zeros(len(split.tokens), dtype=bool)
     first[split.offsets[:-1]] = True
-    counts = Counter(word for word, starts in zip(split.tokens, first, strict=True) if not starts)
+    counts = Capitals(split.tokens, split.offsets).spellings
 
     def shape(word: str, starts: bool) -> tuple[int, ...]:
         if not word[:1].isupper():

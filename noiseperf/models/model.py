@@ -7,8 +7,8 @@ import torch
 from numpy.typing import NDArray
 from torch import nn
 
-from noiseperf.corpus.decoding import decode
-from noiseperf.corpus.splits import Flags, Indices, Split, TaggedSplit
+from noiseperf.corpus.decoding import likeliest
+from noiseperf.corpus.splits import Flags, Split, TaggedSplit
 from noiseperf.models.architecture import Architecture
 
 PREDICTION_BATCH_FACTOR = 4
@@ -24,14 +24,9 @@ class Prediction:
     @property
     def split(self) -> Split:
         """The text with its most probable labels."""
-        if self.whole_spans and isinstance(self.text, TaggedSplit):
-            return self.labelled(decode(self.text, self.probabilities))
-        return self.labelled(self.probabilities.argmax(axis=1))
-
-    def labelled(self, classes: Indices) -> Split:
-        if isinstance(self.text, TaggedSplit):
-            return self.text.relabel(classes, self.boundaries)
-        return self.text.relabel(classes)
+        if isinstance(self.text, TaggedSplit) and not self.whole_spans:
+            return self.text.relabel(self.probabilities.argmax(axis=1), self.boundaries)
+        return likeliest(self.text, self.probabilities, self.boundaries)
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,6 @@ from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from noiseperf.corpus.loading import SAMPLES
 from noiseperf.corpus.splits import Corpus, TaggedSplit
 from noiseperf.errors import InputError
 
@@ -89,7 +88,7 @@ def choose_recipe(
         return replace(ENCODER, model=name, **overrides)
     if name == "window" and corpus.task != "tagging":
         raise InputError("the window model only tags; use bilstm or an encoder for this corpus")
-    default_vectors = SCRATCH if corpus.name in SAMPLES else DEFAULT_VECTORS
+    default_vectors = SCRATCH if corpus.generated else DEFAULT_VECTORS
     recipe = replace(RECIPES[name], vectors=str(vectors or default_vectors), **overrides)
     return recipe if epochs else replace(recipe, epochs=_enough_epochs(corpus, recipe))
 

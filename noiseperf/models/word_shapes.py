@@ -1,10 +1,9 @@
 """Features of how a word is written, here and elsewhere in the training text."""
 
-from collections import Counter
-
 import numpy as np
 from numpy.typing import NDArray
 
+from noiseperf.corpus.capitals import Capitals
 from noiseperf.corpus.splits import Indices
 
 
@@ -12,13 +11,10 @@ def word_shapes(words: list[str], text: list[str], offsets: Indices) -> NDArray[
     """(words, 12). How often a word is capitalised in mid-sentence tells names from other words,
     also where it starts a sentence or stands in a headline.
     """
-    starts = set(offsets.tolist())
-    inner = [word for position, word in enumerate(text) if position not in starts]
-    lower = Counter(word for word in inner if word.islower())
-    title = Counter(word.lower() for word in inner if word[:1].isupper() and not word.isupper())
+    capitals = Capitals(text, offsets)
 
     def features(word: str) -> list[float]:
-        as_lower, as_title = lower[word.lower()], title[word.lower()]
+        as_lower, as_title = capitals.lower[word.lower()], capitals.title[word.lower()]
         return [
             word.islower(),
             word[:1].isupper(),

@@ -1,20 +1,20 @@
 """Write a noisy copy of a file."""
 
-import os
 import warnings
 from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, Unpack
 
 import numpy as np
 
 from noiseperf.corpus.corpus_file import Reading
 from noiseperf.corpus.labels import unite
+from noiseperf.corpus.options import ReadingOptions, spelled_out
 from noiseperf.corpus.reading import parse_file, read_file
 from noiseperf.corpus.scoring import entity_noise, unit_noise
 from noiseperf.errors import InputError, NoiseperfWarning
 from noiseperf.io.files import PathLike
-from noiseperf.io.results import refuse_to_overwrite
+from noiseperf.io.results import Outputs
 from noiseperf.noise.families import NoiseLike, parse_noise
 from noiseperf.noise.spans import SpanNoise
 from noiseperf.noise.token_noise import MatrixNoise
@@ -54,8 +54,16 @@ class Corruption:
     __repr__ = __str__
 
 
+@spelled_out
 def corrupt(
-    file: PathLike, *, noise: NoiseLike, level: float, out: PathLike, seed: int = 0, **reading: Any
+    file: PathLike,
+    *,
+    noise: NoiseLike,
+    level: float,
+    out: PathLike,
+    seed: int = 0,
+    force: bool = False,
+    **reading: Unpack[ReadingOptions],
 ) -> Corruption:
     """Copy `file` to `out`, in its own format, with noisy labels.
 
@@ -63,13 +71,12 @@ def corrupt(
     """
     if not 0 <= level <= 1:
         raise InputError(f"the level is {level:g}; give a fraction from 0 to 1 (30% is 0.3)")
-    refuse_to_overwrite(
-        out, [path for path in (file, noise) if isinstance(path, str | os.PathLike)]
-    )
+    outputs = Outputs("corrupt", [out], inputs=[file, noise], force=force)
     source = read_file(file, **reading)
     true = source.split
     family = parse_noise(noise, true.labels)
-    source.write(out, family.corrupt(true, level, np.random.default_rng(seed)))
+    with outputs.writing():
+        source.write(out, family.corrupt(true, level, np.random.default_rng(seed)))
     # Measured on the copy: a scheme such as IO cannot hold every labelling.
     copy = parse_file(Path(out), Reading(**reading, expected_scheme=source.scheme))
     _, given = unite([true, copy.split])

@@ -1,14 +1,15 @@
 """Compare two labellings of one text: scores, kinds of error, and the transition matrix."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Unpack
 
 import pandas as pd
 
+from noiseperf.corpus.options import ReadingOptions, spelled_out
 from noiseperf.corpus.reading import read_pair
 from noiseperf.corpus.scoring import Counts, count, count_by_class, entity_noise, unit_noise
 from noiseperf.io.files import PathLike
-from noiseperf.io.results import refuse_to_overwrite
+from noiseperf.io.results import Outputs
 from noiseperf.noise.error_kinds import confusion, errors_by_class, row_shares
 from noiseperf.noise.matrix import TransitionMatrix, matrix_fields
 from noiseperf.noise.matrix_file import write_matrix
@@ -85,15 +86,21 @@ def _fields(counts: Counts) -> dict[str, Any]:
     return {name: getattr(counts, name) for name in names}
 
 
+@spelled_out
 def score(
-    gold: PathLike, predicted: PathLike, *, matrix: PathLike | None = None, **reading: Any
+    gold: PathLike,
+    predicted: PathLike,
+    *,
+    matrix: PathLike | None = None,
+    force: bool = False,
+    **reading: Unpack[ReadingOptions],
 ) -> Score:
     """Score a file of predicted (or noisy) labels against a file of true ones.
 
     With `matrix`, the transition matrix is also written there, as a CSV file that `noise` takes.
     `reading` are the options of `load_corpus` that say how to read a file.
     """
-    refuse_to_overwrite(matrix, [gold, predicted])
+    outputs = Outputs("score", [matrix], inputs=[gold, predicted], force=force)
     true, given = (file.split for file in read_pair(gold, predicted, **reading))
     classes, joint = count_by_class(true, given), confusion(true, given)
     table = dict(zip(true.labels, errors_by_class(true, given).astype(int).tolist(), strict=True))
@@ -105,7 +112,8 @@ def score(
         noise = {"label_noise": unit_noise(true, given)}
     transitions = TransitionMatrix(true.labels, row_shares(joint))
     if matrix is not None:
-        write_matrix(transitions, matrix)
+        with outputs.writing():
+            write_matrix(transitions, matrix)
     absent = tuple(label for label, row in zip(true.labels, joint, strict=True) if not row.any())
     strict = bool(reading.get("strict"))
     return Score(count(true, given), classes, errors, noise, transitions, absent, strict)

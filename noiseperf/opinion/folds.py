@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 from numpy.typing import NDArray
 
-from noiseperf.corpus.decoding import decode
+from noiseperf.corpus.decoding import likeliest
 from noiseperf.corpus.scoring import count
 from noiseperf.corpus.splits import Flags, Indices, Split, TaggedSplit, rows_of
 from noiseperf.models.recipes import SCRATCH
@@ -41,9 +41,7 @@ class OutOfFold:
 
     @cached_property
     def predicted(self) -> Split:
-        if isinstance(self.given, TaggedSplit):
-            return self.given.relabel(decode(self.given, self.probabilities), self.boundaries)
-        return self.given.relabel(self.probabilities.argmax(axis=1))
+        return likeliest(self.given, self.probabilities, self.boundaries)
 
     @property
     def pooled(self) -> NDArray[np.floating]:

@@ -3,12 +3,13 @@
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, Unpack
 
 import numpy as np
 
 from noiseperf.corpus.labels import unite
 from noiseperf.corpus.loading import CorpusSource, OpenCorpus, open_corpus
+from noiseperf.corpus.options import CorpusOptions
 from noiseperf.corpus.splits import Corpus, Split, TaggedSplit, concatenate
 from noiseperf.errors import InputError
 
@@ -30,7 +31,8 @@ class Labelled:
         whole = self.source.corpus
         clean = [split for name, split in whole.splits.items() if name in whole.clean]
         given = concatenate(list(self.noisy.values()))
-        return Corpus(whole.name, given, test=concatenate(clean) if clean else None)
+        test = concatenate(clean) if clean else None
+        return Corpus(whole.name, given, test=test, generated=whole.generated)
 
     @cached_property
     def ids(self) -> list[tuple[str, int]]:
@@ -54,7 +56,7 @@ class Labelled:
         return self.source.where(*self.ids[row])
 
 
-def open_labelled(source: CorpusSource, **reading: Any) -> Labelled:
+def open_labelled(source: CorpusSource, **reading: Unpack[CorpusOptions]) -> Labelled:
     labelled = Labelled(open_corpus(source, cut=False, **reading))
     given, name = labelled.corpus.train, labelled.corpus.name
     if len(given) < MIN_ITEMS:

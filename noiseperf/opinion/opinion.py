@@ -3,14 +3,14 @@
 An item is an entity span or, in classification, a whole text.
 """
 
-from collections import Counter
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
 
-from noiseperf.corpus.decoding import decode
+from noiseperf.corpus.capitals import written_like_names
+from noiseperf.corpus.decoding import likeliest
 from noiseperf.corpus.scoring import items
 from noiseperf.corpus.splits import Flags, Indices, Split, TaggedSplit, rows_of
 from noiseperf.noise.error_kinds import fates
@@ -99,13 +99,13 @@ def form_opinion(
     """
     chances = np.clip(probabilities.astype(float), 1e-9, None)
     if not isinstance(given, TaggedSplit):
-        return Opinion(given, given.relabel(chances.argmax(axis=1)), chances)
+        return Opinion(given, likeliest(given, chances), chances)
     types = chances[:, 1:] / chances[:, 1:].sum(axis=1, keepdims=True)
     entity = _stretched(1 - chances[:, 0], int(np.count_nonzero(given.classes)))
     odds = np.where(written_like_names(given), (1 - NAME_CHANCE) / NAME_CHANCE, 1)
     entity = entity * odds / (entity * odds + 1 - entity)
-    classes = decode(given, np.column_stack([entity <= 0.5, (entity > 0.5)[:, None] * types]))
-    suggested = given.relabel(classes, boundaries)
+    decided = np.column_stack([entity <= 0.5, (entity > 0.5)[:, None] * types])
+    suggested = likeliest(given, decided, boundaries)
     return Opinion(given, suggested, np.column_stack([1 - entity, entity[:, None] * types]))
 
 
@@ -118,20 +118,3 @@ def _stretched(entity: Floats, labelled: int) -> Floats:
     if ceiling - floor > 0.05:  # a model that tells no words apart has nothing to stretch
         entity = (entity - floor) / (ceiling - floor)
     return entity.clip(1e-6, 1 - 1e-6)
-
-
-def written_like_names(split: TaggedSplit) -> Flags:
-    """Capitalised words that the text writes so, in mid-sentence, as often as in lower case.
-
-    It uses no label, so it also points to names that are never labelled.
-    """
-    opens = set(split.offsets.tolist())
-    inner = (word for position, word in enumerate(split.tokens) if position not in opens)
-    lower = Counter(word for word in split.tokens if word.islower())
-    title = Counter(word.lower() for word in inner if word[:1].isupper() and not word.isupper())
-    names = {
-        word
-        for word in set(split.tokens)
-        if word[:1].isupper() and title[word.lower()] >= lower[word.lower()]
-    }
-    return np.array([word in names for word in split.tokens])

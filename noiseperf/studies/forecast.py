@@ -1,12 +1,13 @@
 """The curve of any matrix from six trainings in all."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Unpack
 
 import numpy as np
 import pandas as pd
 
 from noiseperf.corpus.loading import CorpusSource, load_corpus
+from noiseperf.corpus.options import CorpusOptions, only, spelled_out
 from noiseperf.errors import InputError
 from noiseperf.io.cache import Arrays, cached_arrays
 from noiseperf.noise.families import Noises, parse_noises
@@ -14,7 +15,8 @@ from noiseperf.noise.levels import Levels, parse_levels
 from noiseperf.noise.matrix import TransitionMatrix
 from noiseperf.noise.token_noise import MatrixNoise
 from noiseperf.studies.simulator import Floats, Simulator, probe_matrices
-from noiseperf.trials.runner import Runner, split_options
+from noiseperf.trials.options import Options, TrainingOptions
+from noiseperf.trials.runner import Runner
 
 if TYPE_CHECKING:
     from noiseperf.models.learner import Learner
@@ -62,19 +64,20 @@ class Forecast:
         return self.points.copy()
 
 
+@spelled_out
 def forecast(
     corpus: CorpusSource = None,
     noise: Noises | None = None,
     *,
     levels: Levels | None = None,
     seed: int = 0,
-    **options: Any,
+    **options: Unpack[Options],
 ) -> Forecast:
     """Predict clean-test F1 under each matrix, by default at levels 0, 0.05, ..., 1.
 
     The calibration is cached for the corpus, recipe and seed. `options` are those of `study`.
     """
-    training, reading = split_options(options)
+    training, reading = only(TrainingOptions, options), only(CorpusOptions, options)
     wanted = parse_levels("0:1:0.05" if levels is None else levels)
     loaded = load_corpus(corpus, seed=seed, **reading)
     noises = []

@@ -18,7 +18,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.optimize import least_squares
 
-from noiseperf.corpus.decoding import decode
+from noiseperf.corpus.decoding import likeliest
 from noiseperf.corpus.scoring import count, count_by_class
 from noiseperf.corpus.splits import Flags, Split, TaggedSplit
 from noiseperf.noise.matrix import TransitionMatrix
@@ -77,9 +77,7 @@ class Simulator:
         size *= (separation**separation_power)[self._likeliest]
         error = size[:, None] * self._draws * np.sqrt(self.clean @ (rows * (1 - rows)))
         learned = np.maximum((self.clean + drift) @ rows + error, 1e-4)
-        if isinstance(self.test, TaggedSplit):
-            return self.test.relabel(decode(self.test, learned), self.boundaries)
-        return self.test.relabel(learned.argmax(axis=1))
+        return likeliest(self.test, learned, self.boundaries)
 
     def calibrate(self, probe_predictions: Sequence[Split]) -> Floats:
         """The constants under which the simulated probes score most like the trained ones."""

@@ -4,21 +4,26 @@ import warnings
 from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, Unpack
 
 import pandas as pd
-from filelock import FileLock
 
 from noiseperf.corpus.loading import CorpusSource, load_corpus
+from noiseperf.corpus.options import CorpusOptions, only, spelled_out
 from noiseperf.corpus.splits import Corpus
 from noiseperf.errors import InputError, NoiseperfWarning
-from noiseperf.formulas.curves import CURVES_FILE, write_curves
+from noiseperf.formulas.curves import CURVES_FILE
 from noiseperf.formulas.design import MAX_LEVELS, next_levels
 from noiseperf.formulas.fitting import fit_curves
 from noiseperf.formulas.result import Fits
 from noiseperf.formulas.storage import FORMULAS_FILE, save_fits
-from noiseperf.io.files import PathLike, replacing
-from noiseperf.io.results import REPORT_FILE, check_folder
+from noiseperf.io.files import PathLike, write_figure
+from noiseperf.io.results import (
+    REPORT_FILE,
+    refuse_corpus_folder,
+    results_folder,
+    write_table,
+)
 from noiseperf.models.method_names import (
     MethodName,
     parse_method,
@@ -28,9 +33,9 @@ from noiseperf.models.method_names import (
 from noiseperf.noise.families import Noise, Noises, parse_noises
 from noiseperf.noise.levels import Levels, parse_levels
 from noiseperf.noise.spans import SpanNoise
-from noiseperf.report.page import Page
 from noiseperf.studies.page import study_page
-from noiseperf.trials.runner import Runner, split_options
+from noiseperf.trials.options import Options, TrainingOptions
+from noiseperf.trials.runner import Runner
 from noiseperf.trials.trial import Record, Trial
 
 PLOT_FILE = "curves.png"
@@ -78,6 +83,7 @@ class Study:
         return self.fits.plot()
 
 
+@spelled_out
 def study(
     corpus: CorpusSource = None,
     *,
@@ -87,20 +93,23 @@ def study(
     seed: int = 0,
     methods: str | Iterable[str] = "ce",
     out: PathLike | None = None,
-    **options: Any,
+    force: bool = False,
+    **options: Unpack[Options],
 ) -> Study:
     """Measure how F1 falls with the noise level, for each noise and method.
 
     With no `levels`, each curve picks its own. Every level is trained with `seeds` seeds, from
-    `seed` up. With `out`, trials are journalled there and the same call resumes. `options` are
-    those of training (model, vectors, epochs, jobs, ...) and of `load_corpus`.
+    `seed` up. With `out`, trials are journalled there and the same call resumes; `force`
+    replaces results that were edited. `options` are those of training and of `load_corpus`.
     """
-    training, reading = split_options(options)
+    training, reading = only(TrainingOptions, options), only(CorpusOptions, options)
     fixed_levels = None if levels is None else parse_levels(levels)
     if seeds < 1 or seed < 0:
         raise InputError(f"seeds is {seeds} and seed is {seed}; give at least 1 and at least 0")
-    if out is not None:
-        check_folder(Path(out), corpus, FILES.values())
+    refuse_corpus_folder(out, corpus)
+    outputs = results_folder(
+        "study", out, FILES.values(), inputs=[corpus, noise, *reading.values()], force=force
+    )
     loaded = load_corpus(corpus, seed=seed, **reading)
     noises = parse_noises(noise, loaded.train)
     trainers = parse_methods(methods, loaded.task)
@@ -121,7 +130,11 @@ def study(
         page.text(*filter(None, [_told(table)]))
         given = {"noise": noise, "levels": levels, "seeds": seeds, "seed": seed, "methods": methods}
         page.reproduce("noiseperf study", corpus, loaded, **given, out=out, **options)
-        _write(result, page, folder)
+        with outputs.writing():
+            write_table(table, folder / CURVES_FILE)
+            save_fits(result.fits, folder / FORMULAS_FILE)
+            write_figure(result.plot(), folder / PLOT_FILE)
+            page.write(folder / REPORT_FILE)
     return result
 
 
@@ -182,13 +195,3 @@ def _measure(
         for (curve, _), record in zip(plan, records, strict=True):
             curve.records.append(record)
         wanted = [] if levels else [curve.next_levels() for curve in curves]
-
-
-def _write(result: Study, page: Page, folder: Path) -> None:
-    """Under a lock, so that the files always describe one and the same study."""
-    with FileLock(folder / ".results.lock"):
-        write_curves(result.curves, folder / CURVES_FILE)
-        save_fits(result.fits, folder / FORMULAS_FILE)
-        with replacing(folder / PLOT_FILE) as scratch:
-            result.plot().savefig(scratch, dpi=110)
-        page.write(folder / REPORT_FILE)

@@ -1,15 +1,13 @@
 """The one runner: it reuses what the journal holds and runs the rest."""
 
-import inspect
 import warnings
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any, Self, Unpack
 
 import loky
 
-from noiseperf.corpus.loading import load_corpus
 from noiseperf.corpus.scoring import items
 from noiseperf.corpus.splits import Corpus, Split
 from noiseperf.errors import InputError, NoiseperfWarning
@@ -18,26 +16,15 @@ from noiseperf.io.results import JOURNAL_NAME
 from noiseperf.models.recipes import Recipe, choose_recipe
 from noiseperf.trials.cluster import ClusterWorkers
 from noiseperf.trials.journal import Journal
+from noiseperf.trials.options import Progress, RecipeOptions
 from noiseperf.trials.trial import Record, Trial, digest
 from noiseperf.trials.workers import LocalWorkers, Task, Workers
 
 if TYPE_CHECKING:
     from noiseperf.models.learner import Learner
 
-Progress = Callable[[int, int], None]  # tasks done, and expected in all
 
-RECIPE_OPTIONS = ("model", "vectors", "epochs", "learning_rate", "batch_size")
-RUNNER_OPTIONS = (*RECIPE_OPTIONS, "jobs", "device", "scheduler", "progress")
 FEW_TEST_ITEMS = 30
-
-
-def split_options(options: dict[str, Any]) -> tuple[dict[str, Any], dict[str, Any]]:
-    """A workflow's keyword options: those for the Runner, and the rest, for load_corpus."""
-    known = [*RUNNER_OPTIONS, *list(inspect.signature(load_corpus).parameters)[1:]]
-    if unknown := [name for name in options if name not in known]:
-        raise TypeError(f"unexpected argument {unknown[0]!r}; the options are {', '.join(known)}")
-    training = {name: value for name, value in options.items() if name in RUNNER_OPTIONS}
-    return training, {name: value for name, value in options.items() if name not in training}
 
 
 class Runner:
@@ -52,7 +39,7 @@ class Runner:
         device: str | None = None,
         scheduler: Any = None,
         progress: Progress | None = None,
-        **recipe: Any,
+        **recipe: Unpack[RecipeOptions],
     ) -> None:
         if jobs is not None and jobs < 1:
             raise InputError(f"jobs is {jobs}; give 1 or more")

@@ -88,7 +88,7 @@ def test_a_missing_plan_is_named(run):
 
 def test_corrections_and_the_corpus_are_never_overwritten(run):
     before = [Path(name).read_bytes() for name in ("audit.csv", "corpus.csv")]
-    assert "corrections" in run("audit", *OWN, "--size", 8, "--out", "audit.csv").err
+    assert "would be lost" in run("audit", *OWN, "--size", 8, "--out", "audit.csv").err
     assert "is an input" in run("audit", *OWN, "--size", 8, "--out", "corpus.csv").err
     shutil.copy("corpus.csv", "sentences.csv")
     assert "is an input" in run("estimate-noise", "sentences.csv", *OWN[1:], "--out", ".").err

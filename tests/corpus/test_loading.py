@@ -125,7 +125,7 @@ def test_a_path_wins_over_a_name_and_an_unknown_name_lists_the_known(file, tmp_p
     monkeypatch.chdir(tmp_path)
     file(sentences("mine"), "sample/train.txt")
     corpus = load_corpus("sample")
-    assert first_words(corpus.train) == ["mine0"] and corpus.name != "sample"
+    assert first_words(corpus.train) == ["mine0"] and not corpus.generated
     with pytest.raises(InputError, match=r"conll03 is no file.*conll2003"):
         load_corpus("conll03")
 
@@ -134,6 +134,7 @@ def test_the_samples_are_what_their_generator_writes(tmp_path):
     runpy.run_path(str(shipped("sample/generate.py")))["generate"](tmp_path)
     sample = load_corpus()
     assert (sample.name, sample.labels) == ("sample", CONLL_LABELS)
+    assert sample.generated and load_corpus(shipped("sample/topics")).generated
     assert load_corpus(tmp_path).digest == sample.digest
     assert load_corpus(tmp_path / "topics").digest == load_corpus("sample-topics").digest
 

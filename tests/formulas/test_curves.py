@@ -6,7 +6,8 @@ import pandas as pd
 import pytest
 
 from noiseperf.errors import InputError, NoiseperfWarning
-from noiseperf.formulas.curves import read_curves, write_curves
+from noiseperf.formulas.curves import read_curves
+from noiseperf.io.results import write_table
 
 pytestmark = pytest.mark.filterwarnings("error")
 
@@ -79,7 +80,7 @@ def test_bad_tables(tmp_path, text, message):
 def test_what_is_written_reads_back_and_is_no_spreadsheet_formula(tmp_path, name):
     levels = np.random.default_rng(0).random(20).round(6)
     frame = pd.DataFrame({"noise": name, "level": levels, "f1": levels / 2, f"gold:{name}": 7})
-    write_curves(frame, tmp_path / "curves.csv")
+    write_table(frame, tmp_path / "curves.csv")
     again = read_curves(tmp_path)
     pd.testing.assert_frame_equal(again[frame.columns], frame, check_dtype=False)
     pd.testing.assert_frame_equal(read_curves(again), again)

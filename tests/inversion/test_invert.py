@@ -4,10 +4,10 @@ import pytest
 
 from noiseperf.errors import InputError, NoiseperfWarning
 from noiseperf.formulas.bands import sampling_deviation
-from noiseperf.formulas.curves import write_curves
 from noiseperf.formulas.fitting import fit_curves
 from noiseperf.formulas.storage import load_fits, save_fits
 from noiseperf.inversion.invert import bands, estimate_noise
+from noiseperf.io.results import write_table
 
 pytestmark = pytest.mark.filterwarnings("error")
 
@@ -106,7 +106,7 @@ def test_published_formulas_are_inverted_exactly_and_every_family_is_listed():
 
 def test_folders_tables_formula_files_and_fits_agree(tmp_path):
     fits = fit_curves(DENSE)
-    write_curves(DENSE, tmp_path / "study" / "curves.csv")
+    write_table(DENSE, tmp_path / "study" / "curves.csv")
     save_fits(fits, tmp_path / "kept" / "formulas.json")
     sources = ["study", "study/curves.csv", "kept", "kept/formulas.json"]
     for source in [*(tmp_path / name for name in sources), fits, fits[0]]:

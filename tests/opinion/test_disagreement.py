@@ -4,13 +4,14 @@ import numpy as np
 import pytest
 
 import noiseperf as nf
+from noiseperf.corpus.capitals import written_like_names
 from noiseperf.corpus.scoring import entity_noise, unit_noise
 from noiseperf.corpus.splits import TextSplit
 from noiseperf.corpus.tags import from_tags
 from noiseperf.noise.error_kinds import confusion, errors_by_class, row_shares
 from noiseperf.noise.families import parse_noise
 from noiseperf.opinion.folds import OutOfFold
-from noiseperf.opinion.opinion import form_opinion, written_like_names
+from noiseperf.opinion.opinion import form_opinion
 
 
 @pytest.fixture(scope="module")

@@ -133,7 +133,7 @@ def test_nothing_of_the_users_is_overwritten(tmp_path, run):
         "source's suffix": [*corrupt, tmp_path / "copy.jsonl"],
     }.items():
         assert message in run(*command).err
-    assert [path.read_text() for path in tmp_path.iterdir()] == [text]
+    assert [path.read_text() for path in tmp_path.glob("[!.]*")] == [text]
 
 
 def test_numpy_arguments_and_several_matrices_from_python():
