@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any, Unpack
 
 import numpy as np
+from numpy.typing import NDArray
 
 from noiseperf.corpus.labels import unite
 from noiseperf.corpus.loading import CorpusSource, OpenCorpus, open_corpus
@@ -19,6 +20,8 @@ MIN_ITEMS = 30  # sentences or texts, and entities
 @dataclass(frozen=True, eq=False)
 class Labelled:
     source: OpenCorpus
+    # With several annotators, the merged probabilities (units, classes) of `corpus.train`.
+    votes: NDArray[np.float64] | None = None
 
     @cached_property
     def noisy(self) -> dict[str, Split]:
@@ -48,7 +51,11 @@ class Labelled:
         corpus = self.source.corpus
         other, *splits = unite([other, *corpus.splits.values()])
         named: dict[str, Any] = dict(zip(corpus.splits, splits, strict=True))
-        return Labelled(replace(self.source, corpus=replace(corpus, **named))), other
+        votes = self.votes
+        if votes is not None:
+            votes = np.zeros((len(votes), len(other.labels)))
+            votes[:, [other.labels.index(label) for label in corpus.labels]] = self.votes
+        return Labelled(replace(self.source, corpus=replace(corpus, **named)), votes), other
 
     def where(self, row: int, token: int = 0) -> str:
         if origin := self.source.origin(*self.ids[row]):
