@@ -1,4 +1,8 @@
-"""The real label sets of the scorecard, and what is trained on each. Results are cached."""
+"""The real label sets of the scorecards, and what is trained on each. Results are cached.
+
+for labels in label_sets.real_sets(corpora, work, only=["noisebench/crowd", "trec-rules"]):
+    labels.title, labels.given, labels.true, labels.test, labels.vectors
+"""
 
 import json
 from dataclasses import asdict, dataclass
@@ -22,6 +26,23 @@ from noiseperf.trials.runner import Runner
 NOISEBENCH = ("clean", "expert", "crowdbest", "distant", "crowd", "weak", "llm")
 NOISYNER = ("clean", *(f"set{number}" for number in range(1, 8)))
 MULTILINGUAL = "FacebookAI/xlm-roberta-base"
+# Each group's text. Groups that share theirs are no independent evidence.
+TEXTS = {
+    "noisebench": "conll",
+    "conll-crowd": "conll",
+    "conll-distant": "conll",
+    "noisyner": "noisyner",
+    "wikigold-distant": "wikigold",
+    "bc5cdr-dict": "bc5cdr",
+    "bc5cdr-chatgpt": "bc5cdr",
+    "mitrest-uniner": "mitrest",
+    "noisyag-news": "ag-news",
+    "noisyag-annotators": "ag-news",
+    "hausa": "hausa",
+    "trec-rules": "trec",
+    "semeval-mixtral": "semeval",
+    "mr-chatgpt": "mr",
+}
 
 
 @dataclass(eq=False)
@@ -33,6 +54,14 @@ class LabelSet:
     test: Split | None
     vectors: str | None
     work: Path
+
+    @property
+    def title(self):
+        return self.group if self.name == "noisy" else f"{self.group}/{self.name}"
+
+    @property
+    def text(self):
+        return TEXTS.get(self.group, self.name)
 
     @cached_property
     def noise(self):
@@ -121,6 +150,36 @@ def topic_sets(corpora, work):
         for (group, noisy, vectors), splits in groups.items()
         for true, given, test in [unite(splits)]
         for name, labels in (("clean", true), (noisy, given))
+    ]
+
+
+def paired_sets(corpora, work, group):
+    """A folder that holds `clean`, `noisy` and `test`."""
+    paths = [next((corpora / group).glob(f"{name}.?sv")) for name in ("clean", "noisy", "test")]
+    true, given, test = unite([read_file(path).split for path in paths])
+    pairs = (("clean", true), ("noisy", given))
+    return [LabelSet(group, name, true, labels, test, None, work) for name, labels in pairs]
+
+
+def group_sets(corpora, work, group):
+    """The clean twin, then the noisy sets."""
+    if group == "noisebench":
+        return tagged_sets(corpora, work, group, NOISEBENCH)
+    if group == "noisyner":
+        return tagged_sets(corpora, work, group, NOISYNER, MULTILINGUAL)
+    if group in ("noisyag-news", "hausa"):
+        return [each for each in topic_sets(corpora, work) if each.group == group]
+    return paired_sets(corpora, work, group)
+
+
+def real_sets(corpora, work, only=None):
+    """Every real label set and its clean twin. `only` names groups, or titles."""
+    wanted = only or TEXTS
+    return [
+        each
+        for group in dict.fromkeys(name.partition("/")[0] for name in wanted)
+        for each in group_sets(Path(corpora), Path(work), group)
+        if group in wanted or each.title in wanted
     ]
 
 
