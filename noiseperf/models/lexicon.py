@@ -12,8 +12,9 @@ from torch import Tensor, nn
 from noiseperf.corpus.offsets import token_bounds, tokens_at
 from noiseperf.corpus.splits import Corpus, Indices, Split, TaggedSplit
 from noiseperf.models.recipes import SCRATCH, Recipe
-from noiseperf.models.vectors import word_vectors
-from noiseperf.models.word_shapes import word_shapes
+from noiseperf.models.vector_sources import Vectors
+from noiseperf.models.vectors import Reduction, fitted_vectors
+from noiseperf.models.word_shapes import Casing, casing_of, shapes_of
 
 PADDING = 0  # the row of zeros, which also stands for a word that the corpus does not hold
 LEARNED_DIMENSIONS = 32
@@ -21,9 +22,25 @@ FLAG_SCALE = 2  # so that a few flags are heard beside many dimensions
 
 
 @dataclass(frozen=True)
+class Features:
+    """What was counted and fitted on the training text. With it, any word's input can be made."""
+
+    casing: Casing
+    reduction: Reduction | None = None  # None without pretrained vectors
+    usual_flags: NDArray[np.float64] | None = None  # None for a model that takes vectors alone
+
+    def inputs(self, shapes: Vectors, vectors: Vectors, facts: Vectors) -> Vectors:
+        if self.usual_flags is None:
+            return vectors
+        flags = FLAG_SCALE * (np.hstack([shapes, facts]) - self.usual_flags)
+        return np.hstack([vectors, flags], dtype=np.float32)
+
+
+@dataclass(frozen=True)
 class Lexicon:
     rows: dict[str, int]
-    vectors: NDArray[np.float32]  # frozen
+    vectors: Vectors  # frozen
+    features: Features
     learned_rows: Indices | None = None  # each word's row in a table that is trained from scratch
 
     def encode(self, split: Split) -> tuple[Indices, Indices]:
@@ -50,19 +67,19 @@ def build_lexicon(corpus: Corpus, recipe: Recipe) -> Lexicon:
     others = (words_of(split)[0] for split in (corpus.dev, corpus.test) if split is not None)
     words = list(dict.fromkeys(chain(counts, *others)))
     rows = {word: row for row, word in enumerate(words, 1)}
-    shapes = word_shapes(words, train_words, offsets)
+    casing = casing_of(train_words, offsets)
+    shapes = shapes_of(words, casing)
     if recipe.vectors == SCRATCH:
-        return Lexicon(rows, _table(shapes), _learned_rows(words, counts))
-    vectors, facts = word_vectors(str(recipe.vectors), words, counts, recipe.dimensions)
-    if recipe.model == "window":
-        return Lexicon(rows, _table(vectors))
-    flags = np.hstack([shapes, facts])
-    usual = np.average(flags, axis=0, weights=[counts[word] for word in words])
-    return Lexicon(rows, _table(vectors, FLAG_SCALE * (flags - usual)))
+        return Lexicon(rows, _padded(shapes), Features(casing), _learned_rows(words, counts))
+    source = str(recipe.vectors)
+    vectors, facts, reduction = fitted_vectors(source, words, counts, recipe.dimensions)
+    usual = np.average(np.hstack([shapes, facts]), axis=0, weights=[counts[w] for w in words])
+    features = Features(casing, reduction, None if recipe.model == "window" else usual)
+    return Lexicon(rows, _padded(features.inputs(shapes, vectors, facts)), features)
 
 
-def _table(*blocks: NDArray[np.floating]) -> NDArray[np.float32]:
-    return np.pad(np.hstack(blocks, dtype=np.float32), ((1, 0), (0, 0)))
+def _padded(inputs: Vectors) -> Vectors:
+    return np.pad(inputs, ((1, 0), (0, 0)))
 
 
 def _learned_rows(words: list[str], counts: Counter[str]) -> Indices:
@@ -83,10 +100,17 @@ class WordInputs(nn.Module):
         self.width = lexicon.vectors.shape[1]
         self.learned = None
         if lexicon.learned_rows is not None:
-            self.register_buffer("learned_rows", torch.from_numpy(lexicon.learned_rows))
+            self.register_buffer("learned_rows", torch.from_numpy(lexicon.learned_rows), False)
             self.learned = nn.Embedding(lexicon.learned_rows.max() + 1, LEARNED_DIMENSIONS)
             nn.init.normal_(self.learned.weight, std=0.1)
             self.width += LEARNED_DIMENSIONS
+
+    def read(self, lexicon: Lexicon) -> None:
+        """From now on, rows are those of another lexicon with the same features."""
+        device = self.vectors.device
+        self.vectors = torch.from_numpy(lexicon.vectors).to(device)
+        if lexicon.learned_rows is not None:
+            self.learned_rows = torch.from_numpy(lexicon.learned_rows).to(device)
 
     def forward(self, words: Tensor) -> Tensor:
         words = words.to(self.vectors.device)

@@ -2,6 +2,8 @@
 
 import gzip
 import zlib
+from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
@@ -15,40 +17,80 @@ from noiseperf.errors import InputError
 
 Vectors = NDArray[np.float32]
 
-TABLE_NAMES = ("word_embeddings.weight", "wte.weight", "embed_tokens.weight", "shared.weight")
+TABLE_NAMES = (
+    *("word_embeddings.weight", "wte.weight", "embed_tokens.weight", "shared.weight"),
+    *("tok_embeddings.weight", "word_embedding.weight"),  # ModernBERT and XLNet
+)
 
 
-def hub_vectors(model: str, words: list[str]) -> tuple[Vectors, Vectors]:
+@dataclass(frozen=True, eq=False)
+class PieceTable:
     """A word's vector is the mean of its pieces' rows, each weighted by its length."""
-    tokenizer = _tokenizer(_model_file(model, "tokenizer.json"))
-    table = _embedding_table(_model_file(model, "model.safetensors"))
-    written, title, lower = (
-        _pieces(tokenizer, [spell(word) for word in words]) for spell in (str, str.title, str.lower)
-    )
-    # Headlines are in capitals, which tokenizers cut into letters: take a better-known spelling.
-    chosen = [
-        min(spellings, key=len) if word.isupper() else spellings[0]
-        for word, *spellings in zip(words, written, title, lower, strict=True)
-    ]
-    pieces = [piece for word in chosen for piece in word]
-    sizes = np.array([[len(word) for word in form] for form in (chosen, title, lower)]).T
-    spelt = (tokenizer.id_to_token(piece) or "" for piece in pieces)
-    weights = [float(len(text.lstrip("#▁Ġ")) or 1) for text in spelt]
-    sums = torch.nn.functional.embedding_bag(
-        torch.tensor(pieces),
-        table,
-        torch.from_numpy(sizes[:, 0].cumsum() - sizes[:, 0]),
-        mode="sum",
-        per_sample_weights=torch.tensor(weights),
-    )
-    facts = np.column_stack([sizes == 1, np.minimum(sizes[:, 0], 5) / 5])
-    return torch.nn.functional.normalize(sums).numpy(), facts.astype(np.float32, order="C")
+
+    tokenizer: Tokenizer
+    table: NDArray[np.floating]
+
+    def __call__(self, words: list[str]) -> tuple[Vectors, Vectors]:
+        forms = [[spell(word) for word in words] for spell in (str, str.title, str.lower)]
+        pieces_of = self._pieces(list(dict.fromkeys(chain(*forms))))
+        written, title, lower = ([pieces_of[word] for word in form] for form in forms)
+        # Headlines are in capitals, which tokenizers cut into letters: take a better-known form.
+        chosen = [
+            min(spellings, key=len) if word.isupper() else spellings[0]
+            for word, *spellings in zip(words, written, title, lower, strict=True)
+        ]
+        used, positions = np.unique(np.fromiter(chain(*chosen), np.int64), return_inverse=True)
+        sizes = np.array([[len(word) for word in form] for form in (chosen, title, lower)]).T
+        spelt = (self.tokenizer.id_to_token(piece) or "" for piece in used.tolist())
+        weights = np.array([len(text.lstrip("#▁Ġ")) or 1 for text in spelt], np.float32)
+        sums = torch.nn.functional.embedding_bag(
+            torch.from_numpy(positions),
+            torch.from_numpy(self.table[used]).float(),
+            torch.from_numpy(sizes[:, 0].cumsum() - sizes[:, 0]),
+            mode="sum",
+            per_sample_weights=torch.from_numpy(weights[positions]),
+        )
+        facts = np.column_stack([sizes == 1, np.minimum(sizes[:, 0], 5) / 5])
+        return torch.nn.functional.normalize(sums).numpy(), facts.astype(np.float32, order="C")
+
+    def _pieces(self, words: list[str]) -> dict[str, list[int]]:
+        # The space marks the start of a word for byte-level tokenizers; the others drop it.
+        spaced = [f" {word}" for word in words]
+        encodings = self.tokenizer.encode_batch_fast(spaced, add_special_tokens=False)
+        return {word: encoding.ids for word, encoding in zip(words, encodings, strict=True)}
 
 
-def _pieces(tokenizer: Tokenizer, words: list[str]) -> list[list[int]]:
-    # The space marks the start of a word for byte-level tokenizers; the others drop it.
-    encodings = tokenizer.encode_batch([f" {word}" for word in words], add_special_tokens=False)
-    return [encoding.ids for encoding in encodings]
+@dataclass(frozen=True, eq=False)
+class WordTable:
+    """A word that it lacks gets another casing's row, or zeros."""
+
+    rows: dict[str, int]
+    table: NDArray[np.floating]
+
+    def __call__(self, words: list[str]) -> tuple[Vectors, Vectors]:
+        rows = np.array([[self.rows.get(each, -1) for each in _casings(word)] for word in words])
+        found = rows >= 0
+        vectors = self.table[rows[np.arange(len(words)), found.argmax(axis=1)]].astype(np.float32)
+        vectors[~found.any(axis=1)] = 0
+        return vectors, found.astype(np.float32)
+
+
+def _casings(word: str) -> tuple[str, str, str]:
+    return word, word.title(), word.lower()
+
+
+def open_source(source: str, words: list[str], first: int = 0) -> PieceTable | WordTable:
+    """A hub model or its folder, or a GloVe or fastText text file.
+
+    Of a file, only the rows of `words` are kept, and its `first` rows.
+    """
+    if not Path(source).is_file():
+        tokenizer = _tokenizer(_model_file(source, "tokenizer.json"))
+        return PieceTable(tokenizer, _embedding_table(_model_file(source, "model.safetensors")))
+    found = _read_vector_file(source, set(chain.from_iterable(map(_casings, words))), first)
+    if not found:
+        raise InputError(f"{source} has none of the corpus's words; use vectors for its language")
+    return WordTable({word: row for row, word in enumerate(found)}, np.stack([*found.values()]))
 
 
 def _model_file(model: str, name: str) -> str:
@@ -75,30 +117,18 @@ def _tokenizer(path: str) -> Tokenizer:
     return tokenizer
 
 
-def _embedding_table(path: str) -> torch.Tensor:
+def _embedding_table(path: str) -> Vectors:
     try:
         with safe_open(path, framework="pt") as weights:
             names = [name for name in weights.keys() if name.endswith(TABLE_NAMES)]  # noqa: SIM118
             if names:
-                return weights.get_tensor(names[0]).float()
+                return weights.get_tensor(names[0]).float().numpy()
     except SafetensorError as error:
         raise InputError(f"{path} is damaged ({error}); delete it and fetch it again") from error
     raise InputError(f"{path} holds no word-embedding table; name a text model")
 
 
-def file_vectors(path: str, words: list[str]) -> tuple[Vectors, Vectors]:
-    """From a GloVe or fastText text file. A word it lacks gets another casing's row, or zeros."""
-    spellings = [(word, word.title(), word.lower()) for word in words]
-    found = _read_vector_file(path, {spelling for word in spellings for spelling in word})
-    if not found:
-        raise InputError(f"{path} has none of the corpus's words; use vectors for its language")
-    zeros = np.zeros_like(next(iter(found.values())))
-    rows = [next((found[each] for each in word if each in found), zeros) for word in spellings]
-    facts = [[spelling in found for spelling in word] for word in spellings]
-    return np.stack(rows), np.array(facts, dtype=np.float32)
-
-
-def _read_vector_file(path: str, wanted: set[str]) -> dict[str, Vectors]:
+def _read_vector_file(path: str, wanted: set[str], first: int) -> dict[str, Vectors]:
     found: dict[str, Vectors] = {}
     width, number = 0, 0
     opener = gzip.open if path.endswith(".gz") else open
@@ -111,7 +141,7 @@ def _read_vector_file(path: str, wanted: set[str]) -> dict[str, Vectors]:
                 width = width or len(line.split(" ")) - 1
                 if line.count(" ") < max(width, 2):
                     raise ValueError(f"{line.count(' ')} numbers")
-                if line.partition(" ")[0] in wanted:
+                if len(found) < first or line.partition(" ")[0] in wanted:
                     word, *numbers = line.rsplit(" ", width)  # a few GloVe words hold spaces
                     vector = np.array(numbers, dtype=np.float32)
                     if not np.isfinite(vector).all():

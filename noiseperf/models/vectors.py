@@ -5,7 +5,7 @@ import json
 import logging
 import warnings
 from collections import Counter
-from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from noiseperf.errors import NoiseperfWarning
 from noiseperf.io.cache import Arrays, cached_arrays
 from noiseperf.models.recipes import TRAINING_VERSION, source_identity
-from noiseperf.models.vector_sources import Vectors, file_vectors, hub_vectors
+from noiseperf.models.vector_sources import Vectors, open_source
 
 logger = logging.getLogger(__name__)
 
@@ -23,6 +23,14 @@ SPREAD = 0.45
 LEAST_KNOWN = 0.5
 
 
+class Reduction(NamedTuple):
+    centre: Vectors
+    axes: Vectors  # (the source's dimensions, the model's)
+
+    def __call__(self, vectors: Vectors) -> Vectors:
+        return (vectors - self.centre) @ self.axes
+
+
 def word_vectors(
     source: str, words: list[str], counts: Counter[str], dimensions: int
 ) -> tuple[Vectors, Vectors]:
@@ -30,16 +38,25 @@ def word_vectors(
 
     `counts` are those of the training text.
     """
+    return fitted_vectors(source, words, counts, dimensions)[:2]
+
+
+def fitted_vectors(
+    source: str, words: list[str], counts: Counter[str], dimensions: int
+) -> tuple[Vectors, Vectors, Reduction]:
+    """As `word_vectors`, with the reduction that gives any other word its vector."""
     weights = np.array([counts[word] for word in words])
     identity = [TRAINING_VERSION, source_identity(source), dimensions, words, weights.tolist()]
-    name = hashlib.sha256(json.dumps(identity).encode()).hexdigest()[:24]
+    name = hashlib.sha256(json.dumps([*identity, Reduction._fields]).encode()).hexdigest()[:24]
 
     def prepare() -> Arrays:
         logger.info("Preparing word vectors from %s", source)
-        raw, facts = (file_vectors if Path(source).is_file() else hub_vectors)(source, words)
+        raw, facts = open_source(source, words)(words)
         known = np.average(raw.any(axis=1), weights=weights)
+        reduction = fit_reduction(raw, weights, dimensions)
         return {
-            "vectors": reduce(raw, weights, dimensions),
+            **reduction._asdict(),
+            "vectors": reduction(raw),
             "facts": facts,
             "known": np.array([known]),
         }
@@ -50,14 +67,18 @@ def word_vectors(
             f"{source} has vectors for {known:.0%} of the training tokens; is its language right?"
         )
         warnings.warn(message, NoiseperfWarning, stacklevel=2)
-    return stored["vectors"], stored["facts"]
+    return stored["vectors"], stored["facts"], Reduction(stored["centre"], stored["axes"])
 
 
 def reduce(vectors: Vectors, counts: NDArray[np.int64], dimensions: int) -> Vectors:
+    return fit_reduction(vectors, counts, dimensions)(vectors)
+
+
+def fit_reduction(vectors: Vectors, counts: NDArray[np.int64], dimensions: int) -> Reduction:
     """Principal components of the training words, scaled to suit the LSTM's initial weights."""
     weights = (counts**FREQUENCY_POWER / np.sum(counts**FREQUENCY_POWER)).astype(np.float32)
-    centred = vectors - weights @ vectors
-    weighted = centred[counts > 0] * np.sqrt(weights[counts > 0, None])
+    centre = weights @ vectors
+    weighted = (vectors[counts > 0] - centre) * np.sqrt(weights[counts > 0, None])
     variances, axes = np.linalg.eigh(weighted.T @ weighted)
     spread = np.sqrt(variances[::-1][:dimensions].mean()) or 1
-    return centred @ (axes[:, ::-1][:, :dimensions] * (SPREAD / spread)).astype(np.float32)
+    return Reduction(centre, (axes[:, ::-1][:, :dimensions] * (SPREAD / spread)).astype(np.float32))

@@ -1,28 +1,41 @@
 """Features of how a word is written, here and elsewhere in the training text."""
 
+from itertools import chain
+
 import numpy as np
 from numpy.typing import NDArray
 
 from noiseperf.corpus.capitals import Capitals
 from noiseperf.corpus.splits import Indices
 
+Casing = dict[str, list[int]]  # by a word in lower case: its mentions so, and with a capital
+
+
+def casing_of(text: list[str], offsets: Indices) -> Casing:
+    capitals = Capitals(text, offsets)
+    lower, title = capitals.lower, capitals.title
+    return {word: [lower[word], title[word]] for word in chain(lower, title)}
+
 
 def word_shapes(words: list[str], text: list[str], offsets: Indices) -> NDArray[np.float32]:
+    return shapes_of(words, casing_of(text, offsets))
+
+
+def shapes_of(words: list[str], casing: Casing) -> NDArray[np.float32]:
     """(words, 12). How often a word is capitalised in mid-sentence tells names from other words,
     also where it starts a sentence or stands in a headline.
     """
-    capitals = Capitals(text, offsets)
 
     def features(word: str) -> list[float]:
-        as_lower, as_title = capitals.lower[word.lower()], capitals.title[word.lower()]
+        as_lower, as_title = casing.get(word.lower(), (0, 0))
         return [
             word.islower(),
             word[:1].isupper(),
             word.isupper(),
             word[:1].isupper() and word[1:].islower(),
             word.isdigit(),
-            any(character.isdigit() for character in word),
-            not any(character.isalnum() for character in word),
+            any(map(str.isdigit, word)),
+            not any(map(str.isalnum, word)),
             "-" in word,
             "." in word,
             len(word) <= 3,

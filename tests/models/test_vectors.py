@@ -3,6 +3,7 @@ from collections import Counter
 import numpy as np
 import pytest
 import torch
+import transformers
 from safetensors.torch import save_file
 from sklearn.decomposition import PCA
 from tokenizers import Tokenizer, models, pre_tokenizers
@@ -15,16 +16,32 @@ from noiseperf.models.vectors import SPREAD, reduce, word_vectors
 PIECES = ["[UNK]", "Paris", "walk", "##ed", "P", "##A", "##R", "##I", "##S"]
 
 
+def raw_vectors(source, words):
+    return vector_sources.open_source(str(source), words)(words)
+
+
 def test_a_models_table_gives_length_weighted_means_and_reads_capitals_as_names(tmp_path):
     tokenizer = Tokenizer(models.WordPiece({piece: row for row, piece in enumerate(PIECES)}))
     tokenizer.pre_tokenizer = pre_tokenizers.BertPreTokenizer()
     tokenizer.save(str(tmp_path / "tokenizer.json"))
     table = {"bert.embeddings.word_embeddings.weight": torch.eye(len(PIECES)).bfloat16()}
     save_file(table, tmp_path / "model.safetensors")
-    vectors, _ = vector_sources.hub_vectors(str(tmp_path), ["Paris", "PARIS", "walked", "\xa0"])
+    vectors, _ = raw_vectors(tmp_path, ["Paris", "PARIS", "walked", "\xa0"])
     np.testing.assert_array_equal(vectors[:2], np.eye(len(PIECES))[[1, 1]])
     np.testing.assert_allclose(vectors[2, 2:4], np.array([4, 2]) / np.sqrt(20), rtol=1e-6)
     assert not vectors[3].any()
+
+
+@pytest.mark.parametrize("kind", ["bert", "modernbert", "xlnet", "gpt2"])
+def test_the_table_is_the_one_that_the_model_itself_reads(tmp_path, kind):
+    vocabulary = {piece: row for row, piece in enumerate(PIECES)}
+    transformers.BertTokenizer(vocabulary, do_lower_case=False).save_pretrained(tmp_path)
+    sizes = {"hidden_size": 8, "num_hidden_layers": 1, "num_attention_heads": 1, "d_head": 8}
+    config = transformers.AutoConfig.for_model(kind, vocab_size=20, pad_token_id=0, **sizes)
+    model = transformers.AutoModel.from_config(config)
+    model.save_pretrained(tmp_path)
+    row = model.get_input_embeddings().weight[1].detach()
+    np.testing.assert_allclose(raw_vectors(tmp_path, ["Paris"])[0][0], row / row.norm(), rtol=1e-5)
 
 
 def test_an_unreachable_hub_names_the_remedy(monkeypatch):
@@ -33,7 +50,7 @@ def test_an_unreachable_hub_names_the_remedy(monkeypatch):
 
     monkeypatch.setattr(vector_sources, "hf_hub_download", unreachable)
     with pytest.raises(InputError, match=r"check the name and your connection.*scratch"):
-        vector_sources.hub_vectors("some/model", ["word"])
+        raw_vectors("some/model", ["word"])
 
 
 @pytest.mark.parametrize(
@@ -46,7 +63,7 @@ def test_an_unreachable_hub_names_the_remedy(monkeypatch):
 )
 def test_glove_and_fasttext_files(tmp_path, text):
     (tmp_path / "v.txt").write_text(text, newline="")
-    vectors, _ = vector_sources.file_vectors(str(tmp_path / "v.txt"), ["Paris", "the", "."])
+    vectors, _ = raw_vectors(tmp_path / "v.txt", ["Paris", "the", "."])
     assert vectors.tolist() == [[4, 5, 6], [1, 2, 3], [0, 0, 0]]
 
 
@@ -63,7 +80,7 @@ def test_glove_and_fasttext_files(tmp_path, text):
 def test_a_bad_vector_file_is_refused(tmp_path, content, message):
     (tmp_path / "v.txt").write_bytes(content)
     with pytest.raises(InputError, match=message):
-        vector_sources.file_vectors(str(tmp_path / "v.txt"), ["the"])
+        raw_vectors(tmp_path / "v.txt", ["the"])
 
 
 def test_reduction_is_the_pca_of_the_training_words_alone():
