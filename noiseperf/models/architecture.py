@@ -16,7 +16,12 @@ class Batch:
     ids: Tensor  # the unit (token or text) of the split that each row of the output stands for
 
 
-class Architecture(Protocol):
+class Batcher(Protocol):
+    def batches(self, split: Split, size: int, rng: np.random.Generator | None) -> Sequence[Batch]:
+        """Every unit once: shuffled for training, or with no `rng`, in any order."""
+
+
+class Architecture(Batcher, Protocol):
     """Made once for a corpus and recipe, and sent to each worker. It holds no trained weights."""
 
     def build(self) -> nn.Module:
@@ -26,8 +31,10 @@ class Architecture(Protocol):
         its left neighbour has the same class.
         """
 
-    def batches(self, split: Split, size: int, rng: np.random.Generator | None) -> Sequence[Batch]:
-        """Every unit once: shuffled for training, or with no `rng`, in any order."""
+
+def output_layer(network: nn.Module) -> nn.Linear:
+    """Every network here registers it last."""
+    return [module for module in network.modules() if isinstance(module, nn.Linear)][-1]
 
 
 def group_by_length(lengths: Indices, size: int, rng: np.random.Generator | None) -> list[Indices]:

@@ -9,7 +9,7 @@ from torch import nn
 
 from noiseperf.corpus.decoding import likeliest
 from noiseperf.corpus.splits import Flags, Split, TaggedSplit
-from noiseperf.models.architecture import Architecture
+from noiseperf.models.architecture import Batcher
 
 PREDICTION_BATCH_FACTOR = 4
 
@@ -32,7 +32,7 @@ class Prediction:
 @dataclass(frozen=True)
 class Model:
     network: nn.Module
-    architecture: Architecture
+    architecture: Batcher
     batch_size: int
 
     @torch.no_grad()

@@ -99,6 +99,19 @@ def test_the_shortcuts_leave_logits_and_gradients_as_the_stock_models(tmp_path, 
     )
 
 
+@pytest.mark.parametrize(("theirs", "kept"), [("abc", True), ("cba", False), ("xyz", False)])
+def test_a_tuned_head_is_kept_only_for_the_same_labels(encoder, tmp_path, caplog, theirs, kept):
+    tuned = transformers.AutoModelForSequenceClassification.from_pretrained(
+        encoder, id2label=dict(enumerate(theirs))
+    )
+    tuned.save_pretrained(tmp_path)
+    transformers.AutoTokenizer.from_pretrained(encoder).save_pretrained(tmp_path)
+    with caplog.at_level("INFO", "noiseperf"):
+        ours = learner(texts(), str(tmp_path)).architecture.build().encoder
+    assert torch.equal(ours.classifier.weight, tuned.classifier.weight) == kept
+    assert f"has a head for {', '.join(theirs)}" in caplog.text
+
+
 def test_quick_dropout_drops_its_share_and_keeps_the_mean():
     torch.manual_seed(0)
     dropped = QuickDropout(0.3)(torch.ones(333, 301))
