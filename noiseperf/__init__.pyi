@@ -8,6 +8,7 @@ from .corpus.scoring import Counts as Counts
 from .corpus.splits import Corpus as Corpus
 from .diagnosis.diagnose import diagnose as diagnose
 from .diagnosis.result import Diagnosis as Diagnosis
+from .diagnosis.verdict import Verdict as Verdict
 from .errors import InputError as InputError
 from .errors import NoiseperfWarning as NoiseperfWarning
 from .formulas.curves import read_curves as read_curves

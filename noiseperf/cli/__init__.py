@@ -36,7 +36,7 @@ def run(command: click.Command, arguments: list[str] | None = None) -> int:
     try:
         with warnings.catch_warnings(), showing_notes():
             warnings.showwarning = lambda message, *_: note(f"warning: {message}")
-            command.main(arguments, standalone_mode=False)
+            status = command.main(arguments, standalone_mode=False)  # that of context.exit
     except click.exceptions.NoArgsIsHelpError as error:
         error.show()
         return 2
@@ -50,7 +50,7 @@ def run(command: click.Command, arguments: list[str] | None = None) -> int:
         resumes = (sys.argv[1:] if arguments is None else arguments)[:1] in (["study"], ["compare"])
         note("Stopped." + " Finished trials are kept: the same command resumes." * resumes)
         return 130
-    return 0
+    return status or 0
 
 
 def _fail(message: str) -> int:

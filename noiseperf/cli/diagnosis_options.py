@@ -6,6 +6,8 @@ import click
 
 from noiseperf.cli.corpus_options import corpus_options
 from noiseperf.cli.options import force_option, together, training_options
+from noiseperf.cli.output import note
+from noiseperf.io.tables import parse_number
 
 if TYPE_CHECKING:
     from noiseperf.diagnosis.result import Diagnosis
@@ -16,9 +18,26 @@ probabilities_option = click.option(
     help="Your own model's out-of-fold probabilities (CSV or .npy), in place of training.",
 )
 
+
+def _limit(context: click.Context, option: click.Parameter, text: str | None) -> float | None:
+    """Never read as a fraction: 0.5 taken for 50 would let bad labels pass."""
+    if text is None:
+        return None
+    limit = parse_number(text.strip().removesuffix("%"), option.opts[0])
+    if 0 < limit < 1 and "%" not in text:
+        note(f"--fail-above is on 0-100: {text} means {limit:g}%, not {100 * limit:g}%.")
+    return limit
+
+
 diagnosis_options = together(
     click.option("--audit", metavar="FILE", help="The corrected file of `noiseperf audit`."),
     probabilities_option,
+    click.option(
+        "--fail-above",
+        metavar="NOISE",
+        callback=_limit,
+        help="A gate, on 0-100: exit 0 if the noise is at most this, 1 if above, 3 if undecided.",
+    ),
     click.option("--out", metavar="DIR", help="Write the suspects, matrix, plot and report here."),
     corpus_options,
     training_options,

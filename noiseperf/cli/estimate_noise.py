@@ -12,6 +12,7 @@ from noiseperf.errors import InputError
 from noiseperf.io.tables import parse_number
 
 OF_A_SCORE = ("f1", "report", "noise", "method", "curves", "scored_on", "test_size")
+GATE_STATUS = {"fail": 1, "cannot_tell": 3}  # 2 is bad input
 
 
 def _score(context: click.Context, option: click.Parameter, text: str | None) -> float | None:
@@ -80,8 +81,9 @@ def command(
     of_a_score = {name: options.pop(name) for name in OF_A_SCORE}
     if corpus is not None:
         _refuse(context, of_a_score, "is for reading a score; leave it out, or leave out CORPUS")
-        show(run_diagnosis(corpus, confidence=confidence, clean_f1=clean_f1, **options), as_json)
-        return
+        result = run_diagnosis(corpus, confidence=confidence, clean_f1=clean_f1, **options)
+        show(result, as_json)
+        context.exit(GATE_STATUS.get(result.gate or "", 0))
     if (of_a_score["f1"] is None) == (of_a_score["report"] is None):
         raise InputError("give one of --f1 SCORE, --report FILE or a CORPUS; see --help")
     _refuse(context, options, "needs a CORPUS; it has no use with a score")

@@ -68,7 +68,7 @@ class CleanTest:
         )
         return curve.noise_at(1 - low), curve.noise_at(1 - lost), curve.noise_at(1 - high)
 
-    def label_noise(self, classes: int, confidence: float) -> Interval | None:
+    def label_noise(self, classes: float, confidence: float) -> Interval | None:
         """For texts: a clean-trained model's agreement with labels falls in a line with noise.
 
         Errors on the texts that the model gets wrong too do not show, so this tends to be low.

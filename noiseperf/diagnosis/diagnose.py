@@ -10,11 +10,12 @@ from noiseperf.audits.sampling import Sample
 from noiseperf.corpus.loading import CorpusSource
 from noiseperf.corpus.options import CorpusOptions, only, spelled_out
 from noiseperf.corpus.splits import Split
-from noiseperf.diagnosis import verdict
 from noiseperf.diagnosis.clean_test import measure_on_test
 from noiseperf.diagnosis.evidence import Evidence
+from noiseperf.diagnosis.gate import checked_limit, judge
 from noiseperf.diagnosis.page import write_diagnosis
 from noiseperf.diagnosis.result import FILES, Diagnosis
+from noiseperf.diagnosis.steps import Call, compare_command, next_step
 from noiseperf.errors import InputError
 from noiseperf.formulas.uncertainty import checked_confidence
 from noiseperf.io.files import PathLike
@@ -35,6 +36,7 @@ def diagnose(
     probabilities: Probabilities | None = None,
     clean_f1: float | None = None,
     confidence: float = 0.9,
+    fail_above: float | None = None,
     seed: int = 0,
     out: PathLike | None = None,
     force: bool = False,
@@ -44,10 +46,12 @@ def diagnose(
 
     `audit` is the corrected file of `noiseperf.audit`. `probabilities` are your own model's, out
     of fold, in place of training folds. `clean_f1` is what the model scores when trained on clean
-    labels, if you know. With `out`, the suspects, matrix, plot and report are written there.
+    labels, if you know. `fail_above` is the most noise that you accept, on 0-100: see the result's
+    `gate`. With `out`, the suspects, matrix, plot and report are written there.
     `options` are those of training (model, vectors, jobs, ...) and of `load_corpus`.
     """
     _check(clean_f1, confidence)
+    checked_limit(fail_above)
     training, reading = only(TrainingOptions, options), only(CorpusOptions, options)
     labelled = open_labelled(corpus, **reading)
     inputs = [*labelled.paths, audit, probabilities]
@@ -60,16 +64,21 @@ def diagnose(
         test = None if whole.test is None else measure_on_test(runner, seed, halves=halves)
     evidence = Evidence(folds, test, audited, clean_f1, confidence)
     arguments = {"audit": audit, "probabilities": probabilities, "clean_f1": clean_f1}
+    gate = None if fail_above is None else judge(evidence, fail_above)
+    call = Call(corpus, labelled, [] if audit is None else [audit], probabilities, options)
     result = Diagnosis(
         labelled,
         evidence,
         recipe=str(runner.recipe) if own is None or test else None,
         own_probabilities=own is not None,
-        command=verdict.compare_command(evidence, corpus, {**options, **_missing_test(labelled)}),
+        command=compare_command(evidence, call),
         out=None if out is None else Path(out),
+        _step=next_step(evidence, gate, call),
+        _gate=gate,
     )
     if result.out:
-        arguments |= {"confidence": confidence, "seed": seed, "out": out, **options}
+        arguments |= {"confidence": confidence, "fail_above": fail_above, "seed": seed}
+        arguments |= {"out": out, **options}
         with outputs.writing():
             write_diagnosis(result, result.out, labelled.source.corpus, corpus, arguments)
     return result
@@ -91,13 +100,6 @@ def _read_evidence(
     if own is not None:
         own = own @ np.equal.outer(given.labels, corrected.labels)
     return labelled, (sample, corrected), own
-
-
-def _missing_test(labelled: Labelled) -> dict[str, str]:
-    """`compare` cuts a test split from one file, but a folder without one needs it named."""
-    corpus = labelled.source.corpus
-    cuttable = len(labelled.paths) - len(corpus.clean) == 1
-    return {} if corpus.test is not None or cuttable else {"test": "CLEAN_TEST_FILE"}
 
 
 def _check(clean_f1: float | None, confidence: float) -> None:

@@ -3,6 +3,8 @@
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
+import numpy as np
+
 from noiseperf.audits.estimate import audited_noise
 from noiseperf.audits.sampling import Frame, Sample
 from noiseperf.corpus.splits import Split
@@ -12,6 +14,8 @@ from noiseperf.diagnosis.costs import Cost, NoiseCurve
 from noiseperf.opinion.disagreement import HIDDEN
 from noiseperf.opinion.estimate import NoiseEstimate
 from noiseperf.opinion.folds import OutOfFold
+
+LEAST_F1 = 10  # a model that scores less has nothing to lose, which says nothing of the noise
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,6 +33,14 @@ class Evidence:
     def tagging(self) -> bool:
         return self.folds.given.task == "tagging"
 
+    @property
+    def reviewed(self) -> int:
+        return len(self.audit[1]) if self.audit else 0
+
+    @property
+    def rows(self) -> str:
+        return "sentences" if self.tagging else "texts"
+
     @cached_property
     def estimate(self) -> NoiseEstimate:
         if self.audit:
@@ -37,11 +49,14 @@ class Evidence:
         alone = seen.estimate(self.confidence, self.hidden)
         if self.from_test is None:
             return alone
+        if seen.unlearnable and self.from_test[0]:
+            low, noise, _ = self.from_test
+            return replace(seen.scaled_to(noise / 100), low=low, high=100.0, lower_bound=True)
         # Each misses what the other sees: a score hardly falls under independent errors, and
         # cross-validation is blind to consistent ones. So the larger stands.
         low, noise, high = self.from_test
         visible = 100 * seen.visible if self.tagging else alone.noise
-        if visible > high or not (self.tagging or low):
+        if seen.unlearnable or visible > high or not (self.tagging or low):
             return alone
         noise = max(noise, visible)
         low = min(noise, max(low, alone.low))
@@ -54,6 +69,8 @@ class Evidence:
     def from_test(self) -> Interval | None:
         if self.test and not self.tagging:
             return self.test.label_noise(len(self.folds.given.labels), self.confidence)
+        if self.test and self.folds.disagreement.unlearnable:  # a wrong span is no lucky hit
+            return self.test.label_noise(np.inf, self.confidence)
         if self.test and self._tested_clean_f1:
             curve = self.curve.for_errors(self.folds.disagreement.errors)
             return self.test.entity_noise(self._tested_clean_f1, curve, self.confidence)
@@ -65,16 +82,22 @@ class Evidence:
 
     @cached_property
     def cost(self) -> Cost | None:
-        """None for texts without a clean test file: no curve stands for their real noise."""
+        """None where it cannot be told. For texts it takes a clean test file: no curve stands
+        for their real noise.
+        """
+        if self.estimate.cannot_tell:
+            return None
         curve = self.curve.for_errors(self.estimate.errors) if self.tagging else None
         opinion = self.folds.opinion
         if self.test and self._tested_clean_f1:
             low, lost, high = (max(0.0, clean - self.test.f1) for clean in self._tested_clean_f1)
             won = costs.gains(lost, self.estimate.noise, opinion, curve)
             return Cost(self._tested_clean_f1[1], lost, low, high, won)
-        if curve is None:
+        if curve is None or (self.folds.disagreement.unlearnable and not self.known_clean_f1):
             return None
         clean_f1 = self.known_clean_f1 or min(100.0, self._implied_clean_f1(curve))
+        if clean_f1 < LEAST_F1:
+            return None
         return costs.predicted_cost(self.estimate, clean_f1, opinion, curve, self.confidence)
 
     def _implied_clean_f1(self, curve: NoiseCurve) -> float:

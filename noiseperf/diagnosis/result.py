@@ -1,6 +1,6 @@
 """What `diagnose` returns."""
 
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from functools import cached_property
 from html import escape
 from pathlib import Path
@@ -10,12 +10,15 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from noiseperf.diagnosis import verdict
 from noiseperf.diagnosis.evidence import Evidence
+from noiseperf.diagnosis.gate import Gate
+from noiseperf.diagnosis.steps import NO_TEST_FILE, Step
 from noiseperf.diagnosis.suspects import suspect_sentences, suspect_spans
+from noiseperf.diagnosis.verdict import Verdict, word_verdict
 from noiseperf.noise.error_kinds import row_shares
-from noiseperf.noise.matrix import TransitionMatrix, matrix_fields
+from noiseperf.noise.matrix import TransitionMatrix
 from noiseperf.noise.spans import KINDS, TYPE
+from noiseperf.opinion.estimate import Status
 from noiseperf.opinion.labelled import Labelled
 
 if TYPE_CHECKING:
@@ -29,11 +32,26 @@ FILES = {
     "report": "report.html",
 }
 FEWEST_SUGGESTED = 10  # a class that the model suggests less often cannot be judged by it
+SHOWN_CLASSES = 20
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class EstimatedMatrix(TransitionMatrix):
+    """Shown with NaN in the rows that are unknown. `probabilities` holds a guess there, so that
+    the matrix can still draw noise or correct a loss.
+    """
+
+    unknown: tuple[str, ...] = ()
+
+    def to_frame(self) -> pd.DataFrame:
+        frame = super().to_frame().copy()
+        frame.loc[list(self.unknown)] = np.nan
+        return frame
 
 
 @dataclass(frozen=True, eq=False)
 class Diagnosis:
-    """Noise and scores are on 0-100. With `lower_bound`, read them as "at least"."""
+    """Noise and scores are on 0-100. Read `status` first."""
 
     _labelled: Labelled
     _evidence: Evidence
@@ -41,11 +59,26 @@ class Diagnosis:
     own_probabilities: bool
     command: str  # compares the trainers that suit this noise
     out: Path | None
+    _step: Step
+    _gate: Gate | None = None
+
+    @property
+    def status(self) -> Status:
+        """`ok`; `lower_bound`: read the figures as "at least about"; or `cannot_tell`."""
+        return self._evidence.estimate.status
+
+    @property
+    def gate(self) -> str | None:
+        """With `fail_above`: `pass`, `fail` or `cannot_tell`."""
+        return self._gate.outcome if self._gate else None
 
     @property
     def noise(self) -> float:
-        """Entity noise (100 − span F1 against the true labels), or the percent of wrong labels."""
-        return self._evidence.estimate.noise
+        """Entity noise (100 − span F1 against the true labels), or the percent of wrong labels.
+
+        NaN where the status is `cannot_tell`; `low` and `high` hold even then.
+        """
+        return np.nan if self.status == "cannot_tell" else self._evidence.estimate.noise
 
     entity_noise = label_noise = noise
 
@@ -74,19 +107,27 @@ class Diagnosis:
 
     @property
     def matrix(self) -> TransitionMatrix:
-        """P(given | true), by token or text."""
-        return TransitionMatrix(self._labels, row_shares(self._evidence.estimate.joint))
+        """P(given | true), by token or text. `to_frame()` has NaN for classes not estimable."""
+        shares = row_shares(self._evidence.estimate.joint)
+        return EstimatedMatrix(self._labels, shares, tuple(self.not_estimable))
 
     @property
     def not_estimable(self) -> list[str]:
         """Classes that the audit never met or, without one, that the model hardly ever suggests."""
         evidence = self._evidence
-        if self.noise and not evidence.estimate.errors.any():  # only the test score shows it
+        if self._kinds_unknown:
             return list(self._labels)
         judged = evidence.audit[1] if evidence.audit else evidence.folds.opinion.suggested
         counts = np.bincount(judged.classes, minlength=len(self._labels))
         fewest = 1 if evidence.audit else FEWEST_SUGGESTED
         return [label for label, n in zip(self._labels, counts, strict=True) if n < fewest]
+
+    @property
+    def _kinds_unknown(self) -> bool:
+        """Also where only the clean test file shows the noise."""
+        found = self._evidence.estimate
+        blind = self._evidence.folds.disagreement.unlearnable and not self._evidence.audit
+        return found.cannot_tell or blind or bool(found.noise and not found.errors.any())
 
     @cached_property
     def suspects(self) -> pd.DataFrame:
@@ -98,10 +139,17 @@ class Diagnosis:
         """Every sentence (or text), in the order in which to check them."""
         return suspect_sentences(self._evidence.folds.opinion, self._labelled)
 
+    @cached_property
+    def verdict_parts(self) -> Verdict:
+        """The finding, how sure it is, the details, and what to do next."""
+        unknown = None if self._kinds_unknown else self.not_estimable
+        return word_verdict(self._evidence, len(self.suspects), unknown, self._gate, self._step)
+
     @property
     def verdict(self) -> list[str]:
         """The findings in plain words, a paragraph each."""
-        return verdict.paragraphs(self._evidence, len(self.suspects), self.not_estimable)
+        parts = self.verdict_parts
+        return [parts.finding, parts.sureness, *parts.details]
 
     @property
     def files(self) -> dict[str, str]:
@@ -120,26 +168,43 @@ class Diagnosis:
         return frame
 
     def to_dict(self) -> dict[str, Any]:
-        evidence, estimate = self._evidence, self._evidence.estimate
-        limits = {"low": self.low, "high": self.high, "lower_bound": self.lower_bound}
-        noise = {"entity_noise" if evidence.tagging else "label_noise": self.noise, **limits}
-        if evidence.tagging:
-            noise |= {"token_noise": estimate.unit_noise, "sentence_noise": estimate.row_noise}
+        """Whatever is unknown is None."""
+        estimate, gate = self._evidence.estimate, self._gate
+        errors = dict(zip(KINDS, map(round, estimate.errors.sum(axis=0)), strict=True))
+        matrix = self.matrix.to_frame()
         return {
-            **noise,
-            "confidence": evidence.confidence,
+            "status": self.status,
+            **self._noise_fields(),
+            "low": self.low,
+            "high": self.high,
+            "lower_bound": self.lower_bound,
+            "confidence": self._evidence.confidence,
+            "gate": self.gate,
+            "fail_above": gate and gate.limit,
+            "more_to_review": gate and gate.more,
             "evidence": self.evidence,
-            "errors": dict(zip(KINDS, map(round, estimate.errors.sum(axis=0)), strict=True)),
-            "commonest_error": estimate.commonest,
+            "unlearnable": self._evidence.folds.disagreement.unlearnable,
+            "errors": dict.fromkeys(errors) if self._kinds_unknown else errors,
+            "commonest_error": None if self._kinds_unknown else estimate.commonest,
             "classes": self.to_frame().to_dict("index"),
-            **matrix_fields(self.matrix, self.not_estimable),
+            "matrix": matrix.astype(object).where(matrix.notna(), None).to_dict("index"),
+            "not_estimable": self.not_estimable,
             **self._cost_fields(),
             "suspects": len(self.suspects),
             "command": self.command,
             "verdict": self.verdict,
+            "verdict_parts": asdict(self.verdict_parts),
             "recipe": self.recipe,
             "files": self.files,
         }
+
+    def _noise_fields(self) -> dict[str, float | None]:
+        found = self._evidence.estimate
+        if not self._evidence.tagging:
+            return {"label_noise": None if found.cannot_tell else found.noise}
+        units = {"token_noise": found.unit_noise, "sentence_noise": found.row_noise}
+        noise = {"entity_noise": None if found.cannot_tell else found.noise}
+        return noise | (dict.fromkeys(units) if self._kinds_unknown else units)
 
     def _cost_fields(self) -> dict[str, Any]:
         cost, test = self._evidence.cost, self._evidence.test
@@ -158,17 +223,41 @@ class Diagnosis:
         return plot_verdict(self._evidence.estimate, self._evidence.cost, self.to_frame())
 
     def __str__(self) -> str:
+        said = self.verdict_parts
         files = "\n".join(f"{kind + ':':<11}{path}" for kind, path in self.files.items())
         parts = [
-            *(fill(paragraph, 100) for paragraph in self.verdict),
-            f"Estimated errors:\n{self.to_frame().to_string()}",
-            f"To see which trainer copes best with them:\n  {self.command}",
-            files or "For the ranked suspects, the matrix and a report, add --out DIR.",
+            "\n".join(_wrapped(text) for text in (said.finding, said.sureness)),
+            f"{_wrapped(said.next_step)}\n  {said.command}",
+            "\n".join(_wrapped(f"- {text}", "  ") for text in said.details),
+            *self._errors_and_trainers(),
+            files or "For the ranked suspects and a report, add --out DIR.",
         ]
         return "\n\n".join(parts)
 
     __repr__ = __str__
 
+    def _errors_and_trainers(self) -> list[str]:
+        errors = self.to_frame().dropna()
+        if not errors.any(axis=None):
+            return []
+        title = "Estimated errors"
+        if len(errors) > SHOWN_CLASSES:
+            title += f", in the {SHOWN_CLASSES} classes with most"
+            errors = errors.loc[errors.sum(axis=1).nlargest(SHOWN_CLASSES).index]
+        invitation = "To see which trainer copes best with them"
+        if NO_TEST_FILE in self.command:
+            invitation += f", put a file with checked labels in place of {NO_TEST_FILE}"
+        return [f"{title}:\n{errors.to_string()}", f"{_wrapped(invitation)}:\n  {self.command}"]
+
     def _repr_html_(self) -> str:
-        text = "".join(f"<p>{escape(paragraph)}</p>" for paragraph in self.verdict)
-        return f"{text}{self.to_frame().to_html()}<pre>{escape(self.command)}</pre>"
+        said = self.verdict_parts
+        details = "".join(f"<li>{escape(text)}</li>" for text in said.details)
+        return (
+            f"<p><b>{escape(said.finding)}</b></p><p>{escape(said.sureness)}</p>"
+            f"<p>{escape(said.next_step)}</p><pre>{escape(said.command)}</pre><ul>{details}</ul>"
+            + ("" if self._kinds_unknown else self.to_frame().to_html(max_rows=SHOWN_CLASSES))
+        )
+
+
+def _wrapped(text: str, indent: str = "") -> str:
+    return fill(text, 100, subsequent_indent=indent, break_on_hyphens=False, break_long_words=False)

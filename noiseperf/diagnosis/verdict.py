@@ -1,12 +1,13 @@
 """The findings of a diagnosis, in plain words."""
 
-from typing import Any
+import math
+from dataclasses import dataclass
 
 from noiseperf.corpus.corpus_file import listing
 from noiseperf.diagnosis.evidence import Evidence
+from noiseperf.diagnosis.gate import Gate
+from noiseperf.diagnosis.steps import Step
 from noiseperf.noise.spans import KINDS
-from noiseperf.opinion.disagreement import CONSISTENT, FEEBLE
-from noiseperf.report.page import shell_command
 
 KIND_WORDS = {
     "missed": "missed entities",
@@ -14,72 +15,109 @@ KIND_WORDS = {
     "type": "wrong types",
     "boundary": "wrong boundaries",
 }
-METHODS_FOR = {"missed": "missed,o-bias", "type": "forward,gce", "text": "gce,stgn,forward"}
-GENERAL_METHODS = "gce,stgn"
 
 
-def compare_command(evidence: Evidence, corpus: object, options: dict[str, Any]) -> str:
-    kind = evidence.estimate.commonest if evidence.tagging else "text"
-    methods = {"methods": METHODS_FOR.get(kind or "", GENERAL_METHODS), "out": "comparison"}
-    return shell_command("noiseperf compare", corpus, methods | options)
+@dataclass(frozen=True)
+class Verdict:
+    finding: str
+    sureness: str
+    details: list[str]
+    next_step: str  # what `command` is for
+    command: str  # for a POSIX shell
 
 
-def paragraphs(evidence: Evidence, suspects: int, not_estimable: list[str]) -> list[str]:
-    said = [_finding(evidence), _grounds(evidence), _kinds(evidence), _cost(evidence)]
-    said.append(
-        f"The model disputes {suspects:,} {'spans' if evidence.tagging else 'labels'}. That is a "
-        "list to check, not the number of errors: the model is wrong about some, and misses others."
+def word_verdict(
+    evidence: Evidence, suspects: int, unknown: list[str] | None, gate: Gate | None, step: Step
+) -> Verdict:
+    """`unknown` are the classes that cannot be estimated; None where no kind of error can be."""
+    details = [_scores(evidence), _cost(evidence), _gains(evidence), _suspects(evidence, suspects)]
+    if unknown is not None:
+        details = [_other_units(evidence), _kinds(evidence), *details]
+    if unknown:
+        details.append(f"Not estimable, with too few examples to judge by: {listing(unknown)}.")
+    return Verdict(
+        _joined(_alarm(evidence), _finding(evidence)),
+        _joined(_sureness(evidence), _gate(evidence, gate) if gate else ""),
+        [sentence for sentence in details if sentence],
+        step.sentence,
+        step.command,
     )
-    if not_estimable:
-        said.append(f"Not estimable, with too few examples to judge by: {listing(not_estimable)}.")
-    return [paragraph for paragraph in said if paragraph]
+
+
+def _joined(*sentences: str) -> str:
+    return " ".join(filter(None, sentences))
+
+
+def _alarm(evidence: Evidence) -> str:
+    if evidence.audit or not evidence.folds.disagreement.unlearnable:
+        return ""
+    return (
+        "Alarm: the model could not learn these labels at all. They may be random, or out of step "
+        f"with their {'tokens' if evidence.tagging else 'texts'}."
+    )
 
 
 def _finding(evidence: Evidence) -> str:
     found = evidence.estimate
-    subject = "Entity noise" if evidence.tagging else "Label noise"
-    unit = "(100 − span F1 against the true labels)" if evidence.tagging else "percent"
-    if found.lower_bound and found.noise:
-        text = f"{subject} is at least about {found.noise:.1f} {unit}, and may be much higher."
-    elif found.lower_bound:
-        return "No label noise shows, which does not mean that there is none."
-    elif not (found.low or evidence.audit):
-        return (
-            f"{subject} cannot be told from none: it lies between 0 and {found.high:.1f} {unit}, "
-            f"with a best guess of {found.noise:.1f}."
-        )
-    else:
-        limits = f"{found.low:.1f} to {found.high:.1f}"
-        sure = f"{100 * evidence.confidence:g}% interval" if evidence.audit else "roughly"
-        text = f"{subject} is {found.noise:.1f} {unit}; {sure}: {limits}."
+    if found.cannot_tell:
+        return f"How noisy the labels are cannot be told from {_sources(evidence)}."
+    figure = f"{found.noise:.1f}" if evidence.audit else f"{found.noise:.0f}"
+    amount = f"{'at least ' * found.lower_bound}about {figure}"
     if evidence.tagging:
-        text += (
-            f" That is {found.unit_noise:.1f}% of tokens, and an error in "
-            f"{found.row_noise:.0f}% of sentences."
-        )
-    return text
+        return f"Entity noise is {amount} (100 − span F1 against the true labels)."
+    return f"Label noise is {amount}% (the share of texts whose label is wrong)."
 
 
-def _grounds(evidence: Evidence) -> str:
+def _sources(evidence: Evidence) -> str:
+    return "the corpus and its test file" if evidence.test else "the corpus alone"
+
+
+def _sureness(evidence: Evidence) -> str:
+    found, unit = evidence.estimate, "" if evidence.tagging else "%"
     if evidence.audit:
-        return f"Evidence: your audit of {len(evidence.audit[1]):,} {_rows(evidence)}."
-    seen = evidence.folds.disagreement
-    said = [f"Evidence: out of fold, the model scores {100 * seen.agreement:.1f} on these labels."]
-    if evidence.test:
-        said.append(f"On the clean file it scores {evidence.test.f1:.1f}.")
-        if evidence.from_test is None:
-            said.append("That file is too small or too hard to say more about the noise.")
-    if seen.agreement < FEEBLE:
-        said.append("So weak a model cannot tell its own errors from those of the labels.")
-    elif evidence.tagging and evidence.estimate.low and (seen.consistency or 0) >= CONSISTENT:
-        said.append("Errors go with the name, so the model has learned some and cannot show them.")
-    elif not (evidence.tagging and evidence.from_test):
-        said.append("Errors that are made every time would not show.")
-    return " ".join([*said, "`noiseperf audit` gives a firm figure from 100 corrections."])
+        audit = f"your audit of {evidence.reviewed:,} {evidence.rows}"
+        if found.low == found.high:
+            return f"This is exact: {audit} covers the whole corpus."
+        limits = f"{found.low:.1f} to {found.high:.1f}{unit}"
+        return f"The {100 * evidence.confidence:g}% interval is {limits}, from {audit}."
+    limits = f"{math.floor(found.low)} to {math.ceil(found.high)}{unit}"
+    if found.cannot_tell:
+        return f"The noise could be anything from {limits}. {_obstacle(evidence)}"
+    rough = f"This is a rough figure from {_sources(evidence)}: the noise could be {limits}."
+    return _joined(rough, "Errors that are made every time do not show." * found.lower_bound)
 
 
-def _rows(evidence: Evidence) -> str:
-    return "sentences" if evidence.tagging else "texts"
+def _obstacle(evidence: Evidence) -> str:
+    if evidence.folds.disagreement.unlearnable:
+        return "Right labels would look the same if the task or language is beyond the model."
+    return (
+        "The model's own errors could explain its disagreement with the labels, and errors that "
+        "are made every time would not show."
+    )
+
+
+def _gate(evidence: Evidence, gate: Gate) -> str:
+    limit = f"the limit of {gate.limit:g}"
+    if gate.outcome == "pass":
+        return f"The gate passes: none of that is above {limit}."
+    if gate.outcome == "fail":
+        return f"The gate fails: all of that is above {limit}."
+    undecided = f"The gate is undecided: {limit} lies in that range."
+    if not gate.more:
+        return undecided
+    return (
+        f"{undecided} About {gate.more:,} more {evidence.rows} would decide, if the figure holds."
+    )
+
+
+def _other_units(evidence: Evidence) -> str:
+    found = evidence.estimate
+    if not (evidence.tagging and found.errors.any()):
+        return ""
+    return (
+        f"About {found.unit_noise:.1f}% of tokens have the wrong class, and "
+        f"{found.row_noise:.0f}% of sentences hold an error{', or more' * found.lower_bound}."
+    )
 
 
 def _kinds(evidence: Evidence) -> str:
@@ -89,23 +127,69 @@ def _kinds(evidence: Evidence) -> str:
     shares = dict(zip(KINDS, 100 * found.errors.sum(axis=0) / found.errors.sum(), strict=True))
     ranked = sorted(shares, key=lambda kind: -shares[kind])
     listed = ", ".join(f"{KIND_WORDS[kind]} {shares[kind]:.0f}%" for kind in ranked)
-    return f"Kinds of error: {listed}."
+    return f"Kinds of error{' that show' * (not evidence.audit)}: {listed}."
+
+
+def _metric(evidence: Evidence) -> str:
+    return "span F1" if evidence.tagging else "accuracy"
+
+
+def _scores(evidence: Evidence) -> str:
+    seen, metric = evidence.folds.disagreement, _metric(evidence)
+    unit = "" if evidence.tagging else "%"
+    said = f"Out of fold, the model's {metric} against these labels is "
+    said += f"{100 * seen.agreement:.1f}{unit}"
+    if not evidence.tagging:
+        said += f"; the commonest label alone would get {100 * seen.chance:.1f}%"
+    if not evidence.test:
+        return f"{said}."
+    said += f". Trained on them, its {metric} on the clean file is {evidence.test.f1:.1f}{unit}."
+    if evidence.from_test is None and not evidence.audit:
+        said += " That file is too small or too hard to say more about the noise."
+    return said
 
 
 def _cost(evidence: Evidence) -> str:
+    metric = _metric(evidence)
     if (cost := evidence.cost) is None:
+        if evidence.estimate.cannot_tell:
+            return ""
+        if evidence.folds.disagreement.unlearnable:
+            return "What the noise costs cannot be told, for the model learned nothing."
         return "What the noise costs cannot be told without a large enough clean --test file."
     if not cost.low and cost.lost < 1:
-        return f"No loss of F1 shows; it could be up to {cost.high:.0f} points."
-    tested = evidence.test and evidence.from_test
-    if evidence.estimate.lower_bound and not tested:
+        most = max(1, math.ceil(cost.high))
+        return f"No loss of {metric} shows; it could be up to {most} point{'s' * (most > 1)}."
+    if evidence.estimate.lower_bound and not evidence.from_test:
         lost = f"at least about {cost.lost:.0f} points"
     else:
         lost = f"about {cost.lost:.0f} points ({cost.low:.0f} to {cost.high:.0f})"
+    return (
+        f"The noise costs this model {lost} of {metric}, from about {cost.clean_f1:.0f} with "
+        "clean labels."
+    )
+
+
+def _gains(evidence: Evidence) -> str:
+    if (cost := evidence.cost) is None or cost.lost < 1:
+        return ""
     tops = ", ".join(f"{top}%" for top in cost.gains)
     won = ", ".join(f"{points:.1f}" for points in cost.gains.values())
     return (
-        f"The noise costs this model {lost} of F1, from about {cost.clean_f1:.0f} with clean "
-        f"labels. Correcting the most suspect {tops} of {_rows(evidence)} "
-        f"would win back about {won}."
+        f"Correcting the most suspect {tops} of {evidence.rows} would win back about {won} points "
+        f"of {_metric(evidence)}."
+    )
+
+
+def _suspects(evidence: Evidence, suspects: int) -> str:
+    if evidence.folds.disagreement.unlearnable:
+        return "A model that learned nothing cannot point to errors, so disregard its suspects."
+    if not suspects:
+        return "The model disputes no label."
+    if evidence.estimate.cannot_tell:
+        return "The labels that the model disputes are still the ones to check first."
+    items = ("span" if evidence.tagging else "label") + "s" * (suspects > 1)
+    return (
+        f"The model disputes {suspects:,} {items}. That is a list to check, not the number of "
+        "errors: the model is wrong about some, and misses others."
     )

@@ -29,6 +29,7 @@ HIDDEN = 1.8
 # going with the name.
 INDEPENDENT, CONSISTENT = 0.05, 0.15
 SETTLED = 200  # rounds
+LEAST_SKILL = 0.1  # of the way from chance to full agreement
 FEEBLE = 0.5  # a model that agrees with the labels less than this proves nothing about them
 
 
@@ -85,9 +86,21 @@ class Disagreement:
         else:
             lower_bound = bool(low) and self.consistency >= CONSISTENT
         high = 1.0 if lower_bound else self.with_hidden(min(1.0, raw + margin), hidden)
+        if self.unlearnable or self.agreement < FEEBLE or (lower_bound and not low):
+            return replace(self.scaled_to(noise), low=0.0, high=100.0, cannot_tell=True)
         return replace(
             self.scaled_to(noise), low=float(100 * low), high=100 * high, lower_bound=lower_bound
         )
+
+    @property
+    def chance(self) -> float:
+        """The agreement of a model that does not read: it gives the commonest label."""
+        given = self.opinion.given
+        return 0.0 if given.task == "tagging" else np.bincount(given.classes).max() / len(given)
+
+    @property
+    def unlearnable(self) -> bool:
+        return bool(self.agreement - self.chance < LEAST_SKILL * (1 - self.chance))
 
     def _totals(self) -> tuple[float, float]:
         """Spans without a match in the other set, and how many more are true than given."""

@@ -118,8 +118,8 @@ def test_a_class_that_is_never_predicted_is_not_estimable(run):
     table = pd.read_csv("probabilities.csv").assign(rare=0.0)
     table.to_csv("probabilities.csv", index=False)
     found = run("estimate-noise", *OWN, "--json").json
-    assert (found["not_estimable"], found["classes"]["rare"]) == (["rare"], {"type": None})
-    assert [sum(row.values()) for row in found["matrix"].values()] == pytest.approx([1] * 3)
+    assert "rare" in found["not_estimable"]
+    assert {*found["classes"]["rare"].values(), *found["matrix"]["rare"].values()} == {None}
 
 
 def test_tag_columns_are_added_up_in_any_order_and_case():
@@ -139,7 +139,8 @@ def test_degenerate_probabilities_give_finite_results(says):
     own = np.column_stack([1 - column, column])
     found = nf.diagnose("one-type.conll", probabilities=own, out="out")
     json.dumps(found.to_dict(), allow_nan=False)
-    assert 0 <= found.low <= found.noise <= found.high <= 100
+    assert 0 <= found.low <= found.high <= 100
+    assert found.low <= found.noise <= found.high or found.status == "cannot_tell"
     assert found.low == 0 or says == "all entities"
 
 

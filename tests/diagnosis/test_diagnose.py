@@ -74,7 +74,7 @@ def test_a_clean_test_file_shows_noise_that_cross_validation_cannot():
     options = {"epochs": 5, "batch_size": 64, **QUICK}
     alone = nf.diagnose(Corpus("subjects", noisy), **options)
     tested = nf.diagnose(Corpus("subjects", noisy, None, clean, frozenset({"test"})), **options)
-    assert (alone.label_noise, alone.lower_bound, alone.f1_lost) == (0, True, None)
+    assert (alone.status, alone.high, alone.f1_lost) == ("cannot_tell", 100, None)
     assert (tested.label_noise, tested.f1_lost) == pytest.approx((25, 25), abs=4)
     assert tested.not_estimable == ["a", "b"]
 

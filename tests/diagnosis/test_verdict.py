@@ -1,0 +1,118 @@
+"""The status, the verdict's words and the gate, with nothing trained."""
+
+import json
+import re
+import shlex
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import stats
+
+import noiseperf as nf
+from noiseperf.corpus.reading import read_file
+from noiseperf.diagnosis.gate import more_to_decide
+from noiseperf.io.files import shipped
+from noiseperf.opinion.estimate import NoiseEstimate
+
+NAMES = np.array(["a", "b", "c", "d"])
+OWN = ("my labels.csv", "--probabilities", "p.npy")
+
+
+@pytest.fixture(autouse=True)
+def in_an_empty_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+def write_texts(wrong, size=1200):
+    """A share of labels drawn at random, and a model that knows the truth. Gives the truth."""
+    rng = np.random.default_rng(0)
+    true = rng.integers(4, size=size)
+    given = np.where(rng.random(size) < wrong, rng.integers(4, size=size), true)
+    texts = [rng.bytes(12).hex() for _ in range(size)]
+    pd.DataFrame({"text": texts, "label": NAMES[given]}).to_csv(OWN[0], index=False)
+    doubt = rng.uniform(0.01, 0.2, (size, 1))
+    np.save("p.npy", np.eye(4)[true] * (1 - doubt) + doubt / 4)
+    return dict(zip(texts, NAMES[true], strict=True))
+
+
+def correct(name, truth):
+    table = pd.read_csv(name, dtype=str)
+    table.assign(label=table["text"].map(truth)).to_csv(name, index=False)
+
+
+def test_random_labels_are_an_alarm_with_no_figure_and_never_pass(run):
+    write_texts(wrong=1)
+    result = run("estimate-noise", *OWN, "--fail-above", 99, "--json")
+    found = json.loads(result.out)
+    assert (result.status, found["status"], found["gate"]) == (3, "cannot_tell", "cannot_tell")
+    assert (found["label_noise"], found["high"], found["unlearnable"]) == (None, 100, True)
+    assert {*found["errors"].values(), *found["matrix"]["a"].values()} == {None}
+    printed = run("estimate-noise", *OWN, "--out", "out")
+    assert (printed.status, printed.out[:6]) == (0, "Alarm:")
+    assert not re.search(r"Estimated errors|disputes \d|costs", printed.out)
+
+
+@pytest.mark.filterwarnings("ignore::noiseperf.errors.NoiseperfWarning")
+def test_no_cost_is_claimed_where_the_model_learned_nothing():
+    corpus = shipped("sample/dev.conll")
+    tokens = len(read_file(corpus).split.classes)
+    nothing = np.tile([0.96, 0.01, 0.01, 0.01, 0.01], (tokens, 1))
+    nf.audit(corpus, size=40, probabilities=nothing, out="a.conll")
+    alone = nf.diagnose(corpus, probabilities=nothing)
+    audited = nf.diagnose(corpus, probabilities=nothing, audit="a.conll")
+    assert (alone.status, alone.f1_lost) == ("cannot_tell", None)
+    assert np.isnan(alone.noise)
+    assert (audited.status, audited.noise, audited.f1_lost) == ("ok", 0, None)
+    assert "points" not in str(alone) + str(audited)
+
+
+def test_the_command_runs_as_copied_and_its_audit_decides_the_gate(run):
+    truth = write_texts(wrong=0.3)
+    Path("audit.csv").write_text("taken")
+    said = run("estimate-noise", *OWN, "--json").json["verdict_parts"]
+    assert run(*shlex.split(said["command"])[1:]).status == 0
+    correct("audit-2.csv", truth)
+    audited = (*OWN, "--audit", "audit-2.csv", "--json")
+    found = run("estimate-noise", *audited).json
+    assert (found["status"], found["gate"]) == ("ok", None)
+    step = shlex.split(found["verdict_parts"]["command"])
+    assert (step[:3], step[-1]) == (["noiseperf", "repair", OWN[0]], "--audit=audit-2.csv")
+    limits = {found["high"]: 0, found["low"] - 0.1: 1, found["low"]: 3}
+    for limit, status in limits.items():
+        result = run("estimate-noise", *audited, "--fail-above", f"{limit}%")
+        assert result.status == status
+        assert bool(json.loads(result.out)["more_to_review"]) == (status == 3)
+
+
+def test_a_class_that_cannot_be_estimated_has_no_row_in_the_matrix():
+    write_texts(wrong=0.3)
+    table = pd.read_csv(OWN[0])
+    table.loc[0, "label"] = "rare"
+    table.to_csv(OWN[0], index=False)
+    own = pd.DataFrame(np.load("p.npy"), columns=NAMES).assign(rare=0.0)
+    found = nf.diagnose(OWN[0], probabilities=own, out="out")
+    sums = found.matrix.to_frame().sum(axis=1, skipna=False)
+    assert sums.to_list() == pytest.approx([1, 1, 1, 1, np.nan], nan_ok=True)
+    assert found.not_estimable == ["rare"]
+    assert nf.read_matrix("out/matrix.csv").labels == found.matrix.labels
+
+
+@pytest.mark.parametrize("limit", ["100", "-1", "nan", "much"])
+def test_a_limit_that_decides_nothing_is_refused(run, limit):
+    write_texts(wrong=0, size=40)
+    assert run("estimate-noise", *OWN, "--fail-above", limit).status == 2
+
+
+@pytest.mark.parametrize(("share", "limit"), [(0.1, 13), (0.2, 16), (0, 1), (0.4, 44)])
+def test_the_items_asked_for_are_about_enough(share, limit):
+    def exact(size):
+        interval = stats.binomtest(round(share * size), size).proportion_ci(0.9)
+        return 100 * interval.low, 100 * interval.high
+
+    found = NoiseEstimate(100 * share, *exact(100), False, np.zeros(0), np.zeros(0), 0)
+    more = more_to_decide(found, limit, 100, 10**6)
+    undecided = [low <= limit < high for low, high in map(exact, [100 + more // 2, 110 + more])]
+    assert undecided == [True, False]
+    assert more_to_decide(found, 100 * share, 100, 250) == 150
