@@ -3,6 +3,8 @@
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import partial
+from typing import Any
 
 import numpy as np
 import psutil
@@ -15,7 +17,8 @@ from noiseperf.models.architecture import Architecture
 from noiseperf.models.bilstm import SentenceModel
 from noiseperf.models.lexicon import build_lexicon
 from noiseperf.models.model import Model
-from noiseperf.models.recipes import RECIPES, Recipe
+from noiseperf.models.own.estimator import OwnModel, fit
+from noiseperf.models.recipes import OwnRecipe, Recipe
 from noiseperf.models.window import WindowModel
 
 # torch's seed and thread count belong to the process, so its trainings take turns.
@@ -30,7 +33,8 @@ class Learner:
         self.corpus = corpus
         self.recipe = recipe
         self.device = device  # None is settled where the training runs
-        self.architecture = _architecture(corpus, recipe)
+        if not isinstance(recipe, OwnRecipe):
+            self.architecture = _architecture(corpus, recipe)
 
     def train(
         self,
@@ -38,12 +42,17 @@ class Learner:
         *,
         seed: int = 0,
         method: loop.Method | None = None,
-        after_epoch: Callable[[Model], None] | None = None,
-    ) -> Model:
+        after_epoch: Callable[[Any], None] | None = None,
+    ) -> Model | OwnModel:
         """A fresh model trained on `split`: any of the corpus's text, with any labels."""
         device = choose_device(self.device)
         with one_thread(), torch.random.fork_rng([device] if device.type == "cuda" else []):
             torch.manual_seed(seed)
+            if isinstance(self.recipe, OwnRecipe):
+                own = (method or loop.Method()).fit_own(partial(fit, self.recipe.code), split, seed)
+                if after_epoch:
+                    after_epoch(own)
+                return own
             network = self.architecture.build().to(device)
             model = Model(network, self.architecture, self.recipe.batch_size)
             rng = np.random.default_rng(seed)
@@ -72,7 +81,7 @@ def choose_device(name: str | None) -> torch.device:
 
 
 def _architecture(corpus: Corpus, recipe: Recipe) -> Architecture:
-    if recipe.model not in RECIPES:
+    if recipe.is_encoder:
         from noiseperf.models.encoders import EncoderModel
 
         return EncoderModel(corpus, recipe)
@@ -90,4 +99,4 @@ def trials_that_fit(recipe: Recipe, device: str | None) -> int:
     chosen = choose_device(device)
     on_gpu = chosen.type == "cuda"
     free = torch.cuda.mem_get_info(chosen)[0] if on_gpu else psutil.virtual_memory().available
-    return max(1, free // (LSTM_BYTES if recipe.model in RECIPES else ENCODER_BYTES))
+    return max(1, free // (ENCODER_BYTES if recipe.is_encoder else LSTM_BYTES))

@@ -10,11 +10,14 @@ from torch import Tensor, nn
 
 import stgn
 from noiseperf.corpus.splits import Flags, Split, TaggedSplit
+from noiseperf.errors import InputError
 from noiseperf.models.architecture import Batch
 from noiseperf.models.model import Model
+from noiseperf.models.own.estimator import OwnModel
 from noiseperf.models.recipes import Recipe
 
 IGNORED = -100
+Fit = Callable[[Split, int], OwnModel]  # from labels and a seed
 
 
 @dataclass(frozen=True)
@@ -38,6 +41,12 @@ class Method:
     def plan(self, epoch: int, split: Split, model: Model, rng: np.random.Generator) -> list[Pass]:
         """What an epoch (from 0) sees."""
         return [Pass(split, self.criterion)]
+
+    def fit_own(self, fit: Fit, split: Split, seed: int) -> OwnModel:
+        """Train a user's model, which has no criterion to replace and no plan to follow."""
+        if type(self) is not Method or type(self.criterion) is not stgn.CrossEntropy:
+            raise InputError("a model of your own trains itself, so it cannot take this method")
+        return fit(split, seed)
 
     def after_backward(self, network: nn.Module) -> None:
         """Runs before gradients are clipped."""

@@ -2,12 +2,15 @@
 
 import hashlib
 import math
-from dataclasses import asdict, dataclass, replace
+import os
+from collections.abc import Callable
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, Protocol
 
 from noiseperf.corpus.splits import Corpus, TaggedSplit
 from noiseperf.errors import InputError
+from noiseperf.models.own.code import IN_FILE, OwnCode, is_estimator
 
 # Raise this when a change to the code changes a trial's result, so that no stale one is reused.
 TRAINING_VERSION = 1
@@ -42,6 +45,15 @@ class Recipe:
     def model_name(self) -> str:
         return _short(self.model)
 
+    @property
+    def is_encoder(self) -> bool:
+        return self.model not in RECIPES
+
+    @property
+    def judges_unseen_names(self) -> bool:
+        """Whether it can train with some words' labels hidden, and has vectors to know them by."""
+        return self.vectors != SCRATCH
+
     def identity(self) -> dict[str, Any]:
         """What a trial depends on. Files and folders count by their content."""
         sources = {
@@ -50,6 +62,37 @@ class Recipe:
         }
         return asdict(self) | sources | {"version": TRAINING_VERSION}
 
+
+@dataclass(frozen=True)
+class OwnRecipe(Recipe):
+    """A user's model. It trains itself in one call, so the other fields say nothing."""
+
+    code: OwnCode = field(kw_only=True)
+
+    def __str__(self) -> str:
+        return f"{self.model}, your model (fingerprint {self.code.digest[:6]})"
+
+    @property
+    def is_encoder(self) -> bool:
+        return False
+
+    @property
+    def judges_unseen_names(self) -> bool:
+        return False
+
+    def identity(self) -> dict[str, Any]:
+        return {"own": self.code.digest, "version": TRAINING_VERSION}
+
+
+class Estimator(Protocol):
+    """X is a list of texts, or of token lists with y the tag lists."""
+
+    def fit(self, X: Any, y: Any, /) -> Any: ...
+
+    def predict(self, X: Any, /) -> Any: ...
+
+
+ModelSource = str | os.PathLike[str] | Recipe | Estimator | Callable[[int], Estimator]
 
 RECIPES = {
     "bilstm": Recipe("bilstm", 1, 0.02, 512, dimensions=176, units=32, betas=(0.7, 0.99)),
@@ -68,17 +111,26 @@ MIN_TOKENS_READ = 200_000
 def choose_recipe(
     corpus: Corpus,
     *,
-    model: str | Recipe | None = None,
+    model: ModelSource | None = None,
     vectors: str | None = None,
     epochs: int | None = None,
     learning_rate: float | None = None,
     batch_size: int | None = None,
 ) -> Recipe:
-    """A named recipe (any other name is an encoder), fitted to the corpus, with overrides."""
+    """A built-in model, an encoder or the user's own, fitted to the corpus, with overrides."""
     given = {"epochs": epochs, "learning_rate": learning_rate, "batch_size": batch_size}
     overrides: dict[str, Any] = {
         name: _positive(name, value) for name, value in given.items() if value is not None
     }
+    if own := _own_recipe(model):
+        if corpus.task == "choice":
+            raise InputError("a model of your own takes texts or tokens, not multiple choice")
+        if unused := [*overrides, *(["vectors"] if vectors else [])]:
+            raise InputError(
+                f"--{unused[0].replace('_', '-')} is for the built-in models and encoders; "
+                f"leave it out, and set it in your model {own.model}"
+            )
+        return own
     if isinstance(model, Recipe):
         return replace(model, vectors=vectors or model.vectors, **overrides)
     name = str(model or "bilstm")
@@ -91,6 +143,23 @@ def choose_recipe(
     default_vectors = SCRATCH if corpus.generated else DEFAULT_VECTORS
     recipe = replace(RECIPES[name], vectors=str(vectors or default_vectors), **overrides)
     return recipe if epochs else replace(recipe, epochs=_enough_epochs(corpus, recipe))
+
+
+def _own_recipe(model: object) -> OwnRecipe | None:
+    if model is None or isinstance(model, Recipe):
+        return model if isinstance(model, OwnRecipe) else None
+    if isinstance(model, str | os.PathLike):
+        if not (named := IN_FILE.fullmatch(str(model))) or Path(model).is_dir():
+            return None
+        code = OwnCode.from_file(named["path"], (named["name"] or "") + (named["rest"] or ""))
+    else:
+        code = OwnCode(model)
+    if not (is_estimator(code.value) or callable(code.value)):
+        raise InputError(
+            f"the model is of type {type(code.value).__name__}; give a model's name, an estimator "
+            "with fit(X, y) and predict(X), a function seed -> estimator, or file.py:name"
+        )
+    return OwnRecipe(code.name, epochs=1, learning_rate=0, batch_size=0, code=code)
 
 
 def _positive(name: str, value: float) -> float:

@@ -10,6 +10,7 @@ from noiseperf.corpus.scoring import percent
 from noiseperf.corpus.splits import Indices
 from noiseperf.models.loop import Method
 from noiseperf.models.model import Prediction
+from noiseperf.models.own.estimator import OwnPrediction
 
 
 class Watcher:
@@ -26,7 +27,9 @@ class Watcher:
         logits, _, ids = (tensor.numpy(force=True) for tensor in arguments)
         self.predicted[ids] = logits.argmax(axis=1)
 
-    def noisy_likelihood(self, prediction: Prediction, given: Indices) -> dict[str, float]:
+    def noisy_likelihood(
+        self, prediction: Prediction | OwnPrediction, given: Indices
+    ) -> dict[str, float]:
         """The mean log-likelihood of noisy labels through the method's matrix.
 
         Only where that matrix makes a wrong label a class's commonest: there right predictions
@@ -43,7 +46,7 @@ class Watcher:
 
     def end_epoch(self) -> dict[str, float]:
         """Percent of right labels that were predicted, and of wrong ones, if any is known."""
-        if not self.watching:
+        if (self.predicted < 0).all():  # not watching, or the user's model never called it
             return {}
         fitted, right, wrong = self.predicted == self.given, ~self.wrong, self.wrong
         figures = {

@@ -16,7 +16,6 @@ from numpy.typing import NDArray
 from noiseperf.corpus.decoding import likeliest
 from noiseperf.corpus.scoring import count
 from noiseperf.corpus.splits import Flags, Indices, Split, TaggedSplit, rows_of
-from noiseperf.models.recipes import SCRATCH
 from noiseperf.noise.error_kinds import row_shares
 from noiseperf.noise.matrix import TransitionMatrix
 from noiseperf.opinion.disagreement import Disagreement, find_disagreement
@@ -66,8 +65,7 @@ def cross_validate(runner: Runner, split: Split, seed: int) -> OutOfFold:
     tasks = _tasks(split, passages, False, seed)
     stems = (f"{seed} {word.lower()[:STEM]}".encode(errors="replace") for word in split.tokens)
     words = np.array([zlib.crc32(stem) % FOLDS for stem in stems])
-    # Without pretrained vectors, nothing would be left to judge a name by.
-    if runner.recipe.vectors == SCRATCH or len(np.unique(words)) < FOLDS:
+    if not runner.recipe.judges_unseen_names or len(np.unique(words)) < FOLDS:
         return OutOfFold(split, *_gather(passages, runner.map(tasks)))
     results = runner.map(tasks + _tasks(split, words, True, seed + FOLDS))
     return OutOfFold(split, *_gather(passages, results[:FOLDS]), _gather(words, results[FOLDS:])[0])

@@ -8,6 +8,7 @@ import pandas as pd
 
 from noiseperf.corpus.loading import CorpusSource, load_corpus
 from noiseperf.corpus.options import CorpusOptions, only, spelled_out
+from noiseperf.corpus.splits import Split
 from noiseperf.errors import InputError
 from noiseperf.io.cache import Arrays, cached_arrays
 from noiseperf.noise.families import Noises, parse_noises
@@ -20,7 +21,6 @@ from noiseperf.trials.runner import Runner
 
 if TYPE_CHECKING:
     from noiseperf.models.learner import Learner
-    from noiseperf.models.model import Prediction
 
 CALIBRATION_VERSION = 1
 MARK = "forecast"
@@ -101,13 +101,14 @@ def _calibration(runner: Runner, seed: int) -> tuple[Simulator, Floats]:
 
     def calibrate() -> Arrays:
         matrices = [None, *probe_matrices(test.labels)]
-        clean, *probes = runner.map([_Probe(each, (seed, at)) for at, each in enumerate(matrices)])
+        results = runner.map([_Probe(each, (seed, at)) for at, each in enumerate(matrices)])
+        (_, *predicted), (clean, first_probe, *_) = zip(*results, strict=True)
         arrays = {
-            "clean": clean.probabilities,
-            "first_probe": probes[0].probabilities,
-            "boundaries": clean.boundaries,
+            "clean": clean["probabilities"],
+            "first_probe": first_probe["probabilities"],
+            "boundaries": clean["boundaries"],
         }
-        constants = Simulator(test, **arrays).calibrate([probe.split for probe in probes])
+        constants = Simulator(test, **arrays).calibrate(predicted)
         return arrays | {"constants": constants}
 
     stored = cached_arrays(
@@ -122,9 +123,10 @@ class _Probe:
     matrix: TransitionMatrix | None
     seed: tuple[int, int]
 
-    def __call__(self, learner: "Learner") -> "Prediction":
+    def __call__(self, learner: "Learner") -> tuple[Split, Arrays]:
         rng, train = np.random.default_rng(self.seed), learner.corpus.train
         if self.matrix is not None:
             train = train.relabel(self.matrix.sample(train.classes, rng))
         model = learner.train(train, seed=int(rng.integers(2**31)))
-        return model.predict(learner.corpus.splits["test"])
+        found = model.predict(learner.corpus.splits["test"])
+        return found.split, {"probabilities": found.probabilities, "boundaries": found.boundaries}

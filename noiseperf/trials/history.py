@@ -8,6 +8,7 @@ from noiseperf.corpus.scoring import count
 from noiseperf.corpus.splits import Corpus, Split
 from noiseperf.models.loop import Method
 from noiseperf.models.model import Model
+from noiseperf.models.own.estimator import OwnModel
 from noiseperf.models.watcher import Watcher
 
 
@@ -16,9 +17,9 @@ class History:
         self.corpus, self.noisy = corpus, noisy
         self.watcher = Watcher(method, noisy["train"].classes, corpus.train.classes)
         self.epochs: list[dict[str, float]] = []
-        self.confidence: list[float] = []
+        self.confidence: list[float | None] = [None] * len(corpus.labels)
 
-    def __call__(self, model: Model) -> None:
+    def __call__(self, model: Model | OwnModel) -> None:
         test = self.corpus.splits["test"]
         prediction = model.predict(test)
         counts = count(test, prediction.split)
@@ -30,7 +31,8 @@ class History:
             scores["noisy_dev_f1"] = count(self.noisy["dev"], predicted).f1
             scores |= self.watcher.noisy_likelihood(on_dev, self.noisy["dev"].classes)
         self.epochs.append(scores | self.watcher.end_epoch())
-        self.confidence = np.sort(prediction.probabilities).mean(axis=0)[::-1].tolist()
+        if isinstance(model, Model) or model.gives_probabilities:
+            self.confidence = np.sort(prediction.probabilities).mean(axis=0)[::-1].tolist()
 
     def record(self) -> dict[str, Any]:
         """`confidence` is the last epoch's mean largest probability, second largest, and so on."""

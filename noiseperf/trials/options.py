@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import Any, TypedDict
 
 from noiseperf.corpus.options import CorpusOptions
-from noiseperf.models.recipes import Recipe
+from noiseperf.models.recipes import ModelSource
 
 Progress = Callable[[int, int], None]  # tasks done, and expected in all
 
@@ -12,7 +12,7 @@ Progress = Callable[[int, int], None]  # tasks done, and expected in all
 class RecipeOptions(TypedDict, total=False):
     """What is trained. None keeps the model's own setting."""
 
-    model: str | Recipe | None
+    model: ModelSource | None
     vectors: str | None
     epochs: int | None
     learning_rate: float | None

@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Iterator, Sequence
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self, Unpack
 
@@ -13,6 +13,7 @@ from noiseperf.corpus.splits import Corpus, Split
 from noiseperf.errors import InputError, NoiseperfWarning
 from noiseperf.io.files import PathLike
 from noiseperf.io.results import JOURNAL_NAME
+from noiseperf.models.own.code import OwnCodeError
 from noiseperf.models.recipes import Recipe, choose_recipe
 from noiseperf.trials.cluster import ClusterWorkers
 from noiseperf.trials.journal import Journal
@@ -124,7 +125,12 @@ class Runner:
         workers = self._workers
         total = self.tasks_done + len(tasks) + more_to_come
         self._progress(self.tasks_done, total)
-        for finished in workers.run(tasks):
+        kept = " Finished trials are kept." if self.journal else ""
+        named = [
+            partial(_naming, task, _place(task, number, len(tasks)), kept)
+            for number, task in enumerate(tasks, 1)
+        ]
+        for finished in workers.run(named):
             yield finished
             self.tasks_done += 1
             self._progress(self.tasks_done, total)
@@ -132,3 +138,15 @@ class Runner:
     def _describe(self, trial: Trial) -> Record:
         setting = {"model": self.recipe.model_name, "recipe": str(self.recipe)}
         return {"corpus": self.corpus.name} | setting | trial.describe()
+
+
+def _place(task: Task, number: int, count: int) -> str:
+    return f"the trial {task}" if isinstance(task, Trial) else f"training {number} of {count}"
+
+
+def _naming(task: Task, place: str, advice: str, learner: "Learner") -> Any:
+    try:
+        return task(learner)
+    except OwnCodeError as error:
+        message = f"in {place}, {str(error).rstrip('.')}.{advice}"
+        raise OwnCodeError(message) from error.__cause__

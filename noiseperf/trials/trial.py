@@ -47,6 +47,10 @@ class Trial:
     def identity(self) -> list[object]:
         return [*self.draw, self.method, dict(self.options), self.history]
 
+    def __str__(self) -> str:
+        labels = f"{self.noise.name} at level {self.level:g}" if self.noise else "the given labels"
+        return f"of {self.method} on {labels} with seed {self.seed}"
+
     def describe(self) -> Record:
         name = self.noise.name if self.noise else OWN_LABELS
         return {"noise": name, "level": self.level, "seed": self.seed, "method": self.method}

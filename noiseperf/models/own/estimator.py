@@ -1,0 +1,213 @@
+"""A user's model, which follows scikit-learn, behind the calls of a built-in one."""
+
+import inspect
+import random
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from threadpoolctl import threadpool_limits
+
+from noiseperf.corpus.splits import OUTSIDE, Flags, Split, TaggedSplit
+from noiseperf.corpus.tags import encode
+from noiseperf.models.own.code import (
+    OwnCode,
+    OwnCodeError,
+    is_estimator,
+    name_of,
+    running,
+    unfitted,
+)
+
+SUM_TOLERANCE = 0.02  # of a row of probabilities, which may have been rounded
+
+
+@dataclass(frozen=True)
+class OwnModel:
+    estimator: Any  # the user's, fitted
+    name: str
+    seed: int = 0
+
+    @property
+    def gives_probabilities(self) -> bool:
+        return any(hasattr(self.estimator, each) for each in ("predict_proba", "predict_marginals"))
+
+    def predict(self, split: Split) -> "OwnPrediction":
+        return OwnPrediction(split, self)
+
+    def call(self, method: str, *arguments: object) -> Any:
+        with _repeatable(self.seed), running(f"your model {self.name}", f"in {method}"):
+            result = getattr(self.estimator, method)(*arguments)
+            return list(result) if isinstance(result, Iterator) else result
+
+    def fault(self, text: str) -> OwnCodeError:
+        return OwnCodeError(f"your model {self.name} {text}")
+
+
+def fit(code: OwnCode, split: Split, seed: int) -> OwnModel:
+    """A fresh estimator, fitted to texts and label names, or to token lists and IOB2 tags."""
+    with _repeatable(seed), running(f"your model {code.name}", "as it was made"):
+        maker = code.value
+        estimator = unfitted(maker, code.name) if is_estimator(maker) else _make(maker, seed)
+    kind = name_of(estimator)
+    model = OwnModel(estimator, code.name if kind == code.name else f"{code.name} ({kind})", seed)
+    if missing := [each for each in ("fit", "predict") if not hasattr(estimator, each)]:
+        raise model.fault(f"has no {missing[0]}; a model needs fit(X, y) and predict(X)")
+    if isinstance(split, TaggedSplit):
+        tags = encode(split)
+        targets: list[Any] = [tags[start:end] for start, end in pairwise(split.offsets)]
+    else:
+        targets = [split.labels[each] for each in split.classes]
+    model.call("fit", _inputs(split), targets)
+    return model
+
+
+@dataclass(frozen=True, eq=False)
+class OwnPrediction:
+    """Each part is asked of the model when first used, so labels need no probabilities."""
+
+    text: Split
+    model: OwnModel
+
+    @cached_property
+    def split(self) -> Split:
+        """The text with the model's labels. Tags are read as conlleval reads them."""
+        found = self._by_unit("predict")
+        parts = [self._meaning(label, "predict") for label in found]
+        classes = np.array([number for number, _ in parts], dtype=np.int64)
+        if not isinstance(self.text, TaggedSplit):
+            return self.text.relabel(classes)
+        prefixes = np.array([prefix for _, prefix in parts])
+        opens, closes = np.isin(prefixes, list("BSU")), np.isin(prefixes, list("ELSU"))
+        return self.text.relabel(classes, opens | np.roll(closes, 1))
+
+    @cached_property
+    def boundaries(self) -> Flags:
+        split = self.split
+        if isinstance(split, TaggedSplit):
+            return split.begins & split.continues_class(split.classes)
+        return np.zeros(len(split), dtype=bool)
+
+    @cached_property
+    def probabilities(self) -> NDArray[np.float32]:
+        """(units, classes). A class that training never saw has 0; B- and I- tags are added up."""
+        if not self.model.gives_probabilities:
+            raise self.model.fault(
+                "gives no probabilities, which this job needs; add predict_proba(X) and classes_ "
+                "(CalibratedClassifierCV does so for a classifier), or predict_marginals(X)"
+            )
+        marginals = hasattr(self.model.estimator, "predict_marginals")
+        method = "predict_marginals" if marginals else "predict_proba"
+        names, table = self._table(self._by_unit(method), method)
+        columns = [self._meaning(name, method)[0] for name in names]
+        sums = table.sum(axis=1, keepdims=True)
+        if not ((table >= 0).all() and (abs(sums - 1) <= SUM_TOLERANCE).all()):
+            raise self.model.fault(
+                f"returned no probabilities from {method}: each row must hold numbers from 0 to 1 "
+                "that add up to 1"
+            )
+        return (table / sums @ np.eye(len(self.text.labels))[columns]).astype(np.float32)
+
+    def _table(self, rows: list[Any], method: str) -> tuple[list[Any], NDArray[np.float64]]:
+        if all(isinstance(row, Mapping) for row in rows):
+            names = list(dict.fromkeys(name for row in rows for name in row))
+            rows = [[row.get(name, 0) for name in names] for row in rows]
+        elif (classes := getattr(self.model.estimator, "classes_", None)) is not None:
+            names = list(classes)
+        else:
+            raise self.model.fault(f"has no classes_ to name the columns of {method}")
+        try:
+            return names, np.array(rows, dtype=float).reshape(len(rows), len(names))
+        except (TypeError, ValueError):
+            raise self.model.fault(
+                f"returned the wrong shape from {method}: rows such as {_shown(rows[0])}, "
+                f"where each needs {len(names)} numbers, one for each of its classes"
+            ) from None
+
+    def _by_unit(self, method: str) -> list[Any]:
+        """The method's answer for each text, or for each token."""
+        text = self.text
+        unit = "sentences" if isinstance(text, TaggedSplit) else "texts"
+        rows = self._sized(self.model.call(method, _inputs(text)), len(text), unit, method)
+        if not isinstance(text, TaggedSplit):
+            return rows
+        return [
+            answer
+            for number, (row, size) in enumerate(zip(rows, np.diff(text.offsets), strict=True), 1)
+            for answer in self._sized(row, size, f"tokens of sentence {number}", method)
+        ]
+
+    def _sized(self, answers: Any, wanted: int, units: str, method: str) -> list[Any]:
+        if hasattr(answers, "__array__") and not isinstance(answers, np.ndarray):
+            with running(f"your model {self.model.name}", f"in {method}"):
+                answers = np.asarray(answers)  # a DataFrame would give its column names
+        listed = isinstance(answers, list | tuple) or getattr(answers, "ndim", 0) > 0
+        if not listed or len(answers) != wanted:
+            found = f"{len(answers):,} answers" if listed else _shown(answers)
+            raise self.model.fault(
+                f"returned the wrong shape from {method}: {found} for the {wanted:,} {units}"
+            )
+        return list(answers)
+
+    def _meaning(self, label: object, method: str) -> tuple[int, str]:
+        if (meaning := self._meanings.get(str(label))) is None:
+            raise self.model.fault(
+                f"returned {_shown(label)} as a label from {method}; it must be one of those "
+                f"that fit was given: {self._expected()}"
+            )
+        return meaning
+
+    @cached_property
+    def _meanings(self) -> dict[str, tuple[int, str]]:
+        """Each label's or tag's class, and its prefix."""
+        labels = list(enumerate(self.text.labels))
+        prefixes = "BIESLU" if isinstance(self.text, TaggedSplit) else ""
+        tags = {f"{p}-{name}": (number, p) for number, name in labels[1:] for p in prefixes}
+        return tags | {name: (number, "I") for number, name in labels}
+
+    def _expected(self) -> str:
+        names = list(self.text.labels)
+        if isinstance(self.text, TaggedSplit):
+            names = [OUTSIDE, *(f"{prefix}-{name}" for name in names[1:] for prefix in "BI")]
+        return ", ".join(names[:12]) + ", …" * (len(names) > 12)
+
+
+def _inputs(split: Split) -> list[Any]:
+    """Copies, which a model may change."""
+    return split.sentences() if isinstance(split, TaggedSplit) else list(split.texts)
+
+
+def _make(maker: Any, seed: int) -> Any:
+    """A function gets the seed if it takes anything; a class, only if it asks for one."""
+    parameters = inspect.signature(maker).parameters
+    if "seed" in parameters and parameters["seed"].kind is not inspect.Parameter.POSITIONAL_ONLY:
+        return maker(seed=seed)
+    if isinstance(maker, type):
+        variadic = (inspect.Parameter.VAR_POSITIONAL, inspect.Parameter.VAR_KEYWORD)
+        needs = any(p.default is p.empty and p.kind not in variadic for p in parameters.values())
+        return maker(seed) if needs else maker()
+    return maker(seed) if parameters else maker()
+
+
+def _shown(value: object) -> str:
+    plain = value.tolist() if isinstance(value, np.ndarray | np.generic) else value
+    return text if len(text := repr(plain)) <= 60 else f"{text[:60]}…"
+
+
+@contextmanager
+def _repeatable(seed: int) -> Iterator[None]:
+    """`random_state=None` draws from the global generators: seed them, and then put them back."""
+    states = random.getstate(), np.random.get_state()  # noqa: NPY002
+    random.seed(seed)
+    np.random.seed(seed % 2**32)  # noqa: NPY002
+    try:
+        with threadpool_limits(1):
+            yield
+    finally:
+        random.setstate(states[0])
+        np.random.set_state(states[1])  # noqa: NPY002
