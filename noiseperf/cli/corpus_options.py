@@ -9,6 +9,9 @@ reading_options = together(
     click.option("--text-column", metavar="COLUMN", help="The column of the texts or tokens."),
     click.option("--label-names", metavar="O,B-PER,...", help="What labels 0, 1, ... stand for."),
     click.option("--strict", is_flag=True, help="Drop entities whose tags are ill-formed."),
+    click.option(
+        "--encoding", metavar="NAME", help="Of text files, such as latin-1. [default: UTF-8]"
+    ),
 )
 
 corpus_options = together(

@@ -2,6 +2,8 @@
 
 import codecs
 import gzip
+import logging
+import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,11 +11,13 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from noiseperf.corpus.labels import unite
-from noiseperf.corpus.splits import Indices, Split, TaggedSplit
-from noiseperf.errors import InputError
+from noiseperf.corpus.changes import IO_JOINS, Changes, changes_between
+from noiseperf.corpus.labelling import Indices, Split, TaggedSplit
+from noiseperf.errors import InputError, NoiseperfWarning
 from noiseperf.io.files import PathLike, replacing
 from noiseperf.io.tables import column_key
+
+logger = logging.getLogger(__name__)
 
 # Column names that need no flag, the likeliest first.
 TOKEN_NAMES = ("tokens", "words", "token", "word", "form")
@@ -27,6 +31,7 @@ SIGNATURES: dict[str, bytes | tuple[bytes, ...]] = {
     ".xlsx": b"PK",
     ".parquet": b"PAR1",
 }
+BINARY = (b"PK\x03\x04", b"PAR1")
 
 
 @dataclass(frozen=True)
@@ -38,6 +43,8 @@ class Reading:
     label_names: str | Sequence[str] | None = None
     strict: bool = False
     expected_scheme: str | None = None  # of a sister file: its tag scheme, or how answers count
+    encoding: str | None = None  # of a text file; UTF-8 unless named
+    reviewed: bool = False  # a reviewer returns the file, so their annotation is the one to read
 
     @property
     def names(self) -> list[str] | None:
@@ -63,6 +70,11 @@ def listing(names: Sequence[str], most: int = 12) -> str:
     return ", ".join(name[:40] for name in names[:most]) + (", ..." if len(names) > most else "")
 
 
+def counted(place: str, repair: str, count: int) -> str:
+    """One line for all the repairs of a kind, with the place of the first."""
+    return f"{place}: {repair}" + (f" ({count:,} in all)" if count > 1 else "")
+
+
 def named_label(value: str, names: Sequence[str] | None, place: str) -> str:
     """The name that a numbered label stands for; any other label is its own name."""
     if names is None or not value.removeprefix("-").isdecimal():
@@ -82,17 +94,21 @@ def numbered_label(name: str, names: Sequence[str]) -> int:
 
 
 class Layout(Protocol):
-    """A file's own format. `changed` are the rows whose labels differ from the file's."""
+    """A file's own format. Text is given in UTF-8; `suffix` is that of the file to write."""
 
     @property
     def shape(self) -> object:
         """Equal for files whose items may be mixed."""
 
-    def whole(self, split: Any, changed: Indices, suffix: str) -> bytes:
-        """The file, with the split's labels."""
+    @property
+    def ids(self) -> Sequence[str | None]:
+        """What the file calls each sentence or example."""
 
-    def items(self, split: Any, changed: Indices, rows: Sequence[int]) -> list[Any]:
-        """Some sentences or examples, with the split's labels."""
+    def whole(self, changes: Changes, suffix: str) -> bytes:
+        """The file with these changes, and no others."""
+
+    def items(self, changes: Changes, rows: Sequence[int]) -> list[Any]:
+        """Some sentences or examples, with these changes."""
 
     def join(self, items: list[Any], suffix: str) -> bytes:
         """A file of just these items."""
@@ -111,6 +127,7 @@ class CorpusFile:
     repairs: Sequence[str] = ()
     remarks: Sequence[str] = ()  # choices made, such as which column is the label
     line_word: str = "line"
+    encoding: str | None = None
 
     @property
     def summary(self) -> str:
@@ -127,6 +144,10 @@ class CorpusFile:
         unit = self.split.offsets[row] + token if isinstance(self.split, TaggedSplit) else row
         return f"{self.path}, {self.line_word} {self.lines[unit]}"
 
+    def item_id(self, row: int) -> str | None:
+        """The user's own id of a sentence or example, if the file has one."""
+        return self.layout.ids[row]
+
     def write(
         self,
         path: PathLike,
@@ -134,12 +155,21 @@ class CorpusFile:
         rows: Sequence[int] | Indices | None = None,
     ) -> None:
         """Write the file in its own format: with the labels of `split`, or only some `rows`."""
-        split = self.split if split is None else split
-        changed, suffix = _changed_rows(self.split, split), format_suffix(path)
+        changes = {} if split is None else changes_between(self.split, split)
+        if self.scheme == "IO" and any(change.touching for change in changes.values()):
+            warnings.warn(f"{path}: {IO_JOINS}", NoiseperfWarning, stacklevel=2)
         if rows is None:
-            save(path, self.layout.whole(split, changed, suffix))
+            content = self.layout.whole(changes, format_suffix(path))
         else:
-            save(path, self.layout.join(self.layout.items(split, changed, list(rows)), suffix))
+            content = self.layout.join(self.layout.items(changes, list(rows)), format_suffix(path))
+        save(path, content, self.encoding)
+
+
+def announce(file: CorpusFile) -> CorpusFile:
+    logger.info("Read %s", file.summary)
+    for repair in file.repairs:
+        warnings.warn(repair, NoiseperfWarning, stacklevel=3)
+    return file
 
 
 def describe(split: Split) -> str:
@@ -157,23 +187,21 @@ def format_suffix(path: PathLike) -> str:
     return Path(Path(path).name.lower().removesuffix(".gz")).suffix
 
 
-def save(path: PathLike, content: bytes) -> None:
+def save(path: PathLike, content: bytes, encoding: str | None = None) -> None:
     suffix = format_suffix(path)
     if not content.removeprefix(codecs.BOM_UTF8).lstrip().startswith(SIGNATURES.get(suffix, b"")):
         raise InputError(
             f"{path}: the copy keeps its source's format, which is not {suffix}; "
             "give it the source's suffix"
         )
+    if encoding and not content.startswith(BINARY):
+        try:
+            content = content.decode().encode(encoding)
+        except UnicodeEncodeError as error:
+            character = error.object[error.start]
+            raise InputError(
+                f"{path}: {encoding} has no {character!r}; save the corpus as UTF-8"
+            ) from None
     packed = Path(path).suffix.lower() == ".gz"
     with replacing(path) as scratch:
         scratch.write_bytes(gzip.compress(content, mtime=0) if packed else content)
-
-
-def _changed_rows(old: Split, new: Split) -> Indices:
-    if len(old.classes) != len(new.classes):
-        raise ValueError("the labels to write must cover the whole file")
-    old, new = unite([old, new])
-    differs = old.classes != new.classes
-    if isinstance(old, TaggedSplit) and isinstance(new, TaggedSplit):
-        return np.unique(old.sentence_of_token[differs | (old.begins != new.begins)])
-    return np.flatnonzero(differs)

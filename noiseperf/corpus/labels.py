@@ -8,7 +8,7 @@ from typing import TypeVar
 
 import numpy as np
 
-from noiseperf.corpus.splits import CONLL_LABELS, OUTSIDE, Split, TaggedSplit, TextSplit
+from noiseperf.corpus.labelling import CONLL_LABELS, OUTSIDE, Split, TaggedSplit, TextSplit
 from noiseperf.errors import InputError
 
 MAX_LABELS = 1000

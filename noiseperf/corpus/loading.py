@@ -1,6 +1,5 @@
-"""From what the user names (a folder, a file, a known name, a `datasets` object) to a Corpus."""
+"""From what the user names (a folder, a file, a known name, Python data) to a Corpus."""
 
-import json
 import logging
 import os
 import warnings
@@ -13,15 +12,15 @@ import numpy as np
 
 from noiseperf.corpus import known
 from noiseperf.corpus.corpus_file import CorpusFile, Reading, format_suffix, listing, save
-from noiseperf.corpus.folders import SPLIT_NAMES, data_files, find_splits
-from noiseperf.corpus.formats.containers import object_records
+from noiseperf.corpus.folders import data_files, find_splits
 from noiseperf.corpus.labels import unite
 from noiseperf.corpus.options import Dataset, ReadingOptions
-from noiseperf.corpus.reading import announce, parse_file, parse_records, united
+from noiseperf.corpus.plain import plain_file
+from noiseperf.corpus.reading import announce, is_by_split, parse, split_keys, united
 from noiseperf.corpus.scoring import items
-from noiseperf.corpus.splits import Corpus, Indices, Split, TaggedSplit, concatenate
-from noiseperf.corpus.tags import encode
+from noiseperf.corpus.splits import Corpus, Indices, Split, concatenate
 from noiseperf.errors import InputError, NoiseperfWarning
+from noiseperf.io.arguments import explaining_kinds
 from noiseperf.io.files import PathLike, shipped
 
 logger = logging.getLogger(__name__)
@@ -59,23 +58,17 @@ class OpenCorpus:
         if len(origins) < len(picks) or len({repr(file.layout.shape) for file in files}) != 1:
             splits = self.corpus.splits
             items = [splits[name].select(np.array([row])) for name, row in picks]
-            return save(path, "".join(map(_plain_item, items)).encode())
-        queues, unchanged = {}, np.array([], np.int64)
+            plain = plain_file(concatenate(items), "")
+            return replace(plain, encoding=files[0].encoding if files else None).write(path)
+        queues = {}
         for file in files:
             rows = [rows[0] for source, rows in origins if source is file]
-            queues[file] = iter(file.layout.items(file.split, unchanged, rows))
+            queues[file] = iter(file.layout.items({}, rows))
         in_order = [next(queues[file]) for file, _ in origins]
-        return save(path, files[0].layout.join(in_order, format_suffix(path)))
+        return save(path, files[0].layout.join(in_order, format_suffix(path)), files[0].encoding)
 
 
-def _plain_item(item: Split) -> str:
-    if isinstance(item, TaggedSplit):
-        return "".join(map("{}\t{}\n".format, item.tokens, encode(item))) + "\n"
-    choices = {"choices": item.choices[0]} if item.choices else {}
-    record = {"text": item.texts[0], **choices, "label": item.labels[item.classes[0]]}
-    return json.dumps(record, ensure_ascii=False) + "\n"
-
-
+@explaining_kinds
 def load_corpus(
     source: CorpusSource = None,
     *,
@@ -87,18 +80,24 @@ def load_corpus(
     text_column: str | int | None = None,
     label_names: str | Sequence[str] | None = None,
     strict: bool = False,
+    encoding: str | None = None,
 ) -> Corpus:
     """Read a corpus, and log what was read.
 
-    `source` is a folder of train, dev and test files; one file, `Dataset` or `DataFrame`, which
-    `seed` cuts 80/10/10; a dict of those by split; a known name, looked for in the folder
+    `source` is a folder of train, dev and test files; one file, `Dataset`, `DataFrame` or list,
+    which `seed` cuts 80/10/10; a dict of those by split; a known name, looked for in the folder
     `corpora` if that is given; or None, for the sample.
     `dev` and `test` have clean labels, and replace the source's own.
     A column is a name or a number from 1. `label_names` are what labels 0, 1, ... stand for.
     `strict` drops entities whose tags are ill-formed, where conlleval would keep them.
+    `encoding` is that of text files, if it is not UTF-8.
     """
     reading = ReadingOptions(
-        label_column=label_column, text_column=text_column, label_names=label_names, strict=strict
+        label_column=label_column,
+        text_column=text_column,
+        label_names=label_names,
+        strict=strict,
+        encoding=encoding,
     )
     return open_corpus(source, dev=dev, test=test, seed=seed, corpora=corpora, **reading).corpus
 
@@ -119,7 +118,7 @@ def open_corpus(
     """
     reading = Reading(**options)
     clean = {split: item for split, item in (("dev", dev), ("test", test)) if item is not None}
-    if isinstance(source, Corpus):
+    if isinstance(source, Corpus) and not source.unsplit:
         return OpenCorpus(_checked(_with_clean(source, clean, reading)) if clean else source)
     name, sources, notes = _locate(source, corpora)
     sources |= {split: [item] for split, item in clean.items()}
@@ -172,10 +171,13 @@ def _checked(corpus: Corpus) -> Corpus:
 
 
 def _read(item: Any, split: str, reading: Reading) -> CorpusFile:
-    if isinstance(item, str | os.PathLike):
-        return announce(parse_file(Path(item), reading))
-    name = "dataset" if split == "all" else f"dataset[{split}]"
-    return announce(parse_records(object_records(item, name), reading))
+    """Of something that has this split and others, as in `test=splits`, only this one is read."""
+    held = item.splits if isinstance(item, Corpus) else item
+    if is_by_split(held) and len(keys := split_keys(held).get(split, [])) == 1:
+        item = held[keys[0]]
+    elif is_by_split(held) and len(held) > 1:
+        raise InputError(f"{split}: found the splits {listing(list(map(str, held)))}; give one")
+    return announce(parse(item, reading, "dataset" if split == "all" else f"dataset[{split}]"))
 
 
 def _with_clean(corpus: Corpus, clean: dict[str, Any], reading: Reading) -> Corpus:
@@ -191,7 +193,9 @@ def _with_clean(corpus: Corpus, clean: dict[str, Any], reading: Reading) -> Corp
 
 def _locate(source: Any, corpora: PathLike | None) -> tuple[str, dict[str, list[Any]], list[str]]:
     """The corpus's name, what to read for each split ("all" is still to be cut), and notes."""
-    if isinstance(source, Mapping):
+    if isinstance(source, Corpus):
+        return source.name, {"all": [source]}, list(source.notes[1:])
+    if is_by_split(source):
         return "dataset", *_named_splits(source)
     if source is not None and not isinstance(source, str | os.PathLike):
         return "dataset", {"all": [source]}, []
@@ -228,14 +232,11 @@ def _in_path(path: Path) -> tuple[dict[str, list[Any]], list[str]]:
 
 
 def _named_splits(named: Mapping[str, Any]) -> tuple[dict[str, list[Any]], list[str]]:
-    found = {
-        split: [key for key in named if str(key).lower() in names.split("|")]
-        for split, names in SPLIT_NAMES.items()
-    }
-    if not found["train"]:
+    found = split_keys(named)
+    if "train" not in found:
         raise InputError(f"no train split among: {listing(list(map(str, named)))}; rename one")
     unused = [str(key) for key in named if not any(key in keys for keys in found.values())]
-    sources = {split: [named[key] for key in keys] for split, keys in found.items() if keys}
+    sources = {split: [named[key] for key in keys] for split, keys in found.items()}
     return sources, [f"Not read in the dataset: {listing(unused)}"] if unused else []
 
 

@@ -5,9 +5,10 @@ from collections.abc import Callable, Mapping, Sequence
 from functools import wraps
 from typing import Any, TypedDict, TypeVar, cast, get_args
 
+from noiseperf.io.arguments import explaining_kinds
 from noiseperf.io.files import PathLike
 
-Dataset = Any  # a datasets.Dataset or a pandas.DataFrame; neither library is imported here
+Dataset = Any  # data from Python: a list, DataFrame, datasets.Dataset, Corpus, ...
 Function = TypeVar("Function", bound=Callable[..., Any])
 Group = TypeVar("Group")
 
@@ -19,6 +20,7 @@ class ReadingOptions(TypedDict, total=False):
     text_column: str | int | None
     label_names: str | Sequence[str] | None
     strict: bool
+    encoding: str | None
 
 
 class CorpusOptions(ReadingOptions, total=False):
@@ -50,12 +52,14 @@ def spelled_out(function: Function) -> Function:
     ]
     known = [parameter.name for parameter in named]
 
+    explained = explaining_kinds(function, signature.replace(parameters=named))
+
     @wraps(function)
     def checked(*arguments: Any, **options: Any) -> Any:
         if unknown := [name for name in options if name not in known]:
             listed = ", ".join(known)
             raise TypeError(f"unexpected argument {unknown[0]!r}; the options are {listed}")
-        return function(*arguments, **options)
+        return explained(*arguments, **options)
 
     checked.__signature__ = signature.replace(parameters=named)  # type: ignore[attr-defined]
     return cast(Function, checked)

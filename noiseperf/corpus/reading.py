@@ -1,80 +1,92 @@
-"""Reading one file, whatever its format; and two files that label the same text."""
+"""Reading one file or Python object, whatever its format; and two that label the same text."""
 
-import logging
-import re
+import os
 import warnings
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from itertools import zip_longest
 from pathlib import Path
-from typing import Unpack
+from typing import Any, Unpack
 
-from noiseperf.corpus.corpus_file import CorpusFile, Reading, format_suffix
-from noiseperf.corpus.formats import containers
-from noiseperf.corpus.formats.column_format import is_column_file
-from noiseperf.corpus.formats.columns import first_lines, read_columns
-from noiseperf.corpus.formats.exports import find_span_field, read_spans
-from noiseperf.corpus.formats.label_studio import from_label_studio
-from noiseperf.corpus.formats.records import Records
-from noiseperf.corpus.formats.table_records import table_records
-from noiseperf.corpus.formats.texts import read_texts
-from noiseperf.corpus.formats.token_lists import find_token_fields, read_token_lists
+from noiseperf.corpus.corpus_file import CorpusFile, Reading, listing
+from noiseperf.corpus.corpus_file import announce as announce
+from noiseperf.corpus.folders import SPLIT_NAMES
+from noiseperf.corpus.formats import known_formats
 from noiseperf.corpus.labels import label_key, unite
-from noiseperf.corpus.options import ReadingOptions
-from noiseperf.corpus.splits import Split, item_keys
+from noiseperf.corpus.options import Dataset, ReadingOptions
+from noiseperf.corpus.plain import plain_file
+from noiseperf.corpus.raw_file import RawFile, other_encoding
+from noiseperf.corpus.records.objects import object_records
+from noiseperf.corpus.records.tasks import read_records
+from noiseperf.corpus.splits import Corpus, Split, TaggedSplit, TextSplit, concatenate, item_keys
 from noiseperf.errors import InputError, NoiseperfWarning
 from noiseperf.io.files import PathLike
-from noiseperf.io.tables import decode, is_workbook, read_bytes
-
-logger = logging.getLogger(__name__)
-
-JSON_START = re.compile(r'\s*(\[\s*)?\{\s*"')
-COLUMN_SUFFIXES = (".conll", ".conllu", ".iob", ".iob2", ".bio")
+from noiseperf.io.tables import read_bytes
 
 
 def read_file(
-    path: PathLike, *, expected_scheme: str | None = None, **reading: Unpack[ReadingOptions]
+    path: PathLike | Dataset,
+    *,
+    expected_scheme: str | None = None,
+    reviewed: bool = False,
+    name: str = "dataset",
+    **options: Unpack[ReadingOptions],
 ) -> CorpusFile:
-    """Read one file unsplit, and say what was read."""
-    return announce(parse_file(Path(path), Reading(**reading, expected_scheme=expected_scheme)))
+    """Read one file unsplit, or data from Python that messages call `name`; say what was read.
+
+    `reviewed` is for a file that a reviewer returns. Of a Label Studio task's annotations, the
+    one marked as ground truth is then read, or else the latest.
+    """
+    reading = Reading(**options, expected_scheme=expected_scheme, reviewed=reviewed)
+    return announce(parse(path, reading, name))
 
 
-def announce(file: CorpusFile) -> CorpusFile:
-    logger.info("Read %s", file.summary)
-    for repair in file.repairs:
-        warnings.warn(repair, NoiseperfWarning, stacklevel=3)
-    return file
+def parse(source: PathLike | Dataset, reading: Reading, name: str) -> CorpusFile:
+    """Several splits count as one file: train, then dev, then test."""
+    if isinstance(source, str | os.PathLike):
+        return parse_file(Path(source), reading)
+    if isinstance(source, Corpus):
+        source = concatenate(list(source.splits.values()))
+    if isinstance(source, TaggedSplit | TextSplit):
+        return plain_file(source, name)
+    if not is_by_split(source):
+        return read_records(object_records(source, name), reading)
+    keys = [key for found in split_keys(source).values() for key in found]
+    if len(keys) < len(source):
+        others = listing([str(key) for key in source if key not in keys])
+        raise InputError(f"{name}: {others} is no train, dev or test split; give one split")
+    files = united([parse(source[key], reading, f"{name}[{key}]") for key in keys])
+    if len(files) == 1:
+        return files[0]
+    joined = plain_file(concatenate([file.split for file in files]), name)
+    return replace(joined, repairs=[repair for file in files for repair in file.repairs])
+
+
+def is_by_split(source: object) -> bool:
+    """A dict holds splits, unless its values are the columns of one."""
+    if not isinstance(source, Mapping):
+        return False
+    tables = any(
+        hasattr(value, "features") or hasattr(value, "columns") for value in source.values()
+    )
+    paths = any(isinstance(value, str | os.PathLike) for value in source.values())
+    return bool(split_keys(source)) or tables or paths
+
+
+def split_keys(named: Mapping[Any, Any]) -> dict[str, list[Any]]:
+    """For each split that is there, the keys that name it."""
+    found = {
+        split: [key for key in named if str(key).lower() in names.split("|")]
+        for split, names in SPLIT_NAMES.items()
+    }
+    return {split: keys for split, keys in found.items() if keys}
 
 
 def parse_file(path: Path, reading: Reading) -> CorpusFile:
     """The content decides the format, for names mislead: a .tsv holds tokens or texts."""
-    content = read_bytes(path)
-    if content.startswith(b"PAR1"):
-        return parse_records(containers.parquet_records(content, path), reading)
-    if is_workbook(content):
-        return parse_records(table_records(content, path, reading), reading)
-    if not decode(content, path).strip():
-        raise InputError(f"{path} is empty; expected labelled sentences or texts")
-    lines, suffix = first_lines(content), format_suffix(path)
-    if JSON_START.match("".join(lines)) or suffix in (".json", ".jsonl"):
-        records = from_label_studio(containers.json_records(content, path))
-    elif 2 * sum("__label__" in line for line in lines) >= sum(not s.isspace() for s in lines):
-        records = containers.fasttext_records(content, path)
-    elif suffix in COLUMN_SUFFIXES or is_column_file(lines):
-        return read_columns(content, path, reading)
-    else:
-        records = table_records(content, path, reading)
-    return parse_records(records, reading)
-
-
-def parse_records(records: Records, reading: Reading) -> CorpusFile:
-    if records.gathered:
-        return read_token_lists(records, ("tokens", "tags"), reading)
-    if span_field := find_span_field(records, reading):
-        return read_spans(records, span_field, reading)
-    if fields := find_token_fields(records, reading):
-        return read_token_lists(records, fields, reading)
-    return read_texts(records, reading)
+    raw = RawFile(path, read_bytes(path), other_encoding(reading.encoding))
+    found = next(each for each in known_formats() if each.recognises(raw))
+    return replace(found.read(raw, reading), encoding=raw.encoding)
 
 
 def united(files: Sequence[CorpusFile]) -> list[CorpusFile]:
@@ -102,11 +114,12 @@ def _kind(split: Split) -> str:
 
 
 def read_pair(
-    gold: PathLike, predicted: PathLike, **reading: Unpack[ReadingOptions]
+    gold: PathLike | Dataset, predicted: PathLike | Dataset, **reading: Unpack[ReadingOptions]
 ) -> tuple[CorpusFile, CorpusFile]:
     """Two labellings of the same text, over one label set."""
-    first = read_file(gold, **reading)
-    first, second = united([first, read_file(predicted, **reading, expected_scheme=first.scheme)])
+    first = read_file(gold, name="gold", **reading)
+    second = read_file(predicted, name="predicted", **reading, expected_scheme=first.scheme)
+    first, second = united([first, second])
     check_same_text(first, second)
     return first, second
 

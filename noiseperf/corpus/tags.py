@@ -5,13 +5,16 @@ import warnings
 from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from itertools import groupby
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from noiseperf.corpus.changes import IO_JOINS, Change
+from noiseperf.corpus.labelling import OUTSIDE, Flags, Indices, TaggedSplit
 from noiseperf.corpus.labels import check_label_count, ordered, respellings
-from noiseperf.corpus.splits import OUTSIDE, Flags, Indices, TaggedSplit
+from noiseperf.corpus.offsets import Span
 from noiseperf.errors import InputError, NoiseperfWarning
 
 MAX_SENTENCE_TOKENS = 100_000
@@ -19,6 +22,7 @@ UNTYPED = "ENTITY"  # the type of a plain B or I
 PREFIXED = re.compile(r"([BIESLUM])(?:([-_])(\S.*))?", re.IGNORECASE)
 SUFFIXED = re.compile(r".+[-_]([BIESLU])")
 OTHER_OUTSIDES = ("o", "0", "_", "-")  # stand for O in a file that has no O
+LETTERS = "BIESLU"
 
 # The prefixes of an entity's first, inner, last and only token.
 PREFIXES = {"IO": "IIII", "IOB1": "IIII", "IOB2": "BIIB", "IOBES": "BIES", "BILOU": "BILU"}
@@ -32,25 +36,58 @@ class Spelling:
     joiner: str | None = "-"  # None: tags are bare types
     outside: str = OUTSIDE
     untyped: bool = False
+    letters: str = LETTERS  # the file's own for these prefixes
 
     def tag(self, prefix: str, label: str) -> str:
+        prefix = self.letters[LETTERS.index(prefix)]
         if self.untyped:
             return prefix
         return label if self.joiner is None else f"{prefix}{self.joiner}{label}"
 
     def encode(self, split: TaggedSplit) -> list[str]:
-        first, inner, last, only = list(PREFIXES[self.scheme])
         touching = split.begins & split.continues_class(split.classes)
         if self.scheme == "IO" and touching.any():
-            message = "IO tags cannot part neighbouring entities of one type, so some are joined"
-            warnings.warn(message, NoiseperfWarning, stacklevel=2)
+            warnings.warn(IO_JOINS, NoiseperfWarning, stacklevel=2)
         tags = [self.outside] * len(split.tokens)
         for start, end, kind in split.spans().tolist():
-            prefixes = only if end - start == 1 else first + inner * (end - start - 2) + last
-            if self.scheme == "IOB1" and touching[start]:
-                prefixes = "B" + prefixes[1:]
-            tags[start:end] = [self.tag(prefix, split.labels[kind]) for prefix in prefixes]
+            tags[start:end] = self._entity(end - start, split.labels[kind], touching[start])
         return tags
+
+    def retag(self, tags: Sequence[str], change: Change) -> list[str]:
+        """A sentence's tags after a change. Those that it does not touch stay as they were typed.
+
+        What a tag means depends on its neighbours, so a run of entity tags is rewritten whole.
+        """
+        old, new = (self._sentence(spans, len(tags)) for spans in (change.old, change.new))
+        retagged = list(tags)
+
+        def inside(at: int) -> bool:
+            return old[at] != self.outside or new[at] != self.outside or _is_prefixed(tags[at])
+
+        for _, positions in groupby(range(len(tags)), inside):
+            first, *rest = positions
+            run = slice(first, first + len(rest) + 1)
+            if old[run] != new[run]:
+                retagged[run] = new[run]
+        return retagged
+
+    def _sentence(self, spans: Sequence[Span], length: int) -> list[str]:
+        tags, ends = [self.outside] * length, {(span.end, span.label) for span in spans}
+        for span in spans:
+            touching = (span.start, span.label) in ends
+            tags[span.start : span.end] = self._entity(span.end - span.start, span.label, touching)
+        return tags
+
+    def _entity(self, length: int, label: str, touching: bool) -> list[str]:
+        first, inner, last, only = list(PREFIXES[self.scheme])
+        prefixes = only if length == 1 else first + inner * (length - 2) + last
+        if self.scheme == "IOB1" and touching:
+            prefixes = "B" + prefixes[1:]
+        return [self.tag(prefix, label) for prefix in prefixes]
+
+
+def _is_prefixed(tag: str) -> bool:
+    return bool(PREFIXED.fullmatch(tag))
 
 
 class Decoded(NamedTuple):
@@ -174,7 +211,14 @@ def _parse_tags(
         else:
             raise InputError(f"{where(tag)}: {tag[:40]!r} is no tag; expected O or one like B-PER")
     joiner = next((match[2] for match in matched), "-") if prefixed else None
-    spelling = Spelling(joiner=joiner, outside=outside, untyped=prefixed and types == {None})
+    used = "".join(match[1] for match in matched)
+    letters = LETTERS.replace("I", "M") if "M" in used.upper() else LETTERS
+    spelling = Spelling(
+        joiner=joiner,
+        outside=outside,
+        untyped=prefixed and types == {None},
+        letters=letters.lower() if used.islower() else letters,
+    )
     return [parts[tag] for tag in tags], spelling
 
 

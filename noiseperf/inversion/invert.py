@@ -1,6 +1,7 @@
 """From an observed score to the noise levels that could have given it."""
 
 from collections.abc import Sequence
+from numbers import Real
 from pathlib import Path
 
 import numpy as np
@@ -15,8 +16,10 @@ from noiseperf.inversion.class_reports import ClassScores, ReportSource, read_re
 from noiseperf.inversion.known_curves import Curve, CurveSource, clean_score, open_curves, select
 from noiseperf.inversion.notes import curve_notes, score_notes
 from noiseperf.inversion.result import Estimate, Estimates
+from noiseperf.io.arguments import explaining_kinds, kind_of
 
 
+@explaining_kinds
 def estimate_noise(
     f1: float | None = None,
     *,
@@ -107,6 +110,11 @@ def _check(
 ) -> None:
     if (f1 is None) == (report is None):
         raise InputError("give either a score (f1) or per-class scores (report)")
+    if f1 is not None and not isinstance(f1, Real) and getattr(f1, "ndim", None) != 0:
+        shown = repr(f1[:60]) if isinstance(f1, str) else kind_of(f1)
+        raise InputError(
+            f"f1 is {shown}; give a score from 0 to 100, or give a corpus to nf.diagnose instead"
+        )
     if f1 is not None and not 0 <= f1 <= 100:
         raise InputError(f"f1 must lie between 0 and 100; got {f1:g}")
     if clean_f1 is not None and not 0 < clean_f1 <= 100:

@@ -39,6 +39,8 @@ class Table:
     title_lines: list[int]  # passed over, above the header
     raw: list[Row]  # the whole file, untouched, for writing it back
     raw_columns: list[int]  # where each column lies in a raw row
+    quoted: bool = True  # else a quote is a character like any other
+    sheet: str | None = None  # of a workbook
 
     def find(self, *names: str) -> int | None:
         """The column of the first name that is there, whatever its case and spacing."""
@@ -108,12 +110,12 @@ def check_size(path: Path, size: int) -> None:
         raise InputError(f"{path} holds over {MAX_FILE_BYTES:,} bytes, the limit; use a part of it")
 
 
-def decode(content: bytes, path: PathLike) -> str:
+def decode(content: bytes, path: PathLike, remedy: str = "save the file as UTF-8") -> str:
     try:
         return content.decode("utf-8-sig")
     except UnicodeDecodeError as error:
         line = content.count(b"\n", 0, error.start) + 1
-        raise InputError(f"{path}, line {line}: not UTF-8 text; save the file as UTF-8") from None
+        raise InputError(f"{path}, line {line}: not UTF-8 text; {remedy}") from None
 
 
 def is_workbook(content: bytes) -> bool:
@@ -127,9 +129,9 @@ def read_table(path: PathLike, *, expect: Iterable[str] = ()) -> Table:
 
 def parse_table(content: bytes, path: Path, *, expect: Iterable[str] = ()) -> Table:
     if is_workbook(content):
-        separator, raw = None, _workbook_rows(content, path)
+        separator, quoted, (sheet, raw) = None, False, _workbook_rows(content, path)
     else:
-        separator, raw = _text_rows(decode(content, path), path)
+        sheet, (separator, quoted, raw) = None, _text_rows(decode(content, path), path)
     rows = [row for row in map(_cleaned, raw) if any(row[1])]
     if not rows:
         raise InputError(f"{path} is empty; expected a header and rows")
@@ -140,13 +142,13 @@ def parse_table(content: bytes, path: Path, *, expect: Iterable[str] = ()) -> Ta
         cells if len(cells) == len(used) > used[-1] else [_at(cells, index) for index in used]
         for _, cells in rows[start:]
     )
-    title = lines[:start]
-    return Table(path, header, body, lines[start + 1 :], lines[start], separator, title, raw, used)
+    title, top, below = lines[:start], lines[start], lines[start + 1 :]
+    return Table(path, header, body, below, top, separator, title, raw, used, quoted, sheet)
 
 
 def _cleaned(row: Row) -> Row:
     """Most rows need no cleaning. Sharing them spares memory, and the garbage collector."""
-    cells = [_plain(cell) for cell in row[1]]
+    cells = [plain_cell(cell) for cell in row[1]]
     return row if cells == row[1] else (row[0], cells)
 
 
@@ -154,12 +156,12 @@ def _at(cells: list[str], index: int) -> str:
     return cells[index] if index < len(cells) else ""
 
 
-def _plain(cell: str) -> str:
+def plain_cell(cell: str) -> str:
     cell = cell.strip()
     return cell[1:] if cell.startswith("'") and FORMULA_START.match(cell) else cell
 
 
-def _workbook_rows(content: bytes, path: Path) -> list[Row]:
+def _workbook_rows(content: bytes, path: Path) -> tuple[str, list[Row]]:
     """The first sheet that has a table's two rows, with percentages as they are shown."""
     import openpyxl
 
@@ -173,7 +175,7 @@ def _workbook_rows(content: bytes, path: Path) -> list[Row]:
             if sum(_filled(cells) > 1 for cells in rows) > 1:
                 break
         width = max((i + 1 for cells in rows for i, cell in enumerate(cells) if cell), default=0)
-        return [(line, (cells + [""] * width)[:width]) for line, cells in enumerate(rows, 1)]
+        return sheet.title, list(enumerate(((cells + [""] * width)[:width] for cells in rows), 1))
     except InputError:
         raise
     except Exception as error:  # openpyxl lets through whatever its zip and XML parsers raise
@@ -188,7 +190,8 @@ def _shown(value: object, number_format: str | None) -> str:
     return "" if value is None else str(value)
 
 
-def _text_rows(text: str, path: Path) -> tuple[str, list[Row]]:
+def _text_rows(text: str, path: Path) -> tuple[str, bool, list[Row]]:
+    """The separator, whether cells may be quoted, and the rows."""
     csv.field_size_limit(MAX_FILE_BYTES)
     lines = list(io.StringIO(text, newline=""))
     if lines and re.fullmatch(r'"?sep=."?\s*', lines[0]):  # Excel's hint
@@ -196,10 +199,10 @@ def _text_rows(text: str, path: Path) -> tuple[str, list[Row]]:
     sample = list(islice(filter(str.strip, lines), SAMPLED_ROWS))
     separator = max(SEPARATORS, key=lambda separator: _regularity(sample, separator))
     if not _regularity(sample, separator) and len({len(line.split()) for line in sample}) == 1:
-        return " ", [(number, line.split()) for number, line in enumerate(lines, 1)]
+        return " ", False, [(number, line.split()) for number, line in enumerate(lines, 1)]
     if separator == "\t" and _quotes_are_text(lines):
-        return separator, list(enumerate((line.rstrip("\r\n").split("\t") for line in lines), 1))
-    return separator, _quoted_rows(lines, separator, path)
+        return "\t", False, list(enumerate((line.rstrip("\r\n").split("\t") for line in lines), 1))
+    return separator, True, _quoted_rows(lines, separator, path)
 
 
 def _regularity(lines: list[str], separator: str) -> float:

@@ -2,16 +2,14 @@
 
 import warnings
 from dataclasses import asdict, dataclass
-from pathlib import Path
 from typing import Any, Unpack
 
 import numpy as np
 
-from noiseperf.corpus.corpus_file import Reading
-from noiseperf.corpus.labels import unite
-from noiseperf.corpus.options import ReadingOptions, spelled_out
-from noiseperf.corpus.reading import parse_file, read_file
+from noiseperf.corpus.options import Dataset, ReadingOptions, spelled_out
+from noiseperf.corpus.reading import read_file
 from noiseperf.corpus.scoring import entity_noise, unit_noise
+from noiseperf.corpus.splits import TaggedSplit
 from noiseperf.errors import InputError, NoiseperfWarning
 from noiseperf.io.files import PathLike
 from noiseperf.io.results import Outputs
@@ -56,7 +54,7 @@ class Corruption:
 
 @spelled_out
 def corrupt(
-    file: PathLike,
+    file: PathLike | Dataset,
     *,
     noise: NoiseLike,
     level: float,
@@ -67,6 +65,8 @@ def corrupt(
 ) -> Corruption:
     """Copy `file` to `out`, in its own format, with noisy labels.
 
+    Data from Python is written in the format that the suffix of `out` names.
+
     Files corrupted with one seed share their consistent errors: a name meets one fate in all.
     """
     if not 0 <= level <= 1:
@@ -75,11 +75,11 @@ def corrupt(
     source = read_file(file, **reading)
     true = source.split
     family = parse_noise(noise, true.labels)
+    given = family.corrupt(true, level, np.random.default_rng(seed))
     with outputs.writing():
-        source.write(out, family.corrupt(true, level, np.random.default_rng(seed)))
-    # Measured on the copy: a scheme such as IO cannot hold every labelling.
-    copy = parse_file(Path(out), Reading(**reading, expected_scheme=source.scheme))
-    _, given = unite([true, copy.split])
+        source.write(out, given)
+    if source.scheme == "IO" and isinstance(given, TaggedSplit):  # its neighbours are joined
+        given = given.relabel(given.classes, np.zeros_like(given.begins))
     realised = entity_noise(true, given)
     if isinstance(family, SpanNoise) and abs(realised - 100 * level) > FAR:
         message = (

@@ -5,10 +5,12 @@ import json
 import re
 import sys
 import warnings
+from itertools import count
 from typing import Any
 
 import numpy as np
 
+from noiseperf.corpus.changes import Change
 from noiseperf.corpus.corpus_file import (
     TAG_NAMES,
     TOKEN_NAMES,
@@ -18,8 +20,7 @@ from noiseperf.corpus.corpus_file import (
     named_label,
     numbered_label,
 )
-from noiseperf.corpus.formats.records import Ledger, Record, Records, cell_text
-from noiseperf.corpus.splits import TaggedSplit
+from noiseperf.corpus.records.records import Ledger, Record, Records, cell_text, label_like
 from noiseperf.corpus.tags import decode, is_tag
 from noiseperf.errors import InputError
 
@@ -106,6 +107,20 @@ def _items(value: Any, name: str, place: str) -> list[Any]:
     return items or []
 
 
+def _with_items(cell: str, new: dict[int, str]) -> str:
+    """A list saved in a cell, with some items replaced and its quotes and spaces kept."""
+    listed, places = as_list(cell) is not None, count()
+
+    def replaced(item: re.Match[str]) -> str:
+        if (tag := new.get(next(places))) is None:
+            return item[0]
+        if not listed or (item[0][0] not in "'\"" and tag.isdecimal()):
+            return tag
+        return repr(tag) if item[0][0] == "'" else json.dumps(tag, ensure_ascii=False)
+
+    return re.sub(LIST_ITEM if listed else r"\S+", replaced, cell)
+
+
 def read_token_lists(records: Records, fields: tuple[str, str], reading: Reading) -> CorpusFile:
     tag_field = fields[1]
     names, ledger = reading.names or records.class_names.get(tag_field), Ledger(records)
@@ -132,6 +147,8 @@ def read_token_lists(records: Records, fields: tuple[str, str], reading: Reading
     ledger.check_not_empty()
 
     def where(unit: int) -> str:
+        if len(records.token_lines) == len(tokens):
+            return f"{records.path}, {records.line_word} {records.token_lines[unit]}"
         return records.where(ledger.kept[np.searchsorted(offsets, unit, side="right") - 1])
 
     split, spelling, repairs = decode(
@@ -143,16 +160,19 @@ def read_token_lists(records: Records, fields: tuple[str, str], reading: Reading
         expected=reading.expected_scheme,
     )
 
-    def relabel(record: Record, sentence: TaggedSplit) -> Record:
-        old = record[tag_field]
-        first = _items(old, tag_field, "")[0]
-        new: list[Any] = spelling.encode(sentence)
-        if names and cell_text(first).isdecimal():
-            kind = str if isinstance(first, str) and isinstance(old, list) else int
-            new = [kind(numbered_label(tag, names)) for tag in new]
-        if isinstance(old, str):
-            return record | {tag_field: str(new) if old[0] == "[" else " ".join(map(str, new))}
-        return record | {tag_field: new}
+    def relabel(record: Record, change: Change) -> Record:
+        cell = record[tag_field]
+        values = _items(cell, tag_field, "")
+        old = [named_label(cell_text(value), names, "") for value in values]
+        numbered = names if old != list(map(cell_text, values)) else None
+        new = {
+            at: str(numbered_label(after, numbered)) if numbered else after
+            for at, (before, after) in enumerate(zip(old, spelling.retag(old, change), strict=True))
+            if before != after
+        }
+        if isinstance(cell, str):
+            return {tag_field: _with_items(cell, new)}
+        return {tag_field: [label_like(x, new[i]) if i in new else x for i, x in enumerate(values)]}
 
     remarks = [f"tags in {tag_field}"] + ["strict"] * reading.strict
     return ledger.corpus_file(split, relabel, remarks, spelling.scheme, repairs)

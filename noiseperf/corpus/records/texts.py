@@ -16,10 +16,17 @@ from noiseperf.corpus.corpus_file import (
     named_label,
     numbered_label,
 )
-from noiseperf.corpus.formats.records import Ledger, Record, Records, cell_text, is_rejected
-from noiseperf.corpus.formats.token_lists import as_list
+from noiseperf.corpus.labelling import TextSplit
 from noiseperf.corpus.labels import ordered, text_split
-from noiseperf.corpus.splits import TextSplit
+from noiseperf.corpus.records.records import (
+    Ledger,
+    Record,
+    Records,
+    cell_text,
+    is_rejected,
+    label_like,
+)
+from noiseperf.corpus.records.token_lists import as_list
 from noiseperf.errors import InputError
 from noiseperf.io.tables import column_key
 
@@ -46,11 +53,11 @@ def read_texts(records: Records, reading: Reading) -> CorpusFile:
         found.append(named_label(label, names, records.where(index)) if names else label)
     split = text_split(texts, ledger.respelled(found, ledger.kept), records.path)
 
-    def relabel(record: Record, example: TextSplit) -> Record:
-        old, new = record[label_field], example.labels[example.classes[0]]
+    def relabel(record: Record, new: str) -> Record:
+        old = record[label_field]
         if names and _one_label(old, "").isdecimal():
             new = str(numbered_label(new, names))
-        return record | {label_field: _like(old, new)}
+        return {label_field: label_like(old, new)}
 
     if records.format == "fastText":
         return ledger.corpus_file(split, relabel, [])
@@ -100,15 +107,6 @@ def _one_label(value: Any, place: str) -> str:
     if isinstance(value, list | dict):
         raise InputError(f"{place}: the label is {str(value)[:60]}; give each text one plain label")
     return re.sub(r"^(-?\d+)[.,]0+$", r"\1", cell_text(value))
-
-
-def _like(old: Any, new: str) -> Any:
-    """A label in the type that the file uses."""
-    if isinstance(old, list):
-        return [_like(old[0], new)]
-    if isinstance(old, bool):
-        return {"True": True, "False": False}.get(new, new)
-    return int(new) if isinstance(old, int | float) and re.fullmatch(r"-?\d+", new) else new
 
 
 def _mean_words(records: Records, name: str) -> float:
@@ -230,9 +228,9 @@ def _read_choices(records: Records, fields: list[str], reading: Reading) -> Corp
     labels = ordered(map(str, range(count)), tagging=False, source=records.path)
     split = TextSplit(labels, [text for _, text, _, _ in rows], np.array(classes), choices)
 
-    def relabel(record: Record, question: TextSplit) -> Record:
-        new = (answers or _choices_of(record, fields))[question.classes[0]]
-        return record | {label_field: _like(record[label_field], new)}
+    def relabel(record: Record, position: str) -> Record:
+        new = (answers or _choices_of(record, fields))[int(position)]
+        return {label_field: label_like(record[label_field], new)}
 
     scheme = COUNTED_FROM.format(answers[0]) if answers else None
     remarks = [f"prompts in {prompt_field}", f"choices in {listing(fields)}", *remarks]

@@ -1,0 +1,1 @@
+"""What the formats with one token a line share: finding their columns, scanning, retagging."""

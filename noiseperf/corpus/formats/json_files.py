@@ -1,0 +1,103 @@
+"""JSON Lines, and JSON documents that hold a list of records."""
+
+import json
+import re
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from noiseperf.corpus.corpus_file import CorpusFile, Reading
+from noiseperf.corpus.raw_file import RawFile, lines_of, text_like
+from noiseperf.corpus.records.objects import records_bytes
+from noiseperf.corpus.records.records import Patches, Record, Records
+from noiseperf.corpus.records.tasks import read_records
+from noiseperf.errors import InputError
+from noiseperf.io.json_edits import edited_json
+from noiseperf.io.tables import decode
+
+RANK = 30
+START = re.compile(r'\s*(\[\s*)?\{\s*"')
+SURROGATE_ESCAPE = re.compile(r"\\u[dD][89a-fA-F]")
+
+
+def recognises(raw: RawFile) -> bool:
+    return bool(START.match("".join(raw.filled_lines[:3]))) or raw.suffix in (".json", ".jsonl")
+
+
+def read(raw: RawFile, reading: Reading) -> CorpusFile:
+    return read_records(json_records(raw.content, raw.path), reading)
+
+
+def json_records(content: bytes, path: Path) -> Records:
+    """One object a line, or one document: a list of objects, bare or under a key."""
+    lines = list(lines_of(content))
+    numbers = [number for number, line in enumerate(lines, 1) if not line.isspace()]
+    first, *rest = (lines[number - 1].strip() for number in numbers[:2])
+    if first.startswith("{") and rest and (first.endswith("}") or rest[0].startswith("{")):
+        return _by_line(content, lines, numbers, path)
+    document = _load(decode(content, path), path, 1)
+    if isinstance(document, list):
+        return _listed(content, document, path, lambda records: records)
+    lists = [key for key, value in _object(document, path).items() if _is_record_list(value)]
+    if len(lists) == 1 and not {"text", "tokens", "annotations"} & set(document):
+        key = lists[0]
+        return _listed(content, document[key], path, lambda records: document | {key: records})
+    return _by_line(content, ["".join(lines)], [1], path)
+
+
+def _by_line(content: bytes, lines: list[str], numbers: list[int], path: Path) -> Records:
+    def record(number: int) -> Record:
+        return _object(_load(lines[number - 1], path, number), f"{path}, line {number}")
+
+    def edit(patches: Patches, suffix: str) -> bytes:
+        edited = list(lines)
+        for index, patch in patches.items():
+            at, old = numbers[index] - 1, record(numbers[index])
+            edited[at] = edited_json(lines[at], old, old | patch)
+        return text_like(content, "".join(edited))
+
+    def dump(records: list[Record], suffix: str) -> bytes:
+        return records_bytes(records, ".jsonl")
+
+    return Records(path, "JSON Lines", lambda: map(record, numbers), numbers, edit, dump)
+
+
+def _is_record_list(value: Any) -> bool:
+    return isinstance(value, list) and bool(value) and isinstance(value[0], dict)
+
+
+def _listed(
+    content: bytes, items: list[Any], path: Path, wrap: Callable[[list[Record]], Any]
+) -> Records:
+    numbers = range(1, len(items) + 1)
+    rows = [_object(item, f"{path}, record {n}") for n, item in zip(numbers, items, strict=True)]
+
+    def edit(patches: Patches, suffix: str) -> bytes:
+        new = [row | patches[index] if index in patches else row for index, row in enumerate(rows)]
+        return text_like(content, edited_json(decode(content, path), wrap(rows), wrap(new)))
+
+    def dump(records: list[Record], suffix: str) -> bytes:
+        return (json.dumps(wrap(records), ensure_ascii=False, indent=1) + "\n").encode()
+
+    return Records(path, "JSON", lambda: iter(rows), numbers, edit, dump, "record")
+
+
+def _load(text: str, path: Path, line: int) -> Any:
+    try:
+        value = json.loads(text)
+        if SURROGATE_ESCAPE.search(text):
+            json.dumps(value, ensure_ascii=False).encode()
+    except json.JSONDecodeError as error:
+        line += text.rstrip().count("\n", 0, error.pos)
+        raise InputError(f"{path}, line {line}: not JSON ({error.msg}); mend the line") from None
+    except UnicodeEncodeError:
+        raise InputError(f"{path}, line {line}: half of an emoji's \\u pair; remove it") from None
+    except (ValueError, RecursionError):
+        raise InputError(f"{path}, line {line}: too deep, or too long a number; mend it") from None
+    return value
+
+
+def _object(value: Any, place: object) -> Record:
+    if not isinstance(value, dict):
+        raise InputError(f'{place}: found {str(value)[:40]!r}; expected an object, {{"text": ...}}')
+    return value
