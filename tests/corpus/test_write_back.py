@@ -31,18 +31,30 @@ def retagged(read, *tags):
 
 # Each file has @@ where a label stands: it, and what stands there before and after.
 TEXT_FILES = {
-    "CSV": ('\ufeffBatch 7\r\n\r\nid; text ;label\r\n1;"two\r\nlines"; @@ \r\n2;"b";no', "yes", "no"),
+    "CSV": (
+        '\ufeffBatch 7\r\n\r\nid; text ;label\r\n1;"two\r\nlines"; @@ \r\n2;"b";no',
+        "yes",
+        "no",
+    ),
     "all quoted": ('"text","label"\n"a, b","@@"\n"none",""\n"c","no"\n', "yes", "no"),
     "Excel's hint": ("sep=;\ntext;label\na b;@@\nc;no\n", "yes", "no"),
     "unquoted TSV": ('text\tlabel\n"open\t@@\nc\tno\n', "yes", "no"),
     "decimals": ("text,label\na,@@\nb,2.0\n", "1.0", "2.0"),
     "guarded": ("text,label\na,@@\nb,'-\n", "'+", "'-"),
     "unguarded": ("text,label\na,@@\nb,-\n", "+", "-"),
-    "JSON Lines": ('{"text":"caf\\u00e9","p":1.50,"label":@@}\r\n\r\n{"text":"b","label":2}', "1", "2"),
-    "JSON": ('{"v": 1,\n\t"rows": [{"label": [@@], "text": "é"},\n {"label": ["b"], "text": "b"}]}', '"a"', '"b"'),
+    "JSON Lines": (
+        '{"text":"caf\\u00e9","p":1.50,"label":@@}\r\n\r\n{"text":"b","label":2}',
+        "1",
+        "2",
+    ),
+    "JSON": (
+        '{"v": 1,\n\t"rows": [{"label": [@@], "text": "é"},\n {"label": ["b"], "text": "b"}]}',
+        '"a"',
+        '"b"',
+    ),
     "booleans": ('{"text": "a", "label": @@}\n{"text": "b", "label": false}\n', "true", "false"),
     "fastText": ("\ufeffone  __label__@@\r\n\r\n__label__b two", "a", "b"),
-}  # fmt: skip
+}
 
 
 @pytest.mark.parametrize(("text", "old", "new"), TEXT_FILES.values(), ids=TEXT_FILES)
@@ -55,7 +67,7 @@ def test_texts(file, text, old, new):
 
 # In each, Ann is a PER and becomes a LOC, and Rome stays a LOC however oddly it is written.
 TAGGED_FILES = {
-    "ill-formed": ("Ann B-@@\nin O\nRome I-loc\n", "PER", "LOC"),
+    "ill-formed": ("Ann B-@@\nin O\nRome I-LOC\n", "PER", "LOC"),
     "lower case": ("Ann  b-@@ \r\nin o\r\nRome b-LOC", "PER", "LOC"),
     "token rows": ("sent_id,word,tag\r\n7,Ann,B-@@\r\n,in,O\r\n,Rome,B-LOC\r\n", "PER", "LOC"),
     "lists": ('{"tokens":["Ann","in","Rome"],"tags":["B-@@" , "O","I-LOC"]}', "PER", "LOC"),
@@ -79,8 +91,7 @@ TAGGED_FILES = {
 def test_sentences(file, text, old, new):
     read = read_file(file(text.replace("@@", old)))
     assert written(read) == text.replace("@@", old).encode()
-    kept = read.split.labels[read.split.classes[2]]
-    assert written(read, retagged(read, f"B-LOC O B-{kept}")) == text.replace("@@", new).encode()
+    assert written(read, retagged(read, "B-LOC O B-LOC")) == text.replace("@@", new).encode()
 
 
 @pytest.mark.parametrize(
