@@ -1,6 +1,7 @@
 """A network with what it needs to label text."""
 
 from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 import torch
@@ -9,7 +10,7 @@ from torch import nn
 
 from noiseperf.corpus.decoding import likeliest
 from noiseperf.corpus.splits import Flags, Split, TaggedSplit
-from noiseperf.models.architecture import Batcher
+from noiseperf.models.architecture import Batcher, output_layer
 
 PREDICTION_BATCH_FACTOR = 4
 
@@ -45,3 +46,16 @@ class Model:
         boundaries = (outputs[:, classes:] > 0).any(dim=1)
         probabilities = outputs[:, :classes].softmax(dim=1).numpy()
         return Prediction(split, probabilities, boundaries.numpy(), outputs.shape[1] > classes)
+
+    @torch.no_grad()
+    def without_hooks(self, split: Split) -> Self:
+        """A method may shift the logits with a hook, which no file holds: move that into the bias.
+
+        Only the weights are of use afterwards.
+        """
+        self.network.eval()
+        inputs = self.architecture.batches(split.select(np.arange(1)), 1, None)[0].inputs
+        shift = (self.network(*inputs) - self.network.forward(*inputs))[0]
+        if shift.any():
+            output_layer(self.network).bias += shift
+        return self

@@ -1,0 +1,37 @@
+"""From a model fresh from training to one that labels any text and can be saved. Loads lazily."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, ClassVar, Protocol, Self
+
+from noiseperf.corpus.splits import Split
+
+if TYPE_CHECKING:
+    from noiseperf.models.model import Model
+
+LSTM, ENCODER = "lstm", "encoder"
+
+
+class Portable(Protocol):
+    kind: ClassVar[str]
+    files: ClassVar[tuple[str, ...]]  # that `save` writes; an encoder's tokenizer may add some
+
+    @classmethod
+    def of(cls, model: "Model", labels: tuple[str, ...]) -> Self: ...
+
+    @classmethod
+    def load(cls, folder: Path, task: str, labels: tuple[str, ...], device: str | None) -> Self: ...
+
+    def save(self, folder: Path) -> None: ...
+
+    def label(self, split: Split) -> Split: ...
+
+
+def portable_class(kind: str) -> type[Portable]:
+    """transformers takes seconds to import, so only an encoder does."""
+    if kind == ENCODER:
+        from noiseperf.models.portable_encoder import PortableEncoder
+
+        return PortableEncoder
+    from noiseperf.models.portable_lstm import PortableLSTM
+
+    return PortableLSTM

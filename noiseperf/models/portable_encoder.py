@@ -1,0 +1,103 @@
+"""A fine-tuned encoder as a stock transformers model, which its `pipeline` opens too.
+
+Training gives a tagger one logit a class, and one more for a new entity's start. Stock models have
+one a tag, so the head is rewritten: I-X is X's logit, and B-X that plus the start's. Nothing is
+lost. `pipeline` picks B-X only to part two neighbours, as IOB1 does, and groups such tags rightly.
+"""
+
+import warnings
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, ClassVar, Self
+
+import torch
+from torch import Tensor, nn
+
+from noiseperf.corpus.splits import Split
+from noiseperf.errors import NoiseperfWarning
+from noiseperf.models.architecture import output_layer
+from noiseperf.models.encoders import HEADS, EncoderModel, EncoderNetwork, load_part, quiet
+from noiseperf.models.learner import choose_device
+from noiseperf.models.model import Model
+from noiseperf.models.pieces import Pieces
+
+BATCH_SIZE = 8
+
+
+@dataclass(frozen=True, eq=False)
+class PortableEncoder:
+    kind: ClassVar[str] = "encoder"
+    files: ClassVar[tuple[str, ...]] = (
+        *("model.safetensors", "config.json", "tokenizer.json", "tokenizer_config.json"),
+    )
+
+    network: Any
+    tokenizer: Any
+    task: str
+
+    @classmethod
+    def of(cls, model: Model, labels: tuple[str, ...]) -> Self:
+        trained, architecture = model.network.encoder, model.architecture
+        assert isinstance(trained, nn.Module)
+        assert isinstance(architecture, EncoderModel)
+        name, task = architecture.name, architecture.task
+        names = _tags(labels) if task == "tagging" else labels
+        with torch.random.fork_rng([]):
+            stock = load_part(
+                HEADS[task], name, num_labels=len(names), ignore_mismatched_sizes=True
+            ).float()
+        stock.config.id2label = dict(enumerate(names))
+        stock.config.label2id = {label: index for index, label in enumerate(names)}
+        stock.config.problem_type = None  # a source tuned on several labels a text has its own
+        _copy_weights(trained, stock, architecture.used_pieces, task == "tagging")
+        # Training reads every word after a space, so `pipeline` must read the first one so too.
+        spaced = {"add_prefix_space": True} if task == "tagging" else {}
+        tokenizer = load_part("AutoTokenizer", name, model_max_length=architecture.limit, **spaced)
+        return cls(stock.to(output_layer(trained).weight.device), tokenizer, task)
+
+    def label(self, split: Split) -> Split:
+        pieces = Pieces("the model", self.task, self.network.config, self.tokenizer)
+        kind = _ClassesOfTags if self.task == "tagging" else EncoderNetwork
+        network = kind(self.network, self.task, pieces.segments)
+        labelled = Model(network, pieces, BATCH_SIZE).predict(split).split
+        if pieces.texts_cut():
+            message = f"some texts are labelled by their first {pieces.limit} pieces, the limit"
+            warnings.warn(message, NoiseperfWarning, stacklevel=1)
+        return labelled
+
+    def save(self, folder: Path) -> None:
+        with quiet():
+            self.network.save_pretrained(folder)
+            self.tokenizer.save_pretrained(folder)
+
+    @classmethod
+    def load(cls, folder: Path, task: str, labels: tuple[str, ...], device: str | None) -> Self:
+        network = load_part(HEADS[task], str(folder), use_safetensors=True, local_files_only=True)
+        tokenizer = load_part("AutoTokenizer", str(folder), local_files_only=True)
+        return cls(network.to(choose_device(device)), tokenizer, task)
+
+
+def _tags(labels: tuple[str, ...]) -> tuple[str, ...]:
+    return (labels[0], *(f"{prefix}-{label}" for label in labels[1:] for prefix in "BI"))
+
+
+@torch.no_grad()
+def _copy_weights(trained: Any, stock: Any, used_pieces: Tensor, tagging: bool) -> None:
+    """Pieces that training never saw keep their pretrained rows."""
+    table, head = stock.get_input_embeddings().weight, output_layer(stock)
+    table[used_pieces] = trained.get_input_embeddings().table.weight.cpu()
+    learned = trained.state_dict()
+    for name, value in stock.named_parameters():
+        if tagging and (value is head.weight or value is head.bias):
+            classes, start = learned[name][1:-1], learned[name][-1]
+            value[0], value[1::2], value[2::2] = learned[name][0], classes + start, classes
+        elif value is not table:
+            value.copy_(learned[name])
+
+
+class _ClassesOfTags(EncoderNetwork):
+    """Undoes the rewriting of the head."""
+
+    def forward(self, pieces: Tensor, mask: Tensor, segments: Tensor, starts: Tensor) -> Tensor:
+        tags = super().forward(pieces, mask, segments, starts)
+        return torch.cat([tags[:, ::2], tags[:, 1:2] - tags[:, 2:3]], dim=1)

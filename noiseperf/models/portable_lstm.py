@@ -1,0 +1,147 @@
+"""A trained bi-LSTM or window model that labels any text, and its files.
+
+Training knows only its corpus's words. To make the input of another, this keeps the source's
+whole table of vectors, and what was fitted on the training text.
+"""
+
+import json
+import threading
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any, ClassVar, Self
+
+import numpy as np
+import torch
+from safetensors import numpy as arrays_file
+from safetensors import torch as weights_file
+from tokenizers import Tokenizer
+from torch import nn
+
+from noiseperf.corpus.splits import Split
+from noiseperf.models.bilstm import SentenceModel
+from noiseperf.models.learner import choose_device
+from noiseperf.models.lexicon import PADDING, Features, Lexicon, words_of
+from noiseperf.models.model import Model
+from noiseperf.models.recipes import RECIPES, Recipe
+from noiseperf.models.vector_sources import PieceTable, Vectors, WordTable, open_source
+from noiseperf.models.vectors import Reduction
+from noiseperf.models.window import WindowModel
+from noiseperf.models.word_shapes import shapes_of
+
+WEIGHTS, VECTORS, WORDS = "model.safetensors", "vectors.safetensors", "words.json"
+FILE_WORDS_KEPT = 400_000  # of a vector file, which lists the commonest first; all of GloVe 6B
+
+
+@dataclass(frozen=True, eq=False)
+class PortableLSTM:
+    kind: ClassVar[str] = "lstm"
+    files: ClassVar[tuple[str, ...]] = (WEIGHTS, VECTORS, WORDS)
+
+    network: Any
+    architecture: SentenceModel | WindowModel
+    source: PieceTable | WordTable | None
+    _turn: threading.Lock = field(default_factory=threading.Lock)
+
+    @classmethod
+    def of(cls, model: Model, labels: tuple[str, ...]) -> Self:
+        architecture = model.architecture
+        assert isinstance(architecture, SentenceModel | WindowModel)
+        source = None
+        if architecture.lexicon.features.reduction is not None:
+            source = open_source(str(architecture.recipe.vectors), [], FILE_WORDS_KEPT)
+            # Half precision halves the folder. Rounded now, it labels the same once loaded.
+            source = replace(source, table=source.table.astype(np.float16))
+        weights = {name: value.cpu() for name, value in model.network.state_dict().items()}
+        return cls(_network(architecture, weights), architecture, source)
+
+    def label(self, split: Split) -> Split:
+        lexicon = self._lexicon_of(list(dict.fromkeys(words_of(split)[0])))
+        architecture = replace(self.architecture, lexicon=lexicon)
+        with self._turn:  # the network reads one lexicon at a time
+            self.network.words.read(lexicon)
+            model = Model(self.network, architecture, architecture.recipe.batch_size)
+            return model.predict(split).split
+
+    def _lexicon_of(self, words: list[str]) -> Lexicon:
+        """Of these words alone, so that memory does not grow with the text that has passed."""
+        known = self.architecture.lexicon
+        rows = np.array([PADDING, *(known.rows.get(word, PADDING) for word in words)])
+        vectors = known.vectors[rows]
+        if unseen := np.flatnonzero(rows[1:] == PADDING).tolist():
+            vectors[1:][unseen] = self._inputs([words[index] for index in unseen])
+        learned = None if known.learned_rows is None else known.learned_rows[rows]
+        return Lexicon(_numbered(words, 1), vectors, known.features, learned)
+
+    def _inputs(self, words: list[str]) -> Vectors:
+        features = self.architecture.lexicon.features
+        shapes = shapes_of(words, features.casing)
+        if self.source is None or features.reduction is None:
+            return shapes
+        raw, facts = self.source(words)
+        return features.inputs(shapes, features.reduction(raw), facts)
+
+    def save(self, folder: Path) -> None:
+        lexicon, recipe, source = self.architecture.lexicon, self.architecture.recipe, self.source
+        features = lexicon.features
+        arrays = {
+            "inputs": lexicon.vectors,
+            "learned_rows": lexicon.learned_rows,
+            "usual_flags": features.usual_flags,
+            **(features.reduction._asdict() if features.reduction else {}),
+            "table": source and source.table,
+        }
+        words = {
+            "network": {"model": recipe.model, "units": recipe.units},
+            "words": list(lexicon.rows),
+            "casing": features.casing,
+            "tokenizer": source.tokenizer.to_str() if isinstance(source, PieceTable) else None,
+            "table_words": list(source.rows) if isinstance(source, WordTable) else None,
+        }
+        present = {name: np.ascontiguousarray(a) for name, a in arrays.items() if a is not None}
+        (folder / VECTORS).write_bytes(arrays_file.save(present))
+        (folder / WEIGHTS).write_bytes(weights_file.save(self.network.state_dict()))
+        (folder / WORDS).write_text(json.dumps(words), encoding="ascii")
+
+    @classmethod
+    def load(cls, folder: Path, task: str, labels: tuple[str, ...], device: str | None) -> Self:
+        """It runs on the CPU, where looking up the words takes longer than the network."""
+        choose_device(device)  # refuses a wrong name
+        arrays = arrays_file.load((folder / VECTORS).read_bytes())
+        words = json.loads((folder / WORDS).read_bytes())
+        source: PieceTable | WordTable | None = None
+        reduction = None
+        if "table" in arrays:
+            table = arrays["table"]
+            reduction = Reduction(arrays["centre"], arrays["axes"])
+            if words["tokenizer"]:
+                source = PieceTable(Tokenizer.from_str(words["tokenizer"]), table)
+            else:
+                source = WordTable(_numbered(words["table_words"], 0), table)
+        features = Features(words["casing"], reduction, arrays.get("usual_flags"))
+        rows = _numbered(words["words"], 1)
+        lexicon = Lexicon(rows, arrays["inputs"], features, arrays.get("learned_rows"))
+        sizes = words["network"]
+        recipe: Recipe = replace(RECIPES[sizes["model"]], units=sizes["units"])
+        architecture = lstm_architecture(lexicon, recipe, task, len(labels))
+        # Read, not mapped: the folder may be written again while this model is in use.
+        weights = weights_file.load((folder / WEIGHTS).read_bytes())
+        return cls(_network(architecture, weights), architecture, source)
+
+
+def lstm_architecture(
+    lexicon: Lexicon, recipe: Recipe, task: str, classes: int
+) -> SentenceModel | WindowModel:
+    if recipe.model == "window":
+        return WindowModel(lexicon, recipe, classes)
+    return SentenceModel(lexicon, recipe, task, classes)
+
+
+def _network(architecture: SentenceModel | WindowModel, weights: dict[str, Any]) -> nn.Module:
+    with torch.random.fork_rng([]):  # first weights are drawn, but not from the caller's numbers
+        network = architecture.build()
+    network.load_state_dict(weights)
+    return network
+
+
+def _numbered(words: list[str], first: int) -> dict[str, int]:
+    return {word: row for row, word in enumerate(words, first)}
