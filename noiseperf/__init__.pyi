@@ -37,3 +37,9 @@ from .studies.forecast import Forecast as Forecast
 from .studies.forecast import forecast as forecast
 from .studies.study import Study as Study
 from .studies.study import study as study
+from .trained.model import TrainedModel as TrainedModel
+from .trained.model import load_model as load_model
+from .trained.predict import Predictions as Predictions
+from .trained.predict import predict as predict
+from .trained.result import Training as Training
+from .trained.train import train as train

@@ -14,7 +14,17 @@ ROOT = Path(__file__).parents[1]
 SOURCES = list((ROOT / "noiseperf").rglob("*.py"))
 # Each imports only from those after it.
 LAYERS = [
-    *("cli", "diagnosis", "comparison", "audits", "opinion", "studies", "inversion", "report"),
+    *(
+        "cli",
+        "trained",
+        "diagnosis",
+        "comparison",
+        "audits",
+        "opinion",
+        "studies",
+        "inversion",
+        "report",
+    ),
     *("trials", "models", "formulas", "noise", "corpus", "io", "errors"),
 ]
 

@@ -10,7 +10,18 @@ import click
 from noiseperf.cli.output import note, showing_notes
 from noiseperf.errors import InputError
 
-COMMANDS = ("study", "fit", "estimate-noise", "audit", "forecast", "compare", "corrupt", "score")
+COMMANDS = (
+    "study",
+    "fit",
+    "estimate-noise",
+    "audit",
+    "forecast",
+    "compare",
+    "corrupt",
+    "score",
+    "train",
+    "predict",
+)
 
 
 class LazyGroup(click.Group):

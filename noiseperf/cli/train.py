@@ -1,0 +1,43 @@
+from typing import Any
+
+import click
+
+from noiseperf.cli.corpus_options import corpus_options
+from noiseperf.cli.options import force_option, json_option, training_options
+from noiseperf.cli.output import show
+from noiseperf.models.method_names import METHODS
+
+
+@click.command("train")
+@click.argument("corpus", required=False)
+@click.option("--out", metavar="DIR", help="For the model. Required, unless the model is your own.")
+@click.option(
+    "--method",
+    default="ce",
+    show_default=True,
+    help=f"One of {', '.join(METHODS)}, with any settings (gce:q=0.4); or your loss, file.py:name.",
+)
+@click.option(
+    "--noise-rate",
+    metavar="R|auto",
+    help="For STGN: the share of wrong tokens or texts. [default: auto]",
+)
+@click.option("--matrix", metavar="FILE|auto", help="For forward. [default: auto]")
+@click.option(
+    "--clean-sample", metavar="FILE", help="For noise-model: some training text, with true labels."
+)
+@training_options
+@corpus_options
+@force_option
+@json_option
+def command(as_json: bool, **options: Any) -> None:
+    """Train a model on CORPUS (by default, the sample) and save it."""
+    from noiseperf.cli.progress import progress_bar
+    from noiseperf.models.own.code import IN_FILE
+    from noiseperf.trained.train import train
+
+    if options["out"] is None and not IN_FILE.fullmatch(options["model"] or ""):
+        raise click.UsageError("Missing option '--out'.")
+    with progress_bar() as progress:
+        result = train(progress=progress, **options)
+    show(result, as_json)
