@@ -15,7 +15,7 @@ from matplotlib.figure import Figure
 from noiseperf.comparison.plots import PALETTE
 from noiseperf.corpus.loading import load_corpus
 from noiseperf.io.results import write_table
-from noiseperf.models.method_names import METHODS
+from noiseperf.models.builtin_methods import METHODS
 from noiseperf.models.recipes import RECIPES
 from noiseperf.noise.families import parse_noise
 from noiseperf.trials.runner import Runner
@@ -39,7 +39,8 @@ CURVES = {
     "f12": [0, 0.3, 0.45, 0.5, 0.55, 0.65, 0.9],
 }
 PLOTTED = ["ce", "stgn", "gce", "forward", "noise-model"]
-SHOULDER_METHODS = [*METHODS, "stgn:strength=10"]
+COMPARED = [name for name, kind in METHODS.items() if kind.trains != "own models"]
+SHOULDER_METHODS = [*COMPARED, "stgn:strength=10"]
 
 
 def measure(runner, plan, finished=False):
@@ -78,7 +79,7 @@ def main(corpora, work, finished):
     with Runner(load_corpus(corpora / "conll2003"), work, model=RECIPE) as runner:
         plan = [(*at, method) for at in SHOULDERS.items() for method in SHOULDER_METHODS]
         shoulders = measure(runner, plan, finished)
-        plan = [(n, level, m) for m in METHODS for n in CURVES for level in CURVES[n]]
+        plan = [(n, level, m) for m in COMPARED for n in CURVES for level in CURVES[n]]
         curves = measure(runner, plan, finished)
     write_table(curves, work / "conll2003-curves.csv")
     write_table(shoulders, work / "conll2003-shoulders.csv")

@@ -15,12 +15,12 @@ import numpy as np
 import pandas as pd
 import trainers_common as common
 
-from noiseperf.comparison.result import paired_gain, selected_epoch
+from noiseperf.comparison.findings import paired_gain, selected_epoch
 from noiseperf.corpus.loading import load_corpus
 from noiseperf.corpus.splits import Corpus
 from noiseperf.io.results import write_table
+from noiseperf.models.builtin_methods import METHODS
 from noiseperf.models.loop import Method
-from noiseperf.models.method_names import METHODS
 from noiseperf.models.recipes import RECIPES
 from noiseperf.trials.history import History
 from noiseperf.trials.runner import Runner

@@ -16,10 +16,10 @@ import trainers_common as common
 import stgn
 from noiseperf.corpus.loading import load_corpus
 from noiseperf.io.results import write_table
-from noiseperf.models.loop import Method
+from noiseperf.models.builtin_methods import Kind
+from noiseperf.models.method_names import MethodName
 from noiseperf.models.recipes import ENCODER
 from noiseperf.noise.families import parse_noise
-from noiseperf.trials.history import History
 from noiseperf.trials.runner import Runner
 from noiseperf.trials.trial import Trial
 
@@ -36,25 +36,19 @@ METHODS = {
 STGN_VARIANTS = ["stgn:strength=0.3", "stgn:clip=3", "stgn:divide=0:strength=5", "oracle"]
 
 
-class Oracle(Trial):
+def oracle(setting):
     """STGN with perfect guidelines: the largest σ on the wrong labels, and none on the right."""
-
-    def __call__(self, learner):
-        corpus, noisy = learner.corpus, self.noisy_splits(learner.corpus)
-        wrong = noisy["train"].classes != corpus.train.classes
-        seed = self.training_seed
-        fixed = stgn.STGN(len(wrong), 0, 1e-2, use_loss=False, use_forgetting=False, seed=seed)
-        fixed.sigma *= torch.tensor(2 * wrong)
-        method = Method(fixed)
-        history = History(corpus, noisy, method)
-        learner.train(noisy["train"], seed=seed, method=method, after_epoch=history)
-        return history.record()
+    wrong = setting.given.classes != setting.true.classes
+    fixed = stgn.STGN(len(wrong), 0, 1e-2, use_loss=False, use_forgetting=False, seed=setting.seed)
+    fixed.sigma *= torch.tensor(2 * wrong)
+    return fixed
 
 
 def measure(corpus, recipe, plan, work, finished):
     noise = parse_noise("uni", corpus.labels)
+    perfect = MethodName(Kind("oracle", oracle))
     trials = [
-        (Oracle if method == "oracle" else Trial)(noise, level, seed, method, history=True)
+        Trial(noise, level, seed, perfect if method == "oracle" else method, history=True)
         for level, method, seed in plan
     ]
     with Runner(corpus, work, model=recipe) as runner:

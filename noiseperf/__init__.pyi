@@ -1,8 +1,8 @@
 from .audits.audit import Audit as Audit
 from .audits.audit import audit as audit
 from .comparison.compare import compare as compare
+from .comparison.findings import MethodResult as MethodResult
 from .comparison.result import Comparison as Comparison
-from .comparison.result import MethodResult as MethodResult
 from .corpus.loading import load_corpus as load_corpus
 from .corpus.scoring import Counts as Counts
 from .corpus.splits import Corpus as Corpus
@@ -26,6 +26,7 @@ from .formulas.storage import save_fits as save_fits
 from .inversion.invert import estimate_noise as estimate_noise
 from .inversion.result import Estimate as Estimate
 from .inversion.result import Estimates as Estimates
+from .models.own.loss import LossSetting as LossSetting
 from .models.recipes import Recipe as Recipe
 from .noise.corrupt import Corruption as Corruption
 from .noise.corrupt import corrupt as corrupt

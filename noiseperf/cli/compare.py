@@ -5,7 +5,7 @@ import click
 from noiseperf.cli.corpus_options import corpus_options
 from noiseperf.cli.options import force_option, json_option, training_options
 from noiseperf.cli.output import show
-from noiseperf.models.method_names import MAX_CANDIDATES, METHODS
+from noiseperf.models.builtin_methods import MAX_CANDIDATES, METHODS
 
 
 @click.command("compare")
@@ -13,7 +13,8 @@ from noiseperf.models.method_names import MAX_CANDIDATES, METHODS
 @click.option("--out", required=True, metavar="DIR", help="For the results; run again to resume.")
 @click.option(
     "--methods",
-    help=f"Of {', '.join(METHODS)}; with settings, as in gce:q=0.4. ce is always run. "
+    help=f"Of {', '.join(METHODS)}; with settings, as in gce:q=0.4; or your own loss, "
+    "as file.py:name. ce is always run. "
     "[default: gce and stgn; for tagging also o-bias and missed; "
     "forward with --matrix; noise-model with --clean-sample]",
 )

@@ -13,7 +13,9 @@ from noiseperf.cli.output import show
 @click.option("--noise", help="Such as f12,uni,swap:PER:ORG,my.csv. [default: all that fit]")
 @click.option("--levels", help="0,0.1,0.5 or 0.01:0.99:0.01. [default: up to 12, picked to fit]")
 @click.option("--seeds", type=click.IntRange(1), default=1, help="Trials at each level.")
-@click.option("--methods", default="ce", show_default=True, help="Trainers, such as ce,stgn.")
+@click.option(
+    "--methods", default="ce", show_default=True, help="Trainers, such as ce,stgn,file.py:name."
+)
 @training_options
 @corpus_options
 @force_option

@@ -1,11 +1,11 @@
 """Robust trainers side by side: the same noisy labels, first weights, epochs and tuning budget."""
 
-from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import Any, Unpack
 
 import numpy as np
 
+from noiseperf.comparison.findings import BASELINE, dev_scores, epoch_table, summarise
 from noiseperf.comparison.knowledge import (
     Knowledge,
     parse_matrix,
@@ -13,13 +13,7 @@ from noiseperf.comparison.knowledge import (
     read_clean_sample,
 )
 from noiseperf.comparison.page import FILES, comparison_page, file_paths, write_files
-from noiseperf.comparison.result import (
-    BASELINE,
-    Comparison,
-    dev_scores,
-    epoch_table,
-    summarise,
-)
+from noiseperf.comparison.result import Comparison
 from noiseperf.corpus.loading import CorpusSource, load_corpus
 from noiseperf.corpus.options import CorpusOptions, ReadingOptions, only, spelled_out
 from noiseperf.corpus.splits import Corpus
@@ -29,22 +23,18 @@ from noiseperf.io.results import (
     refuse_corpus_folder,
     results_folder,
 )
-from noiseperf.models.method_names import (
-    EPOCHS_TO_ADAPT,
-    MAX_CANDIDATES,
-    MethodName,
-    parse_methods,
-    warn_if_too_short,
-)
-from noiseperf.models.recipes import Recipe, choose_recipe
+from noiseperf.models.builtin_methods import EPOCHS_TO_ADAPT, MAX_CANDIDATES
+from noiseperf.models.method_names import MethodName, Methods, check_methods, parse_methods
+from noiseperf.models.recipes import OwnRecipe, Recipe, choose_recipe
 from noiseperf.noise.families import Noise, Noises, parse_noises
 from noiseperf.noise.levels import Levels, parse_levels
 from noiseperf.noise.matrix import TransitionMatrix
 from noiseperf.trials.options import Options, RecipeOptions, TrainingOptions
 from noiseperf.trials.runner import Runner
-from noiseperf.trials.trial import Record, Trial
+from noiseperf.trials.trial import Record, Trial, used_what_it_was_told
 
 DEFAULT_LEVEL = 0.4
+RATE = "rate_factor"
 DEFAULT_EPOCHS = EPOCHS_TO_ADAPT + 5  # so that the last five come after σ has adapted
 STGN_VARIANTS = (
     "stgn",
@@ -58,7 +48,7 @@ STGN_VARIANTS = (
 def compare(
     corpus: CorpusSource = None,
     *,
-    methods: str | Iterable[str] | None = None,
+    methods: Methods | None = None,
     noise: Noises | None = None,
     levels: Levels | None = None,
     noise_rate: float | str | None = None,
@@ -79,7 +69,8 @@ def compare(
     setting on the first seed, at the baseline's tuned learning rate. `noise_rate` (for STGN) and
     `matrix` (for forward correction) may be "auto"; left out, they are the truth under injected
     noise, and "auto" otherwise. `diagnostics` adds the runs for STGN's sensitivity and ablation
-    plots. `options` are as in `study`.
+    plots. A method is a name, `file.py:name`, or a function from a `LossSetting` to a criterion;
+    a mapping gives each a label. `options` are as in `study`.
     """
     training, reading = only(TrainingOptions, options), only(CorpusOptions, options)
     if seeds < 1 or seed < 0 or not 1 <= tune <= MAX_CANDIDATES:
@@ -99,11 +90,13 @@ def compare(
     inputs = [corpus, noise, matrix, clean_sample, *reading.values()]
     outputs = results_folder("compare", out, FILES.values(), inputs=inputs, force=force)
     loaded = load_corpus(corpus, seed=seed, **reading)
+    whole, loaded = loaded, _with_dev(loaded, seed)
+    recipe = _recipe(loaded, training)
     if methods is None:
-        methods = _default_methods(loaded, matrix is not None, clean_sample is not None)
+        methods = _default_methods(loaded, recipe, matrix is not None, clean_sample is not None)
     names = _methods(methods, loaded, diagnostics)
-    notes = _notes(loaded, names, injected=noise is not None)
-    loaded = _with_dev(loaded, seed)
+    check_methods(names, recipe)
+    notes = _notes(whole, names, injected=noise is not None)
     conditions: list[tuple[Noise | None, float]] = [(None, 0.0)]
     if noise is not None:
         conditions = [(n, x) for n in parse_noises(noise, loaded.train) for x in chosen_levels]
@@ -115,10 +108,8 @@ def compare(
     knowledge = Knowledge(rate, parse_matrix(matrix, loaded.labels), clean, training)
     selection = "clean dev" if "dev" in loaded.clean else "noisy dev"
     entries = [_Entry(name, *condition, name) for condition in conditions for name in names]
-    lengthened: TrainingOptions = training | {"epochs": _epochs(loaded, training)}
-    with Runner(loaded, out, **lengthened) as runner:
+    with Runner(loaded, out, **training | {"model": recipe}) as runner:
         runner.require_test()
-        warn_if_too_short(names, runner.recipe.epochs)
         contest = _Contest(runner, knowledge, selection, range(seed, seed + seeds))
         if tune > 1:
             entries = contest.tuned(entries, tune)
@@ -150,7 +141,7 @@ class _Contest:
     seeds: range
 
     def trial(self, entry: _Entry, seed: int) -> tuple[Trial, str]:
-        trial = Trial(entry.noise, entry.level, seed, str(entry.tuned), history=True)
+        trial = Trial(entry.noise, entry.level, seed, entry.tuned, history=True)
         options, mark = self.knowledge.tell(entry.tuned, trial, self.runner)
         defaults = entry.tuned.defaults_for(self.runner.corpus)
         return replace(trial, options=defaults | options), mark
@@ -165,6 +156,11 @@ class _Contest:
         final = len(entries) * (len(self.seeds) - 1)
         baselines = [entry for entry in entries if str(entry.method) == BASELINE]
         later = final + count * (len(entries) - len(baselines))
+        if isinstance(self.runner.recipe, OwnRecipe):  # it has no learning rate to tune
+            rivals = iter(
+                self.best([e for e in entries if e.method.kind.knob != RATE], count, final)
+            )
+            return [e if e.method.kind.knob == RATE else next(rivals) for e in entries]
         rates = {(e.noise, e.level): e.tuned for e in self.best(baselines, count, later)}
         started = [replace(e, tuned=e.method.at_rate_of(rates[e.noise, e.level])) for e in entries]
         return self.best(started, count, final)
@@ -187,7 +183,8 @@ class _Contest:
             name = str(entry.method)
             if name == BASELINE:  # it comes first under each noise and level
                 baseline = records
-            methods.append(summarise(name, records, baseline, self.selection, plan[0][1]))
+            given = plan[0][1] if any(map(used_what_it_was_told, records)) else ""
+            methods.append(summarise(name, records, baseline, self.selection, given))
             trials += [(name, record) for record in records]
         runner = self.runner
         return Comparison(
@@ -203,22 +200,32 @@ class _Contest:
         )
 
 
-def _default_methods(corpus: Corpus, has_matrix: bool, has_clean: bool) -> list[str]:
+def _default_methods(
+    corpus: Corpus, recipe: Recipe, has_matrix: bool, has_clean: bool
+) -> list[str]:
     tagging = corpus.task == "tagging"
+    if isinstance(recipe, OwnRecipe):
+        from noiseperf.models.own.estimator import make
+
+        if not tagging:
+            return ["prune"]
+        return ["o-bias" if make(recipe.code, 0).gives_probabilities else BASELINE]
     wanted = {"o-bias": tagging, "missed": tagging, "forward": has_matrix, "noise-model": has_clean}
     return ["gce", "stgn", *(name for name in wanted if wanted[name])]
 
 
-def _methods(methods: str | Iterable[str], corpus: Corpus, diagnostics: bool) -> list[MethodName]:
-    asked = [str(method) for method in parse_methods(methods, corpus.task)]
+def _methods(methods: Methods, corpus: Corpus, diagnostics: bool) -> list[MethodName]:
+    asked = parse_methods(methods, corpus.task)
     return parse_methods([BASELINE, *asked, *(STGN_VARIANTS if diagnostics else ())], corpus.task)
 
 
-def _epochs(corpus: Corpus, training: TrainingOptions) -> int:
-    """The user's; or else the recipe's, raised to what STGN needs."""
+def _recipe(corpus: Corpus, training: TrainingOptions) -> Recipe:
+    """With the user's epochs; or else the recipe's, raised to what STGN needs."""
     recipe = choose_recipe(corpus, **only(RecipeOptions, training))
-    users_own = training.get("epochs") or isinstance(training.get("model"), Recipe)
-    return recipe.epochs if users_own else max(recipe.epochs, DEFAULT_EPOCHS)
+    if training.get("epochs") or isinstance(training.get("model"), Recipe):
+        return recipe
+    own = isinstance(recipe, OwnRecipe)
+    return recipe if own else replace(recipe, epochs=max(recipe.epochs, DEFAULT_EPOCHS))
 
 
 def _notes(corpus: Corpus, methods: list[MethodName], injected: bool) -> list[str]:

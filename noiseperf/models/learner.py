@@ -1,8 +1,6 @@
 """A corpus and a recipe, made ready to train any number of independent models."""
 
-import threading
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from functools import partial
 from typing import Any
 
@@ -19,10 +17,8 @@ from noiseperf.models.lexicon import build_lexicon
 from noiseperf.models.model import Model
 from noiseperf.models.own.estimator import OwnModel, fit
 from noiseperf.models.recipes import OwnRecipe, Recipe
+from noiseperf.models.seeding import seeded
 from noiseperf.models.window import WindowModel
-
-# torch's seed and thread count belong to the process, so its trainings take turns.
-_TURN = threading.RLock()
 
 LSTM_BYTES = 2**30
 ENCODER_BYTES = 8 * 2**30
@@ -46,8 +42,7 @@ class Learner:
     ) -> Model | OwnModel:
         """A fresh model trained on `split`: any of the corpus's text, with any labels."""
         device = choose_device(self.device)
-        with one_thread(), torch.random.fork_rng([device] if device.type == "cuda" else []):
-            torch.manual_seed(seed)
+        with seeded(seed, device):
             if isinstance(self.recipe, OwnRecipe):
                 own = (method or loop.Method()).fit_own(partial(fit, self.recipe.code), split, seed)
                 if after_epoch:
@@ -58,18 +53,6 @@ class Learner:
             rng = np.random.default_rng(seed)
             loop.train(model, split, self.recipe, method or loop.Method(), rng, after_epoch)
         return model
-
-
-@contextmanager
-def one_thread() -> Iterator[None]:
-    """Sums then run in one order, so results do not depend on the number of cores or jobs."""
-    with _TURN:
-        threads = torch.get_num_threads()
-        torch.set_num_threads(1)
-        try:
-            yield
-        finally:
-            torch.set_num_threads(threads)
 
 
 def choose_device(name: str | None) -> torch.device:

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cache
+from typing import Any
 
 import numpy as np
 import torch
@@ -44,9 +45,16 @@ class Method:
 
     def fit_own(self, fit: Fit, split: Split, seed: int) -> OwnModel:
         """Train a user's model, which has no criterion to replace and no plan to follow."""
-        if type(self) is not Method or type(self.criterion) is not stgn.CrossEntropy:
+        if type(self) is not Method:  # rather than ignore a plan, such as labels to hold out
             raise InputError("a model of your own trains itself, so it cannot take this method")
         return fit(split, seed)
+
+    def record(self) -> dict[str, Any]:
+        """What to keep in the trial's result."""
+        return {}
+
+    def backward(self, loss: Tensor) -> None:
+        loss.backward()
 
     def after_backward(self, network: nn.Module) -> None:
         """Runs before gradients are clipped."""
@@ -67,7 +75,9 @@ def train(
     rng: np.random.Generator,
     after_epoch: Callable[[Model], None] | None = None,
 ) -> None:
-    parameters = [parameter for parameter in model.network.parameters() if parameter.requires_grad]
+    weights = list(model.network.parameters())
+    weights += method.criterion.to(weights[0].device).parameters()  # a user's loss may learn too
+    parameters = [parameter for parameter in weights if parameter.requires_grad]
     rate = recipe.learning_rate * method.rate_factor
     optimizer = torch.optim.Adam(parameters, rate, recipe.betas, fused=True)
     for epoch in range(recipe.epochs):
@@ -82,7 +92,7 @@ def train(
                 done = (epoch + number / len(steps)) / recipe.epochs
                 optimizer.param_groups[0]["lr"] = rate * (1 - done)
             optimizer.zero_grad()
-            loss_of(model.network(*batch.inputs), batch.ids).backward()
+            method.backward(loss_of(model.network(*batch.inputs), batch.ids))
             method.after_backward(model.network)
             if recipe.max_gradient_norm:
                 nn.utils.clip_grad_norm_(parameters, recipe.max_gradient_norm, foreach=True)

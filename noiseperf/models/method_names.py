@@ -1,136 +1,181 @@
-"""Training methods by name, with settings: `stgn:strength=3:forgetting=1`. Needs no torch."""
+"""Methods as a user names them: `stgn:strength=3`, `losses.py:make` or a function. No torch."""
 
 import math
+import re
 import warnings
-from collections.abc import Iterable
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any, NamedTuple
 
 from noiseperf.corpus.splits import Corpus
 from noiseperf.errors import InputError, NoiseperfWarning
+from noiseperf.models.builtin_methods import METHODS, Kind
+from noiseperf.models.own.code import IN_FILE, OwnCode
+from noiseperf.models.own.loss import LossSetting, own_kind
+from noiseperf.models.recipes import OwnRecipe, Recipe
 
 Settings = dict[str, float]
+MethodSource = str | Callable[[LossSetting], Any]
+Methods = MethodSource | Iterable[MethodSource] | Mapping[str, MethodSource]
 
-MAX_CANDIDATES = 5  # the length of every grid
-EPOCHS_TO_ADAPT = 10  # STGN moves σ by a tenth of its start at each visit
-MAX_CLASSES_TO_DIVIDE = 10  # STGN's 1 / softmax grows with the classes, and at 20 stops learning
-
-# Each setting's least and greatest value.
-RANGES = {
-    "rate_factor": (1e-6, 1e6),
-    "strength": (0, 1e6),
-    "sigma": (0, 1e6),
-    "q": (1e-6, 1),
-    "noise_rate": (0, 1),
-    "forgetting": (0, 1e6),
-    "clip": (1e-6, 1e12),
-    "use_loss": (0, 1),
-    "use_forgetting": (0, 1),
-    "divide": (0, 1),
-    "subset": (1, 1e12),
-    "purity": (1e-6, 1),
-    "bias": (0, 30),
-}
-
-
-@dataclass(frozen=True)
-class Kind:
-    knob: str  # the one setting that tuning varies
-    grid: tuple[float, ...]  # its default first
-    others: tuple[str, ...] = ()
-    needs: str | None = None  # "rate", "matrix" or "clean"
-    tagging_only: bool = False
-
-    @property
-    def settings(self) -> tuple[str, ...]:
-        return tuple(dict.fromkeys((self.knob, *self.others, "rate_factor")))
-
-
-_FACTORS = (1, 0.3, 3, 0.1, 10)
-_STGN = ("sigma", "noise_rate", "forgetting", "clip", "use_loss", "use_forgetting", "divide")
-METHODS = {
-    "ce": Kind("rate_factor", _FACTORS),
-    "gce": Kind("q", (0.7, 0.4, 0.2, 1, 0.1)),
-    "gnmp": Kind("strength", _FACTORS, ("sigma",)),
-    "gnmo": Kind("strength", _FACTORS, ("sigma",)),
-    "sln": Kind("strength", _FACTORS, ("sigma",)),
-    "stgn": Kind("strength", _FACTORS, _STGN, needs="rate"),
-    "gce-stgn": Kind("strength", _FACTORS, (*_STGN, "q"), needs="rate"),
-    "noise-model": Kind("rate_factor", _FACTORS, ("subset",), needs="clean"),
-    "forward": Kind("rate_factor", _FACTORS, needs="matrix"),
-    "o-bias": Kind("bias", (2.3, 1.2, 3.5, 0.6, 4.6), tagging_only=True),
-    "missed": Kind("purity", (0.9, 0.75, 1, 0.6, 0.45), tagging_only=True),
-}
+LABELLED = re.compile(r"([\w.+-]+)\s*=\s*(.+)")
 
 
 @dataclass(frozen=True)
 class MethodName:
-    name: str
+    """A method with its settings. As a string, it is what results list it as."""
+
+    kind: Kind
     settings: Settings = field(default_factory=dict)
+    label: str | None = None  # the user's name for it
+    implied: frozenset[str] = frozenset()  # the settings that the label stands for
 
     def __str__(self) -> str:
-        return ":".join([self.name, *(f"{k}={v:g}" for k, v in sorted(self.settings.items()))])
+        shown = {key: value for key, value in self.settings.items() if key not in self.implied}
+        return _spelled(self.label or self.name, shown)
 
     @property
-    def kind(self) -> Kind:
-        return METHODS[self.name]
+    def name(self) -> str:
+        return self.kind.name
+
+    @property
+    def identity(self) -> str:
+        """For the journal: what it does, whatever it is called."""
+        code = self.kind.code
+        return _spelled(f"own {code.digest}" if code else self.name, self.settings)
 
     def defaults_for(self, corpus: Corpus) -> Settings:
-        """Where the published settings would not suit a corpus."""
-        divides = "divide" in self.kind.others and "divide" not in self.settings
-        too_many = corpus.task != "tagging" and len(corpus.labels) > MAX_CLASSES_TO_DIVIDE
-        return {"divide": 0} if divides and too_many else {}
+        defaults = self.kind.defaults(corpus)
+        return {key: value for key, value in defaults.items() if key not in self.settings}
 
     def at_rate_of(self, baseline: "MethodName") -> "MethodName":
         """With the baseline's tuned learning rate, unless the method sets or tunes its own."""
         if self.kind.knob == "rate_factor":
             return self
-        return MethodName(self.name, baseline.settings | self.settings)
+        return replace(self, settings=baseline.settings | self.settings)
 
     def candidates(self, count: int) -> list["MethodName"]:
         """What tuning tries. A knob that the user has set stays as it is."""
         knob, grid = self.kind.knob, self.kind.grid
         if knob in self.settings:
             return [self]
-        return [self, *(MethodName(self.name, self.settings | {knob: v}) for v in grid[1:count])]
+        return [self, *(replace(self, settings=self.settings | {knob: v}) for v in grid[1:count])]
+
+    def check_model(self, recipe: Recipe) -> None:
+        if not isinstance(recipe, OwnRecipe):
+            if self.kind.trains == "own models":
+                raise InputError(f"{self} is for a model of your own; give --model file.py:name")
+        elif self.kind.trains == "networks" or "rate_factor" in self.settings:
+            others = ", ".join(kind.name for kind in METHODS.values() if kind.trains != "networks")
+            raise InputError(
+                f"{self} changes a network's loss or learning rate, but your model {recipe.model} "
+                f"trains itself; use a built-in model or an encoder, or a method of {others}"
+            )
 
 
-def parse_method(text: str) -> MethodName:
-    name, *parts = (part.strip() for part in text.lower().split(":"))
-    if name not in METHODS:
-        raise InputError(f"there is no method {name!r}; use {', '.join(METHODS)}")
-    return MethodName(name, dict(_setting(name, part) for part in parts))
+PLAIN = MethodName(METHODS["ce"])
 
 
-def parse_methods(methods: str | Iterable[str], task: str) -> list[MethodName]:
-    """Distinct methods, from a list or from names joined by commas."""
-    texts = methods.strip(", ").split(",") if isinstance(methods, str) else list(methods) or [""]
-    distinct = {str(method): method for method in map(parse_method, texts)}
-    for method in distinct.values():
-        if method.kind.tagging_only and task != "tagging":
-            raise InputError(f"{method.name} is for tagging; leave it out for this corpus")
+class Listed(NamedTuple):
+    name: str
+    settings: Settings
+
+
+def parse_method(listed: str) -> Listed:
+    """A name from a table of results, in parts. It may be a user's, and nothing is looked up."""
+    name, *parts = listed.split(":")
+    return Listed(name, {key: float(value) for key, value in (part.split("=") for part in parts)})
+
+
+def parse_methods(methods: Methods | Iterable[MethodName | str], task: str) -> list[MethodName]:
+    """Distinct methods, from a list, from a mapping by label, or from names joined by commas."""
+    distinct: dict[str, MethodName] = {}
+    for label, source in _labelled(methods) or [(None, "")]:
+        method = _with_label(choose_method(source), label)
+        if method.kind.task not in (None, task):
+            raise InputError(f"{method} is for {method.kind.task}; leave it out for this corpus")
+        taken = PLAIN if str(method) == str(PLAIN) else distinct.get(str(method), method)
+        if taken.identity != method.identity:
+            raise InputError(
+                f"two different methods would be listed as {method}; name them, as in "
+                '--methods mine=losses.py:make or methods={"mine": make}'
+            )
+        distinct[str(method)] = method
     return list(distinct.values())
 
 
+def check_methods(methods: list[MethodName], recipe: Recipe) -> None:
+    for method in methods:
+        method.check_model(recipe)
+    warn_if_too_short(methods, recipe.epochs)
+
+
 def warn_if_too_short(methods: Iterable[MethodName], epochs: int) -> None:
-    if epochs < EPOCHS_TO_ADAPT and any(method.name.endswith("stgn") for method in methods):
+    if epochs < (needed := max((method.kind.min_epochs for method in methods), default=1)):
         warnings.warn(
-            f"the run is too short for STGN: its σ needs {EPOCHS_TO_ADAPT} visits to a sample "
-            f"to adapt, and gets {epochs}; give --epochs {EPOCHS_TO_ADAPT} or more",
+            f"the run is too short for STGN: its σ needs {needed} visits to a sample "
+            f"to adapt, and gets {epochs}; give --epochs {needed} or more",
             NoiseperfWarning,
             stacklevel=3,
         )
 
 
-def _setting(method: str, text: str) -> tuple[str, float]:
+def _labelled(methods: Any) -> list[tuple[Any, Any]]:
+    if isinstance(methods, Mapping):
+        return list(methods.items())
+    if isinstance(methods, str):
+        methods = methods.strip(", ").split(",")
+    elif callable(methods) or not isinstance(methods, Iterable):
+        methods = [methods]
+    return [
+        (named[1], named[2])
+        if isinstance(each, str) and (named := LABELLED.fullmatch(each.strip()))
+        else (None, each)
+        for each in methods
+    ]
+
+
+def choose_method(source: object) -> MethodName:
+    if isinstance(source, MethodName):
+        return source
+    if not isinstance(source, str):
+        return MethodName(own_kind(OwnCode(source)))
+    if named := IN_FILE.fullmatch(source.strip()):
+        kind = own_kind(OwnCode.from_file(named["path"], named["name"]))
+        parts = (named["rest"] or "").split(":")[1:]
+    else:
+        name, *parts = (part.strip() for part in source.lower().split(":"))
+        if name not in METHODS:
+            raise InputError(
+                f"there is no method {name!r}; use {', '.join(METHODS)}, or yours as file.py:name"
+            )
+        kind = METHODS[name]
+    return MethodName(kind, dict(_setting(kind, part) for part in parts))
+
+
+def _with_label(method: MethodName, label: object) -> MethodName:
+    if label is None or label == str(method):
+        return method
+    if not isinstance(label, str) or not label.strip() or ":" in label:
+        raise InputError(f"a method is named {label!r}; give it a name of text, with no colon")
+    return replace(method, label=label.strip(), implied=frozenset(method.settings))
+
+
+def _setting(kind: Kind, text: str) -> tuple[str, float]:
     key, _, value = text.partition("=")
-    key, known = key.strip().replace("-", "_"), METHODS[method].settings
+    key, known = key.strip().replace("-", "_"), kind.ranges
     if key not in known:
-        raise InputError(f"{method} has no setting {key!r}; it has {', '.join(known)}")
+        raise InputError(f"{kind.name} has no setting {key!r}; it has {', '.join(known)}")
     try:
-        number = float(value)
+        number = float(f"{float(value):g}")  # as it is listed, and known to the journal
     except ValueError:
         number = math.nan
-    low, high = RANGES[key]
+    low, high = known[key]
     if not low <= number <= high:
-        raise InputError(f"{method}: {key} is {value!r}; give a number from {low:g} to {high:g}")
+        wanted = f"give a number from {low:g} to {high:g}"
+        raise InputError(f"{kind.name}: {key} is {value!r}; {wanted}")
     return key, number
+
+
+def _spelled(name: str, settings: Settings) -> str:
+    return ":".join([name, *(f"{key}={value:g}" for key, value in sorted(settings.items()))])

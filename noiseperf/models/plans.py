@@ -1,6 +1,7 @@
 """Methods that are more than a criterion."""
 
 import math
+from dataclasses import dataclass
 
 import numpy as np
 import torch
@@ -9,8 +10,11 @@ from torch import Tensor, nn
 import stgn
 from noiseperf.corpus.splits import Indices, Split, TaggedSplit
 from noiseperf.models.doubt import outside_doubt, unlike_names
-from noiseperf.models.loop import Method, Pass
-from noiseperf.models.model import Model
+from noiseperf.models.loop import Fit, Method, Pass
+from noiseperf.models.model import Model, Prediction
+from noiseperf.models.own.estimator import OwnModel
+
+PRUNING_FOLDS = 3
 
 
 class NoiseModelPlan(Method):
@@ -41,7 +45,8 @@ class NoiseModelPlan(Method):
 class MissedEntitiesPlan(Method):
     """Doubts O on words shaped like names, and ignores entities that have no such word."""
 
-    def __init__(self, given: TaggedSplit, purity: float) -> None:
+    def __init__(self, given: Split, purity: float) -> None:
+        assert isinstance(given, TaggedSplit)
         super().__init__(stgn.MissedEntities(torch.tensor(outside_doubt(given, purity))))
         self.used = ~unlike_names(given)
 
@@ -64,3 +69,49 @@ class OutsideBias(Method):
     def lower_outside(self, network: nn.Module, _: object, logits: Tensor) -> None:
         if not network.training:
             logits[:, 0] -= self.bias
+
+    def fit_own(self, fit: Fit, split: Split, seed: int) -> OwnModel:
+        model = fit(split, seed)
+        return _BiasedModel(model.estimator, model.name, seed, self.bias)
+
+
+@dataclass(frozen=True)
+class _BiasedModel(OwnModel):
+    bias: float = 0
+
+    def predict(self, split: Split) -> Prediction:
+        plain = super().predict(split)
+        weighted = plain.probabilities.copy()
+        weighted[:, 0] *= math.exp(-self.bias)
+        weighted /= weighted.sum(axis=1, keepdims=True)
+        return Prediction(split, weighted, plain.boundaries, whole_spans=True)
+
+
+class Pruning(Method):
+    """Trains a user's model without a share of the texts whose labels it disputes, out of fold.
+
+    Those with the least likely labels go first; without probabilities, any.
+    """
+
+    def __init__(self, share: float) -> None:
+        super().__init__()
+        self.share = share
+
+    def fit_own(self, fit: Fit, split: Split, seed: int) -> OwnModel:
+        rng = np.random.default_rng(seed)
+        folds = rng.permutation(len(split)) % PRUNING_FOLDS
+        disputed, chances = np.zeros(len(split), dtype=bool), rng.random(len(split))
+        for fold in range(PRUNING_FOLDS):
+            seen, unseen = np.flatnonzero(folds != fold), np.flatnonzero(folds == fold)
+            model, given = fit(split.select(seen), seed), split.classes[unseen]
+            found = model.predict(split.select(unseen))
+            disputed[unseen] = found.split.classes != given
+            if model.gives_probabilities:
+                chances[unseen] = found.probabilities[np.arange(len(unseen)), given]
+        kept = np.ones(len(split), dtype=bool)
+        for label in range(len(split.labels)):  # by class, or the rare ones would lose most
+            rows = np.flatnonzero(split.classes == label)
+            suspects = rows[disputed[rows]]
+            dropped = min(int(self.share * len(suspects)), len(rows) - 1)
+            kept[suspects[np.argsort(chances[suspects])][:dropped]] = False
+        return fit(split.select(np.flatnonzero(kept)), seed)

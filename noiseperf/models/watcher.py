@@ -17,11 +17,12 @@ class Watcher:
     """Notes the predictions of the training passes themselves, as the STGN paper's plots do."""
 
     def __init__(self, method: Method, given: Indices, true: Indices) -> None:
-        self.criterion, self.given, self.wrong = method.criterion, given, given != true
+        self.criterion = getattr(method.criterion, "inner", method.criterion)  # of a user's loss
+        self.given, self.wrong = given, given != true
         self.predicted = np.full(len(given), -1)
         self.watching = method.passes_over_all and self.wrong.any() and not self.wrong.all()
         if self.watching:
-            self.criterion.register_forward_pre_hook(self._note)
+            method.criterion.register_forward_pre_hook(self._note)
 
     def _note(self, _: object, arguments: Any) -> None:
         logits, _, ids = (tensor.numpy(force=True) for tensor in arguments)

@@ -18,6 +18,7 @@ from noiseperf.noise.token_noise import MatrixNoise
 from noiseperf.studies.simulator import Floats, Simulator, probe_matrices
 from noiseperf.trials.options import Options, TrainingOptions
 from noiseperf.trials.runner import Runner
+from noiseperf.trials.trial import metric_of
 
 if TYPE_CHECKING:
     from noiseperf.models.learner import Learner
@@ -34,10 +35,11 @@ class Forecast:
     corpus: str
     recipe: str
     trainings_run: int
+    metric: str = "F1"  # what the `f1` column holds: "accuracy" for whole texts
 
     @property
     def _heading(self) -> str:
-        return f"Forecast F1, not measured. {self.corpus}; {self.recipe}"
+        return f"Forecast {self.metric}, not measured. {self.corpus}; {self.recipe}"
 
     def _by_level(self) -> pd.DataFrame:
         table = self.points.pivot(index="level", columns="noise", values="f1")
@@ -49,13 +51,15 @@ class Forecast:
     __repr__ = __str__
 
     def _repr_html_(self) -> str:
-        return f"<p>Forecast F1, not measured.</p>{self._by_level().to_html(index=False)}"
+        table = self._by_level().to_html(index=False)
+        return f"<p>Forecast {self.metric}, not measured.</p>{table}"
 
     def to_dict(self) -> dict[str, Any]:
         return {
             "forecast": True,
             "corpus": self.corpus,
             "recipe": self.recipe,
+            "metric": self.metric,
             "trainings_run": self.trainings_run,
             "points": self.points.to_dict("records"),
         }
@@ -93,7 +97,9 @@ def forecast(
         for level in wanted
     ]
     points = pd.DataFrame(rows, columns=["noise", "level", "f1", "method"])
-    return Forecast(points, loaded.name, str(runner.recipe), runner.tasks_done)
+    return Forecast(
+        points, loaded.name, str(runner.recipe), runner.tasks_done, metric_of(loaded.task)
+    )
 
 
 def _calibration(runner: Runner, seed: int) -> tuple[Simulator, Floats]:

@@ -1,7 +1,6 @@
 """The main job: train under each noise at several levels, and fit a formula to each curve."""
 
 import warnings
-from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Unpack
@@ -24,19 +23,14 @@ from noiseperf.io.results import (
     results_folder,
     write_table,
 )
-from noiseperf.models.method_names import (
-    MethodName,
-    parse_method,
-    parse_methods,
-    warn_if_too_short,
-)
+from noiseperf.models.method_names import MethodName, Methods, check_methods, parse_methods
 from noiseperf.noise.families import Noise, Noises, parse_noises
 from noiseperf.noise.levels import Levels, parse_levels
 from noiseperf.noise.spans import SpanNoise
 from noiseperf.studies.page import study_page
 from noiseperf.trials.options import Options, TrainingOptions
 from noiseperf.trials.runner import Runner
-from noiseperf.trials.trial import Record, Trial
+from noiseperf.trials.trial import Record, Trial, metric_of, used_what_it_was_told
 
 PLOT_FILE = "curves.png"
 FILES = {"curves": CURVES_FILE, "formulas": FORMULAS_FILE, "plot": PLOT_FILE, "report": REPORT_FILE}
@@ -52,6 +46,8 @@ class Study:
     trials_run: int
     trials_reused: int
     out: Path | None
+    metric: str = "F1"  # what the `f1` columns hold: "accuracy" for whole texts
+    notes: tuple[str, ...] = ()
 
     @property
     def files(self) -> dict[str, str]:
@@ -61,11 +57,12 @@ class Study:
         first = self.curves.iloc[0]
         heading = (
             f"{first['corpus']}; {first['recipe']}: "
-            f"{self.trials_run} trials run, {self.trials_reused} reused"
+            f"{self.trials_run} trials run, {self.trials_reused} reused. "
+            f"Scores are test {self.metric}."
         )
         table = str(self.fits) if self.fits else self.curves[SCORES].round(2).to_string(index=False)
         files = "\n".join(f"{kind + ':':<10}{path}" for kind, path in self.files.items())
-        return "\n\n".join(filter(None, [heading, table, _told(self.curves), files]))
+        return "\n\n".join(filter(None, [heading, table, " ".join(self.notes), files]))
 
     __repr__ = __str__
 
@@ -74,7 +71,7 @@ class Study:
 
     def to_dict(self) -> dict[str, Any]:
         counts = {"trials_run": self.trials_run, "trials_reused": self.trials_reused}
-        return counts | self.fits.to_dict() | {"files": self.files}
+        return counts | {"metric": self.metric} | self.fits.to_dict() | {"files": self.files}
 
     def to_frame(self) -> pd.DataFrame:
         return self.curves.copy()
@@ -91,7 +88,7 @@ def study(
     levels: Levels | None = None,
     seeds: int = 1,
     seed: int = 0,
-    methods: str | Iterable[str] = "ce",
+    methods: Methods = "ce",
     out: PathLike | None = None,
     force: bool = False,
     **options: Unpack[Options],
@@ -100,7 +97,9 @@ def study(
 
     With no `levels`, each curve picks its own. Every level is trained with `seeds` seeds, from
     `seed` up. With `out`, trials are journalled there and the same call resumes; `force`
-    replaces results that were edited. `options` are those of training and of `load_corpus`.
+    replaces results that were edited. `methods` are as in `compare`. `model` may be your own: an
+    estimator, a function `seed -> estimator`, or `file.py:name`.
+    `options` are those of training and of `load_corpus`.
     """
     training, reading = only(TrainingOptions, options), only(CorpusOptions, options)
     fixed_levels = None if levels is None else parse_levels(levels)
@@ -115,7 +114,7 @@ def study(
     trainers = parse_methods(methods, loaded.task)
     curves = [_Curve(each, method, []) for each in noises for method in trainers]
     with Runner(loaded, out, **training) as runner:
-        warn_if_too_short(trainers, runner.recipe.epochs)
+        check_methods(trainers, runner.recipe)
         _measure(runner, curves, fixed_levels, range(seed, seed + seeds))
     for curve in curves:
         curve.warn_if_unreached()
@@ -124,10 +123,12 @@ def study(
         message = "every trial scored 0: the model learned nothing; check the labels and the recipe"
         warnings.warn(message, NoiseperfWarning, stacklevel=2)
     folder = None if out is None else Path(out)
-    result = Study(table, fit_curves(table), runner.trials_run, runner.trials_reused, folder)
+    notes = tuple(dict.fromkeys(filter(None, (curve.told() for curve in curves))))
+    counts = runner.trials_run, runner.trials_reused
+    result = Study(table, fit_curves(table), *counts, folder, metric_of(loaded.task), notes)
     if folder:
         page = study_page(table, result.fits, noises)
-        page.text(*filter(None, [_told(table)]))
+        page.text(" ".join(notes))
         given = {"noise": noise, "levels": levels, "seeds": seeds, "seed": seed, "methods": methods}
         page.reproduce("noiseperf study", corpus, loaded, **given, out=out, **options)
         with outputs.writing():
@@ -138,16 +139,6 @@ def study(
     return result
 
 
-def _told(curves: pd.DataFrame) -> str:
-    """A curve is flattered by what its method knew."""
-    truths = {"rate": "the true rate", "matrix": "the true matrix", "clean": "clean samples"}
-    return " ".join(
-        f"{method} was given {truths[need]}."
-        for method in map(parse_method, curves["method"].unique())
-        if (need := method.kind.needs) and "noise_rate" not in method.settings
-    )
-
-
 @dataclass
 class _Curve:
     noise: Noise
@@ -156,7 +147,14 @@ class _Curve:
 
     def trial(self, corpus: Corpus, level: float, seed: int) -> Trial:
         options = self.method.defaults_for(corpus)
-        return Trial(self.noise, level, seed, str(self.method), options)
+        return Trial(self.noise, level, seed, self.method, options)
+
+    def told(self) -> str:
+        """A curve is flattered by what its method knew."""
+        truths = {"rate": "the true rate", "matrix": "the true matrix", "clean": "clean samples"}
+        need = None if "noise_rate" in self.method.settings else self.method.kind.needs
+        used = any(map(used_what_it_was_told, self.records))
+        return f"{self.method} was given {truths[need]}." if need and used else ""
 
     def table(self) -> pd.DataFrame:
         return pd.DataFrame(self.records).sort_values(["level", "seed"])

@@ -11,6 +11,7 @@ import numpy as np
 
 from noiseperf.corpus.scoring import count, count_by_class, entity_noise, unit_noise
 from noiseperf.corpus.splits import Corpus, Split
+from noiseperf.models.method_names import PLAIN, MethodName, choose_method
 from noiseperf.noise.families import Noise
 from noiseperf.noise.token_noise import MatrixNoise
 
@@ -30,9 +31,13 @@ class Trial:
     noise: Noise | None  # None trains on the corpus's own labels
     level: float = 0.0
     seed: int = 0
-    method: str = "ce"
+    method: MethodName = PLAIN
     options: Mapping[str, Any] = field(default_factory=dict)  # the method's, as JSON values
     history: bool = False  # also score after every epoch
+
+    def __post_init__(self) -> None:
+        if isinstance(self.method, str):  # an unknown name is refused here, not on a worker
+            object.__setattr__(self, "method", choose_method(self.method))
 
     @property
     def draw(self) -> list[object]:
@@ -45,7 +50,7 @@ class Trial:
 
     @property
     def identity(self) -> list[object]:
-        return [*self.draw, self.method, dict(self.options), self.history]
+        return [*self.draw, self.method.identity, dict(self.options), self.history]
 
     def __str__(self) -> str:
         labels = f"{self.noise.name} at level {self.level:g}" if self.noise else "the given labels"
@@ -53,7 +58,7 @@ class Trial:
 
     def describe(self) -> Record:
         name = self.noise.name if self.noise else OWN_LABELS
-        return {"noise": name, "level": self.level, "seed": self.seed, "method": self.method}
+        return {"noise": name, "level": self.level, "seed": self.seed, "method": str(self.method)}
 
     def noisy_splits(self, corpus: Corpus) -> dict[str, Split]:
         if self.noise is None:
@@ -86,8 +91,19 @@ class Trial:
             "token_noise": unit_noise(corpus.train, given),
             "entity_noise": entity_noise(corpus.train, given),
             "seconds": round(time.thread_time() - started, 3),
+            **method.record(),
         }
         return record if history is None else record | history.record()
+
+
+def metric_of(task: str) -> str:
+    """What a record's `f1` is: with one label a text, micro F1 is accuracy."""
+    return "F1" if task == "tagging" else "accuracy"
+
+
+def used_what_it_was_told(record: Record) -> bool:
+    """Every loss of a user's is offered the noise rate, but only some read it."""
+    return record.get("used_noise_rate", True)
 
 
 def _scores(predicted: Split, clean: Split, noisy: Split) -> Record:

@@ -26,7 +26,7 @@ class Workers(Protocol):
 
 
 def run_task(task: Task, learner: "Learner") -> Any:
-    from noiseperf.models.learner import one_thread
+    from noiseperf.models.seeding import one_thread
 
     with one_thread():
         return task(learner)

@@ -7,9 +7,10 @@ import pytest
 from scipy import stats
 
 from noiseperf.comparison.compare import compare
+from noiseperf.comparison.findings import paired_gain, summarise
 from noiseperf.comparison.knowledge import read_clean_sample
 from noiseperf.comparison.plots import stgn_variants
-from noiseperf.comparison.result import paired_gain, summarise, verdict
+from noiseperf.comparison.wording import verdict
 from noiseperf.corpus.loading import load_corpus, open_corpus
 from noiseperf.corpus.splits import Corpus, TextSplit
 from noiseperf.corpus.tags import from_tags
@@ -52,14 +53,14 @@ def test_the_epoch_is_selected_on_dev_and_never_on_test():
 @pytest.mark.parametrize(
     ("scores", "expected"),
     [
-        ([55, 55.5, 56], "Beats cross-entropy with early stopping: m by 5.5"),
+        ([55, 55.5, 56], "Beats cross-entropy with early stopping: m by 5.5 points of F1"),
         ([50, 49.9, 50.1], "None helps:"),
-        ([45, 60, 52], "None helps beyond doubt"),
-        ([70], "Cannot tell"),
+        ([45, 60, 52], "Cannot tell yet"),
+        ([70], "Cannot tell from one seed"),
     ],
 )
 def test_the_verdict_follows_the_interval(scores, expected):
-    records, baseline = trials(*([s] for s in scores)), trials(*[[50]] * len(scores))
+    records, baseline = trials(*([s, s] for s in scores)), trials(*[[50, 50]] * len(scores))
     assert verdict([summarise("m", records, baseline, "noisy dev")]).startswith(expected)
 
 

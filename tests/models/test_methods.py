@@ -7,9 +7,10 @@ from noiseperf.corpus.loading import load_corpus
 from noiseperf.corpus.scoring import count
 from noiseperf.corpus.tags import from_tags
 from noiseperf.errors import InputError
+from noiseperf.models.builtin_methods import MAX_CANDIDATES, METHODS
 from noiseperf.models.doubt import outside_doubt, unlike_names
 from noiseperf.models.learner import Learner
-from noiseperf.models.method_names import MAX_CANDIDATES, METHODS, parse_method, parse_methods
+from noiseperf.models.method_names import choose_method, parse_methods
 from noiseperf.models.methods import Setting, build_method
 from noiseperf.models.recipes import choose_recipe
 from noiseperf.noise.families import parse_noise
@@ -33,7 +34,7 @@ def probabilities(learner, name, given=None):
 
 def test_every_method_trains_and_zero_noise_is_cross_entropy(learner):
     plain = probabilities(learner, "ce").probabilities
-    for name in ["ce:rate_factor=0.5", *(set(METHODS) - {"ce", "missed"})]:
+    for name in ["ce:rate_factor=0.5", *(set(METHODS) - {"ce", "missed", "prune"})]:
         found = probabilities(learner, name).probabilities
         assert np.isfinite(found).all() and not np.allclose(found, plain, atol=1e-4), name
     assert np.array_equal(probabilities(learner, "stgn:strength=0").probabilities, plain)
@@ -75,8 +76,8 @@ def test_names_are_canonical_and_grids_equally_long():
     methods = parse_methods(" STGN:use-loss=0:Sigma=1e-2, stgn:sigma=.01:use_loss=0,", "choice")
     assert list(map(str, methods)) == ["stgn:sigma=0.01:use_loss=0"]
     assert {len(kind.grid) for kind in METHODS.values()} == {MAX_CANDIDATES}
-    assert list(map(str, parse_method("gce").candidates(2))) == ["gce", "gce:q=0.4"]
-    assert list(map(str, parse_method("gce:q=0.5").candidates(3))) == ["gce:q=0.5"]
+    assert list(map(str, choose_method("gce").candidates(2))) == ["gce", "gce:q=0.4"]
+    assert list(map(str, choose_method("gce:q=0.5").candidates(3))) == ["gce:q=0.5"]
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,7 @@
 """A user's object, from Python or from `file.py:name`, and its way to the workers."""
 
 import ast
+import inspect
 import io
 import pickle
 import re
@@ -121,6 +122,17 @@ def unfitted(estimator: object, name: str) -> Any:
 
     with running(f"your model {name}", "to be copied (pass a function seed -> estimator)"):
         return clone(estimator, safe=False)
+
+
+def with_argument(maker: Any, value: object, name: str) -> Any:
+    """A function gets the value if it takes anything; a class, only if it asks for it."""
+    parameters = inspect.signature(maker).parameters
+    if name in parameters and parameters[name].kind != inspect.Parameter.POSITIONAL_ONLY:
+        return maker(**{name: value})
+    takers = [p for p in parameters.values() if p.kind <= p.VAR_POSITIONAL]
+    if isinstance(getattr(maker, "func", maker), type):
+        takers = [p for p in takers if p.default is p.empty and p.kind != p.VAR_POSITIONAL]
+    return maker(value) if takers else maker()
 
 
 def name_of(value: Any) -> str:

@@ -1,9 +1,6 @@
 """A user's model, which follows scikit-learn, behind the calls of a built-in one."""
 
-import inspect
-import random
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
@@ -15,6 +12,7 @@ from threadpoolctl import threadpool_limits
 
 from noiseperf.corpus.splits import OUTSIDE, Flags, Split, TaggedSplit
 from noiseperf.corpus.tags import encode
+from noiseperf.models.model import Prediction
 from noiseperf.models.own.code import (
     OwnCode,
     OwnCodeError,
@@ -22,7 +20,9 @@ from noiseperf.models.own.code import (
     name_of,
     running,
     unfitted,
+    with_argument,
 )
+from noiseperf.models.seeding import seeded
 
 SUM_TOLERANCE = 0.02  # of a row of probabilities, which may have been rounded
 
@@ -37,11 +37,15 @@ class OwnModel:
     def gives_probabilities(self) -> bool:
         return any(hasattr(self.estimator, each) for each in ("predict_proba", "predict_marginals"))
 
-    def predict(self, split: Split) -> "OwnPrediction":
+    def predict(self, split: Split) -> "OwnPrediction | Prediction":
         return OwnPrediction(split, self)
 
     def call(self, method: str, *arguments: object) -> Any:
-        with _repeatable(self.seed), running(f"your model {self.name}", f"in {method}"):
+        with (
+            seeded(self.seed),
+            threadpool_limits(1),
+            running(f"your model {self.name}", f"in {method}"),
+        ):
             result = getattr(self.estimator, method)(*arguments)
             return list(result) if isinstance(result, Iterator) else result
 
@@ -49,15 +53,22 @@ class OwnModel:
         return OwnCodeError(f"your model {self.name} {text}")
 
 
-def fit(code: OwnCode, split: Split, seed: int) -> OwnModel:
-    """A fresh estimator, fitted to texts and label names, or to token lists and IOB2 tags."""
-    with _repeatable(seed), running(f"your model {code.name}", "as it was made"):
+def make(code: OwnCode, seed: int) -> OwnModel:
+    """With a fresh estimator, not fitted yet."""
+    with seeded(seed), running(f"your model {code.name}", "as it was made"):
         maker = code.value
-        estimator = unfitted(maker, code.name) if is_estimator(maker) else _make(maker, seed)
+        copied = is_estimator(maker)
+        estimator = unfitted(maker, code.name) if copied else with_argument(maker, seed, "seed")
     kind = name_of(estimator)
     model = OwnModel(estimator, code.name if kind == code.name else f"{code.name} ({kind})", seed)
     if missing := [each for each in ("fit", "predict") if not hasattr(estimator, each)]:
         raise model.fault(f"has no {missing[0]}; a model needs fit(X, y) and predict(X)")
+    return model
+
+
+def fit(code: OwnCode, split: Split, seed: int) -> OwnModel:
+    """To texts and label names, or to token lists and IOB2 tags."""
+    model = make(code, seed)
     if isinstance(split, TaggedSplit):
         tags = encode(split)
         targets: list[Any] = [tags[start:end] for start, end in pairwise(split.offsets)]
@@ -182,32 +193,6 @@ def _inputs(split: Split) -> list[Any]:
     return split.sentences() if isinstance(split, TaggedSplit) else list(split.texts)
 
 
-def _make(maker: Any, seed: int) -> Any:
-    """A function gets the seed if it takes anything; a class, only if it asks for one."""
-    parameters = inspect.signature(maker).parameters
-    if "seed" in parameters and parameters["seed"].kind is not inspect.Parameter.POSITIONAL_ONLY:
-        return maker(seed=seed)
-    if isinstance(maker, type):
-        variadic = (inspect.Parameter.VAR_POSITIONAL, inspect.Parameter.VAR_KEYWORD)
-        needs = any(p.default is p.empty and p.kind not in variadic for p in parameters.values())
-        return maker(seed) if needs else maker()
-    return maker(seed) if parameters else maker()
-
-
 def _shown(value: object) -> str:
     plain = value.tolist() if isinstance(value, np.ndarray | np.generic) else value
     return text if len(text := repr(plain)) <= 60 else f"{text[:60]}…"
-
-
-@contextmanager
-def _repeatable(seed: int) -> Iterator[None]:
-    """`random_state=None` draws from the global generators: seed them, and then put them back."""
-    states = random.getstate(), np.random.get_state()  # noqa: NPY002
-    random.seed(seed)
-    np.random.seed(seed % 2**32)  # noqa: NPY002
-    try:
-        with threadpool_limits(1):
-            yield
-    finally:
-        random.setstate(states[0])
-        np.random.set_state(states[1])  # noqa: NPY002

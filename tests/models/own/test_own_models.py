@@ -16,6 +16,7 @@ from noiseperf.corpus.tags import from_tags
 from noiseperf.opinion.folds import cross_validate
 from noiseperf.trials.runner import Runner
 
+pytestmark = pytest.mark.filterwarnings("ignore:no formula")
 QUICK = {"noise": "uni", "levels": [0, 0.4], "jobs": 1}
 CRF = """
     import sklearn_crfsuite
@@ -205,3 +206,9 @@ def test_a_faulty_file_is_explained(topics, tmp_path, source, name, message):
 def test_options_that_would_do_nothing_are_refused(topics):
     with pytest.raises(nf.InputError, match="--epochs is for the built-in"):
         nf.study(topics, model=pipeline(), epochs=3)
+
+
+def test_a_bias_on_o_wins_back_what_a_crf_misses(tagged, crf):
+    result = nf.compare(tagged, model=crf, noise="missed", levels=0.5, seeds=1, jobs=1)
+    assert result.methods[1].method == "o-bias" and result.methods[1].gain > 10
+    assert "last five" not in str(result) and result.plot().axes
