@@ -24,7 +24,7 @@ from noiseperf.io.results import (
     results_folder,
 )
 from noiseperf.models.builtin_methods import EPOCHS_TO_ADAPT, MAX_CANDIDATES
-from noiseperf.models.method_names import MethodName, Methods, check_methods, parse_methods
+from noiseperf.models.method_names import PLAIN, MethodName, Methods, check_methods, parse_methods
 from noiseperf.models.recipes import OwnRecipe, Recipe, choose_recipe
 from noiseperf.noise.families import Noise, Noises, parse_noises
 from noiseperf.noise.levels import Levels, parse_levels
@@ -215,8 +215,8 @@ def _default_methods(
 
 
 def _methods(methods: Methods, corpus: Corpus, diagnostics: bool) -> list[MethodName]:
-    asked = parse_methods(methods, corpus.task)
-    return parse_methods([BASELINE, *asked, *(STGN_VARIANTS if diagnostics else ())], corpus.task)
+    variants = parse_methods(STGN_VARIANTS, corpus.task) if diagnostics else []
+    return parse_methods([PLAIN, *parse_methods(methods, corpus.task), *variants], corpus.task)
 
 
 def _recipe(corpus: Corpus, training: TrainingOptions) -> Recipe:
