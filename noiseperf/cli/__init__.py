@@ -9,6 +9,7 @@ import click
 
 from noiseperf.cli.output import note, showing_notes
 from noiseperf.errors import InputError
+from noiseperf.io.run_warnings import RunWarnings
 
 COMMANDS = (
     "study",
@@ -47,7 +48,8 @@ def run(command: click.Command, arguments: list[str] | None = None) -> int:
     try:
         with warnings.catch_warnings(), showing_notes():
             warnings.showwarning = lambda message, *_: note(f"warning: {message}")
-            status = command.main(arguments, standalone_mode=False)  # that of context.exit
+            with RunWarnings().as_current():
+                status = command.main(arguments, standalone_mode=False)  # that of context.exit
     except click.exceptions.NoArgsIsHelpError as error:
         error.show()
         return 2

@@ -6,8 +6,9 @@ from typing import Any
 import click
 
 from noiseperf.cli.options import force_option, json_option, seed_option
-from noiseperf.cli.output import show
+from noiseperf.cli.output import FILE, html_option, plot_option, show
 from noiseperf.formulas.analysis import analyse
+from noiseperf.io.results import Outputs, require_suffix
 
 
 def _names(context: click.Context, option: click.Parameter, text: str | None) -> list[str]:
@@ -34,13 +35,23 @@ def _names(context: click.Context, option: click.Parameter, text: str | None) ->
 )
 @click.option("--symmetry", is_flag=True, help="Test each curve for λ = 2κ.")
 @click.option("--shared", callback=_names, help="Test whether these noises can share a formula.")
-@click.option("--out", type=click.Path(dir_okay=False, path_type=Path), help="Save the formulas.")
-@click.option(
-    "--plot", type=click.Path(dir_okay=False, path_type=Path), help="Save a PNG, SVG or PDF."
-)
+@click.option("--out", type=FILE, help="Save the formulas.")
+@plot_option
+@html_option
 @seed_option
 @force_option
 @json_option
-def command(curves: str, as_json: bool, **options: Any) -> None:
+def command(curves: str, html: Path | None, as_json: bool, **options: Any) -> None:
     """Fit formulas to CURVES: a CSV or xlsx table of level and f1, or a study's folder."""
-    show(analyse(curves, **options), as_json)
+    require_suffix(html, "page", [".html"])
+    report = Outputs("fit", [html], inputs=[curves], force=options["force"])
+    result = analyse(curves, **options)
+    if html:
+        from noiseperf.studies.page import fit_page
+
+        page = fit_page(result, curves)
+        given = {name: value or None for name, value in options.items()}
+        page.reproduce("noiseperf fit", curves, **given, html=html)
+        with report.writing():
+            page.write(html)
+    show(result, as_json)

@@ -1,24 +1,46 @@
+from pathlib import Path
 from typing import Any
 
 import click
 
 from noiseperf.cli.corpus_options import corpus_options
-from noiseperf.cli.options import json_option, training_options
-from noiseperf.cli.output import show
+from noiseperf.cli.options import force_option, json_option, training_options
+from noiseperf.cli.output import html_option, plot_option, show
+from noiseperf.io.files import write_figure
+from noiseperf.io.results import PICTURES, Outputs, require_suffix
 
 
 @click.command("forecast")
 @click.argument("corpus", required=False)
 @click.option("--noise", help="Matrices, such as f12,uni,my.csv. [default: all that fit]")
 @click.option("--levels", help="0,0.1,0.5 or 0.01:0.99:0.01. [default: 0:1:0.05]")
+@plot_option
+@html_option
 @training_options
 @corpus_options
+@force_option
 @json_option
-def command(as_json: bool, **options: Any) -> None:
+def command(
+    plot: Path | None, html: Path | None, force: bool, as_json: bool, **options: Any
+) -> None:
     """Predict the curve of any matrix on CORPUS from six trainings, which are cached."""
     from noiseperf.cli.progress import progress_bar
     from noiseperf.studies.forecast import forecast
+    from noiseperf.studies.page import forecast_page, plot_forecast
 
+    require_suffix(plot, "plot", PICTURES)
+    require_suffix(html, "page", [".html"])
+    picture, report = (
+        Outputs("forecast", [path], inputs=options.values(), force=force) for path in (plot, html)
+    )
     with progress_bar("Calibrating") as progress:
         result = forecast(progress=progress, **options)
+    if plot:
+        with picture.writing():
+            write_figure(plot_forecast(result), plot, dpi=150)
+    if html:
+        page = forecast_page(result)
+        page.reproduce("noiseperf forecast", options.pop("corpus"), **options, html=html)
+        with report.writing():
+            page.write(html)
     show(result, as_json)

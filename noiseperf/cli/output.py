@@ -6,12 +6,17 @@ import math
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 from typing import Any, Protocol
 
 import click
 
 # Users' text must not be able to drive the terminal.
 CONTROL_CHARACTERS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+
+FILE = click.Path(dir_okay=False, path_type=Path)
+plot_option = click.option("--plot", type=FILE, help="Save a PNG, SVG or PDF.")
+html_option = click.option("--html", type=FILE, help="Save a report, as one page.")
 
 
 class Result(Protocol):

@@ -6,7 +6,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from noiseperf.diagnosis.costs import Cost
-from noiseperf.formulas.plots import BLUE, INK
+from noiseperf.io.figures import BLUE, INK
 from noiseperf.opinion.estimate import NoiseEstimate
 
 KIND_STYLES = ((BLUE, ""), ("#E69F00", "////"), ("#BBBBBB", ""), ("#009E73", "...."))

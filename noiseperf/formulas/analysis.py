@@ -14,12 +14,10 @@ from noiseperf.formulas.result import Fits
 from noiseperf.formulas.search.engines import engine_named
 from noiseperf.formulas.storage import save_fits
 from noiseperf.io.files import PathLike, write_figure
-from noiseperf.io.results import Outputs
+from noiseperf.io.results import PICTURES, Outputs, require_suffix
 
 if TYPE_CHECKING:
     import pandas as pd
-
-PICTURES = (".png", ".svg", ".pdf")
 
 
 @dataclass(frozen=True)
@@ -54,8 +52,7 @@ def analyse(
     seed: int = 0,
     force: bool = False,
 ) -> Analysis:
-    if plot and Path(plot).suffix.lower() not in PICTURES:
-        raise InputError(f"{plot}: a plot's name must end in {', '.join(PICTURES)}")
+    require_suffix(plot, "plot", PICTURES)
     inputs = [locate(curves, CURVES_FILE)] if isinstance(curves, str | Path) else []
     formulas, picture = (Outputs("fit", [path], inputs=inputs, force=force) for path in (out, plot))
     for engine in search:

@@ -84,7 +84,7 @@ class Sharing:
         return (
             f"{' and '.join(self.curves)}: gap {self.gap:.2f} ({self.low:.2f} to {self.high:.2f}) "
             f"against {self.margin:g} points: {self.verdict}\n"
-            f"    one formula: F1 = {self.fit.formula}\n"
+            f"    one formula: F1 = {self.fit.short_formula}\n"
             f"    MSE {self.fit.mse:.2f}, against {self.separate_mse:.2f} with one each"
         )
 

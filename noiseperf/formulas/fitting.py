@@ -63,6 +63,7 @@ def fit_curves(
             fits.append(fit_points(points, form, seed, origin))
         except UnfitCurveError as error:
             warnings.warn(f"no formula for {title}: {error}", NoiseperfWarning, stacklevel=2)
+            fits.unfitted += ((origin, points),)
         else:
             _warn_of_steps(fits[-1], title)
     return fits

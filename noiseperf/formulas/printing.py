@@ -3,6 +3,8 @@
 import math
 from typing import TYPE_CHECKING
 
+from noiseperf.formulas.rounding import rounded
+
 if TYPE_CHECKING:
     from noiseperf.formulas.result import Fit, Fits
 
@@ -17,9 +19,13 @@ PROTOCOLS = {
 def describe(fits: "Fits") -> str:
     if not fits:
         return "No formulas."
+    described = [_describe(fit, title) for fit, title in fits.titled()]
+    return "\n".join([*described, *protocol_notes(fits)])
+
+
+def protocol_notes(fits: "Fits") -> list[str]:
     protocols = dict.fromkeys(fit.validation.protocol for fit in fits)
-    notes = [PROTOCOLS.get(protocol, protocol) for protocol in protocols]
-    return "\n".join([*(_describe(fit, title) for fit, title in fits.titled()), *notes])
+    return [PROTOCOLS.get(protocol, protocol) for protocol in protocols]
 
 
 def _describe(fit: "Fit", title: str) -> str:
@@ -28,18 +34,18 @@ def _describe(fit: "Fit", title: str) -> str:
     facts += [] if math.isnan(fit.r2) else [f"R² {fit.r2:.3f}"]
     facts += [] if fit.published else [f"{len(fit.points)} points"]
     form = f"found by {fit.search.engine}, {fit.search.kind}" if fit.search else fit.form
-    lines = [f"{title}: F1 = {fit.formula}", f"    {form}; {', '.join(facts)}"]
+    lines = [f"{title}: F1 = {fit.short_formula}", f"    {form}; {', '.join(facts)}"]
     if fit.search:
         lines.append("    size  train MSE  CV MSE  test MSE  formula")
         lines += [
             "    {size:4}  {train_mse:9.2f}  {cv_mse:6.2f}  {test_mse:8.2f}  {formula}".format(
-                **row
+                **row | {"formula": rounded(row["formula"], fit.reach)}
             )
             for row in fit.search.front
         ]
     elif len(fit.points) > len(fit.constants):
         ranges = [
-            f"{name} undetermined" if math.isnan(low) else f"{name} {low:.3g} to {high:.3g}"
+            f"{name} undetermined" if math.isnan(low) else f"{name} {low:z.3g} to {high:z.3g}"
             for name, (low, high) in fit.intervals().items()
         ]
         lines.append(f"    90% intervals: {', '.join(ranges)}")

@@ -15,6 +15,7 @@ from noiseperf.formulas.expressions import Floats
 from noiseperf.formulas.forms import SYMBOLIC, Form, form_named, form_of_formula
 from noiseperf.formulas.points import Origin, Points, checked_points, reach_of, titles
 from noiseperf.formulas.printing import describe
+from noiseperf.formulas.rounding import rounded
 from noiseperf.formulas.validation import Validation
 
 if TYPE_CHECKING:
@@ -65,6 +66,11 @@ class Fit:
     @property
     def formula(self) -> str:
         return self.shape.formula(self.constants)
+
+    @property
+    def short_formula(self) -> str:
+        """For reading: with as few digits as keep it within 0.1 points of `formula`."""
+        return rounded(self.formula, self.reach)
 
     @property
     def published(self) -> bool:
@@ -131,9 +137,9 @@ class Fit:
         import sympy
 
         formula = self.sympy()
-        rounded = {number: sympy.Float(number, digits) for number in formula.atoms(sympy.Float)}
+        shorter = {number: sympy.Float(number, digits) for number in formula.atoms(sympy.Float)}
         names = {sympy.Symbol(expressions.VARIABLE): r"\varepsilon"}
-        return sympy.latex(formula.xreplace(rounded), symbol_names=names)
+        return sympy.latex(formula.xreplace(shorter), symbol_names=names)
 
     def plot(self, ax: "Axes | None" = None) -> "Axes":
         """The points, the formula and its 90% bands."""
@@ -182,6 +188,8 @@ class Fit:
 class Fits(list[Fit]):
     """A list of fits that prints well. `fits["uni"]` is the one fit of that noise."""
 
+    unfitted: tuple[tuple[Origin, Points], ...] = ()  # curves with no formula, which plots show
+
     def __getitem__(self, key: Any) -> Any:
         if not isinstance(key, str):
             return super().__getitem__(key)
@@ -207,14 +215,15 @@ class Fits(list[Fit]):
     def plot(self) -> "Figure":
         from noiseperf.formulas.plots import plot_fits
 
-        return plot_fits(self.titled())
+        return plot_fits(self)
 
     def __repr__(self) -> str:
         return describe(self)
 
     def _repr_html_(self) -> str:
         shown = ["noise", "method", "form", "formula", "validation", "test_mse", "r2", "mse"]
-        return self.to_frame().reindex(columns=shown).to_html(index=False, float_format="%.3f")
+        frame = self.to_frame().assign(formula=[fit.short_formula for fit in self])
+        return frame.reindex(columns=shown).to_html(index=False, float_format="%.3f")
 
 
 def crossings(grid: Floats, curve: Floats, score: float) -> Floats:

@@ -6,13 +6,14 @@
 import hashlib
 import json
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from noiseperf.errors import InputError
 from noiseperf.io.files import PathLike, write_text
+from noiseperf.io.run_warnings import listen
 from noiseperf.io.tables import as_text_cell
 
 if TYPE_CHECKING:
@@ -20,6 +21,7 @@ if TYPE_CHECKING:
 
 REPORT_FILE = "report.html"
 JOURNAL_NAME = "journal.jsonl"
+PICTURES = (".png", ".svg", ".pdf")
 TABLE_VERSION = 1
 UNFINISHED = "being written"  # in place of a checksum, so that a killed run can be run again
 
@@ -31,6 +33,7 @@ class Outputs:
 
     `inputs` are the run's arguments; those that are paths are never replaced, even with `force`.
     `home` holds the ledger; by default it is the folder of the first file.
+    A page that is written in `writing()` shows the warnings given since this was made.
     """
 
     def __init__(
@@ -48,6 +51,7 @@ class Outputs:
         self.inputs = [Path(each) for each in inputs if isinstance(each, str | os.PathLike)]
         self._ledger_path = self.home / ".noiseperf" / "written.json"
         self._check()
+        self._warnings = listen()
 
     @contextmanager
     def writing(self) -> Iterator[None]:
@@ -57,7 +61,7 @@ class Outputs:
         if not self.paths:
             yield
             return
-        with FileLock(self._ledger_path.with_name("lock")):
+        with FileLock(self._ledger_path.with_name("lock")), self._warnings.as_current():
             ledger = self._check()
             before = {path: _checksum(path) for path in self.paths}
             self._save(ledger | {self._name(path): [self.command, UNFINISHED] for path in before})
@@ -132,6 +136,11 @@ def results_folder(
     """The files of these names in `out`; none without it."""
     paths = [] if out is None else [Path(out) / name for name in names]
     return Outputs(command, paths, inputs=inputs, force=force)
+
+
+def require_suffix(path: PathLike | None, what: str, suffixes: Sequence[str]) -> None:
+    if path and Path(path).suffix.lower() not in suffixes:
+        raise InputError(f"{path}: a {what}'s name must end in {', '.join(suffixes)}")
 
 
 def refuse_corpus_folder(out: PathLike | None, corpus: object) -> None:

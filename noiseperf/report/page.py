@@ -1,10 +1,9 @@
-"""One self-contained HTML page: the finding first, then blocks in the order they are added.
+"""One self-contained HTML page: the finding, how sure it is, the run's warnings and the next step;
+then blocks in the order they are added.
 
 All text goes through the template, which escapes it.
 """
 
-import base64
-import io
 import numbers
 import os
 import shlex
@@ -19,18 +18,25 @@ from matplotlib.figure import Figure
 
 from noiseperf.corpus.splits import Corpus
 from noiseperf.io.files import PathLike, write_text
+from noiseperf.io.run_warnings import warnings_so_far
 from noiseperf.noise.matrix import TransitionMatrix
+from noiseperf.report.blocks import LEAST_SHARE, clipped, image_block, matrix_block, table_block
 
 # These decide where and how fast a run goes, not what it finds.
-NOT_REPRODUCED = ("jobs", "scheduler", "progress")
+NOT_REPRODUCED = ("jobs", "scheduler", "progress", "force")
 
 
 @dataclass
 class Page:
+    """`next_step` is a sentence, and `command` does what it says."""
+
     title: str
     finding: str
     subtitle: str = ""
     blocks: list[tuple[str, Any]] = field(default_factory=list)
+    sureness: str = ""
+    next_step: str = ""
+    command: str = ""
 
     def heading(self, text: str) -> None:
         self.blocks.append(("heading", text))
@@ -38,25 +44,28 @@ class Page:
     def text(self, *paragraphs: str) -> None:
         self.blocks += [("text", paragraph) for paragraph in paragraphs if paragraph]
 
+    def bullets(self, sentences: Iterable[str]) -> None:
+        self.blocks.append(("bullets", list(sentences)))
+
     def code(self, text: str) -> None:
         self.blocks.append(("code", text))
 
-    def table(self, frame: pd.DataFrame) -> None:
-        """Floats get two decimals; format a column as text for anything else."""
-        rows = [[_cell(value) for value in row] for row in frame.itertuples(index=False)]
-        self.blocks.append(("table", {"header": list(frame.columns), "rows": rows}))
+    def table(self, frame: pd.DataFrame, rest: str | None = None) -> None:
+        """Floats get two decimals; format a column as text for anything else.
+
+        A long table shows its first rows, and names `rest`, the file that has them all.
+        """
+        self.blocks.append(("table", table_block(frame, rest)))
 
     def figures(self, figures: Mapping[str, Figure]) -> None:
-        """By description. Several flow into a grid; a wide one scrolls on a phone."""
-        images = [
-            {"alt": alt, "svg": _svg(figure), "inches": figure.get_figwidth()}
-            for alt, figure in figures.items()
-        ]
-        self.blocks.append(("figures", images))
+        """By description. They flow side by side; a wide one scrolls on a phone."""
+        self.blocks.append(("figures", [image_block(*each) for each in figures.items()]))
 
-    def matrices(self, matrices: Mapping[str, TransitionMatrix]) -> None:
-        """Heat maps, by caption."""
-        self.blocks.append(("matrices", matrices))
+    def matrices(
+        self, matrices: Mapping[str, TransitionMatrix | pd.DataFrame], rest: str | None = None
+    ) -> None:
+        """By caption; true labels down and given ones across. A row of NaN is unknown."""
+        self.blocks.append(("matrices", [matrix_block(*each, rest) for each in matrices.items()]))
 
     def suspects(self, rows: pd.DataFrame) -> None:
         """Spans in their sentences. Columns: before, span, after, given, suggested,
@@ -68,14 +77,25 @@ class Page:
         """A box in which the reader types a score. The curves are by scoring."""
         self.blocks.append(("lookup", curves))
 
-    def reproduce(self, command: str, source: object, corpus: Corpus, **options: Any) -> None:
+    def reproduce(
+        self, command: str, source: object, corpus: Corpus | None = None, **options: Any
+    ) -> None:
         """The closing section. `source` and `options` are the arguments as the user gave them."""
         self.heading("How to reproduce this")
         self.code(shell_command(command, source, options))
-        made_by = f"noiseperf {version('noiseperf')}; corpus fingerprint {corpus.digest}."
-        self.text(*corpus.notes, made_by)
+        given = {"corpus": source} | options
+        if objects := [
+            name.upper()
+            for name, value in given.items()
+            if value is not None and name not in NOT_REPRODUCED and "\0" in _word(value, "\0")
+        ]:
+            self.text(f"Given in Python, so name a file in its place: {', '.join(objects)}.")
+        fingerprint = f"; corpus fingerprint {corpus.digest}" if corpus else ""
+        notes = corpus.notes if corpus else ()
+        self.blocks.append(("notes", [*notes, f"noiseperf {version('noiseperf')}{fingerprint}."]))
 
     def write(self, path: PathLike) -> None:
+        """Call it in `Outputs.writing()`, which knows the run's warnings."""
         environment = jinja2.Environment(
             loader=jinja2.PackageLoader("noiseperf.report"),
             autoescape=True,
@@ -83,7 +103,9 @@ class Page:
             lstrip_blocks=True,
             undefined=jinja2.StrictUndefined,
         )
-        write_text(path, environment.get_template("page.html").render(page=self))
+        environment.filters["clipped"] = clipped
+        template = environment.get_template("page.html", globals={"least_share": LEAST_SHARE})
+        write_text(path, template.render(page=self, warnings=warnings_so_far()))
 
 
 def shell_command(command: str, source: object, options: Mapping[str, Any]) -> str:
@@ -111,15 +133,3 @@ def _word(value: object, placeholder: str) -> str:
     ):
         return ",".join(_word(item, placeholder) for item in value)
     return placeholder
-
-
-def _cell(value: object) -> str:
-    if value is None or value != value:
-        return "–"
-    return f"{value:.2f}" if isinstance(value, float) else str(value)
-
-
-def _svg(figure: Figure) -> str:
-    image = io.BytesIO()
-    figure.savefig(image, format="svg", metadata={"Date": None})
-    return base64.b64encode(image.getvalue()).decode()

@@ -1,34 +1,51 @@
-"""The report of a study."""
+"""The reports of curves: a study's, those that `fit` was given, and forecast ones."""
 
 import warnings
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import TYPE_CHECKING, Any
 
-import numpy as np
 import pandas as pd
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from noiseperf.errors import NoiseperfWarning
+from noiseperf.formulas.analysis import Analysis
 from noiseperf.formulas.bands import Band
-from noiseperf.formulas.result import Fit, Fits
+from noiseperf.formulas.plots import Panel, curve_grid, frame_curve, label_edges, panels_of
+from noiseperf.formulas.points import checked_points, titles
+from noiseperf.formulas.printing import protocol_notes
+from noiseperf.formulas.result import Fits
 from noiseperf.inversion.branches import turning_points
 from noiseperf.inversion.invert import bands
+from noiseperf.io.figures import BLUE, Plot
 from noiseperf.noise.families import Noise
 from noiseperf.noise.token_noise import MatrixNoise
 from noiseperf.report.page import Page
+from noiseperf.studies.losses import Loss, loss_finding, loss_table
 
-DROP = 5  # F1 points
+if TYPE_CHECKING:
+    from noiseperf.studies.forecast import Forecast
+
 SHOWN_LEVEL = 0.3
+LEVELS = (
+    "A level says how strong the noise is, from 0 to 1. F1 is on 0-100: span F1 for tagging, "
+    "and accuracy for texts."
+)
 
 
 def study_page(curves: pd.DataFrame, fits: Fits, noises: Sequence[Noise]) -> Page:
-    first = curves.iloc[0]
-    subtitle = f"{len(curves)} measured trials; {first['recipe']}"
-    page = Page(f"What label noise costs on {first['corpus']}", _finding(fits), subtitle)
+    first, panels = curves.iloc[0], panels_of(fits)
+    page = _measured_page(
+        f"What label noise costs on {first['corpus']}",
+        f"{len(curves)} measured trials; {first['recipe']}",
+        panels,
+    )
+    if fits.unfitted and curves["f1"].any():
+        page.next_step = "A formula needs five levels or more: leave out --levels, or add to them."
     if fits:
-        _add_formulas(page, curves, fits)
-    else:
-        page.table(curves[["noise", "method", "level", "seed", "f1", "noisy_f1"]])
+        page.lookup(_bands(curves))
+    _add_curves(page, panels, fits)
     matrices = {n.name: n.matrix(SHOWN_LEVEL) for n in noises if isinstance(n, MatrixNoise)}
     if matrices:
         page.heading(f"The noise at level {SHOWN_LEVEL}")
@@ -37,52 +54,113 @@ def study_page(curves: pd.DataFrame, fits: Fits, noises: Sequence[Noise]) -> Pag
     return page
 
 
-def _add_formulas(page: Page, curves: pd.DataFrame, fits: Fits) -> None:
-    with warnings.catch_warnings(action="ignore", category=NoiseperfWarning):  # told when fitting
-        found = {scored_on: bands(curves, scored_on) for scored_on in ("clean", "noisy")}
-    page.lookup({on: [_band_fields(*each) for each in its.items()] for on, its in found.items()})
+def fit_page(analysis: Analysis, name: str) -> Page:
+    panels = panels_of(analysis.fits)
+    page = _measured_page(f"Formulas for {name}", "F1 in terms of the noise level ε", panels)
+    _add_curves(page, panels, analysis.fits)
+    if tests := [*analysis.symmetry, *filter(None, [analysis.shared])]:
+        page.heading("Symmetry and shared formulas")
+        page.bullets(map(str, tests))
+    return page
+
+
+def forecast_page(result: "Forecast") -> Page:
+    curves = _forecast_curves(result)
+    losses = [
+        Loss.of(name, checked_points(rows["level"], rows["f1"], None))
+        for name, rows in curves.items()
+    ]
+    page = Page(
+        f"Forecast of what label noise costs on {result.corpus}",
+        loss_finding(losses),
+        result.recipe,
+        sureness="These scores are simulated from a few trainings, not measured, and are least "
+        "sure where a curve is steep. `noiseperf study` measures them.",
+    )
+    page.heading("Forecast F1, by level")
+    page.table(loss_table(losses))
+    page.text(LEVELS)
+    page.heading("Curves")
+    _add_figures(page, {name: partial(_draw_forecast, name, rows) for name, rows in curves.items()})
+    return page
+
+
+def plot_forecast(result: "Forecast") -> Figure:
+    curves = _forecast_curves(result)
+    figure, axes = curve_grid(len(curves))
+    for (name, rows), ax in zip(curves.items(), axes, strict=True):
+        _draw_forecast(name, rows, ax)
+    label_edges(axes)
+    return figure
+
+
+def _forecast_curves(result: "Forecast") -> dict[str, pd.DataFrame]:
+    groups = result.points.groupby("noise", sort=False)
+    return {str(name): rows.sort_values("level") for name, rows in groups}
+
+
+def _draw_forecast(name: str, rows: pd.DataFrame, ax: Axes) -> None:
+    ax.plot(rows["level"], rows["f1"], ".--", color=BLUE, ms=3)
+    frame_curve(ax, name)
+    ax.set_ylabel("forecast F1")
+
+
+def _measured_page(title: str, subtitle: str, panels: list[Panel]) -> Page:
+    """Several formulas of one curve have the same trials, which count once."""
+    curves = {panel.origin: panel.points for panel in panels if len(panel.points)}
+    names = titles(list(curves))
+    losses = [Loss.of(*each) for each in zip(names, curves.values(), strict=True)]
+    repeated = all(len(points) >= 2 * points.distinct for points in curves.values())
+    sureness = "This is read off the trials, not off the formulas. " + (
+        "Scores are means over the trials at each level."
+        if repeated
+        else "With one trial a level, chance alone can move a score by a point or more."
+    )
+    page = Page(title, loss_finding(losses), subtitle, sureness=sureness)
+    page.heading("Measured F1, by level")
+    page.table(loss_table(losses))
+    page.text(LEVELS)
+    return page
+
+
+def _add_curves(page: Page, panels: list[Panel], fits: Fits) -> None:
     page.heading("Curves")
     page.text(
         "Dots are trials and the line is the formula. The dark band holds the mean score with 90% "
         "confidence, and the light band one more trial."
+        if fits
+        else "Dots are trials. They are too few, or too alike, for a formula."
     )
-    page.figures({f"F1 against the level of {title}": _panel(fit) for fit, title in fits.titled()})
-    page.heading("Formulas")
-    rows = [
-        (title, fit.formula.replace("eps", "ε"), fit.mse, fit.test_mse, _level_of_drop(fit))
-        for fit, title in fits.titled()
-    ]
-    columns = ["noise", "F1 =", "MSE", "held-out MSE", f"{DROP} points lost at ε"]
-    page.table(pd.DataFrame(rows, columns=columns))
+    _add_figures(page, {panel.title: panel.draw for panel in panels})
+    if fits:
+        rows = [
+            (
+                each.title,
+                each.fit.short_formula.replace("eps", "ε"),
+                each.fit.mse,
+                each.fit.test_mse,
+            )
+            for each in panels
+            if each.fit
+        ]
+        page.heading("Formulas")
+        page.table(pd.DataFrame(rows, columns=["noise", "F1 =", "MSE", "test MSE"]))
+        page.text(" ".join(["MSE is the mean squared error, in F1 points.", *protocol_notes(fits)]))
 
 
-def _panel(fit: Fit) -> Figure:
-    figure = Figure(figsize=(3.4, 2.5))
-    figure.subplots_adjust(left=0.17, right=0.97, bottom=0.19, top=0.89)
-    fit.plot(figure.add_subplot())
-    figure.axes[0].legend().remove()
-    return figure
+def _add_figures(page: Page, drawings: dict[str, Callable[[Axes], None]]) -> None:
+    figures: dict[str, Figure] = {}
+    for title, draw in drawings.items():
+        figure = Plot(figsize=(3.35, 2.6), layout="constrained")
+        draw(figure.add_subplot())
+        figures[f"F1 against the level of {title}"] = figure
+    page.figures(figures)
 
 
-def _level_of_drop(fit: Fit) -> float | None:
-    levels = np.linspace(*fit.reach, 201)
-    scores = fit.predict(levels)
-    lost = levels[scores <= scores[0] - DROP]
-    return float(lost[0]) if len(lost) else None
-
-
-def _finding(fits: Fits) -> str:
-    if not fits:
-        return "These trials are too few, or too alike, for a formula. Measure more levels."
-    # mult starts out noisy, so its curve does not show the first points lost.
-    titled = [(fit, title) for fit, title in fits.titled() if fit.noise != "mult"] or fits.titled()
-    start = np.mean([fit.points.scores[0] for fit, _ in titled])
-    opening = f"At the lowest level measured, the model scores {start:.1f} F1."
-    drops = sorted((level, title) for fit, title in titled if (level := _level_of_drop(fit)))
-    if not drops:
-        return f"{opening} No level measured costs it {DROP} points."
-    ends = [f"{level:.2f} under {title}" for level, title in dict.fromkeys([drops[0], drops[-1]])]
-    return f"{opening} It has lost {DROP} points by level {', and by '.join(ends)}."
+def _bands(curves: pd.DataFrame) -> dict[str, list[dict[str, Any]]]:
+    with warnings.catch_warnings(action="ignore", category=NoiseperfWarning):  # told when fitting
+        found = {scored_on: bands(curves, scored_on) for scored_on in ("clean", "noisy")}
+    return {on: [_band_fields(*each) for each in its.items()] for on, its in found.items()}
 
 
 def _band_fields(title: str, band: Band) -> dict[str, Any]:

@@ -29,7 +29,7 @@ def test_the_two_tests_and_the_files(run, table, tmp_path):
     result = run("fit", table, "--symmetry", "--shared", "f12,f13", *outputs)
     assert result.out.count(": symmetric") == 2
     assert ": shared" in result.out
-    assert load_fits(tmp_path / "f.json")[0].formula in result.out
+    assert load_fits(tmp_path / "f.json")[0].short_formula in result.out
     assert (tmp_path / "f.png").read_bytes().startswith(b"\x89PNG")
 
 

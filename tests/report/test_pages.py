@@ -8,27 +8,34 @@ import shlex
 import shutil
 import subprocess
 
+import numpy as np
+import pandas as pd
 import pytest
+from matplotlib.figure import Figure
 
 import noiseperf as nf
 from noiseperf.formulas.curves import read_curves
 from noiseperf.io.files import shipped
-from noiseperf.report.page import shell_command
+from noiseperf.report.page import Page, shell_command
 from noiseperf.studies.page import study_page
 
 pytestmark = pytest.mark.filterwarnings("ignore::noiseperf.errors.NoiseperfWarning")
 
 ODD = "<script>window.ran=1</script>[bold]$x$=1+1"
+PHONE, A4 = 360, 688  # pixels, within the margins
 PROBE = """<script>addEventListener("load", () => {
-  document.documentElement.style.width = "360px";
   const box = document.getElementById("score"), typed = {};
-  for (const score of box ? ["60,5", "99", "abc"] : []) {
+  for (const score of box ? ["60,5", "0.605", "60.5%", "0.605%", "1", "99", "abc"] : []) {
     box.value = score;
     box.dispatchEvent(new Event("input", {bubbles: true}));
     typed[score] = [...document.querySelectorAll("#levels td")].map((cell) => cell.textContent);
   }
   document.title = JSON.stringify({
     typed,
+    paper: getComputedStyle(document.body).backgroundColor,
+    hints: document.querySelectorAll(".more:not([hidden])").length,
+    hiding: [...document.querySelectorAll(".scroll")]
+      .filter((box) => box.scrollWidth > box.clientWidth + 1).length,
     ran: "ran" in window,
     text: document.body.innerText,
     width: document.body.scrollWidth,
@@ -46,15 +53,20 @@ def browse(tmp_path):
     if hasattr(os, "geteuid") and os.geteuid() == 0:
         flags += " no-sandbox"
 
-    def open_page(path):
+    def open_page(path, printed=False, dark=False):
         probed = tmp_path / "probed.html"
-        probed.write_text(path.read_text(encoding="utf-8") + PROBE, encoding="utf-8")
+        width, text = A4 if printed else PHONE, path.read_text(encoding="utf-8")
+        text = text.replace("</style>", f"html {{ width: {width}px }}</style>")
+        text = text.replace("@media print", "@media all") if printed else text
+        probed.write_text(text + PROBE, encoding="utf-8")
         command = [chromium, *(f"--{flag}" for flag in flags.split())]
+        command += ["--blink-settings=preferredColorScheme=0"] * dark
         command += [f"--user-data-dir={tmp_path / 'profile'}", probed.as_uri()]
         dom = subprocess.run(command, capture_output=True, text=True, check=True, timeout=120)
         seen = json.loads(html.unescape(re.search("<title>(.*?)</title>", dom.stdout)[1]))
         assert (seen["ran"], seen["elsewhere"]) == (False, 0)
-        assert seen["width"] <= 360
+        assert seen["width"] <= width
+        assert seen["hiding"] == (0 if printed else seen["hints"])
         assert seen["images"]
         assert all(seen["images"])
         return seen
@@ -73,6 +85,21 @@ def test_a_typed_score_gives_the_levels_that_estimate_noise_gives(tmp_path, brow
         [estimate["low"], estimate["high"]], abs=0.0015
     )
     assert (typed["99"], typed["abc"]) == ([ODD, "no level fits"], [])
+    assert typed["0.605"] == typed["60.5%"] == typed["60,5"] != typed["0.605%"]
+    assert typed["1"] == []  # ambiguous, as for the command
+
+
+def test_wide_things_fit_on_paper_and_say_that_they_scroll_on_a_dark_phone(tmp_path, browse):
+    names = [f"{'a_very_long_class_name_' * 3}{number}" for number in range(15)]
+    page = Page("Wide", "All of it shows.")
+    page.matrices({"long names": nf.TransitionMatrix(names, np.full((15, 15), 1 / 15))})
+    page.table(pd.DataFrame(np.full((2, 30), 12345.6), columns=[*names, *range(15)]))
+    page.figures({"wide": Figure(figsize=(14, 2))})
+    page.write(tmp_path / "wide.html")
+    assert browse(tmp_path / "wide.html", printed=True)["text"].count("12345.60") >= 60
+    seen = browse(tmp_path / "wide.html", dark=True)
+    assert seen["hints"] >= 3
+    assert seen["paper"] == "rgb(26, 26, 26)"
 
 
 @pytest.fixture

@@ -8,20 +8,26 @@ function rangesThatFit({ levels, mean, low, high, turns }, score) {
   });
 }
 
+// As estimate-noise reads --f1: 61, 61% and 0.61 are one score.
+function readScore(typed) {
+  const text = typed.trim().replace(",", ".");
+  const number = /^(\d+\.?\d*|\.\d+) ?%?$/.test(text) ? parseFloat(text) : NaN;
+  if (!(number <= 100)) return { said: "Type a score from 0 to 100, or a fraction such as 0.61." };
+  if (text.endsWith("%") || number === 0 || number > 1) return { score: number, said: "" };
+  if (number === 1) return { said: "1 is ambiguous; write 100 for a perfect score, or 1%." };
+  const score = Number((100 * number).toFixed(10));
+  return { score, said: `Read as a fraction: ${score}. ` };
+}
+
 function update() {
   const [box, scoring, hint, table] = ["score", "scoring", "hint", "levels"].map((id) =>
     document.getElementById(id),
   );
-  const text = box.value.trim().replace(",", ".");
-  const score = /^(\d+\.?\d*|\.\d+) ?%?$/.test(text) ? parseFloat(text) : NaN;
+  const { score, said } = readScore(box.value);
   table.replaceChildren();
-  if (!(score <= 100)) {
-    hint.textContent = "Type a score from 0 to 100.";
-    return;
-  }
-  hint.textContent =
-    (score > 0 && score <= 1 ? `Read as ${score} out of 100; for a fraction, multiply by 100. ` : "") +
-    "90% intervals for the level. One score seldom tells which noise it is.";
+  hint.textContent = said;
+  if (score === undefined) return;
+  hint.textContent += "90% intervals for the level. One score seldom tells which noise it is.";
   for (const curve of curves[scoring.value]) {
     const row = table.insertRow();
     row.insertCell().textContent = curve.title;

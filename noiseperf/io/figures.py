@@ -1,0 +1,117 @@
+"""Figures whose text is whole and legible in any script, in every format."""
+
+import re
+import textwrap
+import warnings
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from functools import cache
+from pathlib import Path
+from typing import Any
+from unicodedata import east_asian_width
+
+from matplotlib import font_manager, rc_context
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ft2font import FT2Font
+from matplotlib.text import Text
+
+from noiseperf.errors import NoiseperfWarning
+
+BLUE, INK, GRID = "#0072B2", "#222222", "#e6e6e6"
+MAX_LINES = 4
+
+
+class Plot(Figure):
+    """A Figure that saves as `lettering` describes."""
+
+    def savefig(self, fname: Any, **options: Any) -> None:
+        suffix = Path(str(getattr(fname, "name", fname))).suffix
+        with lettering(self, options.get("format") or suffix[1:].lower()):
+            super().savefig(fname, **options)
+
+
+@contextmanager
+def lettering(figure: Figure, picture_format: str) -> Iterator[None]:
+    """Save the figure in this block. SVG keeps text as text, for its viewer to draw.
+
+    Other formats draw it with whichever installed fonts have its characters.
+    """
+    borrowed, lacking = False, set()
+    for text in figure.findobj(Text):
+        if not text.get_text().isascii():
+            families, missing = _fonts_for(text.get_text())
+            text.set_fontfamily(list(dict.fromkeys([*text.get_fontfamily(), *families])))
+            borrowed, lacking = borrowed or bool(families), lacking | missing
+    if lacking and picture_format != "svg":
+        warnings.warn(
+            f"no installed font has {''.join(sorted(lacking))[:10]}, so they are boxes in PNG and "
+            "PDF plots; install one, or use the plots in the report, which are SVG",
+            NoiseperfWarning,
+            stacklevel=4,
+        )
+    # Publishers ask for TrueType (42) in PDF, but a borrowed font need not be TrueType.
+    fonts: Any = {"svg.fonttype": "none", "pdf.fonttype": 3 if borrowed else 42}
+    with rc_context(fonts), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", r"Glyph \d+ .* missing|Matplotlib currently does not")
+        yield
+
+
+def _fonts_for(text: str) -> tuple[list[str], set[str]]:
+    """The families to add to the default one, and the characters that none has."""
+    default = font_manager.findfont(font_manager.FontProperties())
+    missing = _not_in(default, {each for each in text if each.isprintable()})
+    families = []
+    for family, path in _installed() if missing else ():
+        if missing and (still := _not_in(path, missing)) != missing:
+            families.append(family)
+            missing = still
+    return families, missing
+
+
+def _not_in(font: str, characters: set[str]) -> set[str]:
+    return {each for each in characters if not _font(font).get_char_index(ord(each))}
+
+
+@cache
+def _font(path: str) -> FT2Font:
+    return FT2Font(path)
+
+
+def _installed() -> list[tuple[str, str]]:
+    """Upright fonts of normal weight, sans-serif first. Last Resort is the font of boxes."""
+    fonts = [
+        (font.name, font.fname)
+        for font in font_manager.fontManager.ttflist
+        if font.style == "normal" and font.weight == 400 and "Last Resort" not in font.name
+    ]
+    present = [font for font in fonts if Path(font[1]).is_file()]
+    return sorted(present, key=lambda font: ("Sans" not in font[0], font))
+
+
+def wrapped(name: str, width: int) -> str:
+    """A user's name for something, in lines of `width`. One too long for that loses its middle."""
+    name = re.sub(r"[\s\x00-\x1f\ufffe\uffff]+", " ", name)  # SVG is XML, which forbids these
+    if any(east_asian_width(each) in "WF" for each in name):
+        width = 3 * width // 5
+    lines = textwrap.wrap(name, width)
+    if len(lines) > MAX_LINES:
+        lines[MAX_LINES - 2 : -1] = ["…"]
+    return "\n".join(lines)
+
+
+def shared_legend(figure: Figure, axes: Iterable[Axes]) -> None:
+    """Above the panels, with each label once."""
+    entries = {
+        label: handle
+        for ax in axes
+        for handle, label in zip(*ax.get_legend_handles_labels(), strict=True)
+    }
+    labels = [wrapped(label, 30) for label in entries]
+    inches = 0.6 + 0.08 * min(30, max(map(len, labels), default=0))
+    columns = max(1, int(figure.get_figwidth() / inches + 0.1))
+    legend = figure.legend(
+        entries.values(), labels, loc="outside upper center", ncols=columns, frameon=False
+    )
+    for text in legend.get_texts():
+        text.set_parse_math(False)
