@@ -1,62 +1,106 @@
 """A diagnosis as a picture: how much noise, of what kinds, and what correcting it would win."""
 
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import partial
+
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator
 
 from noiseperf.diagnosis.costs import Cost
-from noiseperf.io.figures import BLUE, INK
+from noiseperf.io.figures import BLUE, INK, Plot, wrapped
 from noiseperf.opinion.estimate import NoiseEstimate
 
 KIND_STYLES = ((BLUE, ""), ("#E69F00", "////"), ("#BBBBBB", ""), ("#009E73", "...."))
 SHOWN_CLASSES = 12
 
 
+@dataclass(frozen=True)
+class Chart:
+    description: str
+    draw: Callable[[Axes], None]
+    width: float = 3.1  # inches
+    height: float = 2.8
+
+
 def plot_verdict(estimate: NoiseEstimate, cost: Cost | None, errors: pd.DataFrame) -> Figure:
-    """`errors` has a row for each class and a column for each kind: one only, for texts."""
-    figure = Figure(figsize=(10 if cost else 7, 3.3), layout="constrained")
-    axes = figure.subplots(1, 3 if cost else 2)
-    _draw_noise(axes[0], estimate, tagging=errors.shape[1] > 1)
-    _draw_kinds(axes[1], errors.fillna(0).astype(float))
-    if cost:
-        _draw_gains(axes[2], cost)
-    for ax in axes:
+    return side_by_side(charts(estimate, cost, errors))
+
+
+def charts(estimate: NoiseEstimate, cost: Cost | None, errors: pd.DataFrame) -> list[Chart]:
+    """Those that have something to show.
+
+    `errors` has a row for each class and a column for each kind: one only, for texts.
+    """
+    tagging, worst = errors.shape[1] > 1, most_errors(errors, SHOWN_CLASSES)
+    worst = worst[worst.any(axis=1)].rename(index=lambda name: wrapped(name, 24))
+    found = [Chart("The noise", partial(_draw_noise, estimate, tagging, len(worst) > 0))]
+    if len(worst):
+        names = [name.split("\n") for name in worst.index]
+        width = 3.1 + 0.07 * max(len(line) for name in names for line in name)
+        height = 1.4 + len(names) * (0.08 + 0.17 * max(map(len, names)))
+        found.append(Chart("Errors by class", partial(_draw_kinds, worst), width, max(height, 2.8)))
+    if cost and cost.lost >= 1:
+        metric = "F1" if tagging else "Accuracy"
+        found.append(Chart(f"{metric} to be won back", partial(_draw_gains, cost, metric)))
+    return found
+
+
+def most_errors(errors: pd.DataFrame, count: int) -> pd.DataFrame:
+    """The classes with most, leaving out those that are not estimable."""
+    known = errors.astype(float).dropna()
+    return known.loc[known.sum(axis=1).nlargest(count).index]
+
+
+def side_by_side(drawn: Sequence[Chart]) -> Figure:
+    size = sum(chart.width for chart in drawn), max(chart.height for chart in drawn)
+    figure = Plot(figsize=size, layout="constrained")
+    for chart, ax in zip(drawn, figure.subplots(1, len(drawn), squeeze=False)[0], strict=True):
+        chart.draw(ax)
         ax.invert_yaxis()
         ax.spines[["top", "right"]].set_visible(False)
     return figure
 
 
-def _draw_noise(ax: Axes, estimate: NoiseEstimate, tagging: bool) -> None:
-    values = {"label": estimate.noise}
-    if tagging:
-        values = {"entity": estimate.noise, "token": estimate.unit_noise}
-        values["sentence"] = estimate.row_noise
-    sign = "≥ " if estimate.lower_bound else ""
-    ax.barh(
-        [f"{unit}\n{sign}{x:.1f}" for unit, x in values.items()], [*values.values()], color=BLUE
-    )
-    if not estimate.lower_bound:
-        ax.plot([estimate.low, estimate.high], [0, 0], "|-", color=INK, ms=10)
-    ax.set_title("Noise, at least" if estimate.lower_bound else "Noise", loc="left")
-    ax.set(xlabel="percent", xlim=(0, 100), ylim=(-0.6, 2.6))
+def _draw_noise(estimate: NoiseEstimate, tagging: bool, kinds_known: bool, ax: Axes) -> None:
+    """The line is the range. A bar is a figure, so there is none where the noise cannot be told."""
+    unit, title = "entity" if tagging else "label", "Noise"
+    if estimate.cannot_tell:
+        ax.set_yticks([0], [unit])
+        title = "Noise: cannot tell"
+    else:
+        values = {unit: estimate.noise}
+        if tagging and kinds_known:
+            values |= {"token": estimate.unit_noise, "sentence": estimate.row_noise}
+        sign = "≥ " if estimate.lower_bound else ""
+        labels = [f"{name}\n{sign}{value:.1f}" for name, value in values.items()]
+        ax.barh(labels, list(values.values()), height=0.6, color=BLUE)
+    ends = [estimate.low, estimate.high]
+    ax.plot(ends, [0, 0], "|-", color=INK, ms=10, clip_on=False, zorder=3)
+    ax.set_title(f"{title}, at least" if estimate.status == "lower_bound" else title, loc="left")
+    rows = len(ax.get_yticks())
+    ax.set(xlabel="percent; the line is the range", xlim=(0, 100))
+    ax.set_ylim((rows - 1) / 2 - 1.5, (rows - 1) / 2 + 1.5)
 
 
-def _draw_kinds(ax: Axes, errors: pd.DataFrame) -> None:
-    worst = errors.loc[errors.sum(axis=1).nlargest(SHOWN_CLASSES).index]
+def _draw_kinds(worst: pd.DataFrame, ax: Axes) -> None:
     places, left = np.arange(len(worst)), np.zeros(len(worst))
     for kind, (colour, hatch) in zip(worst, KIND_STYLES, strict=False):
         ax.barh(places, worst[kind], left=left, color=colour, hatch=hatch, ec="white", label=kind)
         left += worst[kind].to_numpy()
-    ax.set_yticks(places, [label[:20] for label in worst.index], parse_math=False)
+    ax.set_yticks(places, list(worst.index), parse_math=False)
     ax.set_title("Errors by class", loc="left")
-    ax.set(xlabel="estimated number", xlim=(0, max(1, 1.05 * left.max())))
+    ax.set(xlabel="estimated number", xlim=(0, 1.05 * left.max()))
+    ax.xaxis.set_major_locator(MaxNLocator(4, integer=True))
     if worst.shape[1] > 1:
-        ax.figure.legend(loc="outside lower center", ncols=4, frameon=False)
+        ax.figure.legend(loc="outside lower center", ncols=2, frameon=False)
 
 
-def _draw_gains(ax: Axes, cost: Cost) -> None:
+def _draw_gains(cost: Cost, metric: str, ax: Axes) -> None:
     won = {f"top {top}%": points for top, points in cost.gains.items()} | {"all": cost.lost}
     ax.bar_label(ax.barh(list(won), list(won.values()), color=BLUE), fmt="%.1f", padding=3)
-    ax.set_title("F1 won by correcting", loc="left")
-    ax.set(xlabel="points", xlim=(0, max(1, 1.2 * cost.lost)))
+    ax.set_title(f"{metric} to win back", loc="left")
+    ax.set(xlabel="points, by suspects corrected", xlim=(0, 1.25 * cost.lost))

@@ -1,7 +1,7 @@
 """Figures whose text is whole and legible in any script, in every format."""
 
+import logging
 import re
-import textwrap
 import warnings
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -16,7 +16,7 @@ from matplotlib.figure import Figure
 from matplotlib.ft2font import FT2Font
 from matplotlib.text import Text
 
-from noiseperf.errors import NoiseperfWarning
+logger = logging.getLogger(__name__)
 
 BLUE, INK, GRID = "#0072B2", "#222222", "#e6e6e6"
 MAX_LINES = 4
@@ -44,11 +44,10 @@ def lettering(figure: Figure, picture_format: str) -> Iterator[None]:
             text.set_fontfamily(list(dict.fromkeys([*text.get_fontfamily(), *families])))
             borrowed, lacking = borrowed or bool(families), lacking | missing
     if lacking and picture_format != "svg":
-        warnings.warn(
-            f"no installed font has {''.join(sorted(lacking))[:10]}, so they are boxes in PNG and "
-            "PDF plots; install one, or use the plots in the report, which are SVG",
-            NoiseperfWarning,
-            stacklevel=4,
+        logger.warning(
+            "No installed font has %s, so PNG and PDF plots show boxes. Install one, or use SVG, "
+            "as the report does.",
+            "".join(sorted(lacking))[:10],
         )
     # Publishers ask for TrueType (42) in PDF, but a borrowed font need not be TrueType.
     fonts: Any = {"svg.fonttype": "none", "pdf.fonttype": 3 if borrowed else 42}
@@ -94,10 +93,14 @@ def wrapped(name: str, width: int) -> str:
     name = re.sub(r"[\s\x00-\x1f\ufffe\uffff]+", " ", name)  # SVG is XML, which forbids these
     if any(east_asian_width(each) in "WF" for each in name):
         width = 3 * width // 5
-    lines = textwrap.wrap(name, width)
+    lines = [""]
+    for word in re.findall(rf"[^ _/:,-]{{1,{width}}}[ _/:,-]?|.", name):
+        if lines[-1] and len(lines[-1] + word.rstrip()) > width:
+            lines.append("")
+        lines[-1] += word
     if len(lines) > MAX_LINES:
         lines[MAX_LINES - 2 : -1] = ["…"]
-    return "\n".join(lines)
+    return "\n".join(line.strip() for line in lines)
 
 
 def shared_legend(figure: Figure, axes: Iterable[Axes]) -> None:

@@ -62,8 +62,8 @@ def matrix_block(
     shares, labels = frame.to_numpy(float), [str(label) for label in frame.index]
     if len(labels) <= MAX_CLASSES:
         rows = [None if np.isnan(row).any() else row.round(9).tolist() for row in shares]
-        upright = sum(max(len(label), 4) for label in labels) > 60
-        return "heat", {"caption": caption, "labels": labels, "rows": rows, "upright": upright}
+        numbered = sum(max(len(label), 4) for label in labels) > 60  # too long to head columns
+        return "heat", {"caption": caption, "labels": labels, "rows": rows, "numbered": numbered}
     wrong = np.where(np.eye(len(labels), dtype=bool), 0, np.nan_to_num(shares))
     largest = np.argsort(-wrong, axis=None, kind="stable")[:SHOWN_CONFUSIONS]
     confusions = [

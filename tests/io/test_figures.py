@@ -1,7 +1,6 @@
 import pytest
 from matplotlib import font_manager
 
-from noiseperf.errors import NoiseperfWarning
 from noiseperf.io.figures import Plot, wrapped
 
 
@@ -18,11 +17,11 @@ def test_a_picture_borrows_a_font_that_has_the_characters(tmp_path):
     assert font.get_char_index(ord(text.get_text()))
 
 
-def test_characters_that_no_font_has_get_one_warning(tmp_path, monkeypatch):
+@pytest.mark.filterwarnings("error")
+def test_characters_that_no_font_has_get_one_note(tmp_path, monkeypatch, caplog):
     monkeypatch.setattr("noiseperf.io.figures._installed", list)
-    with pytest.warns(NoiseperfWarning, match="no installed font has 体育") as caught:
-        plot_of("体育")[0].savefig(tmp_path / "plot.png")
-    assert len(caught) == 1
+    plot_of("体育")[0].savefig(tmp_path / "plot.png")
+    assert caplog.text.count("No installed font has 体育") == 1
 
 
 def test_a_pdf_holds_truetype_fonts(tmp_path):
@@ -34,7 +33,7 @@ def test_a_pdf_holds_truetype_fonts(tmp_path):
 
 def test_names_are_wrapped_and_keep_the_end_that_tells_them_apart():
     name = "customer_service/refund_not_received"
-    assert wrapped(name, 20).replace("\n", "") == name
+    assert wrapped(name, 20) == "customer_service/\nrefund_not_received"
     assert wrapped(f"{name * 20} 1", 20) != wrapped(f"{name * 20} 2", 20)
     assert wrapped(name * 20, 20).count("\n") == 3
     assert wrapped("a\x00b", 20) == "a b"

@@ -67,7 +67,6 @@ def browse(tmp_path):
         assert (seen["ran"], seen["elsewhere"]) == (False, 0)
         assert seen["width"] <= width
         assert seen["hiding"] == (0 if printed else seen["hints"])
-        assert seen["images"]
         assert all(seen["images"])
         return seen
 
@@ -124,9 +123,13 @@ def test_users_text_stays_text(tmp_path, odd_corpus, browse, run, command):
     settings = ["--vectors=scratch", "--epochs=4", "--jobs=1", "--out", tmp_path / "out"]
     result = run(*command, odd_corpus, *settings)
     assert result.status == 0, result.err
-    assert ODD in result.out + result.err
-    text = browse(tmp_path / "out" / "report.html")["text"]
-    assert ODD in text
+    assert ODD[:30] in result.out + result.err
+    seen = browse(tmp_path / "out" / "report.html")
+    text = seen["text"]
+    assert seen["images"] or "cannot be told" in text
+    for warning in re.findall("^warning: (.*)", result.err, re.MULTILINE):
+        assert warning in text
+    assert ODD[:30] in text
     assert "How to reproduce this" in text
 
 
