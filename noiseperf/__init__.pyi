@@ -1,5 +1,6 @@
 from .audits.audit import Audit as Audit
 from .audits.audit import audit as audit
+from .audits.left import Left as Left
 from .comparison.compare import compare as compare
 from .comparison.findings import MethodResult as MethodResult
 from .comparison.result import Comparison as Comparison
@@ -34,6 +35,8 @@ from .noise.matrix import TransitionMatrix as TransitionMatrix
 from .noise.matrix_file import read_matrix as read_matrix
 from .noise.score import Score as Score
 from .noise.score import score as score
+from .repairs.repair import repair as repair
+from .repairs.result import Repair as Repair
 from .studies.forecast import Forecast as Forecast
 from .studies.forecast import forecast as forecast
 from .studies.study import Study as Study

@@ -14,18 +14,24 @@ ROOT = Path(__file__).parents[1]
 SOURCES = list((ROOT / "noiseperf").rglob("*.py"))
 # Each imports only from those after it.
 LAYERS = [
-    *(
-        "cli",
-        "trained",
-        "diagnosis",
-        "comparison",
-        "audits",
-        "opinion",
-        "studies",
-        "inversion",
-        "report",
-    ),
-    *("trials", "models", "formulas", "noise", "corpus", "io", "errors"),
+    "cli",
+    "trained",
+    "diagnosis",
+    "comparison",
+    "repairs",
+    "audits",
+    "corrections",
+    "opinion",
+    "studies",
+    "inversion",
+    "report",
+    "trials",
+    "models",
+    "formulas",
+    "noise",
+    "corpus",
+    "io",
+    "errors",
 ]
 
 

@@ -1,22 +1,21 @@
-"""Draw the sentences whose correction tells most about the noise in all of them."""
+"""Draw the items to review: a sample that measures the noise, then those that teach the most."""
 
 from dataclasses import asdict, dataclass
 from typing import Any, Unpack
 
-import numpy as np
-
-from noiseperf.audits.plan import plan_path, write_plan
-from noiseperf.audits.sampling import Frame
+from noiseperf.audits import wording
+from noiseperf.audits.commands import Call
+from noiseperf.audits.desk import open_desk
+from noiseperf.audits.left import Left
+from noiseperf.audits.plan_file import plan_path
+from noiseperf.audits.reviews import Audits, Reviewed, audit_paths, write_round
 from noiseperf.corpus.loading import CorpusSource
-from noiseperf.corpus.options import CorpusOptions, only, spelled_out
+from noiseperf.corpus.options import spelled_out
 from noiseperf.errors import InputError
 from noiseperf.io.files import PathLike
 from noiseperf.io.results import Outputs
-from noiseperf.opinion.folds import OutOfFold, cross_validate
-from noiseperf.opinion.labelled import open_labelled
-from noiseperf.opinion.probabilities import Probabilities, read_probabilities
-from noiseperf.trials.options import Options, TrainingOptions
-from noiseperf.trials.runner import Runner
+from noiseperf.opinion.probabilities import Probabilities
+from noiseperf.trials.options import Options
 
 SMALLEST = 2
 
@@ -28,16 +27,29 @@ class Audit:
     unit: str  # "sentences" or "texts"
     out: str
     plan: str
+    round: int = 1
+    command: str = ""  # that repairs the corpus, once `out` is corrected
+    left: Left | None = None  # what a repair from the earlier rounds alone leaves
 
     def to_dict(self) -> dict[str, Any]:
-        return asdict(self)
+        left = None if self.left is None else self.left.to_dict()
+        return asdict(self) | {"left": left}
 
     def __str__(self) -> str:
-        return (
-            f"Wrote {self.size:,} of {self.population:,} {self.unit} to {self.out}.\n"
-            f"Correct the labels in all of them; leave the text, the order and {self.plan} alone.\n"
-            "Then give the file to estimate-noise as --audit, with the same corpus."
-        )
+        lines = [f"Wrote {self.size:,} of {self.population:,} {self.unit} to {self.out}."]
+        if self.left:
+            lines = [
+                wording.before_and_after(self.left, self.unit, "if you repaired now"),
+                wording.another_round(self.left, self.unit, "This round"),
+                *lines,
+            ]
+        lines += [
+            f"Correct all their labels, from the top; leave the text and {self.plan} alone.",
+            "Then carry your corrections over to the whole corpus:",
+            f"  {self.command}",
+            "To measure the noise and its cost, give the same --audit to estimate-noise.",
+        ]
+        return "\n".join(lines)
 
     __repr__ = __str__
 
@@ -48,6 +60,8 @@ def audit(
     *,
     out: PathLike,
     size: int = 100,
+    after: Audits = None,
+    reviewed: Reviewed = None,
     probabilities: Probabilities | None = None,
     seed: int = 0,
     force: bool = False,
@@ -55,24 +69,36 @@ def audit(
 ) -> Audit:
     """Write `size` sentences (or texts) to `out`, with their given labels, to be corrected.
 
-    The ids and sampling weights go in OUT.plan.json. `probabilities` are your own model's, out of
-    fold, in place of training. `options` are those of training and of `load_corpus`.
+    The ids and sampling weights go in OUT.plan.json. `after` are the corrected files of all earlier
+    rounds; then the items are mostly those that are most worth reviewing, and none is repeated.
+    `reviewed` is how many items of the last one were reviewed, if not all. `probabilities` are your
+    own model's, out of fold, in place of training. `options` are those of training and of
+    `load_corpus`.
     """
-    training, reading = only(TrainingOptions, options), only(CorpusOptions, options)
-    labelled = open_labelled(corpus, **reading)
-    given = labelled.corpus.train
-    unit = "sentences" if given.task == "tagging" else "texts"
-    if not SMALLEST <= size <= len(given):
-        raise InputError(f"size is {size}; give from {SMALLEST} to all {len(given)} {unit}")
-    inputs = [*labelled.paths, probabilities]
+    desk, earlier = open_desk(corpus, options, probabilities, seed), audit_paths(after)
+    inputs = [*desk.labelled.paths, probabilities, *earlier, *map(plan_path, earlier)]
     outputs = Outputs("audit", [out, plan_path(out)], inputs=inputs, force=force)
-    if probabilities is None:
-        with Runner(labelled.corpus, **training) as runner:
-            folds = cross_validate(runner, given, seed)
-    else:
-        folds = OutOfFold(given, read_probabilities(probabilities, given))
-    sample = Frame(folds.opinion).draw(size, np.random.default_rng(seed))
+    desk = desk.with_reviews(after, reviewed)
+    if not desk.undrawn:
+        raise InputError(
+            f"all the {desk.unit} were drawn in earlier rounds; run `noiseperf repair`"
+        )
+    if not (least := min(SMALLEST, desk.undrawn)) <= size <= desk.undrawn:
+        left = " that are left" * bool(earlier)
+        raise InputError(
+            f"size is {size}; give from {least} to all {desk.undrawn} {desk.unit}{left}"
+        )
+    drawn = desk.draw(size)
     with outputs.writing():
-        labelled.source.write(out, [labelled.ids[row] for row in sample.rows])
-        write_plan(out, labelled, sample)
-    return Audit(size, len(given), unit, str(out), str(plan_path(out)))
+        write_round(out, desk.labelled, drawn, desk.reviews.earlier if desk.reviews else {})
+    shared = {"probabilities": probabilities, "seed": seed or None, **options}
+    return Audit(
+        size,
+        len(desk.labelled.corpus.train),
+        desk.unit,
+        str(out),
+        str(plan_path(out)),
+        round=len(earlier) + 1,
+        command=Call(corpus, desk.labelled, [*earlier, out], shared).repair(),
+        left=desk.left(size) if earlier else None,
+    )

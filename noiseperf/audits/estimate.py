@@ -14,12 +14,11 @@ from noiseperf.opinion.opinion import Floats
 def audited_noise(frame: Frame, sample: Sample, true: Split, confidence: float) -> NoiseEstimate:
     """`true` holds the corrected sentences, in the sample's order."""
     given, calibrated = frame.given.select(sample.rows), frame.calibrated(sample)
-    weights, (unmatched, spans) = calibrated.weights, _unmatched(true, given)
+    weights, (errors, spans) = calibrated.weights, unmatched(true, given)
     total = max(float(weights @ spans), 1e-9)
-    share = float(np.clip(weights @ unmatched / total, 0, 1))
-    variance = calibrated.variance(unmatched - share * spans) / total**2
-    most = _effective_items(sample.weights, spans / 2, isinstance(true, TaggedSplit), share)
-    low, high = _interval(share, variance, most, len(true), confidence)
+    share = float(np.clip(weights @ errors / total, 0, 1))
+    variance = calibrated.variance(errors - share * spans) / total**2
+    low, high = share_interval(share, variance, sample.weights, spans, true, confidence)
     by_unit = calibrated.by_unit(true)
     return NoiseEstimate(
         noise=100 * share,
@@ -28,11 +27,11 @@ def audited_noise(frame: Frame, sample: Sample, true: Split, confidence: float) 
         lower_bound=False,
         errors=errors_by_class(true, given, by_unit),
         joint=confusion(true, given, by_unit),
-        row_noise=float(np.clip(100 * weights @ (unmatched > 0) / len(frame.given), 0, 100)),
+        row_noise=float(np.clip(100 * weights @ (errors > 0) / len(frame.given), 0, 100)),
     )
 
 
-def _unmatched(true: Split, other: Split) -> tuple[Floats, Floats]:
+def unmatched(true: Split, other: Split) -> tuple[Floats, Floats]:
     """For each row, the spans of either labelling that the other lacks, and all their spans.
 
     The ratio of their totals is 1 − F1.
@@ -45,13 +44,20 @@ def _unmatched(true: Split, other: Split) -> tuple[Floats, Floats]:
     return gold + labelled - 2 * correct, gold + labelled
 
 
+def share_interval(
+    share: float, variance: float, weights: Floats, spans: Floats, true: Split, confidence: float
+) -> tuple[float, float]:
+    most = _effective_items(weights, spans / 2, isinstance(true, TaggedSplit), share)
+    return _interval(share, variance, most, len(true), confidence)
+
+
 def _effective_items(weights: Floats, counts: Floats, tagging: bool, share: float) -> float:
     """How many independent items the sample is worth at most; infinite for a whole corpus.
 
     With no error to judge by, the entities of a sentence are taken to go wrong together.
     """
     squares = counts if tagging and 0 < share < 1 else counts**2
-    spread = (weights**2 * (1 - 1 / weights)) @ squares
+    spread = (weights * (weights - 1).clip(0)) @ squares
     if np.allclose(weights, 1):
         return np.inf
     return float((weights @ counts) ** 2 / spread) if spread else 1e-3

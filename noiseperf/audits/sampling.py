@@ -18,8 +18,8 @@ ROWS_PER_CLUE = 10  # more clues than this allows would fit the sample's acciden
 
 @dataclass(frozen=True, eq=False)
 class Sample:
-    rows: Indices  # ascending
-    weights: Floats  # 1 / the chance of being picked
+    rows: Indices
+    weights: Floats  # how many rows each stands for
 
 
 class Frame:
@@ -41,13 +41,14 @@ class Frame:
         clues = [self.sizes, wrong, counts, missed, cut, *by_class]
         self.clues = np.column_stack([clue for clue in clues if clue.any()])
 
-    def draw(self, size: int, rng: np.random.Generator) -> Sample:
+    def draw(self, size: int, rng: np.random.Generator, among: Indices | None = None) -> Sample:
         """At even steps along the sentences in order of doubt, so every degree of it is met."""
-        chances = inclusion_chances(self.sizes, size)
-        order = np.lexsort([rng.random(len(chances)), self.promise.round(1)])
+        among = np.arange(len(self.sizes)) if among is None else among
+        chances = inclusion_chances(self.sizes[among], size)
+        order = np.lexsort([rng.random(len(chances)), self.promise[among].round(1)])
         steps = np.searchsorted(np.cumsum(chances[order]), np.arange(size) + rng.random())
         rows = np.sort(order[steps.clip(max=len(order) - 1)])
-        return Sample(rows, 1 / chances[rows])
+        return Sample(among[rows], 1 / chances[rows])
 
     def calibrated(self, sample: Sample) -> "Calibrated":
         """Change the weights as little as will make them give the corpus's total of each clue."""
@@ -69,7 +70,7 @@ class Calibrated:
         """Of the weighted total, from leave-one-out residuals."""
         leverage = (self.clues * self.solve.T).sum(axis=1).clip(max=0.9)
         residuals = (values - self.clues @ (self.solve @ values)) / (1 - leverage)
-        return float(((self.weights * residuals) ** 2) @ (1 - 1 / self.sample.weights))
+        return float(((self.weights * residuals) ** 2) @ (1 - 1 / self.sample.weights.clip(1)))
 
     def by_unit(self, split: Split) -> Floats:
         return self.weights.clip(0)[rows_of(split, np.arange(len(split.classes)))]

@@ -16,6 +16,7 @@ COMMANDS = (
     "fit",
     "estimate-noise",
     "audit",
+    "repair",
     "forecast",
     "compare",
     "corrupt",

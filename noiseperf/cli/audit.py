@@ -8,18 +8,30 @@ from noiseperf.cli.options import force_option, json_option, training_options
 from noiseperf.cli.output import show
 from noiseperf.cli.progress import progress_bar
 
+reviewed_option = click.option(
+    "--reviewed",
+    type=click.IntRange(1),
+    multiple=True,
+    metavar="N",
+    help="Only the first N items of the last audit were reviewed.",
+)
+
 
 @click.command("audit")
 @click.argument("corpus")
 @click.option("--size", type=int, default=100, show_default=True, help="Sentences or texts.")
 @click.option("--out", required=True, metavar="FILE", help="The sample, for you to correct.")
+@click.option(
+    "--after", metavar="FILE", multiple=True, help="A corrected earlier round; give them all."
+)
+@reviewed_option
 @probabilities_option
 @corpus_options
 @training_options
 @force_option
 @json_option
 def command(corpus: str, as_json: bool, **options: Any) -> None:
-    """Draw a sample to correct by hand, for estimate-noise --audit."""
+    """Draw items to correct by hand, for repair and estimate-noise."""
     from noiseperf.audits.audit import audit
 
     with progress_bar() as progress:

@@ -65,7 +65,7 @@ def test_an_audit_of_a_folder_from_drawing_to_verdict(run):
         ("audit.csv", lambda text: text.replace("day", "week", 1), "line 2: expected the text"),
         ("corpus.csv", lambda text: text.replace("day", "week", 1), "was not drawn from"),
         ("audit.csv.plan.json", lambda text: text[:50], "cannot be read"),
-        ("audit.csv.plan.json", lambda text: text.replace(": 1,", ": 2,"), "format version 2"),
+        ("audit.csv.plan.json", lambda text: text.replace(": 1,", ": 9,"), "format version 9"),
         ("audit.csv.plan.json", lambda text: text.replace("4.0", "NaN"), "do not go together"),
         ("probabilities.csv", lambda text: text.replace("0.9", "90"), "line 2: the values sum"),
         ("probabilities.csv", lambda text: text.replace("0.9", "", 1), "line 2: a value is miss"),
@@ -90,6 +90,7 @@ def test_corrections_and_the_corpus_are_never_overwritten(run):
     before = [Path(name).read_bytes() for name in ("audit.csv", "corpus.csv")]
     assert "would be lost" in run("audit", *OWN, "--size", 8, "--out", "audit.csv").err
     assert "is an input" in run("audit", *OWN, "--size", 8, "--out", "corpus.csv").err
+    Path("suspects.csv").unlink()
     shutil.copy("corpus.csv", "sentences.csv")
     assert "is an input" in run("estimate-noise", "sentences.csv", *OWN[1:], "--out", ".").err
     assert "all 32 texts" in run("audit", *OWN, "--size", 33, "--out", "new.csv").err

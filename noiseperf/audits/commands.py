@@ -1,0 +1,65 @@
+"""The commands of the next steps, with the user's own paths and options."""
+
+import os
+import re
+import shlex
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from itertools import count
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from noiseperf.audits.reviews import Reviewed
+from noiseperf.io.files import PathLike
+from noiseperf.opinion.labelled import Labelled
+from noiseperf.report.page import shell_command
+
+
+@dataclass(frozen=True, eq=False)
+class Call:
+    """What the user gave a function that reads audits."""
+
+    corpus: object
+    labelled: Labelled
+    audits: Sequence[PathLike]
+    options: Mapping[str, Any]
+    reviewed: Reviewed = None
+
+    @property
+    def on_disk(self) -> bool:
+        return self.corpus is None or _is_path(self.corpus)
+
+    def audit(self, size: int) -> str:
+        first = Path(self.audits[0]) if self.audits else Path("audit")
+        stem = first.with_name(re.sub(r"-?\d*(\..*)?$", "", first.name, count=1) or "audit")
+        out = self._free_name(str(stem), len(self.audits) + 1, self._suffix)
+        return self._command("audit", "--after", size=size, out=out)
+
+    def repair(self, out: PathLike | None = None) -> str:
+        folder = self.on_disk and not Path(str(self.corpus)).is_file()
+        out = out or self._free_name("repaired", 1, "" if folder else self._suffix)
+        return self._command("repair", "--audit", out=out)
+
+    @property
+    def _suffix(self) -> str:
+        paths = self.labelled.paths
+        name = paths[0].name.removesuffix(".gz") if paths and self.on_disk else "x.jsonl"
+        return Path(name).suffix
+
+    def _command(self, name: str, audit_flag: str, **own: object) -> str:
+        words = [f"{audit_flag}={path}" for path in self.audits]
+        words += [f"--reviewed={each}" for each in np.atleast_1d(self.reviewed or [])]
+        start = shell_command(f"noiseperf {name}", self.corpus, {})
+        rest = shell_command("", None, {**own, **self.options})
+        return " ".join([start, *map(shlex.quote, words), rest])
+
+    @staticmethod
+    def _free_name(stem: str, first: int, suffix: str) -> str:
+        names = (f"{stem}{f'-{number}' * (number > 1)}{suffix}" for number in count(first))
+        return next(name for name in names if not Path(name).exists())
+
+
+def _is_path(value: object) -> bool:
+    return isinstance(value, str | os.PathLike)

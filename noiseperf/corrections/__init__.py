@@ -1,0 +1,1 @@
+"""Learning from reviewed items how the labels go wrong, and what the others should be."""

@@ -1,0 +1,1 @@
+"""Writing a corpus again with better labels, and the table of what changed."""

@@ -1,0 +1,122 @@
+"""From a corpus and its audits to the same corpus with better labels."""
+
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Unpack
+
+from noiseperf.audits.commands import Call
+from noiseperf.audits.desk import Desk, open_desk
+from noiseperf.audits.left import noise_left
+from noiseperf.audits.plan_file import plan_path
+from noiseperf.audits.reviews import Audits, Reviewed, audit_paths
+from noiseperf.corpus.loading import CorpusSource
+from noiseperf.corpus.options import spelled_out
+from noiseperf.corpus.scoring import count
+from noiseperf.corpus.splits import Split
+from noiseperf.corrections.edits import put_back
+from noiseperf.corrections.learning import Lesson
+from noiseperf.errors import InputError
+from noiseperf.formulas.uncertainty import checked_confidence
+from noiseperf.io.files import PathLike
+from noiseperf.io.results import Outputs, write_table
+from noiseperf.opinion.probabilities import Probabilities
+from noiseperf.repairs.changes import changes_table
+from noiseperf.repairs.files import Copy, relabelled
+from noiseperf.repairs.result import Rehearsal, Repair
+from noiseperf.trials.options import Options
+from noiseperf.trials.runner import Runner
+
+if TYPE_CHECKING:
+    from noiseperf.models.learner import Learner
+
+FIRST_SIZE = 100
+
+
+@spelled_out
+def repair(
+    corpus: CorpusSource = None,
+    *,
+    audit: Audits = None,
+    out: PathLike | None = None,
+    reviewed: Reviewed = None,
+    reviewed_only: bool = False,
+    probabilities: Probabilities | None = None,
+    confidence: float = 0.9,
+    seed: int = 0,
+    force: bool = False,
+    **options: Unpack[Options],
+) -> Repair:
+    """Learn from the corrected files of `noiseperf.audit` how the labels go wrong, and mend them.
+
+    `audit` is one file, or those of all the rounds; `corpus` is always the original one. `reviewed`
+    is how many items of the last audit were reviewed, if not all. Reviewed items keep the
+    reviewer's labels; with `reviewed_only`, nothing else changes. With `out`, the corpus is written
+    there in its own format, and the changes to OUT.changes.csv. With a clean `test` file, the model
+    is trained on the labels before and after. An encoder as `model` is read from, frozen, to mend
+    the labels. `options` are those of training and of `load_corpus`.
+    """
+    checked_confidence(confidence)
+    desk = open_desk(corpus, options, probabilities, seed, confidence)
+    shared = {"probabilities": probabilities, "seed": seed or None, **options}
+    call = Call(corpus, desk.labelled, audit_paths(audit), shared, reviewed)
+    if not call.audits:
+        raise InputError(
+            "a repair learns from labels that you have corrected, and no --audit was given. "
+            f"Draw some with `{call.audit(min(FIRST_SIZE, desk.undrawn))}`, correct that file, "
+            "and give it as --audit"
+        )
+    return repair_at(desk.with_reviews(audit, reviewed), call, out, reviewed_only, force)
+
+
+def repair_at(
+    desk: Desk, call: Call, out: PathLike | None, reviewed_only: bool = False, force: bool = False
+) -> Repair:
+    labelled, rounds = desk.labelled, desk.rounds
+    copy = None if out is None else Copy(labelled, call.corpus, Path(out))
+    changes_file = copy and Path(
+        f"{copy.out.resolve() if copy.out.name == '' else copy.out}.changes.csv"
+    )
+    inputs = [*labelled.paths, *call.options.values(), *call.audits, *map(plan_path, call.audits)]
+    paths = [changes_file, *copy.paths] if copy else []
+    outputs = Outputs("repair", paths, inputs=inputs, force=force)
+    lesson = None if reviewed_only else desk.lesson
+    repaired = (
+        lesson.repaired if lesson else put_back(rounds.given, rounds.sample.rows, rounds.true)
+    )
+    left = noise_left(rounds, desk.noise, lesson, desk.confidence)
+    result = Repair(
+        relabelled(labelled, repaired),
+        changes_table(labelled, repaired, rounds.sample.rows, lesson),
+        len(rounds.true),
+        left,
+        lesson and _rehearsal(lesson),
+        None,
+        None,
+        copy and copy.out,
+        changes_file,
+        call.audit(left.next_size) if left.worth_a_round else None,
+        repaired,
+    )
+    if copy and changes_file:
+        with outputs.writing():
+            copy.write(result.corpus)
+            write_table(result.changes, changes_file)
+    if labelled.corpus.test is None:
+        return result
+    with Runner(labelled.corpus, **desk.training) as runner:
+        test = runner.require_test()
+        tasks = [partial(_score, each, test, desk.seed) for each in (rounds.given, repaired)]
+        before, after = runner.map(tasks)
+    return replace(result, f1_before=before, f1_after=after)
+
+
+def _rehearsal(lesson: Lesson) -> Rehearsal:
+    gains = lesson.rehearsed.gains(lesson.true)
+    if lesson.is_trusted:
+        gains = gains[lesson.trusted(lesson.rehearsed, lesson.held_out)]
+    return Rehearsal(int((gains > 0).sum()), int((gains < 0).sum()), lesson.is_trusted)
+
+
+def _score(labels: Split, test: Split, seed: int, learner: "Learner") -> float:
+    return count(test, learner.train(labels, seed=seed).predict(test).split).f1
