@@ -139,7 +139,7 @@ class STGN(LogitPerturbation):
         if new_epoch:
             self.seen_this_epoch.zero_()
         ids, labels, probabilities, losses = rows
-        self.seen_this_epoch.index_fill_(0, ids, True)
+        self.seen_this_epoch[ids] = True
         events = self._count_forgetting(ids, probabilities.max(1).indices == labels)
         self._vote(Evidence(ids, labels, probabilities, losses, events, new_epoch))
 
@@ -151,19 +151,20 @@ class STGN(LogitPerturbation):
     def _count_forgetting(self, ids: Tensor, right: Tensor) -> Tensor:
         forgot = self.was_right.index_select(0, ids) > right
         events = self.forgetting_events.index_select(0, ids) + forgot
-        self.forgetting_events.index_copy_(0, ids, events)
-        self.was_right.index_copy_(0, ids, right)
+        # Indexing, since Apple GPUs have no index_copy_ before torch 2.8.
+        self.forgetting_events[ids] = events
+        self.was_right[ids] = right
         return events
 
     def _vote(self, evidence: Evidence) -> None:
         ids = evidence.ids
         loss = self.recent_loss.index_select(0, ids)
-        self.recent_loss.index_copy_(0, ids, loss.lerp_(evidence.losses.to(loss.dtype), 0.25))
+        self.recent_loss[ids] = loss.lerp_(evidence.losses.to(loss.dtype), 0.25)
         votes = [v for each in self.guidelines if (v := poll(each, evidence)) is not None]
         sigma = self.sigma.index_select(0, ids)
         for vote in votes:
             sigma.add_(vote, alpha=self.initial_sigma / STEPS_TO_BOUND / len(votes))
-        self.sigma.index_copy_(0, ids, sigma.clamp_(0, 2 * self.initial_sigma))
+        self.sigma[ids] = sigma.clamp_(0, 2 * self.initial_sigma)
 
     def _check_range(self, ids: Tensor) -> None:
         low, high = map(int, ids.aminmax())

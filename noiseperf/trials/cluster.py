@@ -1,17 +1,24 @@
 """Running tasks on Dask distributed. Workers need the package, and no shared disk."""
 
 import logging
+import pickle
 import warnings
 from collections.abc import Iterator, Sequence
+from concurrent.futures import CancelledError
+from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
+import cloudpickle
+
 from noiseperf.errors import InputError, require_extra
-from noiseperf.trials.workers import Task, run_task
+from noiseperf.trials.workers import Task, results, run_task
 
 if TYPE_CHECKING:
     from noiseperf.models.learner import Learner
+    from noiseperf.models.shipment import Shipment
 
 CONNECT_SECONDS = 15
+KEPT = "finished trials are kept, so the same command resumes"
 logger = logging.getLogger(__name__)
 
 
@@ -22,6 +29,9 @@ class ClusterWorkers:
         require_extra("distributed", "dask")
         from distributed import Client
 
+        from noiseperf.models.shipment import Shipment
+
+        packed = pickle.dumps(Shipment(learner))
         self._owns_client = not isinstance(scheduler, Client)
         try:
             self.client = (
@@ -40,30 +50,39 @@ class ClusterWorkers:
         # scheduler can make it again if every worker that held it dies.
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", "Sending large graph")
-            self._learner = self.client.submit(_Parcel(learner), pure=False)
+            self._shipment = self.client.submit(pickle.loads, packed, pure=False)
 
     def run(self, tasks: Sequence[Task]) -> Iterator[tuple[int, Any]]:
-        from distributed import as_completed
+        from distributed import KilledWorker, as_completed
 
         futures = {
-            self.client.submit(run_task, task, self._learner, pure=False): position
-            for position, task in enumerate(tasks)
+            self.client.submit(_work, task, self._shipment, pure=False): position
+            for position, task in enumerate(map(cloudpickle.dumps, tasks))
         }
         try:
-            for future in as_completed(futures, loop=self.client.loop):
-                yield futures[future], future.result()
+            yield from results(futures, as_completed(futures, loop=self.client.loop))
+        except KilledWorker as error:
+            raise ChildProcessError(
+                f"a trial killed {error.allowed_failures + 1} Dask workers in turn, perhaps for "
+                f"lack of memory; see the log of {error.last_worker.address}; {KEPT}"
+            ) from error
+        except CancelledError as error:
+            raise ChildProcessError(
+                f"Dask cancelled a trial, as when its scheduler stops or restarts; {KEPT}"
+            ) from error
         finally:
-            self.client.cancel(list(futures))
+            self._cancel(list(futures))
 
     def close(self) -> None:
-        self.client.cancel(self._learner)
+        self._cancel([self._shipment])
         if self._owns_client:
             self.client.close()
 
+    def _cancel(self, futures: list[Any]) -> None:
+        if self.client.status == "running":
+            with suppress(OSError):  # the scheduler may be gone
+                self.client.cancel(futures)
 
-class _Parcel:
-    def __init__(self, learner: "Learner") -> None:
-        self.learner = learner
 
-    def __call__(self) -> "Learner":
-        return self.learner
+def _work(task: bytes, shipment: "Shipment") -> Any:
+    return run_task(pickle.loads(task), shipment.unpacked())

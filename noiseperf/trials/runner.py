@@ -1,5 +1,6 @@
 """The one runner: it reuses what the journal holds and runs the rest."""
 
+import copy
 import warnings
 from collections.abc import Iterator, Sequence
 from functools import cached_property, partial
@@ -14,7 +15,7 @@ from noiseperf.errors import InputError, NoiseperfWarning
 from noiseperf.io.files import PathLike
 from noiseperf.io.results import JOURNAL_NAME
 from noiseperf.models.own.code import OwnCodeError
-from noiseperf.models.recipes import Recipe, choose_recipe
+from noiseperf.models.recipes import OwnRecipe, Recipe, choose_recipe
 from noiseperf.trials.cluster import ClusterWorkers
 from noiseperf.trials.journal import Journal
 from noiseperf.trials.options import Progress, RecipeOptions
@@ -26,6 +27,7 @@ if TYPE_CHECKING:
 
 
 FEW_TEST_ITEMS = 30
+CPU, GPU = "cpu", "cuda"
 
 
 class Runner:
@@ -66,7 +68,8 @@ class Runner:
 
     @cached_property
     def learner(self) -> "Learner":
-        from noiseperf.models.learner import Learner, choose_device
+        from noiseperf.models.devices import choose_device
+        from noiseperf.models.learner import Learner
 
         if self._scheduler is None:
             choose_device(self._device)  # refuse a wrong one before preparing the vectors
@@ -79,7 +82,7 @@ class Runner:
         return LocalWorkers(self.learner, self._jobs or self._default_jobs())
 
     def _default_jobs(self) -> int:
-        from noiseperf.models.learner import trials_that_fit
+        from noiseperf.models.devices import trials_that_fit
 
         return min(loky.cpu_count(), trials_that_fit(self.recipe, self._device))
 
@@ -94,25 +97,59 @@ class Runner:
             warnings.warn(message, NoiseperfWarning, stacklevel=1)
         return self.corpus.test
 
-    def key(self, trial: Trial) -> str:
-        """What finds the trial in the journal."""
-        return digest([self.identity, trial.identity])
+    def key(self, trial: Trial, device: str = CPU) -> str:
+        """What finds the trial in the journal. A GPU rounds differently, so it has its own."""
+        return digest([self.identity, trial.identity, *([] if device == CPU else [device])])
 
     def run(self, trials: Sequence[Trial], *, more_to_come: int = 0) -> list[Record]:
         """A record for each trial, in order. Each result is journalled as soon as it exists."""
         self.require_test()
-        keys = [self.key(trial) for trial in trials]
+        self._warn_if_unresumable(trials)
+        device = self._settle_device(trials)
+        keys = [self.key(trial, device) for trial in trials]
         wanted = dict(zip(keys, trials, strict=True))
-        pending = [key for key in wanted if key not in self._results]
+        pending = [key for key, trial in wanted.items() if not self._stored(trial, device)]
         self.trials_reused += len(keys) - len(pending)
         for position, result in self._finish([wanted[key] for key in pending], more_to_come):
             key = pending[position]
+            if not isinstance(self.recipe, OwnRecipe):
+                result |= {"device": device}
             if self.journal:
                 self.journal.append(key, self._describe(wanted[key]), result)
             self._results[key] = result
             self.trials_run += 1
-        pairs = zip(trials, keys, strict=True)
-        return [self._describe(trial) | self._results[key] for trial, key in pairs]
+        return [self._describe(trial) | self._stored(trial, device) for trial in trials]
+
+    def _stored(self, trial: Trial, device: str) -> Record:
+        """Empty if there is none. The first release noted no device, so its trials serve on any."""
+        plain = self._results.get(self.key(trial), {})
+        return self._results.get(self.key(trial, device), {} if "device" in plain else plain)
+
+    def _settle_device(self, trials: Sequence[Trial]) -> str:
+        """One kind for all trials: the user's, or that on which these ran, or the workers' best."""
+        if isinstance(self.recipe, OwnRecipe):
+            return CPU
+        if self._device is None:
+            for device in (CPU, GPU):
+                if all(stored := [self._stored(trial, device) for trial in trials]):
+                    self._device = device if any("device" in each for each in stored) else None
+                    return device
+            if self._scheduler is None:
+                self._device = _best_device(self.learner)
+            else:
+                ((_, self._device),) = self._workers.run([_best_device])
+        return self._device.partition(":")[0]
+
+    def _warn_if_unresumable(self, trials: Sequence[Trial]) -> None:
+        codes = [getattr(self.recipe, "code", None), *(trial.method.kind.code for trial in trials)]
+        for code in dict.fromkeys(codes):
+            if self.journal and code and code.unreadable and not self.tasks_done:
+                warnings.warn(
+                    f"{code.name} holds a {code.unreadable}, in which a change would not show, so "
+                    "its trials will never be reused; make that object inside the function",
+                    NoiseperfWarning,
+                    stacklevel=1,
+                )
 
     def map(self, tasks: Sequence[Task]) -> list[Any]:
         """Run picklable functions of the Learner on the same workers, unjournalled."""
@@ -127,7 +164,7 @@ class Runner:
         self._progress(self.tasks_done, total)
         kept = " Finished trials are kept." if self.journal else ""
         named = [
-            partial(_naming, task, _place(task, number, len(tasks)), kept)
+            partial(_run, task, self._device, _place(task, number, len(tasks)), kept)
             for number, task in enumerate(tasks, 1)
         ]
         for finished in workers.run(named):
@@ -144,7 +181,17 @@ def _place(task: Task, number: int, count: int) -> str:
     return f"the trial {task}" if isinstance(task, Trial) else f"training {number} of {count}"
 
 
-def _naming(task: Task, place: str, advice: str, learner: "Learner") -> Any:
+def _best_device(learner: "Learner") -> str:
+    from noiseperf.models.devices import choose_device
+
+    return choose_device(None).type
+
+
+def _run(task: Task, device: str | None, place: str, advice: str, learner: "Learner") -> Any:
+    """On the device that was settled after the workers got their learner."""
+    if device != learner.device:
+        learner = copy.copy(learner)
+        learner.device = device
     try:
         return task(learner)
     except OwnCodeError as error:

@@ -12,6 +12,7 @@ import numpy as np
 from noiseperf.corpus.scoring import count, count_by_class, entity_noise, unit_noise
 from noiseperf.corpus.splits import Corpus, Split
 from noiseperf.models.method_names import PLAIN, MethodName, choose_method
+from noiseperf.models.recipes import OwnRecipe
 from noiseperf.noise.families import Noise
 from noiseperf.noise.token_noise import MatrixNoise
 
@@ -75,7 +76,8 @@ class Trial:
         from noiseperf.models.methods import Setting, build_method
         from noiseperf.trials.history import History
 
-        warm_up()
+        if not isinstance(learner.recipe, OwnRecipe):
+            warm_up()
         started = time.thread_time()
         corpus, noisy = learner.corpus, self.noisy_splits(learner.corpus)
         given, test = noisy["train"], corpus.splits["test"]

@@ -1,14 +1,19 @@
 """Running tasks on a Learner: in this process, or in one process a core."""
 
+import multiprocessing
 import os
+import pickle
 import signal
 import threading
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import as_completed
+from contextlib import suppress
 from typing import TYPE_CHECKING, Any, Protocol
 
+import cloudpickle
 import loky
+import psutil
 
 if TYPE_CHECKING:
     from noiseperf.models.learner import Learner
@@ -32,6 +37,21 @@ def run_task(task: Task, learner: "Learner") -> Any:
         return task(learner)
 
 
+def results(futures: dict[Any, int], completed: Iterable[Any]) -> Iterator[tuple[int, Any]]:
+    """Before one task's failure ends the run, hand over every other that has finished."""
+    waiting = dict(futures)
+    for future in completed:
+        position = waiting.pop(future)
+        try:
+            result = future.result()
+        except Exception:
+            for other, its_position in waiting.items():
+                if other.done() and not other.cancelled() and other.exception() is None:
+                    yield its_position, other.result()
+            raise
+        yield position, result
+
+
 class LocalWorkers:
     def __init__(self, learner: "Learner", jobs: int) -> None:
         self.learner, self.jobs = learner, jobs
@@ -52,14 +72,14 @@ class LocalWorkers:
                 loky.ProcessPoolExecutor(
                     wanted,
                     initializer=_start_worker,
-                    initargs=(self.learner, os.getpid()),
+                    initargs=(cloudpickle.dumps(self.learner), os.getpid()),
                     env={"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"},
                 ),
             )
-        futures = {self._pool.submit(_work, task): position for position, task in enumerate(tasks)}
+        packed = list(map(cloudpickle.dumps, tasks))  # here, so that a refusal reaches the caller
+        futures = {self._pool.submit(_work, task): position for position, task in enumerate(packed)}
         try:
-            for future in as_completed(futures):
-                yield futures[future], future.result()
+            yield from results(futures, as_completed(futures))
         except loky.BrokenProcessPool as error:
             raise ChildProcessError(
                 "a worker died, perhaps for lack of memory; finished trials are kept, "
@@ -71,19 +91,25 @@ class LocalWorkers:
             self._pool.shutdown(kill_workers=True)
 
 
-def _start_worker(learner: "Learner", parent: int) -> None:
+def _start_worker(learner: bytes, parent: int) -> None:
     global _learner
-    _learner = learner
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent decides what Ctrl-C stops
     threading.Thread(target=_exit_with, args=(parent,), daemon=True).start()
+    from noiseperf.models.devices import take_turn_on_gpus
+
+    _learner = pickle.loads(learner)
+    number = multiprocessing.current_process().name.rpartition("-")[2].rpartition(":")[2]
+    take_turn_on_gpus(int(number), _learner.device)
 
 
 def _exit_with(parent: int) -> None:
-    """A parent that is killed outright cannot stop its workers."""
-    while os.getppid() == parent:
-        time.sleep(1)
+    """A parent killed outright cannot stop its workers. On Windows, `getppid` never tells."""
+    with suppress(psutil.NoSuchProcess):
+        process = psutil.Process(parent)
+        while process.is_running() and process.status() != psutil.STATUS_ZOMBIE:
+            time.sleep(1)
     os._exit(1)
 
 
-def _work(task: Task) -> Any:
-    return run_task(task, _learner)
+def _work(task: bytes) -> Any:
+    return run_task(pickle.loads(task), _learner)

@@ -103,3 +103,25 @@ def test_bad_requests(simulate, monkeypatch):
     monkeypatch.setitem(sys.modules, "pyoperon", None)
     with pytest.raises(InputError, match=r"pip install '.\[operon\]'"):
         search(*simulate(), "operon")
+
+
+def test_a_windows_command_keeps_its_backslashes(monkeypatch):
+    monkeypatch.setattr(engines.sys, "platform", "win32")
+    command = r'"C:\Program Files\mamba.exe" run -p C:\envs\pysr \\host\python'
+    expected = [r"C:\Program Files\mamba.exe", "run", "-p", r"C:\envs\pysr", r"\\host\python"]
+    assert engines._words(command) == expected
+
+
+def test_the_child_leaves_our_standard_input_alone():
+    reading, writing = os.pipe()
+    os.write(writing, b"ours")
+    os.close(writing)
+    saved = os.dup(0)
+    os.dup2(reading, 0)
+    try:
+        child = [sys.executable, "-c", "import sys; print(repr(sys.stdin.read()))"]
+        assert list(engines._output_of(child)) == ["''\n"]
+    finally:
+        os.dup2(saved, 0)
+        os.close(saved)
+        os.close(reading)

@@ -115,7 +115,7 @@ def operon(curves: list[Curve], seed: int, effort: float) -> Iterator[list[str]]
 
 def pysr(curves: list[Curve], seed: int, effort: float) -> Iterator[list[str]]:
     """Run in a child process: PySR may live in another environment, and crashes beside torch."""
-    python = shlex.split(os.environ.get(PYSR_PYTHON, "")) or [sys.executable]
+    python = _words(os.environ.get(PYSR_PYTHON, "")) or [sys.executable]
     task = {"curves": [[x.tolist(), y.tolist()] for x, y in curves], "seed": seed}
     task |= {"iterations": max(2, round(30 * effort)), "longest": LONGEST}
     log.info("Starting PySR, which first compiles for about two minutes.")
@@ -133,9 +133,20 @@ def pysr(curves: list[Curve], seed: int, effort: float) -> Iterator[list[str]]:
         raise InputError(f"PySR failed under {shlex.join(python)}: {last}; check {PYSR_PYTHON}")
 
 
+def _words(command: str) -> list[str]:
+    """As a shell splits it. On Windows a backslash parts folders, and escapes nothing."""
+    return shlex.split(command.replace("\\", "\\\\") if sys.platform == "win32" else command)
+
+
 def _output_of(command: list[str]) -> Iterator[str]:
+    """PySR watches its standard input for a q, so it would wait on ours, or use it up."""
     with subprocess.Popen(
-        command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True, errors="replace"
+        command,
+        stdin=subprocess.DEVNULL,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        text=True,
+        errors="replace",
     ) as child:
         try:
             yield from child.stdout or ()

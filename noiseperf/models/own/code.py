@@ -2,24 +2,22 @@
 
 import ast
 import inspect
-import io
 import pickle
 import re
 import sys
 import traceback
 from collections.abc import Iterator
 from contextlib import contextmanager, redirect_stdout
-from functools import lru_cache, partial
+from functools import cached_property, partial
 from importlib import invalidate_caches
 from operator import attrgetter
 from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-import cloudpickle
-
 from noiseperf.errors import InputError
 from noiseperf.models.own.fingerprint import Fingerprint, is_users
+from noiseperf.models.own.packing import dumps, modules_named
 
 IN_FILE = re.compile(r"(?P<path>.+\.py)(?::(?P<name>[^:]*)(?P<rest>:.*)?)?", re.IGNORECASE)
 
@@ -52,11 +50,14 @@ class OwnCode:
     """Pickled, it carries the user's source files along, so workers need no shared disk."""
 
     def __init__(self, value: Any, name: str | None = None) -> None:
-        self._value = value
+        self.name = name or name_of(value)
+        self._value = unfitted(value, self.name) if is_estimator(value) else value
         self._file: tuple[Path, bytes, str] | None = None
         self._parcel: bytes | None = None
-        self.name = name or name_of(value)
-        self._read(value)
+        found = Fingerprint(self._value)
+        self.digest, self.unreadable = found.digest, found.unreadable
+        self._sources = found.modules
+        self._imported = modules_named(found.imported)  # what it will import by name
 
     @classmethod
     def from_file(cls, path: str, name: str | None) -> "OwnCode":
@@ -76,15 +77,10 @@ class OwnCode:
                 _loaded.clear()
                 _loaded.update(filter(is_users, sys.modules.keys() - before))
         own._file = file, source, name
-        own._imported |= (_loaded | own._modules) - {_module_name(file), "__main__"}
+        own._imported |= modules_named((_loaded | own._sources) - {_module_name(file), "__main__"})
         # Whatever else the file does as it runs may bear on the result too.
         own.digest = Fingerprint([own.digest, ast.dump(ast.parse(source))]).digest
         return own
-
-    def _read(self, value: object) -> None:
-        found = Fingerprint(unfitted(value, self.name) if is_estimator(value) else value)
-        self.digest, self.unreadable = found.digest, found.unreadable
-        self._modules, self._imported = found.modules, found.imported
 
     @property
     def value(self) -> Any:
@@ -98,18 +94,19 @@ class OwnCode:
         return self._value
 
     def __getstate__(self) -> dict[str, Any]:
-        return vars(self) | {"_value": None, "_parcel": self._parcel or self.packed()}
+        parcel = self._packed
+        return vars(self) | {"_value": None, "_imported": {}, "_parcel": parcel}
 
-    def packed(self) -> bytes:
+    @cached_property
+    def _packed(self) -> bytes:
         """With the user's modules if they can be pickled; else workers import them."""
-        value = None if self._file else self._value
-        modules = {name: sys.modules[name] for name in self._imported & sys.modules.keys()}
+        value = None if self._file else self.value
         try:
-            return _dumps((modules, value), (self._modules | self._imported) & sys.modules.keys())
+            return dumps((self._imported, value), self._sources | self._imported.keys())
         except Exception:
             advice = "to be pickled for the workers (make it inside a function, or use --jobs 1)"
             with running(self.name, advice):
-                return _dumps(({}, value), set())
+                return dumps(({}, value), set())
 
 
 def is_estimator(value: object) -> bool:
@@ -176,28 +173,3 @@ def _take(file: Path, source: bytes, name: str) -> Any:
         ]
         listed = f"; it has {', '.join(defined)}" if defined else ""
         raise OwnCodeError(f"{file.name} defines no {name!r}{listed}") from None
-
-
-class _Pickler(cloudpickle.Pickler):
-    def reducer_override(self, value: Any) -> Any:
-        """A cached function is otherwise pickled as a name, which a worker cannot look up."""
-        if hasattr(type(value), "cache_info") and is_users(value.__module__):
-            return _cached, (value.__wrapped__, value.cache_parameters())
-        return super().reducer_override(value)
-
-
-def _cached(function: Any, parameters: dict[str, Any]) -> Any:
-    return lru_cache(**parameters)(function)
-
-
-def _dumps(value: object, by_value: set[str]) -> bytes:
-    modules = [sys.modules[name] for name in by_value - cloudpickle.list_registry_pickle_by_value()]
-    for module in modules:
-        cloudpickle.register_pickle_by_value(module)
-    try:
-        stream = io.BytesIO()
-        _Pickler(stream).dump(value)
-        return stream.getvalue()
-    finally:
-        for module in modules:
-            cloudpickle.unregister_pickle_by_value(module)

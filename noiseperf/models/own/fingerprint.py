@@ -152,11 +152,12 @@ def is_users(name: str | None) -> bool:
 
 @cache
 def _installed(place: str) -> bool:
-    folders = [sysconfig.get_path("stdlib"), *site.getsitepackages()]
+    """In the standard library, or in a folder that an installer has put its records in."""
     path = Path(place).resolve()
-    return "site-packages" in path.parts or any(
-        path.is_relative_to(Path(folder).resolve()) for folder in folders
-    )
+    home = path.parent.parent if path.stem == "__init__" else path.parent
+    folders = [sysconfig.get_path("stdlib"), *site.getsitepackages()]
+    within = any(path.is_relative_to(Path(folder).resolve()) for folder in folders)
+    return within or any(home.glob("*.dist-info"))
 
 
 @cache
