@@ -6,16 +6,22 @@ import warnings
 from collections import defaultdict
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass, replace
+from pathlib import Path
 
 import numpy as np
 
-from noiseperf.corpus.corpus_file import CorpusFile, listing
+from noiseperf.audits.beside import Known, folded, with_added_labels
+from noiseperf.corpus.columns.layout import ColumnLayout
+from noiseperf.corpus.corpus_file import CorpusFile, Reading, announce, listing
+from noiseperf.corpus.formats import columns
 from noiseperf.corpus.labels import label_key, ordered
 from noiseperf.corpus.options import ReadingOptions
-from noiseperf.corpus.reading import read_file
+from noiseperf.corpus.raw_file import RawFile, other_encoding
+from noiseperf.corpus.reading import parse_file
 from noiseperf.corpus.splits import Indices, Split, TaggedSplit, item_keys
 from noiseperf.errors import InputError, NoiseperfWarning
 from noiseperf.io.files import PathLike
+from noiseperf.io.tables import is_workbook, read_bytes
 from noiseperf.opinion.labelled import Labelled
 
 logger = logging.getLogger(__name__)
@@ -36,8 +42,11 @@ def read_returned(
     path: PathLike, labelled: Labelled, rows: Indices, reviewed: int, options: ReadingOptions
 ) -> Returned:
     """`rows` are those drawn, with −1 for any to leave out. The first `reviewed` must be there."""
-    schemes = [file.scheme for parts in labelled.source.parts.values() for file, _ in parts]
-    file = read_file(path, **options, expected_scheme=next(iter(schemes), None), reviewed=True)
+    sources = [file for name in labelled.noisy for file, _ in labelled.source.parts.get(name, [])]
+    scheme = sources[0].scheme if sources else None
+    reading = Reading(**options, expected_scheme=scheme, reviewed=True)
+    known = Known(labelled.corpus.labels, reading.names or ())
+    file = announce(_parse(Path(path), reading, sources, known))
     corpus, found = labelled.corpus.train, len(file.split)
     if file.split.task != corpus.task:
         raise InputError(f"{path} is for {file.split.task}, but the corpus for {corpus.task}")
@@ -55,11 +64,22 @@ def read_returned(
             f"{path} is no longer in the order in which it was drawn, so its first {reviewed} "
             "items are no fair sample; finish the review, or restore the order"
         )
-    theirs = _respelt(file.split.select(places), corpus.labels, path)
+    parts = [labelled.source.origin(*labelled.ids[row]) for row in rows[positions]]
+    origins = [(part[0], int(part[1][0])) for part in parts if part]
+    theirs = respelt(with_added_labels(file, places, origins, known), corpus.labels, path)
     true = replace(given, labels=theirs.labels, classes=theirs.classes)
     if isinstance(true, TaggedSplit) and isinstance(theirs, TaggedSplit):
         true = replace(true, begins=theirs.begins)
     return Returned(positions, given, true)
+
+
+def _parse(path: Path, reading: Reading, sources: list[CorpusFile], known: Known) -> CorpusFile:
+    if sources and sources[0].format == "columns" and isinstance(sources[0].layout, ColumnLayout):
+        raw = RawFile(path, read_bytes(path), other_encoding(reading.encoding))
+        same_kind = not is_workbook(raw.stored)
+        if same_kind and (edited := folded(raw, sources[0].layout.form, known)) is not raw:
+            return columns.read(edited, reading)
+    return parse_file(path, reading)
 
 
 def _places(file: CorpusFile, positions: Indices, given: Split) -> Indices:
@@ -106,7 +126,7 @@ def _match(
             places[index] = same.pop()
 
 
-def _respelt(split: Split, known: tuple[str, ...], path: PathLike) -> Split:
+def respelt(split: Split, known: tuple[str, ...], path: PathLike) -> Split:
     """Labels typed in another letter case, or as another form of one number, are the corpus's."""
     alike = defaultdict(list)
     for label in known:

@@ -10,8 +10,8 @@ from noiseperf.corrections.linear import numbered
 
 SHARED_POWER = 0.7  # a review settles less of its kin's doubt the more there is
 STILL_UNKNOWN = 0.1  # of that doubt, once one of the kin is chosen
-LONGEST = 1.25  # times the corpus's mean length, for the round's mean
-LENGTH_PRICES = (0.25, 0.4, 0.6, 0.8, 1.0)  # the share of an item's cost that is its length
+LONGEST = 1.28  # times the corpus's mean length, for the round's mean
+LENGTH_PRICES = (0, 0.2, 0.4, 0.6, 0.8, 1)  # the share of an item's cost that is its length
 
 
 def most_worth_reviewing(lesson: Lesson, open_rows: Flags, size: int) -> Indices:

@@ -15,13 +15,18 @@ MEMORY = 6
 HALVINGS = 12
 
 
-def minimise(loss: Callable[[Vector], tuple[float, Vector]], size: int, steps: int) -> Vector:
-    """From zero. `loss` gives its value and gradient, and is convex."""
-    point = np.zeros(size, np.float32)
+def minimise(
+    loss: Callable[[Vector], tuple[float, Vector]], curvatures: Vector, steps: int
+) -> Vector:
+    """From zero. `loss` gives its value and gradient, and is convex.
+
+    `curvatures` guess its second derivative along each axis, which speeds the descent.
+    """
+    point = np.zeros_like(curvatures)
     value, gradient = loss(point)
     history: deque[tuple[Vector, Vector, float]] = deque(maxlen=MEMORY)
     for _ in range(steps):
-        step = _direction(gradient, history)
+        step = _direction(gradient, curvatures, history)
         for _ in range(HALVINGS):
             new_value, new_gradient = loss(point + step)
             if new_value <= value + 1e-4 * float(gradient @ step):
@@ -37,15 +42,17 @@ def minimise(loss: Callable[[Vector], tuple[float, Vector]], size: int, steps: i
     return point
 
 
-def _direction(gradient: Vector, history: deque[tuple[Vector, Vector, float]]) -> Vector:
+def _direction(
+    gradient: Vector, curvatures: Vector, history: deque[tuple[Vector, Vector, float]]
+) -> Vector:
     if not history:
-        return -gradient / max(float(np.linalg.norm(gradient)), 1.0)
+        return -gradient / curvatures / 10
     direction, shares = -gradient, []
     for step, change, curvature in reversed(history):
         shares.append(float(step @ direction) / curvature)
         direction -= shares[-1] * change
     _, change, curvature = history[-1]
-    direction *= curvature / float(change @ change)
+    direction *= curvature / float(change @ (change / curvatures)) / curvatures
     for step, change, curvature in history:
         direction += (shares.pop() - float(change @ direction) / curvature) * step
     return direction

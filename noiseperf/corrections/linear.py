@@ -17,7 +17,8 @@ from noiseperf.corrections.descent import minimise
 
 Table = NDArray[np.float32]
 
-STEPS = 40
+STEPS = 25
+USUAL_DOUBT = 0.004  # p(1 − p) of a fitted label
 TRUST = 1.5  # the score of the given labels before anything is learned
 
 
@@ -81,7 +82,9 @@ class Models:
     def __init__(self, clues: Clues, rows: Indices, true: Split, seen: Flags) -> None:
         units = clues.given.units_of(rows)
         self._clues, self._true = clues, true
-        self._dense = np.hstack([each.of(units) for each in clues.blocks])
+        dense = np.hstack([each.of(units) for each in clues.blocks])
+        self._axes = np.linalg.eigh(dense.T @ dense)[1]  # the same prior, and quicker descent
+        self._dense = dense @ self._axes
         self._columns = np.unique(clues.rare[units].indices)
         self._rare = clues.rare[units][:, self._columns]
         self._tied = clues.tied[units].transpose(1, 2, 0).copy()
@@ -91,8 +94,7 @@ class Models:
         each = len(self._wanted), len(seen)
         self._shapes = (*each, self._dense.shape[1]), (*each, len(self._columns))
         self._shapes += ((len(seen), clues.tied.shape[2]),)
-        size = sum(map(math.prod, self._shapes))
-        self._weights = self._unpacked(minimise(self._loss, size, STEPS))
+        self._weights = self._unpacked(minimise(self._loss, self._curvatures(), STEPS))
 
     def reviewed_scores(self) -> Table:
         """(outputs, models, units) of the reviewed items."""
@@ -104,9 +106,22 @@ class Models:
         scores = TRUST * targets(clues.given) + clues.rare[:, self._columns] @ rare[:, model].T
         scores[:, : clues.tied.shape[1]] += clues.tied @ tied[model]
         ends = np.cumsum([each.table.shape[1] for each in clues.blocks])
-        for each, weights in zip(clues.blocks, np.split(dense[:, model].T, ends), strict=False):
+        for each, weights in zip(
+            clues.blocks, np.split(self._axes @ dense[:, model].T, ends), strict=False
+        ):
             scores += (each.table @ weights)[each.rows] * each.gain[:, None]
         return scores.T
+
+    def _curvatures(self) -> Table:
+        """Of the loss along each weight, roughly."""
+        tied = self._tied - self._tied.mean(axis=0)
+        sizes = (
+            (self._dense**2).sum(axis=0),
+            (self._rare**2).sum(axis=0),
+            (tied**2).sum(axis=(0, 2)),
+        )
+        spread = map(np.broadcast_to, sizes, self._shapes)
+        return 1 + USUAL_DOUBT * np.concatenate(list(spread), axis=None, dtype=np.float32)
 
     def _unpacked(self, flat: Table) -> Weights:
         parts = np.split(flat, np.cumsum([math.prod(shape) for shape in self._shapes[:-1]]))

@@ -44,9 +44,9 @@ def token_clues(
     word_as_given = numbered(text.lower * len(given.labels) + given.classes)
     stems = numbered(word.lower()[:STEM] for word in given.tokens)
     rare = [
-        one_hot(text.lower, 1),
-        one_hot(word_as_given, 0.7),
-        one_hot(stems, 0.7),
+        one_hot(text.lower, 1.3),
+        one_hot(word_as_given, 0.9),
+        one_hot(stems, 0.9),
     ]
     return Clues(given, blocks, sparse.hstack(rare, format="csr"), _tied(given, shares), text.lower)
 
@@ -118,9 +118,9 @@ def _label_blocks(text: Text, shares: list[NDArray]) -> list[Block]:
     sides = [text.beside(step) for step in (-1, 1)]
     return [
         block(labelled, 1),
-        block(np.hstack([entity, entity * inside, entity * text.shifted(entity, -1)]), 0.6),
+        block(np.hstack([entity, entity * inside, entity * text.shifted(entity, -1)]), 0.35),
         *(block(labelled, 0.4 * there, at) for at, there in sides),
-        *(block(entity, 0.6 * there, at) for at, there in sides),
+        *(block(entity, 0.35 * there, at) for at, there in sides),
     ]
 
 

@@ -1,0 +1,33 @@
+import numpy as np
+import pytest
+
+from noiseperf.audits.rounds import Round, Rounds
+from noiseperf.audits.sampling import Sample
+from noiseperf.corpus.splits import TextSplit
+
+SIZE = 60
+GIVEN = TextSplit(("a", "b"), ["text"] * SIZE, np.zeros(SIZE, int))
+
+
+def play(rng, values, finished):
+    """Each later round picks the largest values that are left, as a perfect model would."""
+    rounds, left = [], np.arange(SIZE)
+    for chosen, at_random in ((0, 10), (6, 2), (6, 2)):
+        left = left[np.argsort(-values[left], kind="stable")]
+        rows = np.append(left[:chosen], rng.choice(left[chosen:], at_random, replace=False))
+        weights = np.append(np.ones(chosen), [(len(left) - chosen) / at_random] * at_random)
+        order, done = rng.permutation(len(rows)), np.arange(len(rows)) < finished * len(rows)
+        drawn = Sample(rows[order], weights[order])
+        rounds = [*rounds, Round(drawn, done, GIVEN.select(drawn.rows[done]), rounds)]
+        left = np.setdiff1d(left, rows)
+    return Rounds(GIVEN, rounds).sample
+
+
+@pytest.mark.parametrize("finished", [1, 0.75])
+def test_targeted_rounds_leave_the_total_unbiased(finished):
+    rng = np.random.default_rng(0)
+    values = rng.exponential(size=SIZE)
+    samples = [play(rng, values, finished) for _ in range(400)]
+    totals = [each.weights @ values[each.rows] for each in samples]
+    assert np.mean(totals) == pytest.approx(values.sum(), rel=0.04)
+    assert np.mean([values[each.rows].mean() for each in samples]) > 1.4 * values.mean()
