@@ -26,6 +26,15 @@ class Change(NamedTuple):
         """Whether two of the new entities are neighbours of one type."""
         return any((a.end, a.label) == (b.start, b.label) for a, b in pairwise(self.new))
 
+    def hides(self, span: Span) -> bool:
+        """Whether a span that lost to one it overlaps, and so was not read, would lose again."""
+        if any((s.start, s.end) == (span.start, span.end) for s in set(self.old) - set(self.new)):
+            return False
+        rivals = (new for new in self.new if new.start < span.end and span.start < new.end)
+        return any(
+            (s.start - s.end, s.start) <= (span.start - span.end, span.start) for s in rivals
+        )
+
 
 def changes_between(old: Split, new: Split) -> Changes:
     if len(old.classes) != len(new.classes):

@@ -79,6 +79,8 @@ def named_label(value: str, names: Sequence[str] | None, place: str) -> str:
     """The name that a numbered label stands for; any other label is its own name."""
     if names is None or not value.removeprefix("-").isdecimal():
         return value
+    if value in ("-1", "-100"):  # as `datasets` and `transformers` mark what has no label
+        return ""
     if len(value) > 9 or not 0 <= int(value) < len(names):
         raise InputError(
             f"{place}: label {value[:40]} has no name, for the names cover 0 to {len(names) - 1}; "

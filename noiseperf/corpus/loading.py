@@ -1,4 +1,4 @@
-"""From what the user names (a folder, a file, a known name, Python data) to a Corpus."""
+"""From what the user names to a Corpus that knows where each item came from."""
 
 import logging
 import os
@@ -10,23 +10,23 @@ from typing import Any, Unpack
 
 import numpy as np
 
-from noiseperf.corpus import known
 from noiseperf.corpus.corpus_file import CorpusFile, Reading, format_suffix, listing, save
-from noiseperf.corpus.folders import data_files, find_splits
+from noiseperf.corpus.cutting import cut_rows, disputed_texts, has_first_cut, shared_texts
+from noiseperf.corpus.label_sense import NoLabels
 from noiseperf.corpus.labels import unite
 from noiseperf.corpus.options import Dataset, ReadingOptions
 from noiseperf.corpus.plain import plain_file
 from noiseperf.corpus.reading import announce, is_by_split, parse, split_keys, united
 from noiseperf.corpus.scoring import items
+from noiseperf.corpus.sources import locate, sample_at
 from noiseperf.corpus.splits import Corpus, Indices, Split, concatenate
 from noiseperf.errors import InputError, NoiseperfWarning
 from noiseperf.io.arguments import explaining_kinds
-from noiseperf.io.files import PathLike, shipped
+from noiseperf.io.files import PathLike
 
 logger = logging.getLogger(__name__)
 
-SAMPLES = {"sample": "sample", "sample-topics": "sample/topics"}
-HELD_OUT_SHARE = 0.1  # of one file, for dev and again for test
+MANY_COPIES = 0.1  # of the rows: so many get a warning, and fewer a note
 
 
 CorpusSource = Corpus | PathLike | Dataset | Mapping[str, Dataset | PathLike] | None
@@ -110,64 +110,94 @@ def open_corpus(
     seed: int = 0,
     corpora: PathLike | None = None,
     cut: bool = True,
+    out: PathLike | None = None,
     **options: Unpack[ReadingOptions],
 ) -> OpenCorpus:
     """As `load_corpus`, for callers that point to lines or write sentences back.
 
-    Without `cut`, one file is the train split, whole and in its own order.
+    Without `cut`, one file is the train split, whole and in its own order. `out` is the
+    folder whose journal is resumed, so that its trials still fit the cut.
     """
     reading = Reading(**options)
     clean = {split: item for split, item in (("dev", dev), ("test", test)) if item is not None}
     if isinstance(source, Corpus) and not source.unsplit:
-        return OpenCorpus(_checked(_with_clean(source, clean, reading)) if clean else source)
-    name, sources, notes = _locate(source, corpora)
+        return OpenCorpus(
+            _checked(_with_clean(source, clean, reading), "test" in clean) if clean else source
+        )
+    name, sources, notes = locate(source, corpora)
+    notes = [_logged(note) for note in notes]
     sources |= {split: [item] for split, item in clean.items()}
-    owners = [split for split, named in sources.items() for _ in named]
-    read = _read_all(sources, reading)
+    owners, read = _read_all(sources, reading, set(clean), notes)
     parts: dict[str, list[Part]] = {}
     for split, file in zip(owners, united(read), strict=True):
         parts.setdefault(split, []).append((file, np.arange(len(file.split))))
+    own_test = "test" in parts
     if "all" in parts:
         held_out = [split for split in ("dev", "test") if cut and split not in clean]
-        shares = _cut(parts.pop("all")[0][0], held_out, seed)
-        sizes = ", ".join(f"{split} {len(part[0][1]):,}" for split, part in shares.items())
-        notes += [f"Cut at random with seed {seed}: {sizes}"] * bool(held_out)
-        parts |= shares
-    for note in notes:
-        logger.info("%s", note)
-    splits = {split: _joined(pieces) for split, pieces in parts.items()}
+        shares, more = _cut(parts.pop("all")[0][0], held_out, seed, out)
+        parts, notes = parts | shares, notes + more
+    splits: dict[str, Any] = {split: _joined(pieces) for split, pieces in parts.items()}
     notes = [*(note for file in read for note in file.notes), *notes]
-    generated = _sample_at(read[0].path.resolve().parent) == name
+    generated = sample_at(read[0].path.resolve().parent) == name
     corpus = Corpus(name, **splits, clean=frozenset(clean), notes=tuple(notes), generated=generated)
-    return OpenCorpus(_checked(corpus), parts)
+    return OpenCorpus(_checked(corpus, own_test and ("test" in clean or not generated)), parts)
 
 
-def _read_all(sources: dict[str, list[Any]], reading: Reading) -> list[CorpusFile]:
+def _read_all(
+    sources: dict[str, list[Any]], reading: Reading, vouched: set[str], notes: list[str]
+) -> tuple[list[str], list[CorpusFile]]:
+    """Each file and its split. A dev or test file whose labels are hidden is left out."""
+    owners: list[str] = []
     files: list[CorpusFile] = []
     for split, named in sources.items():
         for item in named:
-            files.append(_read(item, split, reading))
+            try:
+                file = _read(item, split, reading)
+                if files and file.split.labels == ("-1",) and "-1" not in files[0].split.labels:
+                    raise NoLabels(f"{file.path}: every label is -1; give a file with labels")
+            except NoLabels as error:
+                if not files or split in ("train", *vouched):
+                    raise
+                which = item if isinstance(item, str | os.PathLike) else f"the {split} split"
+                cause = str(error).split(";")[0].split(": ")[-1]
+                notes.append(_warned(f"{which} has no labels, and is left out; found: {cause}"))
+                continue
+            owners.append(split)
+            files.append(file)
             if files[0].split.task == "choice":
                 reading = replace(reading, expected_scheme=files[0].scheme)
-    return files
+    return owners, files
 
 
-def _checked(corpus: Corpus) -> Corpus:
-    """Warn of a test split on which no model can score: its labels are blank, or other names."""
-    if corpus.test is None or not len(taught := items(corpus.train)[:, 2]):
+def _checked(corpus: Corpus, overlap: bool) -> Corpus:
+    """Warn of a test split whose scores would mislead."""
+    if corpus.test is None:
         return corpus
-    tested = items(corpus.test)[:, 2]
+    problems = []
+    if problem := _unscorable(corpus.train, corpus.test):
+        problems.append(f"{problem}; name a test file labelled like train with --test")
+    if overlap and (shared := shared_texts(corpus.train, corpus.test)):
+        unit = "sentences" if corpus.task == "tagging" else "texts"
+        problems.append(
+            f"{shared:,} of {len(corpus.test):,} test {unit} are in the training text too, "
+            "which can flatter test scores"
+        )
+    notes = [_warned(f"{corpus.name}: {problem}") for problem in problems]
+    return replace(corpus, notes=(*corpus.notes, *notes)) if notes else corpus
+
+
+def _unscorable(train: Split, test: Split) -> str | None:
+    """No model can score on labels that are blank, or other names."""
+    if not len(taught := items(train)[:, 2]):
+        return None
+    tested = items(test)[:, 2]
     untaught = tested[~np.isin(tested, taught)]
     if not len(tested):
-        problem = "the test split has no entity, so every F1 on it is 0"
-    elif 2 * len(untaught) > len(tested):
-        names = listing([corpus.labels[index] for index in np.unique(untaught)])
-        problem = f"{len(untaught):,} of {len(tested):,} test labels never occur in train ({names})"
-    else:
-        return corpus
-    message = f"{corpus.name}: {problem}; name a test file labelled like train with --test"
-    warnings.warn(message, NoiseperfWarning, stacklevel=4)
-    return replace(corpus, notes=(*corpus.notes, message))
+        return "the test split has no entity, so every F1 on it is 0"
+    if 2 * len(untaught) > len(tested):
+        names = listing([test.labels[index] for index in np.unique(untaught)])
+        return f"{len(untaught):,} of {len(tested):,} test labels never occur in train ({names})"
+    return None
 
 
 def _read(item: Any, split: str, reading: Reading) -> CorpusFile:
@@ -191,66 +221,41 @@ def _with_clean(corpus: Corpus, clean: dict[str, Any], reading: Reading) -> Corp
     return replace(corpus, **splits, clean=corpus.clean | set(clean), notes=notes)
 
 
-def _locate(source: Any, corpora: PathLike | None) -> tuple[str, dict[str, list[Any]], list[str]]:
-    """The corpus's name, what to read for each split ("all" is still to be cut), and notes."""
-    if isinstance(source, Corpus):
-        return source.name, {"all": [source]}, list(source.notes[1:])
-    if is_by_split(source):
-        return "dataset", *_named_splits(source)
-    if source is not None and not isinstance(source, str | os.PathLike):
-        return "dataset", {"all": [source]}, []
-    if source is not None and Path(source).exists():
-        path = Path(source).resolve()
-        name = _sample_at(path) or (path.name if path.is_dir() else path.name.split(".")[0])
-        return name, *_in_path(Path(source))
-    name = "sample" if source is None else str(source)
-    if name in SAMPLES:
-        return name, _in_path(shipped(SAMPLES[name]))[0], ["The sample is generated, not real text"]
-    if name not in known.KNOWN:
-        names = listing([*SAMPLES, *known.KNOWN])
-        raise InputError(f"{name} is no file, folder or known corpus ({names}); check the path")
-    terms = [f"Credit and terms of {name}: {known.KNOWN[name].terms}"]
-    corpora = corpora or os.environ.get("NOISEPERF_CORPORA")
-    if not corpora:
-        return name, {split: [path] for split, path in known.fetch(name).items()}, terms
-    if not Path(corpora, name).is_dir():
-        raise InputError(f"{corpora} has no folder {name}; put the files there, or omit --corpora")
-    return name, _in_path(Path(corpora, name))[0], terms
+def _cut(
+    file: CorpusFile, held_out: list[str], seed: int, out: PathLike | None
+) -> tuple[dict[str, list[Part]], list[str]]:
+    """The parts of each split, and notes."""
+    groups = np.arange(len(file.split))
+    rows = cut_rows(groups, held_out, seed, file.path)
+    if not held_out:
+        return {"train": [(file, groups)]}, []
+    from noiseperf.corpus.copies import copy_groups
+
+    notes, groups = [], copy_groups(file.split)
+    if (distinct := groups.max() + 1) < len(groups):
+        disputed, together = disputed_texts(file.split), cut_rows(groups, held_out, seed, file.path)
+        moved = not all(map(np.array_equal, rows.values(), together.values()))
+        older = moved and out is not None and has_first_cut(Path(out))
+        rows = rows if older else together
+        message = (
+            f"{file.path}: {len(groups):,} rows hold {distinct:,} distinct texts, {disputed:,} of "
+            "them with differing labels; "
+        ) + (f"copies lie in several splits, as {out} began" if older else "copies share a split")
+        serious = older or disputed or distinct < (1 - MANY_COPIES) * len(groups)
+        notes.append(_warned(message) if serious else _logged(message))
+    sizes = ", ".join(f"{split} {len(chosen):,}" for split, chosen in rows.items())
+    notes.append(_logged(f"Cut at random with seed {seed}: {sizes}"))
+    return {split: [(file, chosen)] for split, chosen in rows.items()}, notes
 
 
-def _sample_at(folder: Path) -> str | None:
-    return next((name for name, at in SAMPLES.items() if shipped(at).resolve() == folder), None)
+def _warned(message: str) -> str:
+    warnings.warn(message, NoiseperfWarning, stacklevel=5)
+    return message
 
 
-def _in_path(path: Path) -> tuple[dict[str, list[Any]], list[str]]:
-    found = find_splits(path) if path.is_dir() else path
-    if isinstance(found, Path):
-        return {"all": [found]}, []
-    used = [file for files in found.values() for file in files]
-    unused = [file.name for file in data_files(path) if file not in used]
-    return found, [f"Not read in {path}: {listing(unused)}"] if unused else []
-
-
-def _named_splits(named: Mapping[str, Any]) -> tuple[dict[str, list[Any]], list[str]]:
-    found = split_keys(named)
-    if "train" not in found:
-        raise InputError(f"no train split among: {listing(list(map(str, named)))}; rename one")
-    unused = [str(key) for key in named if not any(key in keys for keys in found.values())]
-    sources = {split: [named[key] for key in keys] for split, keys in found.items()}
-    return sources, [f"Not read in the dataset: {listing(unused)}"] if unused else []
-
-
-def _cut(file: CorpusFile, held_out: list[str], seed: int) -> dict[str, list[Part]]:
-    """Random rows for each held-out split and the rest for train, all in the file's order."""
-    if seed < 0:
-        raise InputError(f"seed is {seed}; give 0 or more")
-    order = np.random.default_rng(seed).permutation(len(file.split))
-    size = max(1, round(HELD_OUT_SHARE * len(order)))
-    if len(order) <= size * len(held_out):
-        raise InputError(f"{file.path}: {len(order)} is too few to cut into splits; add more text")
-    rows = {split: order[i * size : (i + 1) * size] for i, split in enumerate(held_out)}
-    rows = {"train": order[len(held_out) * size :], **rows}
-    return {split: [(file, np.sort(chosen))] for split, chosen in rows.items()}
+def _logged(note: str) -> str:
+    logger.info("%s", note)
+    return note
 
 
 def _joined(parts: list[Part]) -> Split:

@@ -40,7 +40,7 @@ class PlainLayout:
 
     def items(self, changes: Changes, rows: Sequence[int]) -> list[Record]:
         some = self.split.select(np.array(rows, dtype=np.int64))
-        records = []
+        records: list[Record] = []
         if isinstance(some, TaggedSplit):
             flat = encode(some)
             for row, (start, end) in zip(rows, pairwise(some.offsets), strict=True):

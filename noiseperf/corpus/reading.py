@@ -12,6 +12,7 @@ from noiseperf.corpus.corpus_file import CorpusFile, Reading, listing
 from noiseperf.corpus.corpus_file import announce as announce
 from noiseperf.corpus.folders import SPLIT_NAMES
 from noiseperf.corpus.formats import known_formats
+from noiseperf.corpus.label_sense import sensible
 from noiseperf.corpus.labels import label_key, unite
 from noiseperf.corpus.options import Dataset, ReadingOptions
 from noiseperf.corpus.plain import plain_file
@@ -50,7 +51,7 @@ def parse(source: PathLike | Dataset, reading: Reading, name: str) -> CorpusFile
     if isinstance(source, TaggedSplit | TextSplit):
         return plain_file(source, name)
     if not is_by_split(source):
-        return read_records(object_records(source, name), reading)
+        return sensible(read_records(object_records(source, name), reading), reading)
     keys = [key for found in split_keys(source).values() for key in found]
     if len(keys) < len(source):
         others = listing([str(key) for key in source if key not in keys])
@@ -86,7 +87,7 @@ def parse_file(path: Path, reading: Reading) -> CorpusFile:
     """The content decides the format, for names mislead: a .tsv holds tokens or texts."""
     raw = RawFile(path, read_bytes(path), other_encoding(reading.encoding))
     found = next(each for each in known_formats() if each.recognises(raw))
-    return replace(found.read(raw, reading), encoding=raw.encoding)
+    return replace(sensible(found.read(raw, reading), reading), encoding=raw.encoding)
 
 
 def united(files: Sequence[CorpusFile]) -> list[CorpusFile]:
@@ -119,6 +120,10 @@ def read_pair(
     """Two labellings of the same text, over one label set."""
     first = read_file(gold, name="gold", **reading)
     second = read_file(predicted, name="predicted", **reading, expected_scheme=first.scheme)
+    return aligned(first, second)
+
+
+def aligned(first: CorpusFile, second: CorpusFile) -> tuple[CorpusFile, CorpusFile]:
     first, second = united([first, second])
     check_same_text(first, second)
     return first, second

@@ -10,6 +10,7 @@ from typing import Any, Self
 import numpy as np
 
 from noiseperf.corpus.corpus_file import Reading, announce
+from noiseperf.corpus.label_sense import sensible
 from noiseperf.corpus.labelling import CONLL_LABELS as CONLL_LABELS
 from noiseperf.corpus.labelling import OUTSIDE as OUTSIDE
 from noiseperf.corpus.labelling import Flags as Flags
@@ -64,7 +65,7 @@ class Corpus:
         """
         records = paired_records(name, tokens=tokens, tags=tags)
         reading = Reading(label_names=label_names, strict=strict)
-        file = announce(read_token_lists(records, ("tokens", "tags"), reading))
+        file = announce(sensible(read_token_lists(records, ("tokens", "tags"), reading), reading))
         return cls(name, file.split, notes=file.notes, unsplit=True)
 
     @classmethod
@@ -81,7 +82,8 @@ class Corpus:
         `label_names` are what labels 0, 1, ... stand for. A text labelled None is left out.
         """
         records = paired_records(name, text=texts, label=labels)
-        file = announce(read_texts(records, Reading("label", "text", label_names)))
+        reading = Reading("label", "text", label_names)
+        file = announce(sensible(read_texts(records, reading), reading))
         return cls(name, file.split, notes=file.notes, unsplit=True)
 
     @property

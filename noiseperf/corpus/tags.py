@@ -12,6 +12,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from noiseperf.corpus.changes import IO_JOINS, Change
+from noiseperf.corpus.corpus_file import counted
+from noiseperf.corpus.label_sense import NoLabels, marks_no_label
 from noiseperf.corpus.labelling import OUTSIDE, Flags, Indices, TaggedSplit
 from noiseperf.corpus.labels import check_label_count, ordered, respellings
 from noiseperf.corpus.offsets import Span
@@ -58,7 +60,7 @@ class Spelling:
 
         What a tag means depends on its neighbours, so a run of entity tags is rewritten whole.
         """
-        old, new = (self._sentence(spans, len(tags)) for spans in (change.old, change.new))
+        old, new = (self.sentence(spans, len(tags)) for spans in (change.old, change.new))
         retagged = list(tags)
 
         def inside(at: int) -> bool:
@@ -71,7 +73,7 @@ class Spelling:
                 retagged[run] = new[run]
         return retagged
 
-    def _sentence(self, spans: Sequence[Span], length: int) -> list[str]:
+    def sentence(self, spans: Sequence[Span], length: int) -> list[str]:
         tags, ends = [self.outside] * length, {(span.end, span.label) for span in spans}
         for span in spans:
             touching = (span.start, span.label) in ends
@@ -172,7 +174,13 @@ def _read_tags(
     counts: Counter[str], where: Callable[[str], str]
 ) -> tuple[list[tuple[str, str]], Spelling, list[str]]:
     """Each distinct tag's prefix and type, with each type in its commonest spelling."""
-    parts, spelling = _parse_tags(list(counts), where)
+    blank = _blank_tags(list(counts))
+    known = [tag for tag in counts if tag not in blank]
+    if not known:
+        raise NoLabels(f"{where(blank[0])}: no token has a tag; give a file with labels")
+    parsed, spelling = _parse_tags(known, where)
+    part_of = dict(zip(known, parsed, strict=True))
+    parts = [part_of.get(tag, (OUTSIDE, OUTSIDE)) for tag in counts]
     types: Counter[str] = Counter()
     for tag, (_, label) in zip(counts, parts, strict=True):
         types[label] += counts[tag]
@@ -183,7 +191,15 @@ def _read_tags(
         for tag, (_, label) in zip(counts, parts, strict=True)
         if label in usual
     ]
+    repairs += [counted(where(t), f"{t!r} marks no tag; read as O", counts[t]) for t in blank]
     return [(prefix, usual.get(label, label)) for prefix, label in parts], spelling, repairs
+
+
+def _blank_tags(tags: list[str]) -> list[str]:
+    """Marks for a token that nobody tagged, as spaCy's - is for one that a span cuts."""
+    outside = next((tag for tag in (OUTSIDE, *OTHER_OUTSIDES) if tag in tags), None)
+    marks = {"-1", "-100", "None", "-", "_"} - {outside}
+    return [tag for tag in tags if tag in marks or marks_no_label(tag)]
 
 
 def _parse_tags(

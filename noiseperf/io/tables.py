@@ -205,6 +205,11 @@ def _text_rows(text: str, path: Path) -> tuple[str, bool, list[Row]]:
     return separator, True, _quoted_rows(lines, separator, path)
 
 
+def is_table(lines: list[str]) -> bool:
+    """Whether some separator cuts most of these lines alike."""
+    return any(_regularity(lines[:SAMPLED_ROWS], separator) > 0.5 for separator in SEPARATORS)
+
+
 def _regularity(lines: list[str], separator: str) -> float:
     """The share of rows that this separator cuts into the same number of cells, two or more."""
     quoted = list(_quoted_widths(lines, separator))
@@ -258,9 +263,14 @@ def _filled(cells: Sequence[str]) -> int:
 
 
 def _header_row(rows: list[Row], expected: set[str]) -> int:
-    for index, (_, cells) in enumerate(rows):
-        if _filled(cells) > 1 and expected.intersection(map(column_key, cells)):
-            return index
+    known = [
+        len(expected.intersection(map(column_key, cells))) * (_filled(cells) > 1)
+        for _, cells in rows
+    ]
+    for index in (index for index, count in enumerate(known) if count):
+        # A title may hold such a name too. Then the header, just below, has more of them.
+        near = known[index : index + 4]
+        return index + near.index(max(near))
     counts = Counter(_filled(cells) for _, cells in rows)
     usual = max(counts, key=lambda filled: (filled > 1, counts[filled], filled))
     for index, (_, cells) in enumerate(rows):

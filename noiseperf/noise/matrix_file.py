@@ -6,11 +6,13 @@ import io
 import numpy as np
 
 from noiseperf.errors import InputError
+from noiseperf.io.arguments import explaining_kinds
 from noiseperf.io.files import PathLike, write_text
 from noiseperf.io.tables import as_text_cell, read_table
 from noiseperf.noise.matrix import TransitionMatrix
 
 
+@explaining_kinds
 def read_matrix(path: PathLike, labels: tuple[str, ...] | None = None) -> TransitionMatrix:
     """Rows and columns may come in any order. With `labels`, the result is over those."""
     table = read_table(path)

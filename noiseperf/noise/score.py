@@ -3,17 +3,23 @@
 from dataclasses import dataclass
 from typing import Any, Unpack
 
+import numpy as np
 import pandas as pd
 
-from noiseperf.corpus.options import ReadingOptions, spelled_out
-from noiseperf.corpus.reading import read_pair
+from noiseperf.corpus.corpus_file import Reading, listing
+from noiseperf.corpus.options import Dataset, ReadingOptions, spelled_out
 from noiseperf.corpus.scoring import Counts, count, count_by_class, entity_noise, unit_noise
 from noiseperf.io.files import PathLike
 from noiseperf.io.results import Outputs
 from noiseperf.noise.error_kinds import confusion, errors_by_class, row_shares
+from noiseperf.noise.labellings import read_labellings
 from noiseperf.noise.matrix import TransitionMatrix, matrix_fields
 from noiseperf.noise.matrix_file import write_matrix
 from noiseperf.noise.spans import KINDS, TYPE
+
+MOST_ROWS = 25  # of classes, printed
+MOST_IN_MATRIX = 15
+CONFUSIONS = 10  # printed in place of a larger matrix
 
 
 @dataclass(frozen=True)
@@ -65,20 +71,41 @@ class Score:
 
     def __str__(self) -> str:
         noise = ", ".join(f"{key.replace('_', ' ')} {x:.2f}%" for key, x in self.noise.items())
-        lines = [
-            self.to_frame().to_string(float_format="%.2f"),
-            f"\nTaking the first file as true: {noise}.",
-            f"\nP(given | true), by {'token' if 'token_noise' in self.noise else 'text'}:",
-            repr(self.matrix),
-        ]
+        unit = "token" if "token_noise" in self.noise else "text"
+        lines = [self._worst().to_string(float_format="%.2f")]
+        if len(self.classes) > MOST_ROWS:
+            lines.append(
+                f"These are the {MOST_ROWS} of {len(self.classes):,} classes with the most "
+                "errors; --json has them all."
+            )
+        lines.append(f"\nTaking the first labelling as true: {noise}.")
+        if len(self.matrix.labels) <= MOST_IN_MATRIX:
+            lines += [f"\nP(given | true), by {unit}:", repr(self.matrix)]
+        elif confusions := self._confusions():
+            lines.append(f"\nThe largest of P(given | true), by {unit}; --matrix writes them all:")
+            lines += confusions
         if self.not_estimable:
-            lines.append(f"Not estimable, never being true: {', '.join(self.not_estimable)}")
+            lines.append(f"Not estimable, never being true: {listing(self.not_estimable)}")
         return "\n".join(lines)
 
     __repr__ = __str__
 
     def _repr_html_(self) -> str:
-        return self.to_frame().to_html(float_format="%.2f")
+        return self._worst().to_html(float_format="%.2f")
+
+    def _worst(self) -> pd.DataFrame:
+        frame = self.to_frame()
+        if len(self.classes) <= MOST_ROWS:
+            return frame
+        errors = (frame["gold"] + frame["predicted"] - 2 * frame["correct"]).to_numpy()[:-1]
+        return frame.iloc[[*np.argsort(-errors, kind="stable")[:MOST_ROWS], -1]]
+
+    def _confusions(self) -> list[str]:
+        labels, shares = self.matrix.labels, self.matrix.probabilities
+        wrong = shares - np.diag(np.diag(shares))
+        largest = np.argsort(-wrong, axis=None, kind="stable")[:CONFUSIONS]
+        cells = zip(*np.unravel_index(largest, wrong.shape), strict=True)
+        return [f"{wrong[i, j]:.3f}  {labels[i]} → {labels[j]}" for i, j in cells if wrong[i, j]]
 
 
 def _fields(counts: Counts) -> dict[str, Any]:
@@ -88,20 +115,23 @@ def _fields(counts: Counts) -> dict[str, Any]:
 
 @spelled_out
 def score(
-    gold: PathLike,
-    predicted: PathLike,
+    gold: PathLike | Dataset,
+    predicted: PathLike | Dataset | None = None,
     *,
+    predicted_column: str | int | None = None,
     matrix: PathLike | None = None,
     force: bool = False,
     **reading: Unpack[ReadingOptions],
 ) -> Score:
-    """Score a file of predicted (or noisy) labels against a file of true ones.
+    """Score predicted (or noisy) labels against true ones.
 
+    Each is a file, data from Python, or bare labels: a list of them, or of lists of tags. Without
+    `predicted`, they are in `gold`: in `predicted_column`, or last as in conlleval's input.
     With `matrix`, the transition matrix is also written there, as a CSV file that `noise` takes.
     `reading` are the options of `load_corpus` that say how to read a file.
     """
     outputs = Outputs("score", [matrix], inputs=[gold, predicted], force=force)
-    true, given = (file.split for file in read_pair(gold, predicted, **reading))
+    true, given = read_labellings(gold, predicted, predicted_column, Reading(**reading))
     classes, joint = count_by_class(true, given), confusion(true, given)
     table = dict(zip(true.labels, errors_by_class(true, given).astype(int).tolist(), strict=True))
     if true.task == "tagging":

@@ -1,52 +1,123 @@
 """The user's own out-of-fold probabilities: one row for each token or text, in corpus order."""
 
 import io
+import os
 import re
+import zipfile
+import zlib
 from pathlib import Path
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
+from scipy.optimize import linear_sum_assignment
 
 from noiseperf.corpus.corpus_file import listing
 from noiseperf.corpus.splits import Split, TaggedSplit
 from noiseperf.errors import InputError
+from noiseperf.io.arguments import kind_of
 from noiseperf.io.files import PathLike
-from noiseperf.io.tables import Table, parse_table, read_bytes
+from noiseperf.io.tables import Table, check_size, parse_table, read_bytes
 from noiseperf.opinion.opinion import Floats
 
-Probabilities: TypeAlias = PathLike | NDArray[np.floating] | pd.DataFrame
+Probabilities: TypeAlias = PathLike | NDArray[np.floating] | pd.DataFrame | list[Any]
 
 PREFIX = re.compile(r"^[BIESLU]-", re.IGNORECASE)
 ROUNDING = 0.03
+CLEARLY = 0.2  # another order of columns fits the labels so much better, in mean probability
 
 
 def read_probabilities(source: Probabilities, given: Split) -> Floats:
     """(units, classes). Named columns come in any order; B- and I- columns are added up.
 
-    An array has no names, so its columns are the corpus's labels in order.
+    An array has no names, so its columns are the corpus's labels in order. A list or an .npz
+    file may hold an array for each sentence.
     """
-    name, table = "the probabilities", None
+    name = str(source) if isinstance(source, str | os.PathLike) else "the probabilities"
+    if isinstance(source, list) and source and _are_named(source[0]):  # as sklearn-crfsuite's are
+        rows = [row for item in source for row in ([item] if isinstance(item, dict) else item)]
+        source = pd.DataFrame(rows)
     if isinstance(source, pd.DataFrame):
         columns = _columns([str(column) for column in source.columns], given, name)
         values = _by_class({index: source.iloc[:, index] for index in columns}, columns, given)
-    elif isinstance(source, np.ndarray | list):
-        values = np.asarray(source)
-    elif (content := read_bytes(name := str(source))).startswith(b"\x93NUMPY"):
-        values = _load_array(content, name)
+        return _checked(values, given, name, None)
+    if not isinstance(source, str | os.PathLike):
+        values = _stacked(source, given, name)
+    elif arrays := _stored_arrays(content := read_bytes(name), name):
+        values = _stacked(arrays[0] if len(arrays) == 1 else arrays, given, name)
     else:
         table = parse_table(content, Path(name), expect=given.labels)
         columns = _columns(table.header, given, name)
         values = _by_class({index: table.numbers(index) for index in columns}, columns, given)
-    return _checked(values, given, name, table)
+        return _checked(values, given, name, table)
+    return _in_order(_checked(values, given, name, None), given, name)
 
 
-def _load_array(content: bytes, name: str) -> NDArray:
+def _are_named(item: Any) -> bool:
+    return isinstance(item[0] if isinstance(item, list) and item else item, dict)
+
+
+def _stored_arrays(content: bytes, name: str) -> list[NDArray]:
+    """Those of a .npy or .npz file; none of any other. Numbered arrays go by their numbers."""
     try:
-        return np.load(io.BytesIO(content), allow_pickle=False)
-    except (ValueError, EOFError, MemoryError) as error:
+        if content.startswith(b"\x93NUMPY"):
+            return [np.load(io.BytesIO(content), allow_pickle=False)]
+        members = zipfile.ZipFile(io.BytesIO(content)).infolist() if content[:2] == b"PK" else []
+        if not members or not all(each.filename.endswith(".npy") for each in members):
+            return []
+        check_size(Path(name), sum(each.file_size for each in members))
+        archive = np.load(io.BytesIO(content), allow_pickle=False)
+        numbers = {key: re.findall(r"\d+", key) for key in archive.files}
+        keys = sorted(numbers, key=lambda key: list(map(int, numbers[key])))
+        return [archive[key] for key in keys]
+    except (ValueError, EOFError, MemoryError, zipfile.BadZipFile, zlib.error) as error:
         raise InputError(f"{name}: {error}; save one array of numbers with numpy.save") from None
+
+
+def _stacked(source: Any, given: Split, name: str) -> NDArray:
+    """One array, from itself or from each sentence's."""
+    try:
+        listed = isinstance(source, list | tuple) or getattr(source, "dtype", None) == np.dtype(
+            object
+        )
+        if not (listed and len(source) and np.ndim(source[0]) == 2):
+            if not np.ndim(values := np.asarray(source)):
+                raise TypeError
+            return values
+        lengths = np.diff(given.offsets).tolist() if isinstance(given, TaggedSplit) else []
+        for row, (array, length) in enumerate(zip(source, lengths, strict=False)):
+            if len(array) != length and len(source) == len(lengths):
+                raise InputError(
+                    f"{name}: array {row + 1} has {len(array)} rows, but that sentence has "
+                    f"{length} tokens; give a row for each token, with no padding or word pieces"
+                )
+        return np.concatenate(source)
+    except InputError:
+        raise
+    except (TypeError, ValueError):
+        raise InputError(
+            f"{name}: cannot read {kind_of(source)} of this shape; give a file, a DataFrame, or "
+            f"an array of {len(given.classes)} rows and {len(given.labels)} columns"
+        ) from None
+
+
+def _in_order(values: Floats, given: Split, name: str) -> Floats:
+    """Refuse unnamed columns that agree far better with the labels in another order."""
+    present = np.unique(given.classes)
+    means = np.array([values[given.classes == kind].mean(axis=0) for kind in present])
+    # Against each column's usual level, so that a rare class can claim its column.
+    _, best = linear_sum_assignment(means / np.maximum(means.sum(axis=0), 1e-12), maximize=True)
+    moved = np.flatnonzero(best != present)
+    gains = means[moved, best[moved]] - means[moved, present[moved]]
+    if len(moved) < 2 or gains.mean() < CLEARLY or gains.sum() < 0.1 * CLEARLY * len(present):
+        return values
+    seen = dict(zip(best.tolist(), present.tolist(), strict=True))
+    order = [given.labels[seen[at]] if at in seen else "?" for at in range(len(given.labels))]
+    raise InputError(
+        f"{name}: the columns seem to be in another order, {listing(order)}; put them in the "
+        f"order {listing(given.labels)}, or give a table with the labels as its header"
+    )
 
 
 def _columns(header: list[str], given: Split, name: str) -> dict[int, int]:

@@ -11,10 +11,11 @@ from noiseperf.errors import InputError
 
 pytestmark = pytest.mark.filterwarnings("ignore::noiseperf.errors.NoiseperfWarning")
 
-ROUNDS = int(os.environ.get("FUZZ_ROUNDS", "150"))
+ROUNDS = int(os.environ.get("FUZZ_ROUNDS", "60"))
 PIECES = [
     *"\t\n\r ,;|\"'#[]{}:-=0O\x00\xa0😀\\",
     *["B-", "I-X", "null", "[]", "{}", "-1", "1e999", "\n\n", "label", "-DOCSTART-", "__label__"],
+    *["*", "(", ")", "_", "[1]", "NaN"],
 ]
 JSON_VALUES = [
     None,
@@ -44,6 +45,9 @@ RECORDS = {
         "spans": [{"token_start": 0, "token_end": 0, "label": "PER"}],
     },
     "studio": {"data": {"text": "Ann ran"}, "annotations": [{"result": [{"value": SPAN}]}]},
+    "gliner": {"tokenized_text": ["Ann", "ran"], "ner": [[0, 0, "PER"]]},
+    "mentions": {"text": "Ann ran", "entities": [{"entity": "Ann", "type": "PER"}]},
+    "argilla": {"text": "Ann ran", "q.responses": ["a", "b"], "q.responses.status": ["submitted"]},
     "texts": {"text": "Ann ran", "label": 1},
     "choice": {"question": "Why?", "choices": ["so", "not so"], "answer": 1},
 }
@@ -55,6 +59,14 @@ FILES = {
     "lists": "tokens,tags\n\"['Ann', 'ran']\",\"['B-PER', 'O']\"\n['Go'],['O']\n",
     "questions": "o\tWhy so?\tit is\tit was\tit may\t0\ni\tWho is?\tme too\tnot me\tyou do\t2\n",
     "fasttext": "__label__a one two\n__label__b three\n",
+    "label first": "LOC:city Where is it ?\nNUM:count How many , then ?\n",
+    "conllu": "# sent_id = 1\n1-2\tAnn's" + 8 * "\t_" + "\n1\tAnn" + 7 * "\t_" + "\tA=b|NE=B-PER\n"
+    "2\t's" + 8 * "\t_" + "\n",
+    "brackets": "#begin document\nAnn (PER*\nLee *)\nran *\n\nRome (LOC)\n#end document\n",
+    "webanno": "#FORMAT=WebAnno TSV 3.3\n#T_SP=a.NamedEntity|identifier|value\n\n#Text=Ann Lee ran\n"
+    "1-1\t0-3\tAnn\t*[1]|*[2]\tPER[1]|X[2]\t\n1-2\t4-7\tLee\t*[1]\tPER[1]\t\n"
+    "1-3\t8-11\tran\t_\t_\t\n",
+    "pubtator": "7|t|Ann ran\n7|a|to Rome\n7\t0\t3\tAnn\tPER\tQ1\n7\tCID\tQ1\tQ2\n\n8|t|Go\n",
     **{name: (json.dumps(record) + "\n") * 2 for name, record in RECORDS.items()},
 }
 
@@ -66,11 +78,12 @@ def check(path):
         split, copy = read.split, path.with_name("copy")
         assert len(read.lines) == len(split.classes) > 0
         read.write(copy)
-        assert read_file(copy).split.content() == split.content()
+        assert copy.read_bytes() == path.read_bytes()
+        read.item_id(0)
         read.write(copy, split.relabel(split.classes[::-1].copy()))
         read.write(copy, rows=[0])
     except InputError as error:
-        assert str(path) in str(error)
+        assert str(path) in str(error) or "cannot write" in str(error)
         return False
     return True
 

@@ -157,7 +157,7 @@ def test_a_test_split_on_which_nothing_can_score_is_pointed_out(file, test, mess
 
 
 def test_a_dict_names_the_splits_that_were_not_read(file):
-    corpus = load_corpus(dict.fromkeys(["Train", "TEST", "eval"], file(sentences("a"))))
+    corpus = load_corpus({key: file(sentences(key), key) for key in ("Train", "TEST", "eval")})
     assert list(corpus.splits) == ["train", "test"] and corpus.notes[-1].endswith(": eval")
 
 

@@ -115,3 +115,22 @@ def test_neither_imports_torch(tmp_path):
         "assert 'torch' not in sys.modules"
     )
     subprocess.run([sys.executable, "-c", script, DEV, tmp_path / "out.conll"], check=True)
+
+
+def test_one_file_with_true_and_predicted_tags(run, tmp_path):
+    (path := tmp_path / "out.txt").write_text(
+        "Ann N B-NP B-PER B-PER\nin P O O O\nRio N B-NP B-LOC O\n"
+    )
+    for flags in ([], ["--label-column", "4", "--predicted-column", "5"]):
+        result = run("score", path, *flags, "--json").json
+        assert (result["precision"], result["recall"]) == (100, 50)
+    assert "compared with itself" in run("score", path, path, "--label-column", "5").err
+    assert "--predicted-column" in run("score", DEV).err
+
+
+def test_many_classes_print_the_worst_and_keep_the_rest_for_json():
+    gold = [f"c{n}" for n in range(500)] * 2
+    result = nf.score(gold, [*gold[:-1], "c7"])
+    assert len(str(result)) < 3000 and "0.500  c499 → c7" in str(result)
+    assert {line.split()[0] for line in str(result).splitlines()[1:3]} == {"c499", "c7"}
+    assert len(result.to_dict()["classes"]) == 500

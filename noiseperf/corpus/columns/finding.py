@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from itertools import pairwise
 
 from noiseperf.corpus.corpus_file import TAG_NAMES, TOKEN_NAMES, Reading, column_index
+from noiseperf.corpus.label_sense import NoLabels
 from noiseperf.corpus.tags import is_tag
 from noiseperf.errors import InputError
 from noiseperf.io.tables import column_key
@@ -14,6 +15,7 @@ from noiseperf.io.tables import column_key
 DOCUMENT_START = "-DOCSTART-"
 CELL = re.compile(r"[^ \t\r\n]+")  # a no-break space stays inside its token
 SENTENCE_NAME = re.compile(r"sent(ence)?_?(#|id|idx|no|num|number|index)?")
+OTHER_NAMES = ("text", "entity", "ne", "class", "gold", "predicted")
 CHUNK_TAG = re.compile(r".-(NP|VP|PP)")
 
 
@@ -24,6 +26,7 @@ class ColumnFormat:
     token: int
     tag: int
     header: str  # the line of column names, if there is one
+    ragged: bool = False  # rows may go on past `width`
 
 
 def cells_of(line: str, tabbed: bool) -> list[str]:
@@ -55,13 +58,14 @@ def is_column_file(lines: Sequence[str]) -> bool:
         # A table, unless the commas and bars lie within a column, as CoNLL-U's features do.
         spaced = len(body[0].split()) == len(rows[0]) and not rows[0][-2].endswith((",", ";"))
         return spaced and _share([row[-1] for row in rows]) > 0.9
-    if tag_columns(rows):
+    if any(column_key(rows[0][index]) != "text" for index in tag_columns(rows)):
         return not any(map(holds_texts, zip(*rows, strict=True)))
     # Bare types with no O, or numbers: only sentence breaks or the lack of a header tell.
     words = sum(len(row[0]) < 20 and " " not in "".join(row) and '"' not in row[-1] for row in rows)
     parted = any(not line.strip() and after.strip() for line, after in pairwise(lines))
     headed = "text" in map(column_key, rows[0])
-    return words > 0.9 * len(rows) and (parted or not tabbed) and not headed
+    regular = tabbed or len(rows) > 0.7 * len(body)  # lines of prose are not
+    return words > 0.9 * len(rows) and (parted or not tabbed) and regular and not headed
 
 
 def holds_texts(cells: Sequence[str]) -> bool:
@@ -87,6 +91,16 @@ def tag_columns(rows: Sequence[Sequence[str]]) -> list[int]:
     best = max((_share(columns[index]) for index in found), default=0)
     rivals = [index for index in used if _share(columns[index]) >= 0.8 * best]
     return rivals or found[-1:]
+
+
+def rival_columns(lines: Sequence[str]) -> list[str]:
+    """The numbers of the columns after the first that hold entity tags, or nothing but O."""
+    columns = list(zip(*_sample_rows(lines)[1], strict=True))
+    return [
+        str(number)
+        for number, cells in enumerate(columns[1:], 2)
+        if _share(cells) >= 0.2 and not any(map(CHUNK_TAG.fullmatch, cells))
+    ]
 
 
 def token_column(rows: Sequence[Sequence[str]], tag: int) -> int:
@@ -128,7 +142,7 @@ def choose_columns(
 
 def is_header(rows: Sequence[Sequence[str]]) -> bool:
     """Whether the first row names the columns. Among bare types, `word PER` is a token."""
-    known = {*TOKEN_NAMES, *TAG_NAMES, "text"}.intersection(map(column_key, rows[0]))
+    known = {*TOKEN_NAMES, *TAG_NAMES, *OTHER_NAMES}.intersection(map(column_key, rows[0]))
     prefixed = any(is_tag(cell) and cell != "O" for row in rows for cell in row)
     return len(rows) > 1 and len(known) >= 2 - prefixed and not any(map(is_tag, rows[0]))
 
@@ -136,7 +150,7 @@ def is_header(rows: Sequence[Sequence[str]]) -> bool:
 def find_format(lines: Sequence[str], reading: Reading, source: object) -> ColumnFormat:
     tabbed, rows = _sample_rows(lines)
     if not rows or len(rows[0]) < 2:
-        raise InputError(f"{source}: no line has both a token and a tag; expected lines like: EU O")
+        raise NoLabels(f"{source}: no line has both a token and a tag; expected lines like: EU O")
     names, header = [str(number + 1) for number in range(len(rows[0]))], ""
     if is_header(rows):
         names, rows = rows[0], rows[1:]

@@ -8,7 +8,7 @@ from functools import cached_property
 from noiseperf.corpus.changes import Change, Changes
 from noiseperf.corpus.columns.finding import CELL, DOCUMENT_START, ColumnFormat
 from noiseperf.corpus.columns.scanning import TokenLines, filled_row
-from noiseperf.corpus.corpus_file import CorpusFile, Reading
+from noiseperf.corpus.corpus_file import CorpusFile, Reading, named_label, numbered_label
 from noiseperf.corpus.labelling import Indices
 from noiseperf.corpus.raw_file import lines_of, text_like
 from noiseperf.corpus.tags import Decoded, decode
@@ -28,6 +28,27 @@ def decoded(scanned: TokenLines, tags: list[str], reading: Reading) -> Decoded:
         strict=reading.strict,
         expected=reading.expected_scheme,
     )
+
+
+def read_tags(name: str, scanned: TokenLines, reading: Reading) -> CorpusFile:
+    """A file whose cells are tags, or numbers that stand for tags."""
+    form = scanned.form
+    cells = scanned.cells
+    numbered = all(cell.removeprefix("-").isdecimal() for cell in set(cells))
+    names = reading.names if numbered else None
+    if names:
+        cells = [named_label(cell, names, scanned.where(unit)) for unit, cell in enumerate(cells)]
+    tags = decoded(scanned, cells, reading)
+    retag = tags.spelling.retag
+
+    def rewrite(rows: list[list[str]], change: Change) -> None:
+        old = [named_label(row[form.tag].strip(" "), names, "") for row in rows]
+        for row, before, after in zip(rows, old, retag(old, change), strict=True):
+            if before != after:
+                row[form.tag] = str(numbered_label(after, names)) if names else after
+
+    remarks = [f"tags in column {form.tag + 1}"] * (form.width > 2) + ["strict"] * reading.strict
+    return column_file(name, scanned, tags, rewrite, remarks, names)
 
 
 def column_file(

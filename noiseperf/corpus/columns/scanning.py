@@ -81,7 +81,11 @@ def filled_row(line: str, form: ColumnFormat, place: str = "") -> list[str]:
     """A row's cells, where it is plain which are empty. Any other ragged row is refused."""
     cells = cells_of(line, form.tabbed)
     lacking = form.width - len(cells)
-    if not lacking or (form.tabbed and lacking > 0 and line.count("\t") >= form.width - 1):
+    if (
+        not lacking
+        or (form.ragged and lacking < 0)
+        or (form.tabbed and lacking > 0 and line.count("\t") >= form.width - 1)
+    ):
         return cells + [""] * lacking
     spaced = not form.tabbed and lacking == 1 and form.token == 0 and line[0] == " "
     if spaced and is_tag(cells[form.tag - 1]):

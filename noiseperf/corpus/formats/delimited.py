@@ -4,14 +4,16 @@ import re
 from functools import cache, partial
 
 from noiseperf.corpus.corpus_file import CorpusFile, Reading
+from noiseperf.corpus.label_sense import NoLabels
 from noiseperf.corpus.raw_file import RawFile, lines_of, text_like
 from noiseperf.corpus.records.tables import Cells, table_records
 from noiseperf.corpus.records.tasks import read_records
 from noiseperf.errors import InputError
 from noiseperf.io.table_writing import csv_cell
-from noiseperf.io.tables import Table, as_text_cell, plain_cell
+from noiseperf.io.tables import Table, as_text_cell, is_table, plain_cell
 
 RANK = 90
+SUFFIXES = (".csv", ".tsv")
 
 
 def recognises(raw: RawFile) -> bool:
@@ -19,7 +21,17 @@ def recognises(raw: RawFile) -> bool:
 
 
 def read(raw: RawFile, reading: Reading) -> CorpusFile:
-    records = table_records(raw.content, raw.path, reading, partial(_edited, raw.content))
+    try:
+        records = table_records(raw.content, raw.path, reading, partial(_edited, raw.content))
+    except InputError as error:
+        if is_table(raw.filled_lines) or isinstance(error, NoLabels) or raw.suffix in SUFFIXES:
+            raise
+        start = "".join(raw.filled_lines[:1]).strip()[:60]
+        raise InputError(
+            f"{raw.path} is in no known layout: it starts with {start!r}, and no separator cuts "
+            "its lines alike; give a token and its tag on each line, a text and its label with a "
+            "tab between, or JSON Lines"
+        ) from None
     return read_records(records, reading)
 
 

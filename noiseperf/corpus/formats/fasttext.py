@@ -3,8 +3,9 @@
 import re
 
 from noiseperf.corpus.corpus_file import CorpusFile, Reading
-from noiseperf.corpus.raw_file import RawFile, ended, lines_of, text_like
-from noiseperf.corpus.records.records import Patches, Record, Records
+from noiseperf.corpus.raw_file import RawFile
+from noiseperf.corpus.records.lines import line_records
+from noiseperf.corpus.records.records import Record
 from noiseperf.corpus.records.texts import read_texts
 from noiseperf.errors import InputError
 
@@ -19,23 +20,7 @@ def recognises(raw: RawFile) -> bool:
 
 
 def read(raw: RawFile, reading: Reading) -> CorpusFile:
-    lines = list(lines_of(raw.content))
-    filled = [index for index, line in enumerate(lines) if not line.isspace()]
-
-    def edit(patches: Patches, suffix: str) -> bytes:
-        edited = list(lines)
-        for index, patch in patches.items():
-            edited[filled[index]] = _labelled(lines[filled[index]], patch["label"])
-        return text_like(raw.content, "".join(edited))
-
-    def dump(records: list[Record], suffix: str) -> bytes:
-        return "".join(ended(_labelled(each["line"], each["label"])) for each in records).encode()
-
-    numbers = [index + 1 for index in filled]
-    records = Records(
-        raw.path, "fastText", lambda: (_record(lines[i]) for i in filled), numbers, edit, dump
-    )
-    return read_texts(records, reading)
+    return read_texts(line_records(raw, "fastText", _record, _labelled), reading)
 
 
 def _record(line: str) -> Record:
@@ -43,7 +28,7 @@ def _record(line: str) -> Record:
     if body.startswith('"__label__') and body.endswith('"'):  # Doccano writes it as a CSV cell
         body = body[1:-1].replace('""', '"')
     body = COMMENTS.sub("", body)
-    return {"label": LABEL.findall(body), "text": LABEL.sub("", body), "line": line}
+    return {"label": LABEL.findall(body), "text": LABEL.sub("", body)}
 
 
 def _labelled(line: str, labels: list[str]) -> str:

@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from noiseperf.corpus.corpus_file import Reading, listing
+from noiseperf.corpus.label_sense import NoLabels
 from noiseperf.corpus.records.records import Patches, Record, Records
 from noiseperf.errors import InputError
 
@@ -22,6 +23,8 @@ def from_label_studio(records: Records, reading: Reading) -> Records:
             tasks.append(_Task.of(record, reading.reviewed))
         except (TypeError, LookupError, AttributeError):
             raise InputError(f"{records.where(index)}: not a task; export it as JSON") from None
+    if all(task.read is None for task in tasks):
+        raise NoLabels(f"{records.path}: no task is annotated; export them once some are")
     answers = _answers(tasks, reading, records)
     flat = [task.flattened(answers) for task in tasks]
 
@@ -33,7 +36,7 @@ def from_label_studio(records: Records, reading: Reading) -> Records:
         """For review. Others' annotations are left out, or would pass for the reviewer's."""
         chosen = []
         for row in rows:
-            task = row["task"]
+            task = row["_task"]
             record = task.record | task.restored(row, answers)
             chosen.append(record | {"annotations": [record["annotations"][task.read]]})
         return records.dump(chosen, suffix)
@@ -133,8 +136,8 @@ class _Task:
     def flattened(self, answers: _Answers) -> Record:
         own = {"id": self.record["id"]} if "id" in self.record else {}
         labels = {answers.field: self.labels(answers)}
-        answer = "ignore" if self.read is None else "accept"
-        return self.record["data"] | own | labels | {"answer": answer, "task": self}
+        done = {"annotation_id": self.read is not None, "_task": self}
+        return self.record["data"] | own | labels | done
 
     def restored(self, flat: Record, answers: _Answers) -> Record:
         """The task's fields that differ, given its flattened record with other labels."""

@@ -67,6 +67,8 @@ def paired_records(name: str, /, **columns: Any) -> Records:
     if len({len(values) for values in lists.values()}) > 1:
         sizes = " but ".join(f"{key} has {len(values):,}" for key, values in lists.items())
         raise InputError(f"{name}: {sizes}; give one of each for every item")
+    if not any(lists.values()):
+        raise InputError(f"{name}: the lists are empty; give some labelled text")
     rows = zip(*lists.values(), strict=True)
     return _listed(name, [dict(zip(lists, row, strict=True)) for row in rows])
 

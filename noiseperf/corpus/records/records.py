@@ -13,6 +13,7 @@ import numpy as np
 
 from noiseperf.corpus.changes import Changes
 from noiseperf.corpus.corpus_file import CorpusFile, column_index, counted
+from noiseperf.corpus.label_sense import NoLabels
 from noiseperf.corpus.labelling import Split, TaggedSplit
 from noiseperf.corpus.labels import respellings
 from noiseperf.errors import InputError
@@ -99,13 +100,6 @@ class Ledger:
         self._counts[repair] += 1
         self._first.setdefault(repair, index)
 
-    def passes_over(self, record: Record, index: int, labelled: bool) -> bool:
-        """Whether the annotation tool says that this record's labels, or its lack of any, mean
-        nothing."""
-        if is_rejected(record):
-            self.note("not accepted in the annotation tool; skipped", index)
-        return is_rejected(record)
-
     def fault(self, error: InputError, index: int) -> None:
         """Leave out a record that cannot be read, while such records are few."""
         self._faults.append((error, index))
@@ -132,7 +126,7 @@ class Ledger:
     def check_not_empty(self) -> None:
         if not self.kept:
             cause = "; ".join(self.repairs) or f"{self.records.path} has no rows"
-            raise InputError(f"{cause}; nothing is left to read, so give a file with labelled text")
+            raise NoLabels(f"{cause}; nothing is left to read, so give a file with labelled text")
 
     def corpus_file(
         self,

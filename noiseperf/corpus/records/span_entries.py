@@ -71,7 +71,7 @@ class Offsets:
 
     def rewritten(self, sentence: Sentence, entries: list[Any], change: Change) -> list[Any]:
         """An entry stays, with all that it holds, unless the change does away with its span."""
-        spans, counting = self._on_tokens(sentence, entries, _ignore, "")
+        spans, counting = self._on_tokens(sentence, entries, unreported, "")
         were = {(span.start, span.end): span for span in change.old}
         wanted = {(span.start, span.end): span for span in change.new}
         kept: list[tuple[Span | None, Any]] = []
@@ -79,7 +79,7 @@ class Offsets:
             if span and (new := wanted.pop((span.start, span.end), None)):
                 same = new in (span, were.get((span.start, span.end)))
                 kept.append((new, entry if same else _relabelled(entry, new.label)))
-            elif span is None or _is_hidden(span, change):
+            elif span is None or change.hides(span):
                 kept.append((span, entry))
         numbers = [each.get("id") for each in entries if isinstance(each, dict)]
         free = max((number + 1 for number in numbers if isinstance(number, int)), default=0)
@@ -169,18 +169,5 @@ def _relabelled(entry: Any, label: str) -> Any:
     return [*entry[:2], label_like(entry[2], label)]
 
 
-def _is_hidden(span: Span, change: Change) -> bool:
-    """Whether a span was not read because it overlaps another, and still would not be."""
-    if any(
-        (old.start, old.end) == (span.start, span.end) for old in set(change.old) - {*change.new}
-    ):
-        return False
-    rank = (span.start - span.end, span.start)
-    return any(
-        new.start < span.end and span.start < new.end and (new.start - new.end, new.start) <= rank
-        for new in change.new
-    )
-
-
-def _ignore(repair: str) -> None:
+def unreported(repair: str) -> None:
     """Repairs were reported when the file was read."""

@@ -21,7 +21,8 @@ from noiseperf.corpus.corpus_file import (
 )
 from noiseperf.corpus.labelling import TaggedSplit
 from noiseperf.corpus.labels import ordered
-from noiseperf.corpus.offsets import tokens_at, usual_counting
+from noiseperf.corpus.offsets import Bounds, Span, tokens_at, usual_counting
+from noiseperf.corpus.records.mentions import Mentions, keys_of
 from noiseperf.corpus.records.records import Ledger, Record, Records
 from noiseperf.corpus.records.span_entries import (
     END_KEYS,
@@ -31,6 +32,7 @@ from noiseperf.corpus.records.span_entries import (
     key_of,
     sentence_of,
 )
+from noiseperf.corpus.records.verdicts import Verdicts, is_binary
 from noiseperf.corpus.tags import check_lengths
 from noiseperf.errors import InputError
 from noiseperf.io.json_edits import edited_json
@@ -38,6 +40,7 @@ from noiseperf.io.json_edits import edited_json
 SPAN_NAMES = ("spans", "entities", "label", "labels", "ner")
 SENTENCE_NAMES = (*TEXT_NAMES, "data", "tokenized_text", *TOKEN_NAMES)
 COUNTED_EXAMPLES = 100
+BINARY = "a yes or no to one span, as from ner.teach, which leaves the other tokens unlabelled"
 
 
 def entries_of(value: Any) -> Any:
@@ -58,6 +61,10 @@ def _are_spans(value: Any) -> bool:
     return isinstance(first, list) and len(first) == 3
 
 
+def _are_mentions(value: Any) -> bool:
+    return isinstance(value, list) and bool(value) and bool(keys_of(value[0]))
+
+
 def find_span_field(records: Records, reading: Reading) -> str | None:
     """The field of spans, if these records have one and no tags for their tokens."""
     if reading.label_column is None and len(records.named(("tokens", "ner_tags"))) == 2:
@@ -67,10 +74,21 @@ def find_span_field(records: Records, reading: Reading) -> str | None:
         for name in records.chosen(reading.label_column) or records.fields
         if any(_are_spans(entries_of(value)) for value in records.values(name))
     ]
+    if not found and records.named(TEXT_NAMES) and not _has_classes(records, reading):
+        fields = records.chosen(reading.label_column) or records.fields
+        listed = {name: map(entries_of, records.values(name)) for name in fields}
+        found = [name for name in fields if any(map(_are_mentions, listed[name]))]
     named = [name for name in records.named(SPAN_NAMES) if name in found]
     if len(found) > 1 and not named:
         raise InputError(f"{records.path}: {listing(found)} hold spans; choose with --label-column")
     return next(iter(named or found or _empty_span_fields(records, reading)), None)
+
+
+def _has_classes(records: Records, reading: Reading) -> bool:
+    """Entities beside a class, as in intent data, are not what the file is labelled with."""
+    values = (value for name in records.named(LABEL_NAMES) for value in records.values(name))
+    plain = any(not isinstance(entries_of(value), list) for value in values)
+    return plain and reading.label_column is None
 
 
 def _empty_span_fields(records: Records, reading: Reading) -> list[str]:
@@ -90,6 +108,7 @@ def _empty_span_fields(records: Records, reading: Reading) -> list[str]:
 def read_spans(records: Records, span_field: str, reading: Reading) -> CorpusFile:
     text_field, ledger = _text_field(records, span_field, reading), Ledger(records)
     style, remark = _style(records, text_field, span_field)
+    verdicts, labelled = Verdicts(records, reading.reviewed), []
     tokens: list[str] = []
     entities: list[tuple[int, int]] = []
     labels: list[str] = []
@@ -97,7 +116,8 @@ def read_spans(records: Records, span_field: str, reading: Reading) -> CorpusFil
     offsets = array("q", [0])
     for index, record in enumerate(records.iterate()):
         note, entries = partial(ledger.note, index=index), entries_of(record.get(span_field))
-        if ledger.passes_over(record, index, labelled=bool(entries)):
+        if why := BINARY if is_binary(record) else verdicts.against(record, index, bool(entries)):
+            note(f"{why}; skipped")
             continue
         if not (sentence := sentence_of(record, text_field)):
             note("no text; skipped")
@@ -114,6 +134,7 @@ def read_spans(records: Records, span_field: str, reading: Reading) -> CorpusFil
         tokens += tokens_at(*sentence)
         offsets.append(len(tokens))
         ledger.kept.append(index)
+        labelled.append(bool(entries))
     ledger.check_not_empty()
     split = _split(tokens, np.array(offsets), entities, ledger.respelled(labels, owners), records)
     check_lengths(split.offsets, lambda u: records.where(ledger.kept[split.sentence_of_token[u]]))
@@ -124,7 +145,8 @@ def read_spans(records: Records, span_field: str, reading: Reading) -> CorpusFil
         new = style.rewritten(sentence, entries_of(old), change)
         return {span_field: _cell(old, new) if isinstance(old, str) else new}
 
-    return ledger.corpus_file(split, relabel, [f"{remark} in {span_field}"])
+    doubts = [] if reading.reviewed else list(verdicts.doubts(ledger.kept, labelled))
+    return ledger.corpus_file(split, relabel, [f"{remark} in {span_field}"], repairs=doubts)
 
 
 def _text_field(records: Records, span_field: str, reading: Reading) -> str:
@@ -139,18 +161,21 @@ def _text_field(records: Records, span_field: str, reading: Reading) -> str:
     return found[0]
 
 
-def _style(records: Records, text_field: str, span_field: str) -> tuple[Offsets, str]:
+def _style(records: Records, text_field: str, span_field: str) -> tuple[Offsets | Mentions, str]:
     """How the file gives its spans."""
     rows = [(row, entries_of(row.get(span_field))) for row in records.sample]
+    named = [entries[0] for _, entries in rows if _are_mentions(entries)]
     rows = [(row, entries) for row, entries in rows if _are_spans(entries)]
-    usual = {"start": 0, "end": 0, "text": "", "labels": [""]} if "task" in records.fields else {}
+    if named and not rows:
+        return Mentions(named[0]), "entities found by their words,"
+    usual = {"start": 0, "end": 0, "text": "", "labels": [""]} if "_task" in records.fields else {}
     style = Offsets(rows[0][1][0] if rows else usual)
     if any(isinstance(text, list) for text in records.values(text_field)):
         ends = [_ends(entry) for _, entries in rows for entry in entries]
         inclusive = text_field == "tokenized_text" or any(a == b for a, b in filter(None, ends))
         remark = f"token spans, their ends {'included' if inclusive else 'excluded'},"
         return Offsets(style.model, past_end=int(not inclusive)), remark
-    examples = []
+    examples: list[tuple[list[Span], str, Bounds]] = []
     for row, entries in rows:
         text = row.get(text_field)
         doubtful = isinstance(text, str) and ("\n" in text or not text.isascii())

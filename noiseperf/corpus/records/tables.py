@@ -5,17 +5,16 @@ from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 
-from noiseperf.corpus.columns.finding import (
-    tag_columns,
-)
+from noiseperf.corpus.columns.finding import holds_texts, tag_columns
 from noiseperf.corpus.corpus_file import LABEL_NAMES, TAG_NAMES, TEXT_NAMES, TOKEN_NAMES, Reading
+from noiseperf.corpus.label_sense import NoLabels
 from noiseperf.corpus.records.records import SAMPLED_RECORDS, Patches, Record, Records
 from noiseperf.corpus.tags import is_tag
-from noiseperf.errors import InputError
 from noiseperf.io.table_writing import SEPARATOR_OF, table_bytes
 from noiseperf.io.tables import Table, column_key, parse_table, plain_cell
 
 KNOWN_NAMES = {*TEXT_NAMES, *LABEL_NAMES, *TOKEN_NAMES, *TAG_NAMES, "answer", "question"}
+MOST_TITLES = 5  # rows that are as wide as the header below them
 
 Cells = dict[int, dict[int, str]]  # by line and by column of the file: the new text
 
@@ -30,8 +29,8 @@ def table_records(
     if table.title_lines and not _looks_titled(table):
         table = parse_table(content, path)  # a text or token such as "label" is no header
     if len(table.header) < 2:
-        raise InputError(
-            f"{table.path}, line {table.header_line}: found one column; "
+        raise NoLabels(
+            f"{table.path}, line {table.header_line}: found one column, {table.header[0][:60]!r}; "
             "expected a token and a tag, or a text and a label, on each line"
         )
     if headed := _has_header(table, flagged):
@@ -83,9 +82,9 @@ def table_records(
 def _looks_titled(table: Table) -> bool:
     """Whether the rows above the header are narrower than it."""
     above = (cells for line, cells in table.raw if line < table.header_line)
-    return all(sum(map(bool, cells)) < len(table.header) for cells in above) or (
-        len(KNOWN_NAMES.intersection(map(column_key, table.header))) > 1
-    )
+    full = sum(sum(map(bool, cells)) >= len(table.header) for cells in above)
+    named = len(KNOWN_NAMES.intersection(map(column_key, table.header))) > 1
+    return not full or (named and full <= MOST_TITLES)
 
 
 def _has_header(table: Table, flagged: list[str]) -> bool:
@@ -94,6 +93,12 @@ def _has_header(table: Table, flagged: list[str]) -> bool:
     sample = table.rows[:SAMPLED_RECORDS]
     if any(is_tag(table.header[index]) for index in tag_columns(sample)):
         return False
+    numbers = [name for name in table.header if name]
+    if numbers == [str(number) for number in range(len(numbers))]:  # as pandas writes no names
+        return True
+    columns = zip(table.header, *sample, strict=True)
+    if any(column_key(name) in TEXT_NAMES and holds_texts(cells) for name, *cells in columns):
+        return True
     if any(cell and cell == row[i] for row in sample for i, cell in enumerate(table.header)):
         return bool(keys & KNOWN_NAMES) and len(keys & KNOWN_NAMES) + ("" in keys) > 1
     if keys & {*KNOWN_NAMES, *map(column_key, flagged)}:

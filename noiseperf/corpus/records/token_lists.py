@@ -20,7 +20,9 @@ from noiseperf.corpus.corpus_file import (
     named_label,
     numbered_label,
 )
+from noiseperf.corpus.label_sense import marks_no_label
 from noiseperf.corpus.records.records import Ledger, Record, Records, cell_text, label_like
+from noiseperf.corpus.records.verdicts import Verdicts
 from noiseperf.corpus.tags import decode, is_tag
 from noiseperf.errors import InputError
 
@@ -97,7 +99,7 @@ def _holds_tags(records: Records, name: str) -> bool:
 
 
 def _items(value: Any, name: str, place: str) -> list[Any]:
-    items = as_list(value)
+    items = [] if isinstance(value, float) and value != value else as_list(value)
     if items is None and isinstance(value, str) and not value.startswith(("['", '["')):
         items = value.split()
     if items is None and value is not None:
@@ -107,7 +109,23 @@ def _items(value: Any, name: str, place: str) -> list[Any]:
     return items or []
 
 
-def _with_items(cell: str, new: dict[int, str]) -> str:
+def _sentence(
+    record: Record, fields: tuple[str, str], names: list[str] | None, place: str
+) -> tuple[list[Any], list[str]]:
+    words, values = (_items(record.get(name), name, place) for name in fields)
+    if values and len(words) != len(values):
+        raise InputError(
+            f"{place}: {len(words)} tokens but {len(values)} tags; give each token one tag"
+        )
+    tags = list(map(cell_text, values))
+    return words, [named_label(tag, names, place) for tag in tags] if names else tags
+
+
+def _is_blank(tag: str) -> bool:
+    return tag in ("-1", "-100") or marks_no_label(tag)
+
+
+def with_items(cell: str, new: dict[int, str]) -> str:
     """A list saved in a cell, with some items replaced and its quotes and spaces kept."""
     listed, places = as_list(cell) is not None, count()
 
@@ -124,25 +142,29 @@ def _with_items(cell: str, new: dict[int, str]) -> str:
 def read_token_lists(records: Records, fields: tuple[str, str], reading: Reading) -> CorpusFile:
     tag_field = fields[1]
     names, ledger = reading.names or records.class_names.get(tag_field), Ledger(records)
+    verdicts = Verdicts(records, reading.reviewed)
     tokens: list[str] = []
     tags: list[str] = []
     offsets = [0]
     for index, record in enumerate(records.iterate()):
         place = records.where(index)
-        words, values = (_items(record.get(name), name, place) for name in fields)
-        if len(words) != len(values):
-            raise InputError(
-                f"{place}: {len(words)} tokens but {len(values)} tags; give each token one tag"
-            )
-        if not words:
-            ledger.note("no tokens; skipped", index)
+        try:
+            words, found = _sentence(record, fields, names, place)
+        except InputError as error:
+            ledger.fault(error, index)
+            continue
+        if not words or all(map(_is_blank, found)):
+            ledger.note(f"no {'tags' if words else 'tokens'}; skipped", index)
+            continue
+        if why := verdicts.against(record, index, not {*found} <= {"O", "0"}):
+            ledger.note(f"{why}; skipped", index)
             continue
         ledger.kept.append(index)
         words = [word if isinstance(word, str) else cell_text(word) for word in words]
         if not all(words):
             ledger.note("an empty token; read as a space", index)
         tokens += [sys.intern(word or " ") for word in words]
-        tags += [sys.intern(named_label(cell_text(value), names, place)) for value in values]
+        tags += map(sys.intern, found)
         offsets.append(len(tokens))
     ledger.check_not_empty()
 
@@ -164,14 +186,14 @@ def read_token_lists(records: Records, fields: tuple[str, str], reading: Reading
         cell = record[tag_field]
         values = _items(cell, tag_field, "")
         old = [named_label(cell_text(value), names, "") for value in values]
-        numbered = names if old != list(map(cell_text, values)) else None
+        numbered = names if any(cell_text(value).isdecimal() for value in values) else None
         new = {
             at: str(numbered_label(after, numbered)) if numbered else after
             for at, (before, after) in enumerate(zip(old, spelling.retag(old, change), strict=True))
             if before != after
         }
         if isinstance(cell, str):
-            return {tag_field: _with_items(cell, new)}
+            return {tag_field: with_items(cell, new)}
         return {tag_field: [label_like(x, new[i]) if i in new else x for i, x in enumerate(values)]}
 
     remarks = [f"tags in {tag_field}"] + ["strict"] * reading.strict

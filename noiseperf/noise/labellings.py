@@ -1,0 +1,102 @@
+"""The two labellings that `score` compares: of two sources, of one file, or bare lists."""
+
+import os
+import warnings
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from noiseperf.corpus.columns.finding import rival_columns
+from noiseperf.corpus.corpus_file import BINARY, CorpusFile, Reading, announce
+from noiseperf.corpus.raw_file import RawFile, other_encoding
+from noiseperf.corpus.reading import aligned, parse
+from noiseperf.corpus.records.objects import is_sequence, plain_value
+from noiseperf.corpus.splits import Split, TaggedSplit
+from noiseperf.corpus.tags import is_tag
+from noiseperf.errors import InputError, NoiseperfWarning
+from noiseperf.io.tables import read_bytes
+
+
+def read_labellings(
+    gold: Any, predicted: Any, predicted_column: str | int | None, reading: Reading
+) -> tuple[Split, Split]:
+    if predicted is None:
+        predicted = gold
+        if predicted_column is None:
+            column, predicted_column = _conlleval_columns(gold, reading)
+            reading = replace(reading, label_column=column)
+    elif predicted_column is None and _is_path(gold) and str(gold) == str(predicted):
+        message = f"{gold} is compared with itself; for two of its columns, see --predicted-column"
+        warnings.warn(message, NoiseperfWarning, stacklevel=5)
+    other = reading if predicted_column is None else replace(reading, label_column=predicted_column)
+    gold, predicted = (plain_value(x) if _is_list(x) else x for x in (gold, predicted))
+    if _is_bare(gold) and not _is_bare(predicted):
+        second = announce(parse(predicted, other, "predicted"))
+        first = _labelled(gold, second.split, reading, "gold")
+    else:
+        first = _labelled(gold, None, reading, "gold")
+        other = replace(other, expected_scheme=first.scheme)
+        second = _labelled(predicted, first.split, other, "predicted")
+    first, second = aligned(first, second)
+    return first.split, second.split
+
+
+def _conlleval_columns(source: Any, reading: Reading) -> tuple[str | int, str]:
+    """Its last two columns of tags are the true ones and the predicted ones."""
+    found = []
+    if _is_path(source) and not (stored := read_bytes(source)).startswith(BINARY):
+        found = rival_columns(
+            RawFile(Path(source), stored, other_encoding(reading.encoding)).first_lines
+        )
+    if len(found) < 2 or str(reading.label_column) == found[-1]:
+        raise InputError(
+            "one source was given, without two columns of tags as conlleval takes; give a second "
+            "with the predictions, or name theirs with --predicted-column"
+        )
+    return reading.label_column or found[-2], found[-1]
+
+
+def _is_path(source: Any) -> bool:
+    return isinstance(source, str | os.PathLike)
+
+
+def _is_list(source: Any) -> bool:
+    """A list, array or Series. A tuple may be texts and labels, as in fit(X, y)."""
+    table = hasattr(source, "columns") or hasattr(source, "features")
+    return is_sequence(source) and not table and not isinstance(source, tuple)
+
+
+def _is_bare(source: Any) -> bool:
+    """Labels with no text, as scikit-learn's and seqeval's metrics take them."""
+    if not isinstance(source, list) or not source:
+        return False
+    if not any(isinstance(item, list | dict) for item in source):
+        return True
+    if not all(isinstance(item, list) for item in source):
+        return False
+    firsts = [item[0] for item in source if item]  # of (text, label) pairs, these are the texts
+    tags = sum(isinstance(x, int) or (isinstance(x, str) and is_tag(x)) for x in firsts)
+    texts = all(len(item) == 2 for item in source) and 2 * tags <= len(firsts)
+    return not texts and not any(isinstance(first, list | dict) for first in firsts)
+
+
+def _labelled(source: Any, text: Split | None, reading: Reading, name: str) -> CorpusFile:
+    """Bare labels take the other labelling's text, or else numbers in place of one."""
+    if not _is_bare(source):
+        return announce(parse(source, reading, name))
+    if text is not None and len(text) != len(source):
+        raise InputError(f"{name} has {len(source):,} items but the other has {len(text):,}")
+    tagged = isinstance(source[0], list)
+    if text is not None and tagged != isinstance(text, TaggedSplit):
+        wanted = "one label for each text" if tagged else "a list of tags for each sentence"
+        raise InputError(f"{name} starts with {str(source[0])[:40]}; give {wanted}")
+    columns: dict[str, Any] = {"label": source}
+    if isinstance(text, TaggedSplit):
+        columns["tokens"] = text.sentences()
+    elif tagged:
+        columns["tokens"] = [[f"token {at + 1}" for at in range(len(tags))] for tags in source]
+    else:
+        columns["text"] = text.texts if text else [f"item {at + 1}" for at in range(len(source))]
+        columns |= {"choices": text.choices} if text and text.choices else {}
+    own = replace(reading, label_column="label", text_column=None)
+    return announce(parse(columns, own, name))
