@@ -63,7 +63,7 @@ FILES = {
     "conllu": "# sent_id = 1\n1-2\tAnn's" + 8 * "\t_" + "\n1\tAnn" + 7 * "\t_" + "\tA=b|NE=B-PER\n"
     "2\t's" + 8 * "\t_" + "\n",
     "brackets": "#begin document\nAnn (PER*\nLee *)\nran *\n\nRome (LOC)\n#end document\n",
-    "webanno": "#FORMAT=WebAnno TSV 3.3\n#T_SP=a.NamedEntity|identifier|value\n\n#Text=Ann Lee ran\n"
+    "webanno": "#FORMAT=WebAnno TSV 3.3\n#T_SP=a.NamedEntity|identifier|value\n\n"
     "1-1\t0-3\tAnn\t*[1]|*[2]\tPER[1]|X[2]\t\n1-2\t4-7\tLee\t*[1]\tPER[1]\t\n"
     "1-3\t8-11\tran\t_\t_\t\n",
     "pubtator": "7|t|Ann ran\n7|a|to Rome\n7\t0\t3\tAnn\tPER\tQ1\n7\tCID\tQ1\tQ2\n\n8|t|Go\n",
