@@ -4,8 +4,9 @@ Each `plot_*` takes the rows of one noise and level, and an Axes. Lines are mean
 """
 
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from itertools import cycle
+from typing import Any
 
 import pandas as pd
 from matplotlib import colormaps
@@ -13,35 +14,65 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure, SubFigure
 from matplotlib.ticker import MaxNLocator
 
+from noiseperf.formulas.plots import curve_grid, label_edges
+from noiseperf.io.figures import BLUE, INK, Plot, shared_legend, wrapped
 from noiseperf.models.method_names import parse_method
 
-INK, BLUE, RED = "#222222", "#0072B2", "#D55E00"
+RED = "#D55E00"
 PALETTE = (INK, BLUE, RED, "#009E73", "#CC79A7", "#E69F00", "#56B4E9", *colormaps["Set2"](range(8)))
 ABLATIONS = {"use_loss": "no loss\nguideline", "use_forgetting": "no forgetting\nguideline"}
+MARKERS = "os^vDPX<>"  # for print in grey
 COLUMNS = 3
+MOST_IN_DETAIL = 3  # noises and levels
 
 Panel = Callable[[pd.DataFrame, Axes], Axes]
 
 
 def plot_diagnostics(conditions: Mapping[str, pd.DataFrame]) -> Figure:
-    """For each titled table, the panels that it has the data for."""
+    """For each titled table, the panels that it has the data for; with many, the scores."""
+    if len(conditions) > MOST_IN_DETAIL:
+        return _scores_only(conditions)
     panels = [_panels(epochs) for epochs in conditions.values()]
     rows = [math.ceil(len(each) / COLUMNS) for each in panels]
-    figure = Figure(figsize=(12, 3 * sum(rows) + 0.4 * len(rows)), layout="constrained")
+    figure = Plot(figsize=(12, 3 * sum(rows) + 0.4 * len(rows)), layout="constrained")
     parts = figure.subfigures(len(rows), squeeze=False, height_ratios=rows)[:, 0]
     for part, (title, epochs), drawn in zip(parts, conditions.items(), panels, strict=True):
         _draw(part, title, epochs, drawn)
     return figure
 
 
+def _scores_only(conditions: Mapping[str, pd.DataFrame]) -> Figure:
+    figure, axes = curve_grid(len(conditions))
+    for (title, epochs), ax in zip(conditions.items(), axes, strict=True):
+        plot_scores(epochs, ax).set_title(wrapped(title, 26), parse_math=False, fontsize=11)
+        ax.spines[["top", "right"]].set_visible(False)
+    label_edges(axes)
+    shared_legend(figure, axes)
+    return figure
+
+
+def separate_panels(epochs: pd.DataFrame, metric: str) -> dict[str, Figure]:
+    """A figure for each panel, by title, so that a page can flow them."""
+    figures: dict[str, Figure] = {}
+    for panel in _panels(epochs):
+        figure = Plot(figsize=(3.35, 3.1), layout="constrained")
+        ax = panel(epochs, figure.add_subplot())
+        ax.set_ylabel(ax.get_ylabel().replace("F1", metric))
+        ax.title.set_fontsize(11)
+        ax.spines[["top", "right"]].set_visible(False)
+        if not ax.get_legend():
+            shared_legend(figure, [ax], "lower")
+        figures[ax.get_title()] = figure
+    return figures
+
+
 def _draw(part: SubFigure, title: str, epochs: pd.DataFrame, panels: list[Panel]) -> None:
-    part.suptitle(f"Under {title}", parse_math=False)
+    part.suptitle(wrapped(f"Under {title}", 100), parse_math=False)
     for number, panel in enumerate(panels, 1):
         shape = math.ceil(len(panels) / COLUMNS), min(COLUMNS, len(panels))
         ax = panel(epochs, part.add_subplot(*shape, number))
         ax.spines[["top", "right"]].set_visible(False)
-    handles, labels = part.axes[0].get_legend_handles_labels()
-    part.legend(handles, labels, loc="outside right upper", frameon=False)
+    shared_legend(part, part.axes[:1], "lower")
 
 
 def _panels(epochs: pd.DataFrame) -> list[Panel]:
@@ -51,7 +82,7 @@ def _panels(epochs: pd.DataFrame) -> list[Panel]:
         plot_learning: "learned" in known,
         plot_memorising: "memorised" in known,
         plot_sigma: "sigma_wrong" in known,
-        plot_confidence: True,
+        plot_confidence: "confidence:1" in known,
         plot_sensitivity: len(stgn_variants(epochs, "strength")) > 1,
         plot_ablation: any(0 in stgn_variants(epochs, name).index for name in ABLATIONS),
     }
@@ -59,7 +90,7 @@ def _panels(epochs: pd.DataFrame) -> list[Panel]:
 
 
 def plot_scores(epochs: pd.DataFrame, ax: Axes) -> Axes:
-    return _by_epoch(epochs, ax, "f1", "Test score", "F1")
+    return _by_epoch(epochs, ax, "f1", "Test score", "test F1")
 
 
 def plot_learning(epochs: pd.DataFrame, ax: Axes) -> Axes:
@@ -76,19 +107,20 @@ def plot_sigma(epochs: pd.DataFrame, ax: Axes) -> Axes:
     means = rows[rows["method"] == method].groupby("epoch")[["sigma_wrong", "sigma_right"]].mean()
     ax.plot(means["sigma_wrong"], color=INK, label="wrong labels")
     ax.plot(means["sigma_right"], "--", color=INK, label="right labels")
-    ax.set(title=f"σ in {method}", xlabel="epoch", ylabel="mean σ / σ₀", ylim=(0, 2))
-    ax.xaxis.set_major_locator(MaxNLocator(integer=True))
+    ax.set_title(wrapped(f"σ in {method}", 28), parse_math=False)
+    ax.set(xlabel="epoch", ylabel="mean σ / σ₀", ylim=(0, 2))
+    _whole_ticks(ax)
     ax.legend(frameon=False)
     return ax
 
 
 def plot_confidence(epochs: pd.DataFrame, ax: Axes) -> Axes:
-    for method, colour in _colours(epochs).items():
+    for method, style in _lines(epochs).items():
         means = epochs[epochs["method"] == method].filter(like="confidence:").mean()
-        ax.plot(range(1, len(means) + 1), means, "o-", color=colour, ms=3, label=method)
+        ax.plot(range(1, len(means) + 1), means, **style)
     ax.set(title="Sorted confidence, last epoch", xlabel="rank of the class", ylim=(0, 1))
     ax.set_ylabel("mean probability on test")
-    ax.xaxis.set_major_locator(MaxNLocator(integer=True))
+    _whole_ticks(ax)
     return ax
 
 
@@ -134,18 +166,30 @@ def _both_scores(ax: Axes, scores: pd.DataFrame, line: str) -> None:
 
 
 def _by_epoch(epochs: pd.DataFrame, ax: Axes, column: str, title: str, unit: str) -> Axes:
-    for method, colour in _colours(epochs).items():
+    for method, style in _lines(epochs).items():
         means = epochs[epochs["method"] == method].groupby("epoch")[column].mean()
-        ax.plot(means, ".-", color=colour, ms=3, label=method)
+        ax.plot(means, markevery=math.ceil(len(means) / 20), **style)
     ax.set(title=title, xlabel="epoch", ylabel=unit)
-    ax.xaxis.set_major_locator(MaxNLocator(integer=True))
+    _whole_ticks(ax)
     return ax
 
 
-def _colours(epochs: pd.DataFrame) -> dict[str, object]:
+def _whole_ticks(ax: Axes) -> None:
+    """As many as the axis has room for."""
+    ax.xaxis.set_major_locator(MaxNLocator("auto", integer=True, min_n_ticks=1))
+
+
+def method_styles(methods: Iterable[str]) -> dict[str, dict[str, Any]]:
+    return {
+        method: {"color": colour, "marker": marker, "ms": 3.5, "lw": 1.2, "label": method}
+        for method, colour, marker in zip(methods, cycle(PALETTE), cycle(MARKERS), strict=False)
+    }
+
+
+def _lines(epochs: pd.DataFrame) -> dict[str, dict[str, Any]]:
     """The methods that get a line: all but the variants of stgn, which have panels of their own."""
     methods = list(epochs["method"].unique())
     variants = tuple(f"stgn:{name}=" for name in ("strength", *ABLATIONS))
     if "stgn" in methods:
         methods = [m for m in methods if not m.startswith(variants) or m.count(":") > 1]
-    return dict(zip(methods, cycle(PALETTE)))
+    return method_styles(methods)

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 import pandas as pd
 
 from noiseperf.comparison.findings import CONFIDENCE, MethodResult
+from noiseperf.comparison.table import latex_table
 from noiseperf.comparison.wording import condition_name, readable, verdict
 
 if TYPE_CHECKING:
@@ -90,6 +91,10 @@ class Comparison:
 
     def to_frame(self) -> pd.DataFrame:
         return pd.DataFrame(map(asdict, self.methods))
+
+    def to_latex(self) -> str:
+        """The table of methods by noise, with its caption. It needs the booktabs package."""
+        return latex_table(self.conditions, self.corpus)
 
     def plot(self) -> "Figure":
         """The diagnostics, for each noise and level."""

@@ -37,6 +37,7 @@ class Panel:
 
 def panels_of(fits: "Fits") -> list[Panel]:
     """One for each fit, and for each curve that got no formula."""
+    curves: list[tuple[Origin, Points, Fit | None]]
     curves = [(fit.origin, fit.points, fit) for fit in fits]
     curves += [(origin, points, None) for origin, points in fits.unfitted]
     names = titles([origin for origin, _, _ in curves])

@@ -38,9 +38,8 @@ def _describe(fit: "Fit", title: str) -> str:
     if fit.search:
         lines.append("    size  train MSE  CV MSE  test MSE  formula")
         lines += [
-            "    {size:4}  {train_mse:9.2f}  {cv_mse:6.2f}  {test_mse:8.2f}  {formula}".format(
-                **row | {"formula": rounded(row["formula"], fit.reach)}
-            )
+            f"    {row['size']:4}  {row['train_mse']:9.2f}  {row['cv_mse']:6.2f}  "
+            f"{row['test_mse']:8.2f}  {rounded(row['formula'], fit.reach)}"
             for row in fit.search.front
         ]
     elif len(fit.points) > len(fit.constants):

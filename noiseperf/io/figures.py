@@ -12,7 +12,7 @@ from unicodedata import east_asian_width
 
 from matplotlib import font_manager, rc_context
 from matplotlib.axes import Axes
-from matplotlib.figure import Figure
+from matplotlib.figure import Figure, SubFigure
 from matplotlib.ft2font import FT2Font
 from matplotlib.text import Text
 
@@ -37,7 +37,7 @@ def lettering(figure: Figure, picture_format: str) -> Iterator[None]:
 
     Other formats draw it with whichever installed fonts have its characters.
     """
-    borrowed, lacking = False, set()
+    borrowed, lacking = False, set[str]()
     for text in figure.findobj(Text):
         if not text.get_text().isascii():
             families, missing = _fonts_for(text.get_text())
@@ -103,18 +103,23 @@ def wrapped(name: str, width: int) -> str:
     return "\n".join(line.strip() for line in lines)
 
 
-def shared_legend(figure: Figure, axes: Iterable[Axes]) -> None:
-    """Above the panels, with each label once."""
-    entries = {
-        label: handle
-        for ax in axes
-        for handle, label in zip(*ax.get_legend_handles_labels(), strict=True)
-    }
+def shared_legend(figure: Figure | SubFigure, axes: Iterable[Axes], side: str = "upper") -> None:
+    """Outside the panels, with each line's label once."""
+    artists = [artist for ax in axes for artist in (*ax.lines, *ax.collections)]
+    # Matplotlib's own listing would leave out a user's name that starts with an underscore.
+    entries = {str(each.get_label()): each for each in artists}
+    entries = {label: each for label, each in entries.items() if not label.startswith("_child")}
     labels = [wrapped(label, 30) for label in entries]
-    inches = 0.6 + 0.08 * min(30, max(map(len, labels), default=0))
-    columns = max(1, int(figure.get_figwidth() / inches + 0.1))
+    inches = 0.6 + 0.085 * min(30, max(map(len, labels), default=0))
+    place: Any = f"outside {side} center"
     legend = figure.legend(
-        entries.values(), labels, loc="outside upper center", ncols=columns, frameon=False
+        entries.values(),
+        [f" {label}" for label in labels],
+        loc=place,
+        ncols=max(1, int(figure.bbox.width / figure.dpi / inches)),
+        frameon=False,
+        handletextpad=0.2,
+        columnspacing=1,
     )
     for text in legend.get_texts():
         text.set_parse_math(False)

@@ -67,7 +67,7 @@ def matrix_block(
     wrong = np.where(np.eye(len(labels), dtype=bool), 0, np.nan_to_num(shares))
     largest = np.argsort(-wrong, axis=None, kind="stable")[:SHOWN_CONFUSIONS]
     confusions = [
-        (labels[true], labels[given], f"{wrong[true, given]:.2g}")
+        (labels[true], labels[given], f"{wrong[true, given]:#.2g}")
         for true, given in zip(*np.unravel_index(largest, wrong.shape), strict=True)
         if wrong[true, given]
     ]

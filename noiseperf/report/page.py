@@ -28,7 +28,10 @@ NOT_REPRODUCED = ("jobs", "scheduler", "progress", "force")
 
 @dataclass
 class Page:
-    """`next_step` is a sentence, and `command` does what it says."""
+    """`next_step` is a sentence, and `command` does what it says.
+
+    Where that is the run's own command with other options, give those as `rerun_with` instead.
+    """
 
     title: str
     finding: str
@@ -37,6 +40,7 @@ class Page:
     sureness: str = ""
     next_step: str = ""
     command: str = ""
+    rerun_with: Mapping[str, Any] = field(default_factory=dict)
 
     def heading(self, text: str) -> None:
         self.blocks.append(("heading", text))
@@ -83,6 +87,8 @@ class Page:
         """The closing section. `source` and `options` are the arguments as the user gave them."""
         self.heading("How to reproduce this")
         self.code(shell_command(command, source, options))
+        if self.rerun_with:
+            self.command = shell_command(command, source, {**options, **self.rerun_with})
         given = {"corpus": source} | options
         if objects := [
             name.upper()

@@ -64,7 +64,7 @@ def loss_finding(losses: list[Loss]) -> str:
         return f"No level tried, up to {top:.3g}, costs {DROP} points of F1.\n{_start(losses)}"
     said = [f"The model first loses {DROP} points of F1 {_where(lost, lost[0])}."]
     if spared := [loss for loss in curves if not loss.first]:
-        said.append(f"It never loses that much under {_named(spared)}.")
+        said.append(f"No level tried costs that much under {_named(spared)}.")
     elif lost[-1].between != lost[0].between:
         said.append(f"At the latest, that happens {_where(lost, lost[-1])}.")
     return "\n".join([said[0], " ".join([*said[1:], _start(losses)])])
@@ -72,7 +72,8 @@ def loss_finding(losses: list[Loss]) -> str:
 
 def _where(lost: list[Loss], one: Loss) -> str:
     alike = [loss for loss in lost if loss.between == one.between]
-    return "between levels {:.3g} and {:.3g}, under {}".format(*one.between, _named(alike))
+    low, high = one.between
+    return f"between levels {low:.3g} and {high:.3g}, under {_named(alike)}"
 
 
 def _named(losses: list[Loss]) -> str:

@@ -12,6 +12,7 @@ from matplotlib.figure import Figure
 from noiseperf.errors import NoiseperfWarning
 from noiseperf.formulas.analysis import Analysis
 from noiseperf.formulas.bands import Band
+from noiseperf.formulas.forms import FORMS
 from noiseperf.formulas.plots import Panel, curve_grid, frame_curve, label_edges, panels_of
 from noiseperf.formulas.points import checked_points, titles
 from noiseperf.formulas.printing import protocol_notes
@@ -41,8 +42,12 @@ def study_page(curves: pd.DataFrame, fits: Fits, noises: Sequence[Noise]) -> Pag
         f"{len(curves)} measured trials; {first['recipe']}",
         panels,
     )
-    if fits.unfitted and curves["f1"].any():
-        page.next_step = "A formula needs five levels or more: leave out --levels, or add to them."
+    if any(points.distinct < len(FORMS["universal"].bounds) for _, points in fits.unfitted):
+        page.next_step = "For a formula, measure more levels. This lets each curve pick its own."
+        page.rerun_with = {"levels": None}
+    elif fits and curves["seed"].nunique() == 1:
+        page.next_step = "To see how much is chance, add seeds. Finished trials are reused."
+        page.rerun_with = {"seeds": 3}
     if fits:
         page.lookup(_bands(curves))
     _add_curves(page, panels, fits)
@@ -75,7 +80,7 @@ def forecast_page(result: "Forecast") -> Page:
         loss_finding(losses),
         result.recipe,
         sureness="These scores are simulated from a few trainings, not measured, and are least "
-        "sure where a curve is steep. `noiseperf study` measures them.",
+        "sure where a curve is steep. A study measures them.",
     )
     page.heading("Forecast F1, by level")
     page.table(loss_table(losses))

@@ -56,7 +56,7 @@ def test_500_classes_show_their_largest_confusions(written):
     page.table(pd.DataFrame({"class": range(500)}), rest="classes.csv")
     text = written(page)
     assert len(text) < 30_000
-    assert re.findall(r"<td [^>]*><bdi>([^<]*)", text)[:3] == ["c7", "c300", "0.5"]
+    assert re.findall(r"<td [^>]*><bdi>([^<]*)", text)[:3] == ["c7", "c300", "0.50"]
     assert "the matrix is in matrix.csv" in text
     assert "The first 100 of 500 rows; see classes.csv" in text
 

@@ -1,0 +1,97 @@
+"""The table, figure and page of a comparison over many noises, from made-up trials."""
+
+import io
+import re
+from itertools import pairwise
+
+import pytest
+
+from noiseperf.comparison.findings import epoch_table, summarise
+from noiseperf.comparison.page import comparison_page
+from noiseperf.comparison.plots import separate_panels
+from noiseperf.comparison.result import Comparison
+from noiseperf.comparison.summary import plot_summary
+from noiseperf.comparison.table import escaped, methods_by_noise
+
+SCORES = {"ce": [70, 71, 72], "_my$loss": [75, 76.1, 76.9], "gce": [68, 73, 72]}
+TEN = [f"m{number}" for number in range(10)]
+
+
+def comparison(noises, levels=(0.4,), scores=SCORES, epochs=2):
+    methods, trials = [], []
+    for noise, level in ((noise, level) for noise in noises for level in levels):
+        records = {
+            method: [
+                {"noise": noise, "level": level, "method": method, "seed": seed, "seconds": 1}
+                | {"confidence": [0.7, 0.3], "predicted:PER": 5}
+                | {"epochs": [{"f1": score, "dev_f1": 1}] * epochs}
+                for seed, score in enumerate(its)
+            ]
+            for method, its in scores.items()
+        }
+        methods += [summarise(m, its, records["ce"], "clean dev") for m, its in records.items()]
+        trials += [(method, record) for method, its in records.items() for record in its]
+    table = epoch_table(trials, "clean dev")
+    return Comparison("R&D", "bilstm", "clean dev", methods, table, [], 0, 0, {})
+
+
+def test_the_table_has_a_row_a_noise_and_a_column_a_method():
+    result = comparison(TEN)
+    table = methods_by_noise(result.conditions)
+    assert list(table) == ["noise at 0.4", *SCORES]
+    assert table.to_numpy().tolist() == [
+        [m, "71.0 ± 1.0", "76.0 ± 1.0 ↑", "71.0 ± 2.6"] for m in TEN
+    ]
+    latex = result.to_latex()
+    assert r"noise at 0.4 & ce & \_my\$loss & gce \\" in latex
+    assert r"m9 & 71.0 $\pm$ 1.0 & \textbf{76.0} $\pm$ 1.0 $\uparrow$ & 71.0" in latex
+    assert r"\caption{Trainers on R\&D." in latex
+    assert latex.isascii()
+
+
+def test_latex_runs_none_of_a_users_text():
+    assert escaped("[a] \\input{b}\n\n50% --c^") == (
+        r"{[}a{]} \textbackslash{}input\{b\} 50\% -{}-c\textasciicircum{}"
+    )
+
+
+def test_ten_noises_make_one_figure_of_gains_and_no_tall_picture():
+    result = comparison(TEN)
+    figure = plot_summary(result.conditions)
+    figure.savefig(io.BytesIO(), dpi=20)
+    assert [ax.get_title() for ax in figure.axes] == ["_my$loss", "gce"]
+    dots = [line.get_xdata()[0] for line in figure.axes[0].lines if line.get_marker() == "o"]
+    assert dots == pytest.approx([5] * 10)
+    assert max(figure.get_figheight(), result.plot().get_figheight()) < 9
+
+
+def test_several_levels_make_a_curve_for_each_method():
+    figure = plot_summary(comparison(["uni"], [0.1, 0.2, 0.4]).conditions)
+    assert [line.get_ydata()[0] for line in figure.axes[0].lines] == [71, 76, 71]
+    assert [text.get_text().strip() for text in figure.legends[0].get_texts()] == list(SCORES)
+
+
+@pytest.mark.parametrize(
+    ("rival", "opening", "next_seeds"),
+    [
+        ([75, 76.1, 76.9], "Some method beats plain training (ce) in 4 of 4 cases", None),
+        ([68, 73, 72], "Cannot tell yet", "6"),
+        ([70, 71.1, 71.9], "None helps", None),
+    ],
+)
+def test_the_headline_tells_no_gain_from_too_few_seeds(rival, opening, next_seeds):
+    page = comparison_page(comparison(TEN[:4], scores={"ce": SCORES["ce"], "gce": rival}, epochs=1))
+    page.reproduce("noiseperf compare", "sample", seeds=3)
+    assert page.finding.startswith(opening)
+    assert re.findall(r"--seeds=(\d+)", page.command) == [next_seeds] * bool(next_seeds)
+
+
+@pytest.mark.parametrize("epochs", [1, 400])
+def test_epoch_ticks_are_whole_and_do_not_overprint(epochs):
+    figure = separate_panels(comparison(["uni"], epochs=epochs).epochs, "F1")["Test score"]
+    figure.draw_without_rendering()
+    (ax,), (first, last) = figure.axes, figure.axes[0].get_xlim()
+    ticks = [tick for tick in ax.get_xticklabels() if first <= tick.get_position()[0] <= last]
+    assert {tick.get_text().isdigit() for tick in ticks} == {True}
+    boxes = [tick.get_window_extent() for tick in ticks]
+    assert all(left.x1 + 4 < right.x0 for left, right in pairwise(boxes))
