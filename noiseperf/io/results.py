@@ -24,6 +24,8 @@ JOURNAL_NAME = "journal.jsonl"
 PICTURES = (".png", ".svg", ".pdf")
 TABLE_VERSION = 1
 UNFINISHED = "being written"  # in place of a checksum, so that a killed run can be run again
+FIRST_TABLES = ("curves.csv", "formulas.json", "comparison.csv", "epochs.csv")
+FIRST_FILES = (*FIRST_TABLES, "curves.png", "diagnostics.png", REPORT_FILE)
 
 Ledger = dict[str, list[str]]  # by file: its command and checksum
 
@@ -106,8 +108,8 @@ class Outputs:
 
     def _first_release_ledger(self) -> Ledger:
         """The first release kept none, and its studies and comparisons must still resume."""
-        present = [path for path in self.paths if path.exists()]
-        tables = any(path.name in ("curves.csv", "comparison.csv") for path in present)
+        present = [path for path in self.paths if path.name in FIRST_FILES and path.exists()]
+        tables = any(path.name in FIRST_TABLES for path in present)
         resumed = tables and (self.home / JOURNAL_NAME).exists()
         return {self._name(path): [self.command, UNFINISHED] for path in present if resumed}
 

@@ -62,3 +62,12 @@ def test_a_failed_forced_run_does_not_claim_the_users_file(tmp_path):
         raise OSError
     with pytest.raises(InputError, match="would be lost"):
         write([path])
+
+
+def test_a_first_release_folder_gives_up_only_the_files_of_that_release(tmp_path):
+    for name in ("journal.jsonl", "epochs.csv", "table.tex"):
+        (tmp_path / name).write_text("old")
+    with pytest.raises(InputError, match=r"table\.tex is not from this command"):
+        write([tmp_path / "epochs.csv", tmp_path / "table.tex"], command="compare")
+    write([tmp_path / "epochs.csv"], command="compare")
+    assert (tmp_path / "epochs.csv").read_text() == "ours"
