@@ -26,7 +26,11 @@ class SentenceNetwork(nn.Module):
         self.pooled = pooled
 
     def forward(self, words: Tensor, offsets: Tensor) -> Tensor:
-        states = self.lstm.read(self.dropout(self.words(words)), offsets)
+        if self.training or torch.is_grad_enabled():
+            states = self.lstm.read(self.dropout(self.words(words)), offsets)
+        else:
+            distinct, rows = map(torch.from_numpy, np.unique(words.numpy(), return_inverse=True))
+            states = self.lstm.read_rows(self.words(distinct), rows, offsets)
         if self.pooled:
             states = torch.segment_reduce(states, "max", offsets=offsets.to(states.device))
         return self.head(self.dropout(states))

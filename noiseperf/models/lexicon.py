@@ -2,7 +2,7 @@
 
 from collections import Counter
 from dataclasses import dataclass
-from itertools import chain
+from itertools import chain, repeat
 
 import numpy as np
 import torch
@@ -46,7 +46,9 @@ class Lexicon:
     def encode(self, split: Split) -> tuple[Indices, Indices]:
         """The rows of a split's words, and where each sequence starts and ends."""
         words, offsets = words_of(split)
-        return np.array([self.rows.get(word, PADDING) for word in words]), offsets
+        return np.fromiter(
+            map(self.rows.get, words, repeat(PADDING)), np.int64, len(words)
+        ), offsets
 
 
 def words_of(split: Split) -> tuple[list[str], Indices]:

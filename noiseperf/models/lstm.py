@@ -25,10 +25,24 @@ class BiLSTM(nn.LSTM):
 
         `offsets` is int64, on the CPU, and runs from 0 to the number of tokens.
         """
-        compiled = KERNEL and inputs.is_cpu and inputs.dtype == torch.float32
-        if compiled and self.hidden_size % 16 == 0:
+        if self._is_compiled_for(inputs):
             return _CompiledLSTM.apply(inputs, offsets.contiguous(), *self._flat_weights)
         return self.read_packed(inputs, offsets)
+
+    @torch.no_grad()
+    def read_rows(self, table: Tensor, rows: Tensor, offsets: Tensor) -> Tensor:
+        """`read(table[rows], offsets)` with no gradient. The largest product is made once a row."""
+        if not self._is_compiled_for(table):
+            return self.read_packed(table[rows], offsets)
+        halves = []
+        for reverse, (input_weights, weights, input_bias, bias) in enumerate(self.all_weights):
+            gates = torch.addmm(input_bias + bias, table, input_weights.T).index_select(0, rows)
+            halves.append(_recur(gates, weights, offsets.contiguous(), reverse)[1])
+        return torch.cat(halves, dim=1)
+
+    def _is_compiled_for(self, inputs: Tensor) -> bool:
+        fits = inputs.is_cpu and inputs.dtype == torch.float32 and self.hidden_size % 16 == 0
+        return bool(KERNEL) and fits
 
     def read_packed(self, inputs: Tensor, offsets: Tensor) -> Tensor:
         positions = torch.arange(len(inputs)).split(offsets.diff().tolist())
@@ -43,17 +57,22 @@ def _run(step: Any, tensors: list[Tensor], offsets: Tensor, units: int, reverse:
     step(*addresses, len(offsets) - 1, units, reverse)
 
 
+def _recur(gates: Tensor, weights: Tensor, offsets: Tensor, reverse: int) -> Tensor:
+    """One direction's cells, hidden states and previous hidden states."""
+    units = weights.shape[1]
+    states = gates.new_empty(3, len(gates), units)
+    _run(KERNEL.forward, [gates, *states, weights.T.contiguous()], offsets, units, reverse)
+    return states
+
+
 class _CompiledLSTM(torch.autograd.Function):
     @staticmethod
     def forward(ctx: Any, inputs: Tensor, offsets: Tensor, *parameters: Tensor) -> Tensor:
         outputs, saved = [], []
         for reverse in (0, 1):
             input_weights, weights, input_bias, bias = parameters[4 * reverse : 4 * reverse + 4]
-            units = weights.shape[1]
             gates = torch.addmm(input_bias + bias, inputs, input_weights.T)
-            cells, hidden, previous = inputs.new_empty(3, len(inputs), units)
-            tensors = [gates, cells, hidden, previous, weights.T.contiguous()]
-            _run(KERNEL.forward, tensors, offsets, units, reverse)
+            cells, hidden, previous = _recur(gates, weights, offsets, reverse)
             outputs.append(hidden)
             saved += [gates, cells, previous, input_weights, weights]
         ctx.save_for_backward(inputs, offsets, *saved)

@@ -29,6 +29,7 @@ from noiseperf.models.window import WindowModel
 from noiseperf.models.word_shapes import shapes_of
 
 WEIGHTS, VECTORS, WORDS = "model.safetensors", "vectors.safetensors", "words.json"
+BATCH_FACTOR = 4  # the larger a batch, the more of its words are repeats
 FILE_WORDS_KEPT = 400_000  # of a vector file, which lists the commonest first; all of GloVe 6B
 
 
@@ -59,7 +60,7 @@ class PortableLSTM:
         architecture = replace(self.architecture, lexicon=lexicon)
         with self._turn:  # the network reads one lexicon at a time
             self.network.words.read(lexicon)
-            model = Model(self.network, architecture, architecture.recipe.batch_size)
+            model = Model(self.network, architecture, architecture.recipe.batch_size * BATCH_FACTOR)
             return model.predict(split).split
 
     def _lexicon_of(self, words: list[str]) -> Lexicon:

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from noiseperf.corpus.capitals import Capitals
 from noiseperf.corpus.splits import Indices
 
+SHAPES = 12
 Casing = dict[str, list[int]]  # by a word in lower case: its mentions so, and with a capital
 
 
@@ -43,4 +44,5 @@ def shapes_of(words: list[str], casing: Casing) -> NDArray[np.float32]:
             as_title / (as_lower + as_title + 1),
         ]
 
-    return np.array([features(word) for word in words], dtype=np.float32)
+    values = chain.from_iterable(map(features, words))
+    return np.fromiter(values, np.float32).reshape(len(words), SHAPES)

@@ -26,3 +26,11 @@ def test_outputs_and_gradients_equal_torchs_lstm_on_each_sentence(monkeypatch, s
         for outputs in (ours, reference)
     ]
     torch.testing.assert_close(*gradients, atol=1e-4 * scale, rtol=1e-3)
+
+
+def test_rows_of_a_table_are_read_as_their_vectors_would_be():
+    torch.manual_seed(0)
+    layer, table, rows = lstm.BiLSTM(5, 16), torch.randn(4, 5), torch.randint(4, (11,))
+    offsets = torch.tensor([0, 1, 4, 11])
+    expected = layer.read_packed(table[rows], offsets)
+    torch.testing.assert_close(layer.read_rows(table, rows, offsets), expected)
