@@ -5,7 +5,7 @@ import click
 from noiseperf.cli.corpus_options import corpus_options
 from noiseperf.cli.options import force_option, json_option, training_options
 from noiseperf.cli.output import show
-from noiseperf.models.method_names import METHODS
+from noiseperf.models.builtin_methods import METHODS
 
 
 @click.command("train")
@@ -20,7 +20,7 @@ from noiseperf.models.method_names import METHODS
 @click.option(
     "--noise-rate",
     metavar="R|auto",
-    help="For STGN: the share of wrong tokens or texts. [default: auto]",
+    help="For STGN or your loss: the share of wrong tokens or texts. [default: auto]",
 )
 @click.option("--matrix", metavar="FILE|auto", help="For forward. [default: auto]")
 @click.option(

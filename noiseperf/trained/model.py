@@ -3,21 +3,21 @@
 import os
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
-from itertools import chain, pairwise
+from itertools import chain, pairwise, repeat
 from pathlib import Path
 from typing import Any, TypeVar
 
 import numpy as np
 
 from noiseperf.corpus.corpus_file import listing
-from noiseperf.corpus.offsets import Bounds, tokens_at
-from noiseperf.corpus.splits import Split, TaggedSplit, TextSplit, concatenate
+from noiseperf.corpus.offsets import Bounds
+from noiseperf.corpus.splits import Indices, Split, TaggedSplit, TextSplit, concatenate
 from noiseperf.corpus.tags import MAX_SENTENCE_TOKENS, encode
 from noiseperf.errors import InputError
 from noiseperf.io.files import PathLike
 from noiseperf.models.portable import Portable, portable_class
 from noiseperf.trained.folder import open_folder, write_folder
-from noiseperf.trained.tokens import cut, spans_of
+from noiseperf.trained.tokens import cut, spans_of, tokens_of
 
 TOKENS_AT_ONCE = 100_000
 CHARACTERS_A_TOKEN = 4
@@ -64,7 +64,7 @@ class TrainedModel:
 
     def tokenize(self, text: str) -> list[str]:
         """The tokens that a tagger gives tags to, cut as its training text was."""
-        return tokens_at(text, self.bounds(text))
+        return tokens_of(text, self.joiners)
 
     def bounds(self, text: str) -> Bounds:
         return cut(text, self.joiners)
@@ -93,6 +93,13 @@ class TrainedModel:
         parts = [self._labelled([item for item, _ in chunk]) for chunk in chunks]
         return concatenate(parts)
 
+    def tag(self, tokens: list[str], offsets: Indices) -> TaggedSplit:
+        """Sentences that lie end to end, all at once."""
+        blank = np.zeros(len(tokens), np.int64)
+        tagged = self.network.label(TaggedSplit(self.labels, tokens, offsets, blank, blank > 0))
+        assert isinstance(tagged, TaggedSplit)
+        return tagged
+
     def _labels(self, items: list[Item]) -> list[Any]:
         split = self._labelled(items)
         if not isinstance(split, TaggedSplit):
@@ -102,9 +109,7 @@ class TrainedModel:
 
     def _labelled(self, items: list[Item]) -> Split:
         if self.task == "tagging":
-            tokens, offsets = list(chain.from_iterable(items)), np.cumsum([0, *map(len, items)])
-            blank = np.zeros(len(tokens), np.int64)
-            return self.network.label(TaggedSplit(self.labels, tokens, offsets, blank, blank > 0))
+            return self.tag(list(chain.from_iterable(items)), np.cumsum([0, *map(len, items)]))
         texts, choices = items, None
         if self.task == "choice":
             texts, choices = map(list, zip(*items, strict=True))
@@ -152,7 +157,7 @@ def _listed(items: Any) -> Iterable[Any]:
 
 def _strings(value: Any) -> list[str] | None:
     listed = isinstance(value, list | tuple | np.ndarray)
-    return list(value) if listed and all(isinstance(each, str) for each in value) else None
+    return list(value) if listed and all(map(isinstance, value, repeat(str))) else None
 
 
 def _texts(split: TextSplit) -> list[Item]:

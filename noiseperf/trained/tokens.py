@@ -7,7 +7,6 @@ from typing import Any
 from noiseperf.corpus.offsets import Bounds, token_bounds
 
 SIGNS = "-./,:'’&@"
-CHUNK = re.compile(r"\S+")
 ALREADY_CUT = re.compile(r"\S (, |\.\s*$)")  # a space before a comma or the last full stop
 
 
@@ -18,18 +17,25 @@ def joiners_of(tokens: Iterable[str]) -> str:
     return "".join(sign for sign in SIGNS if sign in inside)
 
 
-def cut(text: str, joiners: str) -> Bounds:
+def tokens_of(text: str, joiners: str) -> list[str]:
     """Words and single signs, but a joiner between two words makes them one."""
     if joiners and ALREADY_CUT.search(text):
-        return [chunk.span() for chunk in CHUNK.finditer(text)]
-    bounds = []
-    for chunk in CHUNK.finditer(text):
-        word, start = chunk[0], chunk.start()
-        if word.isascii() and word.isalnum():
-            bounds.append(chunk.span())
-            continue
-        for token in _joined([word[a:b] for a, b in token_bounds(word)], joiners):
-            bounds.append((start, start := start + len(token)))
+        return text.split()
+    tokens = []
+    for word in text.split():
+        if len(word) == 1 or (word.isascii() and word.isalnum()):
+            tokens.append(word)
+        else:
+            tokens += _joined([word[start:end] for start, end in token_bounds(word)], joiners)
+    return tokens
+
+
+def cut(text: str, joiners: str) -> Bounds:
+    """Where the tokens lie."""
+    bounds, end = [], 0
+    for token in tokens_of(text, joiners):
+        start = text.index(token, end)
+        bounds.append((start, end := start + len(token)))
     return bounds
 
 

@@ -16,7 +16,7 @@ from noiseperf.corpus.splits import Corpus, TaggedSplit
 from noiseperf.errors import InputError
 from noiseperf.io.files import PathLike
 from noiseperf.io.results import refuse_corpus_folder
-from noiseperf.models.method_names import MethodName, parse_methods, warn_if_too_short
+from noiseperf.models.method_names import MethodName, MethodSource, check_methods, parse_methods
 from noiseperf.models.portable import ENCODER, LSTM, portable_class
 from noiseperf.models.recipes import OwnRecipe
 from noiseperf.noise.families import parse_noise
@@ -39,7 +39,7 @@ def train(
     corpus: CorpusSource = None,
     *,
     out: PathLike | None = None,
-    method: Any = "ce",
+    method: MethodSource = "ce",
     noise_rate: float | str | None = None,
     matrix: TransitionMatrix | PathLike | None = None,
     clean_sample: PathLike | None = None,
@@ -78,7 +78,7 @@ def train(
             sources = [recipe.model, recipe.vectors]
             inputs = [corpus, matrix, clean_sample, *reading.values(), *_files_of(sources)]
             claim(Path(out), portable_class(kind).files, inputs=inputs, force=force)
-        warn_if_too_short([name], recipe.epochs)
+        check_methods([name], recipe)
         told, mark = knowledge.tell(name, Trial(None, seed=seed), runner)
         for note in knowledge.notes():
             logger.info("%s", note)
@@ -116,11 +116,11 @@ def _training_only(corpus: Corpus) -> Corpus:
             f"{corpus.name} has only the label {split.labels[0]} to train on; "
             "check the file, or name the right column with --label-column"
         )
-    return replace(corpus, train=split, dev=None, test=None, clean=frozenset())
+    return replace(corpus, train=split, dev=None, test=None, clean=frozenset(), unsplit=False)
 
 
-def _one_method(method: Any, corpus: Corpus, given: dict[str, object]) -> MethodName:
-    name, *others = parse_methods(method if isinstance(method, str) else [method], corpus.task)
+def _one_method(method: MethodSource, corpus: Corpus, given: dict[str, object]) -> MethodName:
+    name, *others = parse_methods(method, corpus.task)
     if others:
         raise InputError("train takes one method; `noiseperf compare` helps to choose it")
     for need, value in given.items():
@@ -143,7 +143,7 @@ def _fit(
     given, epochs = runner.corpus.train, runner.recipe.epochs
     # The first weights and batches of a study's trial at level 0, so that its score is this one's.
     seed = Trial(parse_noise("uni", given.labels), 0, seed).training_seed
-    method = build_method(str(name), told, Setting(given, None, None, runner.recipe, seed))
+    method = build_method(name, told, Setting(given, None, None, runner.recipe, seed))
     learner, done = runner.learner, iter(range(epochs + 1))
 
     def report(_: object = None) -> None:

@@ -166,6 +166,15 @@ def test_an_estimator_comes_back_fitted_and_is_never_saved(tmp_path):
         nf.train(TEXTS, model=model, out=tmp_path)
 
 
+def test_a_users_loss_trains_the_saved_model(tmp_path):
+    class Shifted(torch.nn.Module):
+        def forward(self, logits, labels, ids):
+            return torch.nn.functional.cross_entropy(logits, (labels + 1) % 3)
+
+    nf.train(TEXTS, vectors="scratch", method=lambda _: Shifted(), noise_rate=0, out=tmp_path)
+    assert nf.load_model(tmp_path).predict(["a", "z b", "c"]) == ["B", "C", "A"]
+
+
 def test_entities_are_given_in_characters(saved):
     (found,) = saved.model.entities(["aax  pax"])
     assert found == [{"start": 5, "end": 8, "label": "PER", "text": "pax"}]

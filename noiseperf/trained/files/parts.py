@@ -60,7 +60,7 @@ def parts(groups: Iterator[Lines]) -> Iterator[Part]:
         if first_line == 1 and size < OPENING_CHARACTERS:
             opening += group
         lines += group
-        size += sum(map(len, group))
+        size += len("".join(group))
     yield Part(opening if first_line > 1 else [], lines, first_line)
 
 

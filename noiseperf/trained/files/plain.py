@@ -22,19 +22,19 @@ def label_texts(model: TrainedModel, texts: Iterable[str], out: Path, name: str 
     if suffix in (".xlsx", ".parquet"):
         raise InputError(f"{out}: plain text is not written as {suffix}; use .jsonl or .csv")
 
-    def records() -> Iterator[Record]:
+    def kept() -> Iterator[str]:
         nonlocal count
-        kept = filter(None, map(str.strip, texts))
-        for record in _sentences(model, kept, name) if tagging else _classified(model, kept, name):
+        for text in filter(None, map(str.strip, texts)):
             count += 1
-            yield record
+            yield text
 
+    records = (_sentences if tagging else _classified)(model, kept(), name)
     if suffix in (".json", ".jsonl"):
-        write_parts(out, _json(records(), listed=suffix == ".json"))
+        write_parts(out, _json(records, listed=suffix == ".json"))
     elif suffix == ".csv" or not tagging:
-        write_parts(out, _table(records(), "," if suffix == ".csv" else "\t"))
+        write_parts(out, _table(records, "," if suffix == ".csv" else "\t"))
     else:
-        write_parts(out, map(_columns, records()))
+        write_parts(out, _columns(model, kept()))
     return count
 
 
@@ -50,8 +50,9 @@ def _sentences(model: TrainedModel, texts: Iterable[str], name: str) -> Iterator
         yield {name: text, "tokens": tokens, "ner_tags": tags, "spans": spans}
 
 
-def _columns(record: Record) -> str:
-    return "".join(map("{}\t{}\n".format, record["tokens"], record["ner_tags"])) + "\n"
+def _columns(model: TrainedModel, texts: Iterable[str]) -> Iterator[str]:
+    for tokens, tags in model.stream((tokens, tokens) for tokens in map(model.tokenize, texts)):
+        yield "".join(map("{}\t{}\n".format, tokens, tags)) + "\n"
 
 
 def _table(records: Iterable[Record], separator: str) -> Iterator[str]:

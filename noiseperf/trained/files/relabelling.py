@@ -58,9 +58,9 @@ class Relabelling:
         stand_ins = self.stand_ins
         try:
             content = fill(content, stand_ins) if fill else content
-            if stand_ins.final:
-                self.how = f"texts in {stand_ins.text}, entities written in {stand_ins.label}"
-                return content, stand_ins.items
+            if stand_ins.settled:
+                self.how, items = stand_ins.settled
+                return content, items
             file = self.read(content)
             self.check_task(file)
             changes = changes_between(file.split, stand_ins.model.label(file.split))

@@ -46,12 +46,11 @@ class StandIns:
     text: str = ""  # a tagger's field
     own: list[Any] = field(default_factory=list)  # the file's own labels
     numbered: bool = False  # labels are numbers that have names
-    items: int = 0  # that the last call labelled for good
+    settled: tuple[str, int] | None = None
 
-    @property
-    def final(self) -> bool:
-        """With no span in the file to take after, the model's own are put in at once."""
-        return self.kind == SPANS and not self.own
+    def settle(self, how: str, items: int) -> None:
+        """Note that what was just put in are the model's own labels, so no reader is needed."""
+        self.settled = how, items
 
     def values(
         self, records: list[Record], class_names: Mapping[str, Sequence[str]] | None = None
@@ -59,7 +58,7 @@ class StandIns:
         """By record, what its label field is to hold. Records that have a label are left out."""
         if not self.label:
             self._decide(records, class_names or {})
-        if self.final:
+        if self.kind == SPANS and not self.own:
             return self._spans(records)
         labels = cycle(self.own or self._classes(records))
         return {
@@ -150,11 +149,12 @@ class StandIns:
         return " ".join(map(str, tags)) if spaced else tags
 
     def _spans(self, records: list[Record]) -> dict[int, Any]:
+        """With no span in the file to take after, the model's own go in at once."""
         texts = {n: each[self.text] for n, each in enumerate(records) if self._has_text(each)}
         found: list[Any] = self.model.entities(map(str, texts.values()))
         if column_key(self.label) in ("label", "labels"):  # as Doccano writes them
             found = [[[s["start"], s["end"], s["label"]] for s in spans] for spans in found]
-        self.items = len(texts)
+        self.settle(f"texts in {self.text}, character spans in {self.label}", len(texts))
         return dict(zip(texts, found, strict=True))
 
 

@@ -1,26 +1,32 @@
-"""One token a line, with no tags yet. They get a last column of O, which the readers then take."""
+"""One token a line, with no tags yet. They go in a new last column, or in place of marks."""
 
-import io
-import re
 from collections import Counter
 from dataclasses import dataclass
 from itertools import pairwise
 from statistics import fmean
 
+import numpy as np
+
 from noiseperf.corpus.columns.finding import (
     CHUNK_TAG,
     DOCUMENT_START,
     SENTENCE_NAME,
+    ColumnFormat,
     cells_of,
     tag_columns,
+    token_column,
 )
-from noiseperf.corpus.corpus_file import TOKEN_NAMES
+from noiseperf.corpus.columns.scanning import METADATA, scan
+from noiseperf.corpus.corpus_file import TOKEN_NAMES, column_index
+from noiseperf.corpus.raw_file import RawFile, lines_of
+from noiseperf.corpus.splits import OUTSIDE, Indices
+from noiseperf.corpus.tags import check_lengths, encode
+from noiseperf.errors import InputError
 from noiseperf.io.tables import column_key
 from noiseperf.trained.files.stand_ins import NO_LABEL, StandIns
 
 SUFFIXES = (".conll", ".iob", ".iob2", ".bio")
 LONGEST_MEAN_TOKEN = 12  # longer lines with no space are sentences of an unspaced script
-COMMENT = re.compile(r"# ?\w[\w. ]* = ")
 
 
 @dataclass(frozen=True)
@@ -36,22 +42,60 @@ class TokenLines:
         return len(self.rows[0]) > 1 and any(not any(map(CHUNK_TAG.fullmatch, c)) for c in columns)
 
     def fill(self, content: bytes, stand_ins: StandIns) -> bytes:
+        """The model's own tags go in at once, as there are none to take after."""
         width, separator = len(self.rows[0]), "\t" if self.tabbed else " "
         marked = width > 1 and all(row[-1].casefold() in NO_LABEL for row in self.rows)
-        kept = width - marked
-        stand_ins.label = str(kept + 1)
+        lines = list(lines_of(content))
+        breaks = [
+            at
+            for at, line in enumerate(lines)
+            if line.isspace() or line.startswith(DOCUMENT_START) or line == self.header
+        ]
+        if width == 1:
+            tokens, places, offsets = self._bare_tokens(lines, breaks)
+        else:
+            token = self._token_column(stand_ins, width - marked)
+            form = ColumnFormat(self.tabbed, width, token, width - 1, self.header or "")
+            found = scan(RawFile(stand_ins.path, content), form, self._is_comment)
+            tokens, places, offsets = found.tokens, (found.lines - 1).tolist(), found.offsets
+        if not tokens:
+            raise InputError(f"{stand_ins.path} holds no text to label; check the file")
+        check_lengths(offsets, lambda unit: f"{stand_ins.path}, line {places[unit] + 1}")
+        heads = [at for at in breaks if not lines[at].isspace()]
+        tags = encode(stand_ins.model.tag(tokens, offsets))
+        tags += ["tag" if lines[at] == self.header else OUTSIDE for at in heads]
+        for at, tag in zip(places + heads, tags, strict=True):
+            body = (line := lines[at]).rstrip("\r\n")
+            kept = body.rsplit(None, 1)[0] if marked else body.rstrip(" \t")
+            lines[at] = f"{kept}{separator}{tag}{line[len(body) :]}"
+        how = f"one token a line, tags in column {width - marked + 1}"
+        stand_ins.settle(how, len(offsets) - 1)
+        return "".join(lines).encode()
 
-        def filled(line: str) -> str:
-            body, cells = line.rstrip("\r\n"), cells_of(line, self.tabbed)
-            if len(cells) != width or line.isspace() or (line[0] == "#" and self._is_comment(line)):
-                return line
-            tag = "tag" if line == self.header else "O"
-            return separator.join([*cells[:kept], tag]) + line[len(body) :]
+    def _bare_tokens(
+        self, lines: list[str], breaks: list[int]
+    ) -> tuple[list[str], list[int], Indices]:
+        """With no columns to part, a line is its token. Also their lines, and the offsets."""
+        comments = [
+            at for at, line in enumerate(lines) if line[0] == "#" and self._is_comment(line)
+        ]
+        places = np.delete(np.arange(len(lines)), np.array(breaks + comments, np.int64)).tolist()
+        offsets = np.unique(np.searchsorted(places, [0, *breaks, len(lines)]))
+        return [lines[at].strip() for at in places], places, offsets
 
-        return "".join(map(filled, io.StringIO(content.decode(), newline=""))).encode()
+    def _token_column(self, stand_ins: StandIns, tag: int) -> int:
+        numbers = [str(number + 1) for number in range(len(self.rows[0]))]
+        names = cells_of(self.header, self.tabbed) if self.header else numbers
+        if (choice := stand_ins.reading.text_column) is not None:
+            return column_index(choice, names, stand_ins.path)
+        named = [index for index, name in enumerate(names) if column_key(name) in TOKEN_NAMES]
+        return named[0] if named else token_column(self.rows, tag)
 
     def _is_comment(self, line: str) -> bool:
-        return bool(COMMENT.match(line)) or (len(self.rows[0]) == 1 and " " in line.strip())
+        if line[0] != "#":
+            return False
+        width = len(self.rows[0])
+        return bool(METADATA.match(line)) or len(cells_of(line, self.tabbed and width > 1)) != width
 
 
 def token_lines(head: list[str], suffix: str) -> TokenLines | None:
