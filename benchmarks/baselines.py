@@ -67,7 +67,7 @@ def crfsuite(learner):
     started = time.process_time()
     trainer, tags = pycrfsuite.Trainer(verbose=False), encode(train)
     for start, end in pairwise(train.offsets):
-        trainer.append(_features(train.tokens[start:end]), tags[start:end])
+        trainer.append(crf_features(train.tokens[start:end]), tags[start:end])
     preparing = time.process_time() - started
     for iterations in (30, 100):
         started = time.process_time()
@@ -76,12 +76,12 @@ def crfsuite(learner):
             trainer.train(model := str(Path(folder) / "model"))
             tagger = pycrfsuite.Tagger()
             tagger.open(model)
-            predicted = [tagger.tag(_features(sentence)) for sentence in test.sentences()]
+            predicted = [tagger.tag(crf_features(sentence)) for sentence in test.sentences()]
         f1 = count(test, with_labels(from_tags(test.sentences(), predicted), test.labels)).f1
         yield f"{iterations} iterations", preparing + time.process_time() - started, f1
 
 
-def _features(words):
+def crf_features(words):
     def around(position):
         word = words[position]
         yield from ("bias", f"prefix={word[:3]}", f"suffix2={word[-2:]}", f"suffix3={word[-3:]}")
