@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from noiseperf.comparison.findings import BASELINE, CONFIDENCE, WORTH_HAVING, MethodResult, outcome
-from noiseperf.comparison.plots import MOST_IN_DETAIL, separate_panels
+from noiseperf.comparison.plots import MOST_IN_DETAIL, separate_panels, with_metric
 from noiseperf.comparison.result import Comparison
 from noiseperf.comparison.summary import plot_summary
 from noiseperf.comparison.table import legend, methods_by_noise
@@ -31,7 +31,7 @@ def comparison_page(result: Comparison) -> Page:
     title = f"Robust trainers on {result.corpus}"
     page = Page(title, _finding(result), result.heading, sureness=_sureness(result))
     if _undecided(result):
-        page.next_step = "Add seeds, to narrow the gains. The trials so far are reused."
+        page.next_step = "Add seeds, to narrow the intervals. The trials so far are reused."
         page.rerun_with = {"seeds": max(5, 2 * len(first.seeds))}
     page.heading("Methods by noise" if len(conditions) > 1 else f"Under {next(iter(conditions))}")
     page.figures({f"Each method's test {result.metric}": plot_summary(conditions)})
@@ -49,7 +49,8 @@ def comparison_page(result: Comparison) -> Page:
     page.text(f"Each gain, with its interval, is in {FILES['comparison']}.")
     if first.epochs > 1:
         page.heading("By epoch")
-        page.figures({"Each method's test score by epoch, under each noise": result.plot()})
+        by_epoch = with_metric(result.plot(), result.metric)
+        page.figures({"Each method's test score by epoch, under each noise": by_epoch})
     return page
 
 
@@ -128,5 +129,5 @@ def write_files(result: Comparison, page: Page) -> None:
     write_table(result.epochs, files["epochs"], digits=6)
     write_text(files["table"], result.to_latex())
     write_figure(plot_summary(result.conditions), files["summary"], dpi=150)
-    write_figure(result.plot(), files["diagnostics"])
+    write_figure(with_metric(result.plot(), result.metric), files["diagnostics"])
     page.write(files["report"])

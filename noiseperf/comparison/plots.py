@@ -57,13 +57,19 @@ def separate_panels(epochs: pd.DataFrame, metric: str) -> dict[str, Figure]:
     for panel in _panels(epochs):
         figure = Plot(figsize=(3.35, 3.1), layout="constrained")
         ax = panel(epochs, figure.add_subplot())
-        ax.set_ylabel(ax.get_ylabel().replace("F1", metric))
         ax.title.set_fontsize(11)
         ax.spines[["top", "right"]].set_visible(False)
         if not ax.get_legend():
             shared_legend(figure, [ax], "lower")
-        figures[ax.get_title()] = figure
+        figures[ax.get_title()] = with_metric(figure, metric)
     return figures
+
+
+def with_metric(figure: Figure, metric: str) -> Figure:
+    """The table of epochs calls every score F1, though for texts it is accuracy."""
+    for ax in figure.axes:
+        ax.set_ylabel(ax.get_ylabel().replace("F1", metric))
+    return figure
 
 
 def _draw(part: SubFigure, title: str, epochs: pd.DataFrame, panels: list[Panel]) -> None:

@@ -60,7 +60,7 @@ def _add_errors(page: Page, result: Diagnosis) -> None:
         errors = most_errors(errors, SHOWN_CLASSES)
     if errors.shape[1] == 1:
         errors.columns = ["wrong labels"]
-    page.table(errors.map("{:,.0f}".format, "ignore").reset_index(names="true class"))
+    page.table(errors.map("{:,.0f}".format, "ignore").reset_index(names="class"))
     if errors.isna().any(axis=None):
         page.text("A dash marks a class that could not be estimated.")
     page.matrices({"What becomes of each true label": result.matrix}, rest=FILES["matrix"])

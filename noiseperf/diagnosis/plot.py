@@ -94,6 +94,7 @@ def _draw_kinds(worst: pd.DataFrame, ax: Axes) -> None:
     ax.set_yticks(places, list(worst.index), parse_math=False)
     ax.set_title("Errors by class", loc="left")
     ax.set(xlabel="estimated number", xlim=(0, 1.05 * left.max()))
+    ax.set_ylim(-0.6, max(len(worst), 4) - 0.4)
     ax.xaxis.set_major_locator(MaxNLocator(4, integer=True))
     if worst.shape[1] > 1:
         ax.figure.legend(loc="outside lower center", ncols=2, frameon=False)
