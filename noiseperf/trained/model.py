@@ -19,7 +19,7 @@ from noiseperf.models.portable import Portable, portable_class
 from noiseperf.trained.folder import open_folder, write_folder
 from noiseperf.trained.tokens import cut, spans_of, tokens_of
 
-TOKENS_AT_ONCE = 100_000
+TOKENS_AT_ONCE = 50_000
 CHARACTERS_A_TOKEN = 4
 ITEMS = {"tagging": "sentence", "classification": "text", "choice": "question"}
 WANTED = {

@@ -114,6 +114,7 @@ CLASSIFIED = {
     ),
     "bare.tsv": ('1\tso "good\n2\tso bad\n', '1\tso "good\tpos\n2\tso bad\tneg\n'),
     "one.csv": ('text\n"good, very"\nbad; so\n', 'text,label\n"good, very",pos\nbad; so,neg\n'),
+    "said.csv": ("said\nso good\nso bad\n", "said,label\nso good,pos\nso bad,neg\n"),
     "none.jsonl": (
         '{"utterance": "so good"}\n{"utterance": "so bad"}\n',
         '{"utterance": "so good", "label": "pos"}\n{"utterance": "so bad", "label": "neg"}\n',
@@ -247,6 +248,7 @@ def test_rows_that_stay_unlabelled_are_reported():
     [
         (CLASSIFIER, "a.txt", "see O\nAnn B-PER\n", "b.txt", "holds tagged sentences, but"),
         (TAGGER, "a.csv", "text,label\nso good,pos\nso bad,neg\n", "b.csv", "--label-column spans"),
+        (CLASSIFIER, "a.txt", "see O B-X\nAnn B-PER O\n", "b.txt", "holds tagged sentences, but"),
         (CLASSIFIER, "a.txt", " \n", "b.txt", "is empty"),
         (CLASSIFIER, "a.txt", "so good\n", "a.txt", "is an input"),
         (CLASSIFIER, "a.txt", "so good\n", "b.xlsx", "not written as .xlsx"),

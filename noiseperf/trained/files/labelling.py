@@ -7,7 +7,14 @@ from dataclasses import replace
 from itertools import chain, dropwhile, islice
 from pathlib import Path
 
-from noiseperf.corpus.corpus_file import BINARY, CorpusFile, Reading, format_suffix, save
+from noiseperf.corpus.corpus_file import (
+    BINARY,
+    TEXT_NAMES,
+    CorpusFile,
+    Reading,
+    format_suffix,
+    save,
+)
 from noiseperf.corpus.formats import columns, delimited, fasttext, json_files
 from noiseperf.corpus.raw_file import RawFile, other_encoding
 from noiseperf.errors import InputError
@@ -87,7 +94,10 @@ def _way(source: TextFile, job: Relabelling) -> Way | None:
     seen = _surely_labelled(job, "".join(chain(*sentences)))
     if seen and seen.format == "columns":
         return parts.by_sentence, None
-    if stand_ins.model.task == "tagging" and (tokens := token_lines(source.head, suffix)):
+    tokens, tagger = token_lines(source.head, suffix), stand_ins.model.task == "tagging"
+    if tokens and tokens.has_tags and not tagger and not seen:
+        raise InputError(f"{source.path} holds tagged sentences, but the model is no tagger")
+    if tokens and tagger:
         told = stand_ins.reading.label_column is not None or stand_ins.reading.names
         return parts.by_sentence, None if tokens.has_tags or told else tokens.fill
     tabbed = 10 * sum("\t" in line.strip(" \r\n") for line in lines) > 9 * len(lines)
@@ -149,8 +159,13 @@ def _table_cut(source: TextFile, stand_ins: StandIns) -> Cut:
 def _only_column(source: TextFile, stand_ins: StandIns) -> str | None:
     """The name of a table's one column. With no separator, it is plain text under a header."""
     first, *others = (line.strip().strip('"') for line in source.head if line.strip())
-    named = column_key(first) in filling.header_names(stand_ins) - {"token", "word"}
-    return first if named and others and format_suffix(source.path) in TABLE_SUFFIXES else None
+    if format_suffix(source.path) not in TABLE_SUFFIXES or not others:
+        return None
+    if column_key(first) in ("tokens", "words") and others[0].startswith("["):
+        raise InputError(f"{source.path} has only its column of token lists; add one, such as id")
+    above_texts = first.isidentifier() and all(" " in line for line in others)
+    named = column_key(first) in TEXT_NAMES or first == stand_ins.reading.text_column
+    return first if named or above_texts else None
 
 
 def _label_column(source: TextFile, model: TrainedModel, out: Path, name: str) -> int:

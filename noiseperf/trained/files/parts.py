@@ -11,7 +11,7 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from itertools import chain, dropwhile
 
-PART_CHARACTERS = 2**19
+PART_CHARACTERS = 2**18
 OPENING_CHARACTERS = 2**13
 
 Lines = list[str]
