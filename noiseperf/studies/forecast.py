@@ -1,5 +1,6 @@
 """The curve of any matrix from six trainings in all."""
 
+import warnings
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Unpack
 
@@ -9,8 +10,9 @@ import pandas as pd
 from noiseperf.corpus.loading import CorpusSource, load_corpus
 from noiseperf.corpus.options import CorpusOptions, only, spelled_out
 from noiseperf.corpus.splits import Split
-from noiseperf.errors import InputError
+from noiseperf.errors import InputError, NoiseperfWarning
 from noiseperf.io.cache import Arrays, cached_arrays
+from noiseperf.models.recipes import OwnRecipe
 from noiseperf.noise.families import Noises, parse_noises
 from noiseperf.noise.levels import Levels, parse_levels
 from noiseperf.noise.matrix import TransitionMatrix
@@ -90,6 +92,13 @@ def forecast(
             raise InputError(f"{each.name} is no matrix, so it has no forecast; run a study of it")
         noises.append(each)
     with Runner(loaded, **training) as runner:
+        if isinstance(runner.recipe, OwnRecipe):
+            warnings.warn(
+                "forecasts were checked on the built-in tagger only, and can be far off for a "
+                "model of your own; a study measures its curve",
+                NoiseperfWarning,
+                stacklevel=2,
+            )
         simulator, constants = _calibration(runner, seed)
     rows = [
         (each.name, level, simulator.f1(each.matrix(level), constants), MARK)

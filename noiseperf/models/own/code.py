@@ -77,7 +77,9 @@ class OwnCode:
                 _loaded.clear()
                 _loaded.update(filter(is_users, sys.modules.keys() - before))
         own._file = file, source, name
-        own._imported |= modules_named((_loaded | own._sources) - {_module_name(file), "__main__"})
+        for module in modules_named((_loaded | own._sources) - {"__main__"}).values():
+            if getattr(module, "__file__", None) != str(file):  # that one travels as its source
+                own._imported[module.__name__] = module
         # Whatever else the file does as it runs may bear on the result too.
         own.digest = Fingerprint([own.digest, ast.dump(ast.parse(source))]).digest
         return own
@@ -153,13 +155,15 @@ def _fresh_imports() -> Iterator[None]:
 
 
 def _module_name(file: Path) -> str:
-    return f"_users_{re.sub(r'[^0-9A-Za-z]', '_', file.stem)}"
+    """Its own where that is free, so that a fitted model can be pickled and opened beside it."""
+    name = re.sub(r"\W", "_", file.stem)
+    return name if name not in sys.modules and is_users(name) else f"_users_{name}"
 
 
 def _take(file: Path, source: bytes, name: str) -> Any:
     """Run the source as a module that, like a script, can import its neighbours."""
-    module = sys.modules[_module_name(file)] = ModuleType(_module_name(file))
-    module.__file__ = str(file)
+    module = ModuleType(_module_name(file))
+    module.__file__, sys.modules[module.__name__] = str(file), module
     sys.path[:] = [str(file.parent), *(each for each in sys.path if each != str(file.parent))]
     with running(file.name, "to load"):
         exec(compile(source, file, "exec"), vars(module))

@@ -110,7 +110,8 @@ class OwnPrediction:
         if not self.model.gives_probabilities:
             raise self.model.fault(
                 "gives no probabilities, which this job needs; add predict_proba(X) and classes_ "
-                "(CalibratedClassifierCV does so for a classifier), or predict_marginals(X)"
+                "(CalibratedClassifierCV does so for a classifier) or predict_marginals(X), "
+                "or leave out --model"
             )
         marginals = hasattr(self.model.estimator, "predict_marginals")
         method = "predict_marginals" if marginals else "predict_proba"

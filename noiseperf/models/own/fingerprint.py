@@ -97,7 +97,7 @@ class Fingerprint:
         reducer = copyreg.dispatch_table.get(type(value))
         reduced: Any = reducer(value) if reducer else value.__reduce_ex__(4)
         if isinstance(reduced, str):
-            return [reduced]
+            return [reduced, getattr(value, "__wrapped__", None)]
         return [list(part) if isinstance(part, Iterator) else part for part in reduced]
 
     def _function(self, function: FunctionType) -> list[object]:

@@ -1,4 +1,6 @@
 import json
+import pickle
+import sys
 import textwrap
 from dataclasses import replace
 
@@ -212,3 +214,12 @@ def test_a_bias_on_o_wins_back_what_a_crf_misses(tagged, crf):
     result = nf.compare(tagged, model=crf, noise="missed", levels=0.5, seeds=1, jobs=1)
     assert result.methods[1].method == "o-bias" and result.methods[1].gain > 10
     assert "last five" not in str(result) and result.plot().axes
+
+
+def test_a_model_from_a_file_can_be_pickled_and_opened_beside_it(topics, tmp_path):
+    file = tmp_path / "first_label.py"
+    file.write_text("class M:\n    def fit(self, X, y): self.y = y[0]\n    predict = len")
+    fitted = Runner(topics, model=f"{file}:M").learner.train(topics.train).estimator
+    saved = pickle.dumps(fitted)
+    del sys.modules["first_label"]
+    assert pickle.loads(saved).y == topics.labels[topics.train.classes[0]]
