@@ -66,7 +66,9 @@ def read_returned(
         )
     parts = [labelled.source.origin(*labelled.ids[row]) for row in rows[positions]]
     origins = [(part[0], int(part[1][0])) for part in parts if part]
-    theirs = respelt(with_added_labels(file, places, origins, known), corpus.labels, path)
+    theirs = respelt(with_added_labels(file, places, origins, known), corpus.labels)
+    if new := [label for label in theirs.labels if label not in corpus.labels]:
+        _question(new, corpus.labels, path)
     true = replace(given, labels=theirs.labels, classes=theirs.classes)
     if isinstance(true, TaggedSplit) and isinstance(theirs, TaggedSplit):
         true = replace(true, begins=theirs.begins)
@@ -126,7 +128,7 @@ def _match(
             places[index] = same.pop()
 
 
-def respelt(split: Split, known: tuple[str, ...], path: PathLike) -> Split:
+def respelt(split: Split, known: tuple[str, ...]) -> Split:
     """Labels typed in another letter case, or as another form of one number, are the corpus's."""
     alike = defaultdict(list)
     for label in known:
@@ -134,9 +136,8 @@ def respelt(split: Split, known: tuple[str, ...], path: PathLike) -> Split:
     names = [
         same[0] if len(same := alike[_spelling(label)]) == 1 else label for label in split.labels
     ]
-    if new := [names[index] for index in np.unique(split.classes) if names[index] not in known]:
-        _question(new, known, path)
-    labels = ordered([*known, *new], tagging=isinstance(split, TaggedSplit))
+    used = [names[index] for index in np.unique(split.classes)]
+    labels = ordered([*known, *used], tagging=isinstance(split, TaggedSplit))
     numbers = np.array([labels.index(name) if name in labels else 0 for name in names])
     return replace(split, labels=labels, classes=numbers[split.classes])
 

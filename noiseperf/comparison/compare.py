@@ -1,20 +1,23 @@
 """Robust trainers side by side: the same noisy labels, first weights, epochs and tuning budget."""
 
 from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import Any, Unpack
 
 import numpy as np
 
+from noiseperf.comparison.clean_sample import read_clean_sample
 from noiseperf.comparison.findings import BASELINE, dev_scores, epoch_table, summarise
 from noiseperf.comparison.knowledge import (
     Knowledge,
     parse_matrix,
     parse_rate,
-    read_clean_sample,
 )
 from noiseperf.comparison.page import FILES, comparison_page, file_paths, write_files
 from noiseperf.comparison.result import Comparison
-from noiseperf.corpus.loading import CorpusSource, load_corpus
+from noiseperf.corpus.copies import copy_groups
+from noiseperf.corpus.cutting import cut_rows, has_first_cut
+from noiseperf.corpus.loading import CorpusSource, OpenCorpus, open_corpus
 from noiseperf.corpus.options import CorpusOptions, ReadingOptions, only, spelled_out
 from noiseperf.corpus.splits import Corpus
 from noiseperf.errors import InputError
@@ -89,8 +92,12 @@ def compare(
     refuse_corpus_folder(out, corpus)
     inputs = [corpus, noise, matrix, clean_sample, *reading.values()]
     outputs = results_folder("compare", out, FILES.values(), inputs=inputs, force=force)
-    loaded = load_corpus(corpus, seed=seed, **reading)
-    whole, loaded = loaded, _with_dev(loaded, seed)
+    opened = open_corpus(corpus, seed=seed, out=out, **reading)
+    whole, loaded, clean = opened.corpus, _with_dev(opened.corpus, seed, out), None
+    if clean_sample is not None:
+        sample = read_clean_sample(clean_sample, **only(ReadingOptions, reading))
+        loaded = sample.kept_for_training(loaded, _spare_splits(opened))
+        clean = sample.units(loaded.train)
     recipe = _recipe(loaded, training)
     if methods is None:
         methods = _default_methods(loaded, recipe, matrix is not None, clean_sample is not None)
@@ -100,11 +107,6 @@ def compare(
     conditions: list[tuple[Noise | None, float]] = [(None, 0.0)]
     if noise is not None:
         conditions = [(n, x) for n in parse_noises(noise, loaded.train) for x in chosen_levels]
-    clean = (
-        None
-        if clean_sample is None
-        else read_clean_sample(clean_sample, loaded.train, **only(ReadingOptions, reading))
-    )
     knowledge = Knowledge(rate, parse_matrix(matrix, loaded.labels), clean, training)
     selection = "clean dev" if "dev" in loaded.clean else "noisy dev"
     entries = [_Entry(name, *condition, name) for condition in conditions for name in names]
@@ -245,7 +247,14 @@ def _notes(corpus: Corpus, methods: list[MethodName], injected: bool) -> list[st
     return notes
 
 
-def _with_dev(corpus: Corpus, seed: int) -> Corpus:
+def _spare_splits(opened: OpenCorpus) -> list[str]:
+    """A dev split with noisy labels, and a test split that was cut from the training file."""
+    files = {name: parts[0][0] for name, parts in opened.parts.items()}
+    cut = "test" in files and files["test"] is files["train"]
+    return ["dev"] * ("dev" not in opened.corpus.clean) + ["test"] * cut
+
+
+def _with_dev(corpus: Corpus, seed: int, out: PathLike | None) -> Corpus:
     if corpus.dev is not None:
         return corpus
     if len(corpus.train) < 10:
@@ -253,5 +262,10 @@ def _with_dev(corpus: Corpus, seed: int) -> Corpus:
             f"{corpus.name} is too small to spare a dev split; name one with --dev FILE"
         )
     rows = np.random.default_rng(seed).permutation(len(corpus.train))
-    dev, train = (corpus.train.select(np.sort(part)) for part in np.split(rows, [len(rows) // 10]))
+    parts, groups = np.split(rows, [len(rows) // 10]), copy_groups(corpus.train)
+    parted = np.isin(groups[parts[0]], groups[parts[1]]).any()
+    if parted and not (out and has_first_cut(Path(out))):
+        cut = cut_rows(groups, ["dev"], seed, corpus.name)
+        parts = [cut["dev"], cut["train"]]
+    dev, train = (corpus.train.select(np.sort(part)) for part in parts)
     return replace(corpus, train=train, dev=dev)

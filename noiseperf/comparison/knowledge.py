@@ -1,17 +1,9 @@
 """What a method is told about the noise beyond the noisy labels, and how that is marked."""
 
-import warnings
-from collections import defaultdict
 from dataclasses import dataclass, field
-from typing import Any, Unpack
+from typing import Any
 
-import numpy as np
-
-from noiseperf.corpus.labels import with_labels
-from noiseperf.corpus.options import ReadingOptions
-from noiseperf.corpus.reading import read_file
-from noiseperf.corpus.splits import Split, item_keys
-from noiseperf.errors import InputError, NoiseperfWarning
+from noiseperf.errors import InputError
 from noiseperf.io.files import PathLike
 from noiseperf.io.tables import parse_number
 from noiseperf.models.method_names import MethodName
@@ -100,34 +92,3 @@ def parse_matrix(
     if matrix is None or str(matrix).strip().lower() == AUTO:
         return None if matrix is None else AUTO
     return read_matrix(matrix, labels)
-
-
-def read_clean_sample(
-    path: PathLike, train: Split, **reading: Unpack[ReadingOptions]
-) -> list[list[int]]:
-    """The training units that the file corrects, found by their text, and their true classes."""
-    sample = read_file(path, **reading).split
-    if sample.task != train.task:
-        raise InputError(f"{path} is for {sample.task} but the corpus for {train.task}")
-    if unknown := [label for label in sample.labels if label not in train.labels]:
-        raise InputError(
-            f"{path} has the label {unknown[0]}, which the corpus lacks; "
-            f"use the corpus's labels: {', '.join(train.labels)}"
-        )
-    places = defaultdict(list)
-    for row, text in enumerate(item_keys(train)):
-        places[text].append(row)
-    pairs = [
-        (row, places[text].pop(0)) for row, text in enumerate(item_keys(sample)) if places[text]
-    ]
-    if not pairs:
-        raise InputError(
-            f"no text of {path} is in the training split; a clean sample is some of the training "
-            "text with corrected labels, so that both labels of each item are known"
-        )
-    if left_out := len(sample) - len(pairs):
-        message = f"{path}: {left_out} of {len(sample)} items are not training text and go unused"
-        warnings.warn(message, NoiseperfWarning, stacklevel=3)
-    in_sample, in_train = np.array(pairs).T
-    classes = with_labels(sample, train.labels).classes[sample.units_of(in_sample)]
-    return [train.units_of(in_train).tolist(), classes.tolist()]

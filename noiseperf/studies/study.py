@@ -7,7 +7,7 @@ from typing import Any, Unpack
 
 import pandas as pd
 
-from noiseperf.corpus.loading import CorpusSource, load_corpus
+from noiseperf.corpus.loading import CorpusSource, open_corpus
 from noiseperf.corpus.options import CorpusOptions, only, spelled_out
 from noiseperf.corpus.splits import Corpus
 from noiseperf.errors import InputError, NoiseperfWarning
@@ -109,7 +109,7 @@ def study(
     outputs = results_folder(
         "study", out, FILES.values(), inputs=[corpus, noise, *reading.values()], force=force
     )
-    loaded = load_corpus(corpus, seed=seed, **reading)
+    loaded = open_corpus(corpus, seed=seed, out=out, **reading).corpus
     noises = parse_noises(noise, loaded.train)
     trainers = parse_methods(methods, loaded.task)
     curves = [_Curve(each, method, []) for each in noises for method in trainers]

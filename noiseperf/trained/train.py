@@ -7,7 +7,8 @@ from typing import Any, Unpack
 
 import numpy as np
 
-from noiseperf.comparison.knowledge import Knowledge, parse_matrix, parse_rate, read_clean_sample
+from noiseperf.comparison.clean_sample import read_clean_sample
+from noiseperf.comparison.knowledge import Knowledge, parse_matrix, parse_rate
 from noiseperf.corpus.labels import unite
 from noiseperf.corpus.loading import CorpusSource, open_corpus
 from noiseperf.corpus.options import CorpusOptions, ReadingOptions, only, spelled_out
@@ -64,7 +65,7 @@ def train(
     name = _one_method(method, seen, {"rate": rate, "matrix": matrix, "clean": clean_sample})
     clean = None
     if clean_sample is not None:
-        clean = read_clean_sample(clean_sample, seen.train, **only(ReadingOptions, reading))
+        clean = read_clean_sample(clean_sample, **only(ReadingOptions, reading)).units(seen.train)
     knowledge = Knowledge(rate, parse_matrix(matrix, seen.labels), clean, training)
     with Runner(seen, **training) as runner:
         recipe = runner.recipe

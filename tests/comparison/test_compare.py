@@ -6,9 +6,9 @@ import pandas as pd
 import pytest
 from scipy import stats
 
+from noiseperf.comparison.clean_sample import read_clean_sample
 from noiseperf.comparison.compare import compare
 from noiseperf.comparison.findings import paired_gain, summarise
-from noiseperf.comparison.knowledge import read_clean_sample
 from noiseperf.comparison.plots import stgn_variants
 from noiseperf.comparison.wording import verdict
 from noiseperf.corpus.loading import load_corpus, open_corpus
@@ -160,12 +160,22 @@ def test_real_noise_with_no_dev_split_and_an_estimated_rate(small):
 
 def test_a_clean_sample_is_found_by_its_text(tmp_path):
     train = from_tags([["a", "b"], ["c"], ["d", "e"]], [["O", "B-LOC"], ["B-PER"], ["O", "O"]])
-    (tmp_path / "clean.conll").write_text("d O\ne B-LOC\n\nx O\n\nc O\n")
-    with pytest.warns(NoiseperfWarning, match="1 of 3 items"):
-        found = read_clean_sample(tmp_path / "clean.conll", train)
+    (tmp_path / "clean.conll").write_text("d O\ne B-loc\n\nx O\n\nc O\n")
+    with pytest.warns(NoiseperfWarning, match="1 of 3 are not training"):
+        found = read_clean_sample(tmp_path / "clean.conll").units(train)
     assert found == [[3, 4, 2], [0, train.labels.index("LOC"), 0]]
     with pytest.raises(InputError, match="no text of"):
-        read_clean_sample(tmp_path / "clean.conll", train.select(np.array([0])))
+        read_clean_sample(tmp_path / "clean.conll").units(train.select(np.array([0])))
+
+
+@pytest.mark.filterwarnings("error:.*go unused")
+def test_no_item_of_a_clean_sample_is_lost_to_the_cut(tmp_path):
+    source = open_corpus()
+    source.write(tmp_path / "all.conll", [("train", row) for row in range(200)])
+    source.write(tmp_path / "clean.conll", [("train", row) for row in range(0, 200, 4)])
+    options = {"seeds": 1, "epochs": 1, "jobs": 1, "vectors": "scratch", "methods": "noise-model"}
+    result = compare(tmp_path / "all.conll", clean_sample=tmp_path / "clean.conll", **options)
+    assert "clean samples" in [each.given for each in result.methods]
 
 
 def test_a_clean_sample_and_a_matrix_bring_in_their_methods(small, tmp_path):
