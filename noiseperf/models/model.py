@@ -57,5 +57,5 @@ class Model:
         inputs = self.architecture.batches(split.select(np.arange(1)), 1, None)[0].inputs
         shift = (self.network(*inputs) - self.network.forward(*inputs))[0]
         if shift.any():
-            output_layer(self.network).bias += shift
+            output_layer(self.network).bias.add_(shift)
         return self

@@ -118,9 +118,9 @@ class TrainedModel:
 
     def _item(self, item: Any, number: int) -> Item:
         if self.task == "choice":
-            prompt, answers = item if isinstance(item, list | tuple) and len(item) == 2 else (0, 0)
-            if isinstance(prompt, str) and len(_strings(answers) or []) == len(self.labels):
-                return prompt, tuple(answers)
+            paired = isinstance(item, list | tuple) and len(item) == 2 and isinstance(item[0], str)
+            if paired and len(_strings(item[1]) or []) == len(self.labels):
+                return item[0], tuple(item[1])
         elif isinstance(item, str):
             return self.tokenize(item) if self.task == "tagging" else item
         elif (tokens := _strings(item)) is not None:

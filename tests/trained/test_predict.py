@@ -146,6 +146,7 @@ def test_questions_are_answered():
     text = "question,A,B\nwhy so,it is long,no\nwhat now,go,stay at home\n"
     expected = "question,A,B,label\nwhy so,it is long,no,0\nwhat now,go,stay at home,1\n"
     assert labelled(CHOOSER, "q.csv", text) == (expected, 2)
+    assert CHOOSER.predict([("why", ["no", "it is so"])]) == ["1"]
 
 
 def test_a_new_column_leaves_the_files_own_labels():

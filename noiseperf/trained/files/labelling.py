@@ -43,8 +43,8 @@ def label_file(model: TrainedModel, path: Path, out: Path, reading: Reading) -> 
     job = Relabelling(StandIns(model, path, replace(reading, encoding=None)), format_suffix(out))
     csv.field_size_limit(MAX_FILE_BYTES)
     if source.magic in BINARY:
-        fill = filling.fill_table if is_workbook(source.magic) else filling.fill_parquet
-        save(out, job.whole(read_bytes(path), fill))
+        binary = filling.fill_table if is_workbook(source.magic) else filling.fill_parquet
+        save(out, job.whole(read_bytes(path), binary))
     elif not any(map(str.strip, source.head)):
         raise InputError(f"{path} is empty; expected text to label")
     elif name := _only_column(source, job.stand_ins):
