@@ -4,7 +4,7 @@ import click
 
 from noiseperf.cli.corpus_options import corpus_options
 from noiseperf.cli.options import force_option, json_option, training_options
-from noiseperf.cli.output import show
+from noiseperf.cli.output import plot_format_option, show
 from noiseperf.models.builtin_methods import MAX_CANDIDATES, METHODS
 
 
@@ -42,6 +42,7 @@ from noiseperf.models.builtin_methods import MAX_CANDIDATES, METHODS
 @click.option("--diagnostics", is_flag=True, help="Add STGN's sensitivity and ablation runs.")
 @training_options
 @corpus_options
+@plot_format_option
 @force_option
 @json_option
 def command(as_json: bool, **options: Any) -> None:

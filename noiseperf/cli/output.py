@@ -16,6 +16,7 @@ CONTROL_CHARACTERS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 
 FILE = click.Path(dir_okay=False, path_type=Path)
 plot_option = click.option("--plot", type=FILE, help="Save a PNG, SVG or PDF.")
+plot_format_option = click.option("--plot-format", metavar="png|svg|pdf", help="[default: png]")
 html_option = click.option("--html", type=FILE, help="Save a report, as one page.")
 
 

@@ -4,7 +4,7 @@ import click
 
 from noiseperf.cli.corpus_options import corpus_options
 from noiseperf.cli.options import force_option, json_option, training_options
-from noiseperf.cli.output import show
+from noiseperf.cli.output import plot_format_option, show
 
 
 @click.command("study")
@@ -18,6 +18,7 @@ from noiseperf.cli.output import show
 )
 @training_options
 @corpus_options
+@plot_format_option
 @force_option
 @json_option
 def command(as_json: bool, **options: Any) -> None:

@@ -25,6 +25,7 @@ from noiseperf.io.files import PathLike
 from noiseperf.io.results import (
     refuse_corpus_folder,
     results_folder,
+    with_plot_format,
 )
 from noiseperf.models.builtin_methods import EPOCHS_TO_ADAPT, MAX_CANDIDATES
 from noiseperf.models.method_names import PLAIN, MethodName, Methods, check_methods, parse_methods
@@ -62,6 +63,7 @@ def compare(
     tune: int = 1,
     diagnostics: bool = False,
     out: PathLike | None = None,
+    plot_format: str | None = None,
     force: bool = False,
     **options: Unpack[Options],
 ) -> Comparison:
@@ -91,7 +93,8 @@ def compare(
     )
     refuse_corpus_folder(out, corpus)
     inputs = [corpus, noise, matrix, clean_sample, *reading.values()]
-    outputs = results_folder("compare", out, FILES.values(), inputs=inputs, force=force)
+    files = with_plot_format(FILES, plot_format)
+    outputs = results_folder("compare", out, files.values(), inputs=inputs, force=force)
     opened = open_corpus(corpus, seed=seed, out=out, **reading)
     whole, loaded, clean = opened.corpus, _with_dev(opened.corpus, seed, out), None
     if clean_sample is not None:
@@ -115,13 +118,21 @@ def compare(
         contest = _Contest(runner, knowledge, selection, range(seed, seed + seeds))
         if tune > 1:
             entries = contest.tuned(entries, tune)
-        result = contest.result(entries, notes, out)
+        result = contest.result(entries, notes, file_paths(out, files))
     if out is not None:
         page = comparison_page(result)
         given: dict[str, Any] = {"methods": methods, "noise": noise, "levels": levels}
         given |= {"noise_rate": noise_rate, "matrix": matrix, "clean_sample": clean_sample}
         given |= {"seeds": seeds, "seed": seed, "tune": tune, "diagnostics": diagnostics}
-        page.reproduce("noiseperf compare", corpus, loaded, **given, out=out, **options)
+        page.reproduce(
+            "noiseperf compare",
+            corpus,
+            loaded,
+            **given,
+            out=out,
+            plot_format=plot_format,
+            **options,
+        )
         with outputs.writing():
             write_files(result, page)
     return result
@@ -177,7 +188,7 @@ class _Contest:
         ]
         return [group[np.argmax(peak)] for group, peak in zip(candidates, peaks, strict=True)]
 
-    def result(self, entries: list[_Entry], notes: list[str], out: PathLike | None) -> Comparison:
+    def result(self, entries: list[_Entry], notes: list[str], files: dict[str, Path]) -> Comparison:
         planned = [[self.trial(entry, seed) for seed in self.seeds] for entry in entries]
         groups = self.run([[trial for trial, _ in group] for group in planned])
         methods, trials = [], []
@@ -198,7 +209,7 @@ class _Contest:
             [*notes, *self.knowledge.notes()],
             runner.trials_run,
             runner.trials_reused,
-            file_paths(out),
+            files,
         )
 
 

@@ -22,8 +22,8 @@ FILES = {
 }
 
 
-def file_paths(out: PathLike | None) -> dict[str, Path]:
-    return {} if out is None else {kind: Path(out) / name for kind, name in FILES.items()}
+def file_paths(out: PathLike | None, files: dict[str, str]) -> dict[str, Path]:
+    return {} if out is None else {kind: Path(out) / name for kind, name in files.items()}
 
 
 def comparison_page(result: Comparison) -> Page:

@@ -6,7 +6,7 @@
 import hashlib
 import json
 import os
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -138,6 +138,14 @@ def results_folder(
     """The files of these names in `out`; none without it."""
     paths = [] if out is None else [Path(out) / name for name in names]
     return Outputs(command, paths, inputs=inputs, force=force)
+
+
+def with_plot_format(files: Mapping[str, str], plot_format: str | None) -> dict[str, str]:
+    """The names of a folder's files, by kind, with the plots as png (the default), svg or pdf."""
+    suffix = f".{plot_format or 'png'}".lower()
+    if suffix not in PICTURES:
+        raise InputError(f"the plot format is {plot_format!r}; give png, svg or pdf")
+    return {kind: name.replace(".png", suffix) for kind, name in files.items()}
 
 
 def require_suffix(path: PathLike | None, what: str, suffixes: Sequence[str]) -> None:

@@ -21,6 +21,7 @@ from noiseperf.io.results import (
     REPORT_FILE,
     refuse_corpus_folder,
     results_folder,
+    with_plot_format,
     write_table,
 )
 from noiseperf.models.method_names import MethodName, Methods, check_methods, parse_methods
@@ -48,10 +49,12 @@ class Study:
     out: Path | None
     metric: str = "F1"  # what the `f1` columns hold: "accuracy" for whole texts
     notes: tuple[str, ...] = ()
+    plot_format: str | None = None
 
     @property
     def files(self) -> dict[str, str]:
-        return {kind: str(self.out / name) for kind, name in FILES.items()} if self.out else {}
+        names = with_plot_format(FILES, self.plot_format)
+        return {kind: str(self.out / name) for kind, name in names.items()} if self.out else {}
 
     def __str__(self) -> str:
         first = self.curves.iloc[0]
@@ -90,6 +93,7 @@ def study(
     seed: int = 0,
     methods: Methods = "ce",
     out: PathLike | None = None,
+    plot_format: str | None = None,
     force: bool = False,
     **options: Unpack[Options],
 ) -> Study:
@@ -106,8 +110,9 @@ def study(
     if seeds < 1 or seed < 0:
         raise InputError(f"seeds is {seeds} and seed is {seed}; give at least 1 and at least 0")
     refuse_corpus_folder(out, corpus)
+    files = with_plot_format(FILES, plot_format)
     outputs = results_folder(
-        "study", out, FILES.values(), inputs=[corpus, noise, *reading.values()], force=force
+        "study", out, files.values(), inputs=[corpus, noise, *reading.values()], force=force
     )
     loaded = open_corpus(corpus, seed=seed, out=out, **reading).corpus
     noises = parse_noises(noise, loaded.train)
@@ -125,16 +130,20 @@ def study(
     folder = None if out is None else Path(out)
     notes = tuple(dict.fromkeys(filter(None, (curve.told() for curve in curves))))
     counts = runner.trials_run, runner.trials_reused
-    result = Study(table, fit_curves(table), *counts, folder, metric_of(loaded.task), notes)
+    result = Study(
+        table, fit_curves(table), *counts, folder, metric_of(loaded.task), notes, plot_format
+    )
     if folder:
         page = study_page(table, result.fits, noises)
         page.text(" ".join(notes))
         given = {"noise": noise, "levels": levels, "seeds": seeds, "seed": seed, "methods": methods}
-        page.reproduce("noiseperf study", corpus, loaded, **given, out=out, **options)
+        page.reproduce(
+            "noiseperf study", corpus, loaded, **given, out=out, plot_format=plot_format, **options
+        )
         with outputs.writing():
             write_table(table, folder / CURVES_FILE)
             save_fits(result.fits, folder / FORMULAS_FILE)
-            write_figure(result.plot(), folder / PLOT_FILE)
+            write_figure(result.plot(), folder / files["plot"])
             page.write(folder / REPORT_FILE)
     return result
 

@@ -71,3 +71,9 @@ def test_a_first_release_folder_gives_up_only_the_files_of_that_release(tmp_path
         write([tmp_path / "epochs.csv", tmp_path / "table.tex"], command="compare")
     write([tmp_path / "epochs.csv"], command="compare")
     assert (tmp_path / "epochs.csv").read_text() == "ours"
+
+
+def test_an_unknown_plot_format_is_refused(tmp_path, run):
+    result = run("study", "--out", tmp_path / "out", "--plot-format", "jpeg")
+    assert "give png, svg or pdf" in result.err
+    assert not (tmp_path / "out").exists()

@@ -7,6 +7,7 @@ import re
 import shlex
 import shutil
 import subprocess
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -113,8 +114,15 @@ def odd_corpus(tmp_path):
 @pytest.mark.parametrize(
     "command",
     [
-        ["study", "--noise", f"swap:PER:{ODD}", "--levels=0:1:0.25"],
-        ["compare", "--noise", f"swap:PER:{ODD}", "--methods=ce,gce", "--seeds=2"],
+        ["study", "--noise", f"swap:PER:{ODD}", "--levels=0:1:0.25", "--plot-format=svg"],
+        [
+            "compare",
+            "--noise",
+            f"swap:PER:{ODD}",
+            "--methods=ce,gce",
+            "--seeds=2",
+            "--plot-format=PDF",
+        ],
         ["estimate-noise"],
     ],
     ids=lambda command: command[0],
@@ -131,6 +139,9 @@ def test_users_text_stays_text(tmp_path, odd_corpus, browse, run, command):
         assert warning in text
     assert ODD[:30] in text
     assert "How to reproduce this" in text
+    start = {"study": b"<?xm", "compare": b"%PDF", "estimate-noise": b"\x89PNG"}[command[0]]
+    plots = re.findall(r"^(?:plot|summary|diagnostics): +(.*)", result.out, re.MULTILINE)
+    assert {Path(plot).read_bytes()[:4] for plot in plots} == {start}
 
 
 def test_the_command_that_reproduces_a_run_quotes_what_users_named():
