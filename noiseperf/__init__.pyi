@@ -37,6 +37,8 @@ from .noise.score import Score as Score
 from .noise.score import score as score
 from .repairs.repair import repair as repair
 from .repairs.result import Repair as Repair
+from .reviews.review import Review as Review
+from .reviews.review import review as review
 from .studies.forecast import Forecast as Forecast
 from .studies.forecast import forecast as forecast
 from .studies.study import Study as Study

@@ -18,6 +18,7 @@ LAYERS = [
     "trained",
     "diagnosis",
     "comparison",
+    "reviews",
     "repairs",
     "audits",
     "corrections",

@@ -16,6 +16,7 @@ COMMANDS = (
     "fit",
     "estimate-noise",
     "audit",
+    "review",
     "repair",
     "forecast",
     "compare",

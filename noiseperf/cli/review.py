@@ -1,0 +1,40 @@
+import sys
+from typing import Any
+
+import click
+
+from noiseperf.cli.corpus_options import corpus_options
+from noiseperf.cli.diagnosis_options import probabilities_option
+from noiseperf.cli.options import force_option, json_option, training_options
+from noiseperf.cli.output import note, show
+from noiseperf.cli.progress import progress_bar
+
+
+@click.command("review")
+@click.argument("corpus")
+@click.option("--out", required=True, metavar="DIR", help="For the audits and the repaired corpus.")
+@click.option("--size", type=int, help="Items in a round. [default: 100, then 50]")
+@click.option("--port", type=int, default=0, help="On 127.0.0.1. [default: any free one]")
+@click.option("--no-browser", is_flag=True, help="Only print the address.")
+@click.option("--confidence", type=float, default=0.9, show_default=True, help="Of the interval.")
+@probabilities_option
+@corpus_options
+@training_options
+@force_option
+@json_option
+def command(corpus: str, as_json: bool, no_browser: bool, **options: Any) -> None:
+    """Correct labels in a browser, and end with the repaired corpus."""
+    from noiseperf.reviews.review import review
+
+    with progress_bar("Preparing") as progress:
+        served = review(corpus, progress=progress, **options)
+    with served:
+        show(served, as_json)
+        note("Ctrl-C stops, and the same command resumes.")
+        if sys.stdout.isatty() and not (no_browser or as_json):
+            click.launch(served.url)
+        repair = served.wait()
+    if repair is None:
+        note(f"Stopped after {served.reviewed:,} reviewed; the same command resumes.")
+    elif not as_json:
+        show(repair, as_json)

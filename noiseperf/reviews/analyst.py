@@ -1,0 +1,159 @@
+"""All the work that takes the whole corpus. In a process of its own, it never holds up the page."""
+
+import os
+import signal
+import tempfile
+import threading
+import warnings
+from collections.abc import Callable
+from dataclasses import dataclass, field, fields, replace
+from functools import cached_property
+from pathlib import Path
+from typing import Any, TypeVar
+
+import loky
+import psutil
+
+from noiseperf.audits.commands import Call
+from noiseperf.audits.desk import Desk
+from noiseperf.audits.left import Left
+from noiseperf.audits.plan_file import read_plan
+from noiseperf.audits.reviews import write_round
+from noiseperf.corrections.learning import Lesson
+from noiseperf.corrections.linear import Clues
+from noiseperf.errors import NoiseperfWarning
+from noiseperf.opinion.estimate import NoiseEstimate
+from noiseperf.opinion.folds import OutOfFold
+from noiseperf.repairs.files import Copy
+from noiseperf.repairs.repair import repair_at
+from noiseperf.repairs.result import Repair
+from noiseperf.reviews.folder import Drawn
+from noiseperf.reviews.marks import Marks, marks_of
+
+Result = TypeVar("Result")
+
+
+@dataclass(frozen=True)
+class Outlook:
+    reviewed: int
+    left: Left
+    drawn: Drawn | None  # the next round, unless all the items have been drawn
+
+
+@dataclass(frozen=True)
+class Ending:
+    repair: Repair
+    files: list[Path]
+    warnings: list[str]
+
+
+@dataclass(frozen=True, eq=False)
+class WarmDesk(Desk):
+    """Hands on to the desks of later reviews what depends on the set of labels alone."""
+
+    known_folds: dict[tuple[str, ...], OutOfFold] = field(default_factory=dict)
+    known_clues: dict[tuple[str, ...], Clues] = field(default_factory=dict)
+
+    @cached_property
+    def folds(self) -> OutOfFold:
+        labels = self.labelled.corpus.labels
+        if labels not in self.known_folds:
+            self.known_folds[labels] = super().folds
+        return self.known_folds[labels]
+
+    @cached_property
+    def lesson(self) -> Lesson:
+        labels = self.labelled.corpus.labels
+        if labels not in self.known_clues:
+            self.known_clues[labels] = super().lesson.clues
+        return self.rounds.lesson(self.known_clues[labels])
+
+
+def draw(desk: Desk, size: int, suffix: str) -> Drawn:
+    sample = desk.draw(min(size, desk.undrawn))
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, f"round{suffix}")
+        write_round(path, desk.labelled, sample, desk.reviews.earlier if desk.reviews else {})
+        content, plan = path.read_bytes(), read_plan(path)
+    suggestions: list[Marks | None] = [None] * len(sample.rows)
+    if desk.reviews:
+        proposed = marks_of(desk.lesson.belief.proposed.select(sample.rows))
+        pairs = zip(proposed, sample.weights, strict=True)
+        suggestions = [marks if weight == 1 else None for marks, weight in pairs]
+    return Drawn(content, replace(plan, unreviewed=list(range(len(sample.rows)))), suggestions)
+
+
+class Analyst:
+    """Each method reads the rounds as they are now. `source` is the path of the corpus, if any."""
+
+    def __init__(self, desk: Desk, source: object) -> None:
+        parts = {each.name: getattr(desk, each.name) for each in fields(desk)}
+        self._desk = WarmDesk(**parts | {"options": desk.options | {"progress": None}})
+        self._source = source
+
+    def noise(self, audits: list[Path]) -> NoiseEstimate:
+        return self._after(audits).noise
+
+    def outlook(self, audits: list[Path], size: int, suffix: str) -> Outlook:
+        desk = self._after(audits)
+        drawn = draw(desk, size, suffix) if desk.undrawn else None
+        return Outlook(len(desk.rounds.true), desk.left(size), drawn)
+
+    def ending(self, audits: list[Path], size: int, out: Path, force: bool) -> Ending:
+        desk = self._after(audits)
+        call = Call(self._source, desk.labelled, audits, {})
+        with warnings.catch_warnings(record=True) as heard:
+            warnings.simplefilter("always", NoiseperfWarning)
+            repair = repair_at(desk, call, out, force=force)
+        said = [str(each.message) for each in heard if each.category is NoiseperfWarning]
+        files = [*Copy(desk.labelled, self._source, out).paths, repair.changes_file]
+        repair = replace(repair, left=desk.left(size), command=None)  # the page draws the next
+        return Ending(repair, list(filter(None, files)), said)
+
+    def _after(self, audits: list[Path]) -> Desk:
+        with warnings.catch_warnings():  # they ask how far a reviewer got, which the page knows
+            warnings.simplefilter("ignore", NoiseperfWarning)
+            return self._desk.with_reviews(audits)
+
+
+class Apart:
+    """An analyst in another process. In a thread, it would hold the interpreter's lock."""
+
+    def __init__(self, analyst: Analyst) -> None:
+        self._pool = loky.ProcessPoolExecutor(
+            1, initializer=_settle, initargs=(analyst, os.getpid())
+        )
+        self._pool.submit(int).result()  # hands the corpus over now, before the page is in use
+
+    def ask(self, method: Callable[..., Result], *arguments: object) -> Result:
+        try:
+            return self._pool.submit(_answer, method, *arguments).result()
+        except loky.BrokenProcessPool as error:
+            raise ChildProcessError(
+                "the model's process died, perhaps for lack of memory; your decisions are kept, "
+                "so stop the command and run it again"
+            ) from error
+
+    def close(self) -> None:
+        self._pool.shutdown(kill_workers=True)
+
+
+_analyst: Analyst  # in the other process
+
+
+def _settle(analyst: Analyst, parent: int) -> None:
+    global _analyst
+    _analyst = analyst
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent decides what Ctrl-C stops
+    if hasattr(os, "nice"):
+        os.nice(5)  # the page comes first
+
+    def exit_with_parent() -> None:
+        psutil.Process(parent).wait()
+        os._exit(1)
+
+    threading.Thread(target=exit_with_parent, daemon=True).start()
+
+
+def _answer(method: Callable[..., Any], *arguments: object) -> Any:
+    return method(_analyst, *arguments)

@@ -1,0 +1,138 @@
+"""One round's audit file and plan. They are the only record of what was decided."""
+
+import os
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from noiseperf.audits.plan_file import Plan, label_digest, plan_path, read_plan, write_plan
+from noiseperf.audits.returned import _places, read_returned
+from noiseperf.corpus.changes import changes_between
+from noiseperf.corpus.corpus_file import CorpusFile, Reading
+from noiseperf.corpus.options import ReadingOptions
+from noiseperf.corpus.reading import parse_file
+from noiseperf.corpus.splits import item_keys
+from noiseperf.errors import InputError
+from noiseperf.opinion.labelled import Labelled
+from noiseperf.reviews.marks import Marks, marks_of, with_marks
+
+
+def draft_of(path: Path) -> Path:
+    """Where a file is written before `commit` puts it in place."""
+    return path.parent / ".noiseperf" / "drafts" / path.name
+
+
+def commit(path: Path) -> None:
+    """Replace a file by its draft, whole and so that a power cut keeps it."""
+    with draft_of(path).open("r+b") as stream:
+        os.fsync(stream.fileno())
+    draft_of(path).replace(path)
+    if os.name == "posix":
+        folder = os.open(path.parent, os.O_RDONLY)
+        try:
+            os.fsync(folder)
+        finally:
+            os.close(folder)
+
+
+def save_plan(audit: Path, plan: Plan) -> None:
+    write_plan(draft_of(audit), plan)
+    commit(plan_path(audit))
+
+
+class RoundFile:
+    """As in any audit, an item is reviewed if its labels were changed or the plan says so."""
+
+    def __init__(self, path: Path, labelled: Labelled, options: ReadingOptions) -> None:
+        self.path, self._labelled, self._options = path, labelled, options
+        self.plan = read_plan(path)
+        self.rows = self._rows()
+        self.items = labelled.corpus.train.select(self.rows)
+        if self.plan.labels != label_digest(self.items):
+            raise self._misfit()
+        self.given = marks_of(self.items)
+        self._seen: object = None
+        self.refresh()
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    def is_reviewed(self, position: int) -> bool:
+        return position not in self._unreviewed or self.marks[position] != self.given[position]
+
+    def refresh(self) -> bool:
+        """Take in what another program has written; say whether there was anything."""
+        if (stamps := self._stamps()) == self._seen:
+            return False
+        plan = read_plan(self.path)
+        if plan.ids != self.plan.ids:
+            raise InputError(f"{plan_path(self.path)} is now that of other items; restore it")
+        returned = read_returned(self.path, self._labelled, self.rows, len(self), self._options)
+        self._file = self._parsed(self.path)
+        self._places = _places(self._file, returned.positions, self.items)
+        self.plan, self._unreviewed = plan, set(plan.unreviewed)
+        self.marks, self._seen = marks_of(returned.true), stamps
+        return True
+
+    def review(self, position: int, marks: Marks) -> None:
+        self._relabel(position, marks)
+        self._set_unreviewed(self._unreviewed - {position})
+
+    def take_back(self, position: int) -> None:
+        """The plan goes first, so a kill in between never leaves the given labels as checked."""
+        self._set_unreviewed(self._unreviewed | {position})
+        self._relabel(position, self.given[position])
+
+    def _relabel(self, position: int, marks: Marks) -> None:
+        if marks == self.marks[position]:
+            return
+        file, place = self._file, int(self._places[position])
+        split = with_marks(file.split, place, marks)
+        changes = changes_between(file.split, split).values()
+        if file.scheme == "IO" and any(change.touching for change in changes):
+            raise InputError(
+                "this corpus's tags cannot part neighbouring entities of one type; "
+                "mark the two as one"
+            )
+        file.write(draft_of(self.path), split)
+        written = self._parsed(draft_of(self.path))
+        same_text = item_keys(written.split) == item_keys(split)
+        if not same_text or marks_of(written.split) != marks_of(split):
+            raise InputError(
+                f"{self.path} cannot hold these labels; choose others, or skip the item"
+            )
+        commit(self.path)
+        self._file, self.marks[position], self._seen = written, marks, self._stamps()
+
+    def _set_unreviewed(self, positions: set[int]) -> None:
+        if positions != self._unreviewed:
+            plan = replace(self.plan, unreviewed=sorted(positions))
+            save_plan(self.path, plan)
+            self.plan, self._unreviewed, self._seen = plan, positions, self._stamps()
+
+    def _parsed(self, path: Path) -> CorpusFile:
+        schemes = (file.scheme for each in self._labelled.source.parts.values() for file, _ in each)
+        scheme = next(schemes, None)
+        return parse_file(path, Reading(**self._options, expected_scheme=scheme, reviewed=True))
+
+    def _stamps(self) -> object:
+        stats = self.path.stat(), plan_path(self.path).stat()
+        return [(each.st_ino, each.st_mtime_ns, each.st_size) for each in stats]
+
+    def _rows(self) -> np.ndarray:
+        sizes = {name: len(split) for name, split in self._labelled.noisy.items()}
+        if not all(0 <= row < sizes.get(name, 0) for name, row in self.plan.ids):
+            raise self._misfit()
+        firsts = dict(zip(sizes, np.cumsum([0, *sizes.values()]), strict=False))
+        return np.array([firsts[name] + row for name, row in self.plan.ids], np.int64)
+
+    def _misfit(self) -> InputError:
+        return another_corpus(self.path.parent)
+
+
+def another_corpus(folder: Path) -> InputError:
+    return InputError(
+        f"{folder} holds the review of another corpus, or of other labels; to resume it, give the "
+        "original corpus with the same options, or else name another folder for --out"
+    )

@@ -1,0 +1,60 @@
+// The repaired corpus: what was done, its files, and the changes to look through.
+function showEnding(status) {
+  const { summary, warnings, files } = status.ending;
+  $("#summary").replaceChildren(
+    ...summary.map((line) => element("p", {}, line)),
+    ...warnings.map((line) => element("p", { className: "warning" }, line)),
+  );
+  const link = (name, at) => element("a", { href: address(`files/${at}`), download: name }, `Download ${name}`);
+  $("#downloads").replaceChildren(...files.map(link));
+  $("#more").hidden = !(status.open || status.more);
+  $("#more").textContent = status.open ? "Go on reviewing" : `Review ${number(status.more)} more`;
+  listChanges();
+}
+
+let listings = 0;
+
+async function listChanges(offset = 0) {
+  const listing = ++listings;
+  const query = { offset, by: $("#by").value, search: $("#among").value.trim() };
+  const answer = await ask("changes", { query }).catch((error) => tell(error.message));
+  if (!answer || listing !== listings) return; // a later search has overtaken this one
+  if (!offset) $("#changes").replaceChildren();
+  $("#changes").append(...answer.changes.map(changeRow));
+  $("#total").textContent = number(answer.total);
+  $("#further").hidden = $("#changes").children.length >= answer.total;
+}
+
+function changeRow(change) {
+  const who = change.by === "person" ? "you" : `the model, ${Math.round(100 * change.probability)}% sure`;
+  return element(
+    "li",
+    {},
+    changedText(change),
+    element(
+      "p",
+      { className: "row" },
+      ...chips(change.before, change.before_spans, change.text),
+      "→",
+      ...chips(change.after, change.after_spans, change.text),
+      element("span", { className: "quiet" }, `${who} · ${change.where}`),
+    ),
+  );
+}
+
+function changedText({ text, tokens, place }) {
+  if (!tokens) return element("p", { className: "text", dir: direction(text) }, text);
+  const word = (token, at) => [gapBefore(tokens, at), overlap(place, [at, at + 1]) ? element("mark", {}, token) : token];
+  return element("p", { dir: direction(tokens.join(" ")) }, ...tokens.flatMap(word));
+}
+
+// The table of changes parts several entities with " | ".
+function chips(labels, spans, text) {
+  if (!TAGGING) return [palette.chip(labels)];
+  if (!spans) return [element("span", { className: "chip none" }, "no entity")];
+  const words = spans.split(" | ").map((span) => span !== text && joined(span.split(" ")));
+  return labels.split(" | ").map((label, at) => palette.chip(label, words[at]));
+}
+
+$("#by").onchange = $("#among").oninput = () => listChanges();
+$("#further").onclick = () => listChanges($("#changes").children.length);

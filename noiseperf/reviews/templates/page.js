@@ -1,0 +1,187 @@
+// Which screen shows, and the decisions. The page moves on only once the server has saved one.
+let status = null;
+let editor = null; // of the item on screen
+let busy = false;
+let asked = 0; // so that a slow poll never replaces a later answer
+let lastingNotice = null;
+const drafts = new Map(); // unsaved edits, by the item's number
+const undoings = []; // of edits and decisions, the latest last
+
+const screen = () => document.body.dataset.screen;
+const suggested = () => (editor.item.suggestion ? editor.suggestions() : []);
+const seen = (item) => ({ state: item.state, marks: item.marks });
+
+function tell(message) {
+  Object.assign($("#notice"), { hidden: !message, textContent: message ?? "" });
+}
+
+// One at a time: a key that is pressed meanwhile must not decide an item that nobody has seen.
+async function act(action) {
+  if (busy) return;
+  busy = document.body.ariaBusy = true;
+  asked += 1;
+  tell(null);
+  try {
+    await action();
+  } catch (error) {
+    tell(error.message);
+  }
+  busy = document.body.ariaBusy = false;
+}
+
+function show({ item, status: latest }) {
+  const fresh = screen() !== "ending" || latest.revision !== status.revision;
+  status = latest;
+  showProgress(status);
+  if (item) return showItem(item);
+  const wanted = status.ending ? "ending" : "waiting";
+  editor = null;
+  palette.use(status.labels);
+  if (wanted === "ending" && fresh) showEnding(status);
+  document.body.dataset.screen = wanted;
+  $("#place").textContent = "";
+  $("#retry").hidden = !status.problem;
+  const working = status.step === "repairing" ? "Repairing the corpus…" : "Learning from your corrections…";
+  $("#doing").textContent = status.problem ? `This did not work: ${status.problem}` : working;
+}
+
+function showItem(item) {
+  document.body.dataset.screen = "item";
+  palette.use(status.labels, item.choices);
+  editor = new (TAGGING ? SpanEditor : TextEditor)(item, drafts.get(item.number) ?? item.marks, edit);
+  $("#place").textContent = `Round ${item.round} · ${number(item.position)} of ${number(item.size)}`;
+  $("#where").textContent = item.where;
+  $("#state").textContent = { open: "", unsure: "Skipped as unsure", reviewed: "Reviewed" }[item.state];
+  $("#actions [data-do=forward]").hidden = item.state === "open";
+  $("#actions [data-do=back]").disabled = item.number === 0;
+  $("#item").classList.toggle("long", editor.length > 500);
+  render();
+  $("#card").scrollTop = 0;
+  $("#card").focus({ preventScroll: true });
+  if ($("#item").offsetTop > $("#card").clientHeight / 2) $("#item").scrollIntoView({ block: "nearest" });
+  if (!matchMedia("(prefers-reduced-motion)").matches) $("#item").animate({ opacity: [0.4, 1] }, 150);
+}
+
+function render() {
+  const { item, marks } = editor;
+  marks.forEach((mark) => palette.add(mark[2]));
+  editor.render();
+  $("#accept span").textContent = same(marks, item.marks) ? "Accept" : "Save";
+  $("[data-do=undo]").disabled = !undoings.length;
+  const edits = suggested();
+  $("#suggestion").hidden = !edits.length;
+  $("#suggestion").replaceChildren(
+    "The model suggests",
+    ...edits.map(({ look, make }) => element("button", { onclick: () => edit(make(marks)) }, ...look)),
+    element("button", { className: "plain", onclick: ACTIONS.suggestion }, edits.length > 1 ? "Take all" : "Take it", element("kbd", {}, "M")),
+  );
+}
+
+function setMarks(marks) {
+  editor.use(marks);
+  drafts.set(editor.item.number, marks);
+  render();
+}
+
+function edit(marks) {
+  const { item, marks: old } = editor;
+  if (busy) return;
+  if (!same(marks, old)) {
+    undoings.push(async () => {
+      if (editor?.item.number !== item.number) await go(item.number);
+      setMarks(old);
+    });
+  }
+  setMarks(marks);
+}
+
+async function go(number) {
+  show(await ask(`items/${number}`));
+}
+
+async function resume() {
+  const answer = await ask("status");
+  if (answer.status.open) await go(answer.status.next);
+  else show(answer);
+}
+
+async function save(number, was, decision) {
+  const answer = await ask(`items/${number}`, { body: { ...decision, was } });
+  drafts.delete(number);
+  if (answer.outdated) tell("This item was decided elsewhere meanwhile, as shown now. Your version was not saved.");
+  return answer;
+}
+
+async function decide(state) {
+  const { item, marks } = editor;
+  const decision = { state, marks: state === "reviewed" ? marks : item.given };
+  const answer = await save(item.number, seen(item), decision);
+  if (!answer.outdated) {
+    undoings.push(async () => {
+      const undone = await save(item.number, decision, seen(item));
+      if (!undone.outdated) drafts.set(item.number, marks);
+      await go(item.number);
+    });
+  }
+  show(answer);
+}
+
+async function wish(name) {
+  show(await ask(name, { body: {} }));
+}
+
+const ACTIONS = {
+  accept: () => editor && act(() => decide("reviewed")),
+  unsure: () => editor && act(() => decide("unsure")),
+  undo: () => undoings.length && act(() => undoings.pop()()),
+  back() {
+    const from = editor?.item.number ?? status.next ?? status.drawn;
+    act(() => go(Math.max(from - 1, 0)));
+  },
+  forward() {
+    if (!editor || editor.item.state === "open") return;
+    act(() => (editor.item.number + 1 < status.drawn ? go(editor.item.number + 1) : resume()));
+  },
+  skipped: () => act(() => go(status.unsure.find((each) => each > editor?.item.number) ?? status.unsure[0])),
+  suggestion: () => editor && edit(suggested().reduce((marks, { make }) => make(marks), editor.marks)),
+  remove: () => editor?.remove?.(),
+  deselect: () => editor?.choose?.(null),
+  "start-earlier": () => editor?.moveEnd?.(0, -1),
+  "start-later": () => editor?.moveEnd?.(0, 1),
+  "end-earlier": () => editor?.moveEnd?.(1, -1),
+  "end-later": () => editor?.moveEnd?.(1, 1),
+  search: () => $("#search").focus(),
+  help: () => $("#manual").showModal(),
+  finish: () => status.reviewed > 1 && act(() => wish("finish")),
+  more: () => act(() => (status.open ? resume() : wish("more"))),
+  stop: () =>
+    act(async () => {
+      await ask("stop", { body: {} });
+      document.body.dataset.screen = "closed";
+    }),
+};
+
+palette.onPick = (label) => tell(editor.label(label) ? null : "Choose the words first, then their type.");
+
+async function poll() {
+  const before = asked;
+  const answer = await ask("status").catch((error) => ({ failure: error.message }));
+  if (busy || asked !== before || screen() === "closed") return;
+  const trouble = answer.failure ?? (editor && answer.status.problem);
+  if (trouble || lastingNotice) tell((lastingNotice = trouble));
+  if (answer.failure) return;
+  if (editor) return showProgress((status = answer.status));
+  const { open, ending, step, problem } = answer.status;
+  if (open && !ending && !problem && step !== "repairing") await act(resume);
+  else show(answer);
+}
+
+async function keepPolling() {
+  await act(resume);
+  while (screen() !== "closed") {
+    await new Promise((done) => setTimeout(done, screen() === "waiting" ? 200 : 600));
+    if (!document.hidden) await poll();
+  }
+}
+
+keepPolling();

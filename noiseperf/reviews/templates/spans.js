@@ -1,0 +1,190 @@
+// Editing a sentence's entities. Words are chosen first, and then given a type.
+// A mark is [start, end, label], and a range [start, end]; ends are exclusive.
+const overlap = (a, b) => a[0] < b[1] && b[0] < a[1];
+const between = (a, b) => [Math.min(a, b), Math.max(a, b) + 1];
+const sameRange = (a, b) => a[0] === b[0] && a[1] === b[1];
+const without = (marks, range) => marks.filter((mark) => !overlap(mark, range));
+const including = (marks, mark) => [...without(marks, mark), mark].sort((a, b) => a[0] - b[0]);
+
+class SpanEditor {
+  constructor(item, marks, onChange) {
+    Object.assign(this, { item, marks, onChange, tokens: item.tokens, range: null, anchor: 0 });
+    this.dir = direction(this.tokens.join(" "));
+    setText($("#before"), joined(item.before));
+    setText($("#after"), joined(item.after));
+    Object.assign($("#item"), {
+      dir: this.dir,
+      onpointerdown: (event) => this.press(event),
+      onpointermove: (event) => this.drag(event),
+      onpointerup: () => this.release(),
+      onpointercancel: () => this.release(true),
+    });
+  }
+
+  get length() {
+    return joined(this.tokens).length;
+  }
+
+  get entity() {
+    return this.range && this.marks.find((mark) => sameRange(mark, this.range));
+  }
+
+  entityAt(at) {
+    return this.marks.find((mark) => overlap(mark, [at, at + 1]));
+  }
+
+  choose(range, anchor = range?.[0]) {
+    Object.assign(this, { range: range?.slice(0, 2), anchor });
+    this.render();
+    $("#item .chosen")?.scrollIntoView({ block: "nearest" });
+  }
+
+  // The choice follows an entity whose ends have moved, as by undoing.
+  use(marks) {
+    const touched = this.range && marks.find((mark) => overlap(mark, this.range));
+    Object.assign(this, { marks }, touched && { range: touched.slice(0, 2), anchor: touched[0] });
+  }
+
+  // Whatever the new mark overlaps gives way.
+  put(mark) {
+    this.range = mark.slice(0, 2);
+    this.onChange(including(this.marks, mark));
+  }
+
+  label(name) {
+    if (this.range) this.put([...this.range, name]);
+    return Boolean(this.range);
+  }
+
+  remove() {
+    if (this.range) this.onChange(without(this.marks, this.range));
+  }
+
+  // An end stops at the sentence's edge and at a neighbour, so that no slip swallows an entity.
+  moveEnd(side, step) {
+    const entity = this.entity;
+    if (!entity) return;
+    const mark = entity.with(side, entity[side] + step);
+    const blocked = this.marks.some((each) => each !== entity && overlap(each, mark));
+    if (!blocked && mark[0] >= 0 && mark[0] < mark[1] && mark[1] <= this.tokens.length) this.put(mark);
+  }
+
+  arrow(key, shift) {
+    if (key === "ArrowUp" || key === "ArrowDown") return this.jump(key === "ArrowDown");
+    const step = (key === "ArrowRight") === (this.dir === "ltr") ? 1 : -1;
+    const within = (at) => Math.max(0, Math.min(at, this.tokens.length - 1));
+    if (shift && this.entity) return this.moveEnd(1, step);
+    if (shift && this.range) {
+      const moving = this.anchor === this.range[0] ? this.range[1] - 1 : this.range[0];
+      return this.choose(between(this.anchor, within(moving + step)), this.anchor);
+    }
+    const [start, end] = this.range ?? [this.tokens.length, 0];
+    const at = within(step > 0 ? end : start - 1);
+    this.choose(this.entityAt(at) ?? [at, at + 1]);
+  }
+
+  jump(onward) {
+    const start = this.range?.[0];
+    const next = onward
+      ? (this.marks.find((mark) => mark[0] > start) ?? this.marks[0])
+      : (this.marks.findLast((mark) => mark[0] < start) ?? this.marks.at(-1));
+    if (next) this.choose(next);
+  }
+
+  wordAt(event) {
+    const target = document.elementFromPoint(event.clientX, event.clientY)?.closest("#item [data-at]");
+    return target ? Number(target.dataset.at) : null;
+  }
+
+  press(event) {
+    if (event.button) return;
+    const from = this.wordAt(event);
+    // With no Shift key, a finger extends a chosen word by tapping another.
+    const oneWord = this.range && !this.entity && this.range[1] - this.range[0] === 1;
+    const tapsOn = event.pointerType === "touch" && oneWord && !this.entityAt(from);
+    this.gesture = { from, to: from, extending: this.range && (event.shiftKey || tapsOn) };
+    $("#item").setPointerCapture(event.pointerId);
+  }
+
+  // What the gesture covers, and the entity whose end it holds, if any.
+  dragged({ from, to }) {
+    const entity = this.entityAt(from);
+    const [first, last] = entity ? [entity[0], entity[1] - 1] : [];
+    if (from === first || from === last) return [between(from === first ? last : first, to), entity];
+    return [between(from, to)];
+  }
+
+  drag(event) {
+    if (!this.gesture) return;
+    const to = this.wordAt(event);
+    if (to === null || to === this.gesture.to) return;
+    Object.assign(this.gesture, { from: this.gesture.from ?? to, to });
+    this.highlight(this.dragged(this.gesture)[0]); // nothing is laid out anew under the pointer
+  }
+
+  release(cancelled) {
+    const { gesture } = this;
+    this.gesture = null;
+    if (!gesture || cancelled) return this.highlight(this.entity ? null : this.range);
+    const { from, to } = gesture;
+    if (from === null) return this.choose(null);
+    if (from !== to) {
+      const [range, entity] = this.dragged(gesture);
+      return entity ? this.put([...range, entity[2]]) : this.choose(range);
+    }
+    if (gesture.extending) return this.choose(between(this.anchor, to), this.anchor);
+    this.choose(this.entityAt(to) ?? [to, to + 1]);
+  }
+
+  highlight(range) {
+    this.words.forEach((word, at) => word.classList.toggle("chosen", Boolean(range) && overlap(range, [at, at + 1])));
+  }
+
+  // The model's edits that are still to be made: how each looks, and what it does to the marks.
+  suggestions() {
+    const { suggestion, given } = this.item;
+    const words = (mark) => joined(this.tokens.slice(mark[0], mark[1]));
+    const among = (marks, mark) => marks.some((each) => same(each, mark));
+    const added = suggestion.filter((mark) => !among(given, mark) && !among(this.marks, mark));
+    const dropped = given.filter((mark) => among(this.marks, mark) && !suggestion.some((each) => overlap(each, mark)));
+    return [
+      ...added.map((mark) => ({ look: [palette.chip(mark[2], words(mark))], make: (marks) => including(marks, mark) })),
+      ...dropped.map((mark) => ({ look: ["Remove", element("bdi", {}, `“${words(mark)}”`)], make: (marks) => without(marks, mark) })),
+    ];
+  }
+
+  render() {
+    const { tokens, entity } = this;
+    const at = (target, place) => Object.assign(target.dataset, { at: place }) && target;
+    const sentence = new DocumentFragment();
+    let holder = sentence;
+    this.words = tokens.map((token, place) => {
+      const mark = this.entityAt(place);
+      const word = at(element("span", { className: "word" }, token), place);
+      word.classList.toggle("joined", UNSPACED.test(token));
+      word.classList.toggle("edge", mark?.[0] === place || mark?.[1] === place + 1);
+      holder.append(gapBefore(tokens, place));
+      if (mark?.[0] === place) {
+        const shell = element("mark", { className: mark === entity ? "entity chosen" : "entity" });
+        holder = sentence.appendChild(at(palette.coloured(shell, mark[2]), place));
+      }
+      holder.append(word);
+      if (mark?.[1] === place + 1) {
+        holder.append(at(element("bdi", { className: "type" }, mark[2]), place));
+        holder = sentence;
+      }
+      return word;
+    });
+    $("#item").replaceChildren(sentence);
+    this.highlight(entity ? null : this.range);
+    palette.render(entity?.[2] ?? null, null);
+    $("#ends").hidden = !entity;
+    $("#hint").textContent = entity ? "" : this.hint();
+  }
+
+  hint() {
+    const touch = matchMedia("(hover: none)").matches;
+    if (this.range) return `Now give it a type, or ${touch ? "tap its last word" : "choose more words with Shift"}.`;
+    return touch ? "Tap a word or an entity to change it." : "To change something, click or drag over it, or use the arrow keys.";
+  }
+}

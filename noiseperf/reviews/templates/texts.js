@@ -1,0 +1,35 @@
+// Choosing a text's label. Its one mark is [0, 1, label].
+class TextEditor {
+  constructor(item, marks, onChange) {
+    Object.assign(this, { item, marks, onChange, length: item.text.length });
+    setText($("#item"), item.text);
+  }
+
+  use(marks) {
+    this.marks = marks;
+  }
+
+  label(name) {
+    this.onChange([[0, 1, name]]);
+    return true;
+  }
+
+  arrow(key) {
+    if (key === "ArrowUp" || key === "ArrowDown") return $("#card").scrollBy(0, key === "ArrowUp" ? -80 : 80);
+    const at = palette.labels.indexOf(this.marks[0][2]) + (key === "ArrowRight" ? 1 : -1);
+    this.label(palette.labels.at(at % palette.labels.length));
+  }
+
+  suggestions() {
+    const { suggestion, given } = this.item;
+    const known = same(suggestion, given) || same(suggestion, this.marks);
+    return known ? [] : [{ look: [palette.chip(suggestion[0][2])], make: () => suggestion }];
+  }
+
+  render() {
+    const [label, given] = [this.marks[0][2], this.item.given[0][2]];
+    palette.render(label, given);
+    const change = label === given ? [] : [" becomes ", palette.chip(label)];
+    if (!this.item.choices) $("#hint").replaceChildren("Given: ", palette.chip(given), ...change);
+  }
+}
