@@ -88,7 +88,7 @@ class Analyst:
 
     def __init__(self, desk: Desk, source: object) -> None:
         parts = {each.name: getattr(desk, each.name) for each in fields(desk)}
-        self._desk = WarmDesk(**parts | {"options": desk.options | {"progress": None}})
+        self._desk = replace(WarmDesk(**parts), options=desk.options | {"progress": None})
         self._source = source
 
     def noise(self, audits: list[Path]) -> NoiseEstimate:
