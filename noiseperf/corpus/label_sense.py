@@ -24,7 +24,7 @@ TAG_NOTATIONS = {
     r".+\[\d+\]": "a numbered span, as in WebAnno TSV",
     r".+[|+#,; ]([BIESLU]-.+|O)": "several tags",
 }
-ENOUGH = 20  # units, to say that labels ought to repeat
+ENOUGH, FEW = 20, 5  # units, to say that labels ought to repeat; fewer with no header to trust
 
 
 class NoLabels(InputError):
@@ -89,7 +89,8 @@ def _strangers(file: CorpusFile) -> Iterator[tuple[str, str]]:
 
 def _doubts(file: CorpusFile, counts: dict[str, int]) -> Iterator[str]:
     size, confirm = len(file.split.classes), "confirm the column with --label-column"
-    if size >= ENOUGH and len(counts) > 0.9 * size:
+    enough = FEW if "no header" in file.remarks else ENOUGH
+    if size >= enough and len(counts) > 0.9 * size:
         yield f"{file.path}: {len(counts):,} labels for {size:,} items hardly repeat; {confirm}"
     if isinstance(file.split, TaggedSplit):
         return

@@ -36,7 +36,7 @@ def ordered(names: Iterable[str], *, tagging: bool, source: object = "corpus") -
 def label_key(name: str) -> str:
     """Equal for one label typed in two ways. Single letters keep their case: a is not A."""
     plain = unicodedata.normalize("NFKC", name).rstrip(".")
-    return plain.casefold() if len(plain) > 1 else name
+    return plain.casefold() if len(plain) > 1 else plain or name
 
 
 def respellings(counts: Counter[str]) -> dict[str, str]:

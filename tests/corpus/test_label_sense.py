@@ -27,7 +27,7 @@ def test_another_notation_is_no_type(file, tag):
     assert "read as one all the same" in read_file(path, label_column="tags").repairs[-1]
 
 
-@pytest.mark.parametrize("label", ['{"a": 1}', "[0, 1, 0]", "[{'x': 1}]"])
+@pytest.mark.parametrize("label", ['{"a": 1}', "[0.1, 0.9]", "[{'x': 1}]"])
 def test_a_structure_is_no_class(file, label):
     with pytest.raises(InputError, match=r"line 3: .* a list or an object"):
         read_file(file(table("a", label)), label_column="label")
@@ -47,7 +47,9 @@ def test_a_doubtful_mark_is_a_class_with_a_warning(file, labels, doubted):
     assert not read_file(path, label_column="label").repairs
 
 
-@pytest.mark.parametrize("several", ["a#b", "b|a", "a, b", "['a', 'b']"])
+@pytest.mark.parametrize(
+    "several", ["a#b", "b|a", "a, b", "['a', 'b']", "[0, 2]", '{"choices":["a","b"]}']
+)
 def test_a_few_texts_with_several_labels_are_left_out(file, several):
     read = read_file(file(table("a", several, "b", "C#", "FOOD#PRICE", "R&D, sales")))
     assert names(read) == ["a", "b", "C#", "FOOD#PRICE", "R&D, sales"]
@@ -178,6 +180,27 @@ def test_a_first_row_that_may_be_a_header_is_pointed_out(file):
     rows = "".join(f"a text numbered {n},{'ab'[n % 2]}\n" for n in range(8))
     read = read_file(file("What did they write?,Is it a or b?\n" + rows))
     assert "line 1: the label 'Is it a or b?' occurs in this first row only" in read.repairs[0]
+
+
+def test_a_header_that_may_be_a_text_is_pointed_out(file):
+    read = read_file(file("Great film,rare\nBad one,neg\nFine cast,neg\nNice one,pos\n"))
+    assert "line 1: taken for a header" in read.repairs[0]
+
+
+def test_a_column_files_header_in_any_language(file):
+    assert read_file(file("Wort\tEntität\nAnn\tB-PER\nran\tO\n")).split.tokens == ["Ann", "ran"]
+    with pytest.raises(InputError, match="line 1: 'Bper' is no tag"):
+        read_file(file("Bo\tBper\nAnn\tB-PER\nran\tO\n"))
+
+
+def test_entities_with_no_types_are_no_classes(file):
+    with pytest.raises(InputError, match="no offsets or no types"):
+        read_file(file([{"text": "Ann ran", "entities": ["Ann"]}]))
+
+
+def test_a_short_second_text_is_pointed_out_but_a_name_is_not(file):
+    rows = "It rained,Oh no,Ann Lee,a\nIt snowed,So what,Bo Kim,b\n"
+    assert "text in reply is not" in read_file(file("text,reply,by,label\n" + rows)).repairs[0]
 
 
 def test_an_error_in_token_rows_names_the_tokens_line(file):

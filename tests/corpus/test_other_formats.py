@@ -56,6 +56,11 @@ def records(text, field, *entities):
     return json.dumps([{text: t, field: e} for t, e in zip(texts, entities, strict=True)])
 
 
+def spacy(*entities):
+    pairs = [[" ".join(w), {"entities": e}] for w, e in zip(WORDS, entities, strict=True)]
+    return json.dumps({"classes": ["PER"], "annotations": [*pairs, None]})
+
+
 def named(words, kind):
     return {"entity": words, "type": kind}
 
@@ -73,6 +78,18 @@ FILES = {
     "CoNLL-U with a column": (
         conllu_text(*(f"_\t{tag}" for tag in encode(BEFORE))),
         conllu_text(*(f"_\t{tag}" for tag in encode(AFTER))),
+    ),
+    "CoNLL-U with bare tags in MISC": (
+        conllu_text("B-PER|Z=1", "I-PER", "O", "Z=1|B-LOC", "O", "O"),
+        conllu_text("B-ORG|Z=1", "I-ORG", "O", "Z=1|O", "O", "B-LOC"),
+    ),
+    "entities by type": (
+        records("text", "entities", {"PER": ["Ann Lee"], "LOC": ["Rome"]}, {}),
+        records("text", "entities", {"PER": [], "LOC": [], "ORG": ["Ann Lee"]}, {"LOC": ["home"]}),
+    ),
+    "spaCy's pairs": (
+        spacy([[0, 7, "PER"], [13, 17, "LOC"]], []),
+        spacy([[0, 7, "ORG"]], [[3, 7, "LOC"]]),
     ),
     "OntoNotes": (
         ontonotes("(PER*", "*)", "*", "(LOC)", "*", "*"),
@@ -185,7 +202,7 @@ def zipped(name):
         (pickle.dumps([1]), "a pickle"),
         ("T1\tPER 0 3\tAnn\n", "brat's standoff"),
         ("<?xml version='1.0'?>\n<a/>", "XML"),
-        ("Ann/PER ran/O\nGo/O to/O Rome/LOC now/O\nNo/O\n", "one column, 'Ann/PER ran/O'"),
+        ("Ann/PER ran/O\nGo/O to/O Rome/LOC now/O\nNo/O\n", "words with /TAG"),
         (
             "So it went\nAnd then, all at once, it fell\nOh no\n",
             "no known layout: it starts with 'So",

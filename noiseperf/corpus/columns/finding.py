@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from itertools import pairwise
 
 from noiseperf.corpus.corpus_file import TAG_NAMES, TOKEN_NAMES, Reading, column_index
-from noiseperf.corpus.label_sense import NoLabels
+from noiseperf.corpus.label_sense import NoLabels, marks_no_label
 from noiseperf.corpus.tags import is_tag
 from noiseperf.errors import InputError
 from noiseperf.io.tables import column_key
@@ -147,12 +147,22 @@ def is_header(rows: Sequence[Sequence[str]]) -> bool:
     return len(rows) > 1 and len(known) >= 2 - prefixed and not any(map(is_tag, rows[0]))
 
 
+def _is_odd_one(rows: Sequence[Sequence[str]]) -> bool:
+    """Whether the first row has a word where all others have tags, and no tag mistyped."""
+    found = tag_columns(rows[1:]) if len(rows) > 2 else []
+    if len(found) != 1 or not all(is_tag(row[found[0]]) for row in rows[1:]):
+        return False
+    name, types = rows[0][found[0]], {row[found[0]][2:].lower() for row in rows[1:]} - {""}
+    worded = len(name) > 3 and name[1:].islower() and not marks_no_label(name)
+    return worded and bool(types) and not is_tag(name) and not any(t in name.lower() for t in types)
+
+
 def find_format(lines: Sequence[str], reading: Reading, source: object) -> ColumnFormat:
     tabbed, rows = _sample_rows(lines)
     if not rows or len(rows[0]) < 2:
         raise NoLabels(f"{source}: no line has both a token and a tag; expected lines like: EU O")
     names, header = [str(number + 1) for number in range(len(rows[0]))], ""
-    if is_header(rows):
+    if is_header(rows) or _is_odd_one(rows):
         names, rows = rows[0], rows[1:]
         header = next(
             line for line in lines if [cell.strip(" ") for cell in cells_of(line, tabbed)] == names

@@ -48,6 +48,8 @@ def read_tags(name: str, scanned: TokenLines, reading: Reading) -> CorpusFile:
                 row[form.tag] = str(numbered_label(after, names)) if names else after
 
     remarks = [f"tags in column {form.tag + 1}"] * (form.width > 2) + ["strict"] * reading.strict
+    if form.header and name == "columns":
+        remarks.append(f"header {' '.join(form.header.split())[:60]!r}")
     return column_file(name, scanned, tags, rewrite, remarks, names)
 
 

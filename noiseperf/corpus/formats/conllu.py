@@ -75,7 +75,9 @@ def _third(rows: list[list[str]]) -> list[int]:
 
 
 def _features(cell: str) -> dict[str, str]:
-    return dict(part.partition("=")[::2] for part in cell.split("|"))
+    """A tag that stands bare among the features is the one with no name."""
+    parts = (part.partition("=") for part in cell.split("|"))
+    return dict((key, value) if sign else ("", key) for key, sign, value in parts if key != "_")
 
 
 def _tag_keys(raw: RawFile, misc: int) -> list[str]:
@@ -84,7 +86,9 @@ def _tag_keys(raw: RawFile, misc: int) -> list[str]:
     pairs = [pair for row in rows if len(row) > misc for pair in _features(row[misc]).items()]
     tagged = Counter(key for key, value in pairs if is_tag(value))
     every = Counter(key for key, _ in pairs)
-    return [key for key, count in tagged.items() if 2 * count > every[key]]
+    if set(every) == {""}:  # a plain column
+        return []
+    return [key for key in every if 2 * tagged[key] > every[key] or key.lower() in ("ne", "ner")]
 
 
 def _read_feature(raw: RawFile, form: ColumnFormat, key: str, reading: Reading) -> CorpusFile:
@@ -92,14 +96,15 @@ def _read_feature(raw: RawFile, form: ColumnFormat, key: str, reading: Reading) 
     values = {cell: _features(cell).get(key) for cell in set(scanned.cells)}
     tags = decoded(scanned, [values[cell] or OUTSIDE for cell in scanned.cells], reading)
     omitted = OUTSIDE not in values.values()  # many files give the feature to entities alone
+    opening = f"{key}=" if key else ""
 
     def rewrite(rows: list[list[str]], change: Change) -> None:
         old = [_features(row[form.tag]).get(key) or OUTSIDE for row in rows]
         for row, before, after in zip(rows, old, tags.spelling.retag(old, change), strict=True):
             if before != after:
                 parts = [part for part in row[form.tag].split("|") if part not in ("_", "")]
-                at = [*(part.partition("=")[0] for part in parts), key].index(key)
-                parts[at : at + 1] = [] if omitted and after == OUTSIDE else [f"{key}={after}"]
+                at = next((i for i, part in enumerate(parts) if key in _features(part)), len(parts))
+                parts[at : at + 1] = [] if omitted and after == OUTSIDE else [opening + after]
                 row[form.tag] = "|".join(parts) or "_"
 
-    return column_file(NAME, scanned, tags, rewrite, [f"tags in MISC, as {key}="], key)
+    return column_file(NAME, scanned, tags, rewrite, [f"tags in MISC, as {opening}TAG"], key)

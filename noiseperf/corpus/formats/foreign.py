@@ -24,6 +24,10 @@ KINDS = {
     rb"(?i)(\xef\xbb\xbf)?\s*<(\?xml|!doctype|html)": ("XML or HTML", CONVERT),
     rb"T\d+\t\S+ \d+ \d+[\t;]": ("brat's standoff, whose text is in another file", CONVERT),
     rb'(?s)\s*\[\s*\{.{0,80}"paragraphs"\s*:': ("spaCy 2's or SQuAD's nested JSON", CONVERT),
+    rb"(?=.*[/|]O\s)(\S+[/|][A-Z][\w-]* )+\S+[/|][A-Z][\w-]*\s*\n": (
+        "words with /TAG after each",
+        CONVERT,
+    ),
     rb"version https://git-lfs": ("a Git LFS pointer", "fetch the file with git lfs pull"),
 }
 

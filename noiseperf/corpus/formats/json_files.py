@@ -16,12 +16,12 @@ from noiseperf.io.json_edits import edited_json
 from noiseperf.io.tables import decode
 
 RANK = 30
-START = re.compile(r'\s*(\[\s*)?\{\s*"')
+START = re.compile(r'\s*((\[\s*)?|(\[\s*){1,2}"(\\.|[^"\\])*",\s*)\{\s*"')
 SURROGATE_ESCAPE = re.compile(r"\\u[dD][89a-fA-F]")
 
 
 def recognises(raw: RawFile) -> bool:
-    return bool(START.match("".join(raw.filled_lines[:3]))) or raw.suffix in (".json", ".jsonl")
+    return bool(START.match("".join(raw.filled_lines[:5]))) or raw.suffix in (".json", ".jsonl")
 
 
 def read(raw: RawFile, reading: Reading) -> CorpusFile:
@@ -33,13 +33,15 @@ def json_records(content: bytes, path: Path) -> Records:
     lines = list(lines_of(content))
     numbers = [number for number, line in enumerate(lines, 1) if not line.isspace()]
     first, *rest = (lines[number - 1].strip() for number in numbers[:2])
-    if first.startswith("{") and rest and (first.endswith("}") or rest[0].startswith("{")):
+    objects = first.startswith("{") and rest and (first.endswith("}") or rest[0].startswith("{"))
+    if objects or (rest and first.startswith('["') and first.endswith("]")):
         return _by_line(content, lines, numbers, path)
-    document = _load(decode(content, path), path, 1)
+    document = _load(decode(content, path), path, 1) or []
     if isinstance(document, list):
         return _listed(content, document, path, lambda records: records)
     lists = [key for key, value in _object(document, path).items() if _is_record_list(value)]
-    if len(lists) == 1 and not {"text", "tokens", "annotations"} & set(document):
+    is_task = isinstance(document.get("data"), dict)  # Label Studio's, alone
+    if len(lists) == 1 and not {"text", "tokens"} & set(document) and not is_task:
         key = lists[0]
         return _listed(content, document[key], path, lambda records: document | {key: records})
     return _by_line(content, ["".join(lines)], [1], path)
@@ -52,8 +54,8 @@ def _by_line(content: bytes, lines: list[str], numbers: list[int], path: Path) -
     def edit(patches: Patches, suffix: str) -> bytes:
         edited = list(lines)
         for index, patch in patches.items():
-            at, old = numbers[index] - 1, record(numbers[index])
-            edited[at] = edited_json(lines[at], old, old | patch)
+            old = _load(lines[at := numbers[index] - 1], path, at + 1)
+            edited[at] = edited_json(lines[at], old, _patched(old, patch))
         return text_like(content, "".join(edited))
 
     def dump(records: list[Record], suffix: str) -> bytes:
@@ -63,7 +65,20 @@ def _by_line(content: bytes, lines: list[str], numbers: list[int], path: Path) -
 
 
 def _is_record_list(value: Any) -> bool:
-    return isinstance(value, list) and bool(value) and isinstance(value[0], dict)
+    return (
+        isinstance(value, list)
+        and bool(value)
+        and (isinstance(value[0], dict) or _is_pair(value[0]))
+    )
+
+
+def _is_pair(value: Any) -> bool:
+    """As spaCy's training data: [text, {"entities": ...}]."""
+    return isinstance(value, list) and list(map(type, value)) == [str, dict]
+
+
+def _patched(item: Any, patch: Record) -> Any:
+    return [item[0], item[1] | patch] if _is_pair(item) else item | patch
 
 
 def _listed(
@@ -73,8 +88,8 @@ def _listed(
     rows = [_object(item, f"{path}, record {n}") for n, item in zip(numbers, items, strict=True)]
 
     def edit(patches: Patches, suffix: str) -> bytes:
-        new = [row | patches[index] if index in patches else row for index, row in enumerate(rows)]
-        return text_like(content, edited_json(decode(content, path), wrap(rows), wrap(new)))
+        new = [_patched(item, patches[i]) if i in patches else item for i, item in enumerate(items)]
+        return text_like(content, edited_json(decode(content, path), wrap(items), wrap(new)))
 
     def dump(records: list[Record], suffix: str) -> bytes:
         return (json.dumps(wrap(records), ensure_ascii=False, indent=1) + "\n").encode()
@@ -98,6 +113,10 @@ def _load(text: str, path: Path, line: int) -> Any:
 
 
 def _object(value: Any, place: object) -> Record:
+    if value is None:
+        return {}
+    if _is_pair(value):
+        return {"text": value[0]} | value[1]
     if not isinstance(value, dict):
         raise InputError(f'{place}: found {str(value)[:40]!r}; expected an object, {{"text": ...}}')
     return value

@@ -12,33 +12,36 @@ from noiseperf.errors import InputError
 
 RANK = 60
 FIRST_WORD = re.compile(r"(\w[\w.:/+-]*|[+-]\d+) +(?=[^\s,;|])")
-SURELY_A_LABEL = re.compile(r"[A-Z]+:\w+|[+-]?\d|[a-z_]+|[A-Z_]{2,}")
+MOST = 0.8  # of the lines
+TREC = re.compile(r"[A-Z]+:[a-z]+")
+PLAIN_LABEL = re.compile(r"[+-]?\d{1,2}|[a-z_]+|[A-Z_]{2,}")
 
 
 def recognises(raw: RawFile) -> bool:
-    """Every line opens with one of a few words, and no tags or tabs follow."""
+    """The lines open with one of a few words, and no tags or tabs follow."""
     lines = raw.filled_lines
-    if not all(FIRST_WORD.match(line) and "\t" not in line.strip() for line in lines):
+    rows = [line.split() for line in lines if FIRST_WORD.match(line) and "\t" not in line.strip()]
+    tagged = sum(any(map(is_tag, row[1:])) for row in rows)
+    if len(rows) < MOST * len(lines) or 2 * tagged >= len(rows):
         return False
-    rows = [line.split() for line in lines]
+    if sum(bool(TREC.fullmatch(row[0])) for row in rows) >= MOST * len(lines):
+        return True
     labels = {row[0] for row in rows}
-    trec = all(re.fullmatch(r"[A-Z]+:[a-z]+", label) for label in labels)
-    if 2 * sum(any(map(is_tag, row[1:])) for row in rows) >= len(rows):
+    if not 1 < len(labels) <= len(rows) / 2 or len(set(map(len, rows))) < 2:
         return False
-    if trec or not 1 < len(labels) <= len(rows) / 2 or len(set(map(len, rows))) < 2:
-        return trec
     # A table's texts may happen to open alike, but then its last cells repeat.
     last = {re.split(r"[,;|]", line)[-1].strip() for line in lines}
-    return all(map(SURELY_A_LABEL.fullmatch, labels)) and len(last) > len(rows) / 2
+    return all(map(PLAIN_LABEL.fullmatch, labels)) and len(last) > len(rows) / 2
 
 
 def read(raw: RawFile, reading: Reading) -> CorpusFile:
-    return read_texts(line_records(raw, "label first", _record, _labelled), reading)
+    trec = any(TREC.match(line) for line in raw.filled_lines)
 
+    def record(line: str) -> Record:
+        label, *text = line.split(maxsplit=1)
+        return {"label": label if ":" in label or not trec else "", "text": "".join(text)}
 
-def _record(line: str) -> Record:
-    label, *text = line.split(maxsplit=1)
-    return {"label": label, "text": "".join(text)}
+    return read_texts(line_records(raw, "label first", record, _labelled), reading)
 
 
 def _labelled(line: str, label: str) -> str:

@@ -22,12 +22,15 @@ class Document:
 
     @property
     def record(self) -> Record:
-        text = " ".join(match[2] for match in map(PASSAGE.match, self.lines) if match)
-        spans = [
+        passages = [match[2] for match in map(PASSAGE.match, self.lines) if match]
+        spans: list[Record] = [
             {"start": int(m[1]), "end": int(m[2]), "text": m[3], "type": m[4], "concept": m[5]}
             for m in map(_mention, self.lines)
             if m
         ]
+        # Spaces after a title count in some files, and were added later to others.
+        texts = " ".join(passages), " ".join(passage.rstrip() for passage in passages)
+        text = max(texts, key=lambda t: sum(t[s["start"] : s["end"]] == s["text"] for s in spans))
         return {"id": self.id, "text": text, "entities": spans, "_document": self}
 
     def with_spans(self, spans: list[Record]) -> str:

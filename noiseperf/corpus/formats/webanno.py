@@ -10,12 +10,13 @@ from noiseperf.corpus.columns.layout import column_file, decoded
 from noiseperf.corpus.columns.scanning import scan
 from noiseperf.corpus.corpus_file import CorpusFile, Reading, column_index, counted, listing
 from noiseperf.corpus.offsets import Span, disjoint
-from noiseperf.corpus.raw_file import RawFile
+from noiseperf.corpus.raw_file import RawFile, lines_of
 from noiseperf.corpus.tags import Spelling
 from noiseperf.errors import InputError
 
 RANK = 45
 OTHER = re.compile(r"#|\d+-\d+\.\d+\t")  # headers, sentences' texts, and parts of tokens
+TOKEN = re.compile(r"\d+-\d+\t\d+-\d+\t")
 STACKED = re.compile(r"(?:\\.|[^|\\])+")
 NUMBERED = re.compile(r"((?:\\.|[^\\])*?)(?:\[(\d+)\])?")
 RESERVED = re.compile(r"[\\\[\]|_;*]|->")
@@ -38,6 +39,12 @@ def read(raw: RawFile, reading: Reading) -> CorpusFile:
     tag = _label_column(names, reading, raw)
     layer = [i for i, name in enumerate(names) if name.split(".")[0] == names[tag].split(".")[0]]
     form = ColumnFormat(True, layer[-1] + 1, 2, tag, "\n".join(header) + "\n\n\n", ragged=True)
+    for number, line in enumerate(lines_of(raw.content), 1):
+        if not (line.isspace() or OTHER.match(line) or TOKEN.match(line)):
+            raise InputError(
+                f"{raw.path}, line {number}: {line.strip()[:40]!r} is no token of WebAnno TSV, "
+                "whose lines start with a number and offsets; export the file again"
+            )
     scanned, tags = scan(raw, form, OTHER.match), []
     notes: dict[str, list[int]] = {}
     for start, end in pairwise(scanned.offsets.tolist()):

@@ -20,6 +20,7 @@ PROSE_WORDS = 4
 PAIRS = (
     *(("premise", "hypothesis"), ("claim", "evidence"), ("question", "sentence")),
     *(("question", "passage"), ("query", "passage"), ("query", "document")),
+    *(("text", "text_pair"), ("#1_string", "#2_string")),
 )
 FIRST_OF_TWO = re.compile(r"((?:sentence|sent|text|question|s|q)_?)([1a])")
 
@@ -41,7 +42,7 @@ def unread_texts(records: Records, reading: Reading, taken: list[str]) -> list[s
     unread = [
         name
         for name in records.fields
-        if name not in taken and mean_words(records, name) > PROSE_WORDS
+        if name not in taken and _is_prose(records, name)
         if not is_categorical(records.values(name))
     ]
     if not unread or reading.text_column is not None:
@@ -50,6 +51,14 @@ def unread_texts(records: Records, reading: Reading, taken: list[str]) -> list[s
         f"{records.path}: the text in {listing(unread)} is not read, only that in {taken[0]}; "
         f"confirm with --text-column {taken[0]}, or read a pair with {taken[0]},{unread[0]}"
     ]
+
+
+def _is_prose(records: Records, name: str) -> bool:
+    """Long, or short but with small words in it, as names and dates are not."""
+    values = [value for value in records.values(name) if isinstance(value, str)]
+    phrases = sum(any(word.islower() for word in value.split()[1:]) for value in values)
+    short = 2 * phrases >= len(records.sample) or column_key(name) == "hypothesis"
+    return mean_words(records, name) > (0 if short else PROSE_WORDS)
 
 
 def mean_words(records: Records, name: str) -> float:

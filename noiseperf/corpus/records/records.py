@@ -1,6 +1,7 @@
 """Records with named fields, whatever holds them, and writing them back with other labels."""
 
 import re
+from bisect import bisect_left
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -68,8 +69,11 @@ class Records:
             return []
         return [self.fields[column_index(choice, self.fields, self.path)]]
 
-    def where(self, index: int) -> str:
-        return f"{self.path}, {self.line_word} {self.lines[index]}"
+    def where(self, index: int, token: int = 0) -> str:
+        line = self.lines[index]
+        if token and self.token_lines:
+            line = self.token_lines[bisect_left(self.token_lines, line) + token]
+        return f"{self.path}, {self.line_word} {line}"
 
     @property
     def id_field(self) -> str | None:
@@ -93,12 +97,13 @@ class Ledger:
         self.records = records
         self.kept: list[int] = []
         self._counts: Counter[str] = Counter()
-        self._first: dict[str, int] = {}
+        self._first: dict[str, str] = {}
         self._faults: list[tuple[InputError, int]] = []
 
-    def note(self, repair: str, index: int) -> None:
+    def note(self, repair: str, index: int, token: int = 0) -> None:
         self._counts[repair] += 1
-        self._first.setdefault(repair, index)
+        if repair not in self._first:
+            self._first[repair] = self.records.where(index, token)
 
     def fault(self, error: InputError, index: int) -> None:
         """Leave out a record that cannot be read, while such records are few."""
@@ -116,8 +121,8 @@ class Ledger:
 
     @property
     def repairs(self) -> list[str]:
-        where, faults = self.records.where, self._faults
-        notes = [counted(where(i), note, self._counts[note]) for note, i in self._first.items()]
+        faults = self._faults
+        notes = [counted(place, note, self._counts[note]) for note, place in self._first.items()]
         notes += [
             f"{error}. Records skipped as unreadable: {len(faults):,}" for error, _ in faults[:1]
         ]

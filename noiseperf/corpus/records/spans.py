@@ -44,8 +44,17 @@ BINARY = "a yes or no to one span, as from ner.teach, which leaves the other tok
 
 
 def entries_of(value: Any) -> Any:
+    """A field's spans as a list. Entities may be grouped by type: {"PER": ["Ann"]}."""
+    value = _parsed(value)
+    groups = [words or [] for words in value.values()] if isinstance(value, dict) else [None]
+    if all(type(group) is list and all(type(x) is str for x in group) for group in groups):
+        return [[words, label] for label in value for words in value[label] or []]
+    return value
+
+
+def _parsed(value: Any) -> Any:
     """Spans in a table's cell are JSON, or as Python prints them."""
-    if isinstance(value, str) and value.startswith(("[{", "[[", "[(")):
+    if isinstance(value, str) and value.startswith(("[{", "[[", "[(", '{"', "{'", "{}")):
         with suppress(ValueError, RecursionError):
             return json.loads(value)
         unreadable = ValueError, SyntaxError, TypeError, RecursionError, MemoryError
@@ -76,6 +85,7 @@ def find_span_field(records: Records, reading: Reading) -> str | None:
     ]
     if not found and records.named(TEXT_NAMES) and not _has_classes(records, reading):
         fields = records.chosen(reading.label_column) or records.fields
+        fields = [name for name in fields if _may_name_entities(records, name)]
         listed = {name: map(entries_of, records.values(name)) for name in fields}
         found = [name for name in fields if any(map(_are_mentions, listed[name]))]
     named = [name for name in records.named(SPAN_NAMES) if name in found]
@@ -84,10 +94,16 @@ def find_span_field(records: Records, reading: Reading) -> str | None:
     return next(iter(named or found or _empty_span_fields(records, reading)), None)
 
 
+def _may_name_entities(records: Records, name: str) -> bool:
+    """Lists of words under keys could be anything, such as choices, unless the field says so."""
+    grouped = any(isinstance(_parsed(value), dict) for value in records.values(name))
+    return not grouped or name in records.named(("entities", "ner"))
+
+
 def _has_classes(records: Records, reading: Reading) -> bool:
     """Entities beside a class, as in intent data, are not what the file is labelled with."""
     values = (value for name in records.named(LABEL_NAMES) for value in records.values(name))
-    plain = any(not isinstance(entries_of(value), list) for value in values)
+    plain = any(not isinstance(_parsed(value), list) for value in values)
     return plain and reading.label_column is None
 
 
@@ -143,7 +159,7 @@ def read_spans(records: Records, span_field: str, reading: Reading) -> CorpusFil
         old, sentence = record.get(span_field), sentence_of(record, text_field)
         assert sentence
         new = style.rewritten(sentence, entries_of(old), change)
-        return {span_field: _cell(old, new) if isinstance(old, str) else new}
+        return {span_field: _like(old, new)}
 
     doubts = [] if reading.reviewed else list(verdicts.doubts(ledger.kept, labelled))
     return ledger.corpus_file(split, relabel, [f"{remark} in {span_field}"], repairs=doubts)
@@ -204,13 +220,20 @@ def _listed(entries: Any, span_field: str, place: str) -> list[Any]:
     return entries
 
 
-def _cell(old: str, entries: list[Any]) -> str:
+def _like(old: Any, entries: list[Any]) -> Any:
+    """The entries as the field held its own: grouped by type or not, and in a cell or not."""
+    new: Any = entries
+    if isinstance(grouped := _parsed(old), dict) and all(len(each) == 2 for each in entries):
+        labels = [*grouped, *(label for _, label in entries)]
+        new = {label: [words for words, its in entries if its == label] for label in labels}
+    if not isinstance(old, str):
+        return new
     try:
-        return edited_json(old, json.loads(old), entries)
+        return edited_json(old, json.loads(old), new)
     except ValueError:
         if not old:
-            return json.dumps(entries, ensure_ascii=False)
-        return str([tuple(entry) if old[1] == "(" else entry for entry in entries])
+            return json.dumps(new, ensure_ascii=False)
+        return str([tuple(entry) for entry in new] if old[1] == "(" else new)
 
 
 def _split(

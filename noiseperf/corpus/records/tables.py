@@ -74,6 +74,7 @@ def table_records(
         edit,
         dump,
         remarks=skipped + ["no header"] * (not headed),
+        repairs=_header_doubts(table, flagged) if headed else [],
         headed=headed,
         tabular=True,
     )
@@ -85,6 +86,20 @@ def _looks_titled(table: Table) -> bool:
     full = sum(sum(map(bool, cells)) >= len(table.header) for cells in above)
     named = len(KNOWN_NAMES.intersection(map(column_key, table.header))) > 1
     return not full or (named and full <= MOST_TITLES)
+
+
+def _header_doubts(table: Table, flagged: list[str]) -> list[str]:
+    """A first row with no usual name, and a phrase as long as those below it, may be data."""
+    if {*KNOWN_NAMES, *map(column_key, flagged)}.intersection(map(column_key, table.header)):
+        return []
+    for name, *cells in zip(table.header, *table.rows[:SAMPLED_RECORDS], strict=True):
+        phrases = " " in name and 2 * sum(" " in cell for cell in cells) > len(cells)
+        if phrases and len(name) * len(cells) > 0.7 * sum(map(len, cells)):
+            return [
+                f"{table.path}, line {table.header_line}: taken for a header, though {name[:40]!r} "
+                "may be a text; if it is, put the names text and label above it"
+            ]
+    return []
 
 
 def _has_header(table: Table, flagged: list[str]) -> bool:
@@ -103,4 +118,6 @@ def _has_header(table: Table, flagged: list[str]) -> bool:
         return bool(keys & KNOWN_NAMES) and len(keys & KNOWN_NAMES) + ("" in keys) > 1
     if keys & {*KNOWN_NAMES, *map(column_key, flagged)}:
         return True
-    return all(re.fullmatch(r"([^\W\d][\w.()#:/-]*( [\w()#]+){0,2})?", n) for n in table.header)
+    return all(
+        re.fullmatch(r"((?:[^\W\d]|#)[\w.()#:/-]*( [\w()#]+){0,2})?", n) for n in table.header
+    )

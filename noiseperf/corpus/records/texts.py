@@ -32,6 +32,7 @@ from noiseperf.corpus.records.records import (
 from noiseperf.corpus.records.token_lists import as_list, with_items
 from noiseperf.corpus.records.verdicts import Verdicts
 from noiseperf.errors import InputError
+from noiseperf.io.tables import column_key
 
 BETWEEN = " ||| "  # the texts of a pair
 DECIMAL = re.compile(r"(-?\d+)[.,]0+")
@@ -43,6 +44,11 @@ def read_texts(records: Records, reading: Reading) -> CorpusFile:
         label_field, remarks = "answer", [f"labels in answer, to {records.values('label')[0]}"]
     else:
         label_field, remarks = find_label_field(records, reading, LABEL_NAMES, fields)
+    if column_key(label_field) in ("entities", "spans", "ner") and reading.label_column is None:
+        raise InputError(
+            f"{records.path}: the {label_field} have no offsets or no types; give each a text and "
+            "a type, or a start, an end and a label"
+        )
     names, ledger = reading.names or records.class_names.get(label_field), Ledger(records)
 
     def is_blank(label: str) -> bool:
@@ -115,7 +121,9 @@ def one_label(value: Any) -> str:
     """Annotation tools export a list of one. What is no plain label is given as JSON."""
     if type(value) is str and value[:1] == "[" and (listed := as_list(value)) is not None:
         value = listed
-    if isinstance(value, dict) and list(value) == ["choices"]:  # of Label Studio's JSON-MIN
+    elif type(value) is str and value.startswith('{"choices":'):  # of Label Studio's CSV
+        value = as_list(value[len('{"choices":') : -1].strip()) or value
+    elif isinstance(value, dict) and list(value) == ["choices"]:  # and of its JSON-MIN
         value = value["choices"]
     if isinstance(value, list) and len(value) < 2:
         value = value[0] if value else None
@@ -129,7 +137,7 @@ def _with_one_label(rows: list[tuple[int, str, str]], ledger: Ledger) -> list[tu
     """Leave out the texts that have several labels, unless that is the rule in this file."""
     counts = Counter(label for _, _, label in rows)
     how = {name: f'joined by "{sign}"' for name, sign in joined_labels(counts).items()}
-    how |= {name: "in a list" for name in counts if name.startswith('["') and as_list(name)}
+    how |= {name: "in a list" for name in counts if name.startswith("[") and as_list(name)}
     several = [(index, label) for index, _, label in rows if label in how]
     if 2 * len(several) >= len(rows):
         index, label = several[0]

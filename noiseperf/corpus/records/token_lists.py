@@ -5,6 +5,7 @@ import json
 import re
 import sys
 import warnings
+from bisect import bisect_right
 from itertools import count
 from typing import Any
 
@@ -162,16 +163,15 @@ def read_token_lists(records: Records, fields: tuple[str, str], reading: Reading
         ledger.kept.append(index)
         words = [word if isinstance(word, str) else cell_text(word) for word in words]
         if not all(words):
-            ledger.note("an empty token; read as a space", index)
+            ledger.note("an empty token; read as a space", index, words.index(""))
         tokens += [sys.intern(word or " ") for word in words]
         tags += map(sys.intern, found)
         offsets.append(len(tokens))
     ledger.check_not_empty()
 
     def where(unit: int) -> str:
-        if len(records.token_lines) == len(tokens):
-            return f"{records.path}, {records.line_word} {records.token_lines[unit]}"
-        return records.where(ledger.kept[np.searchsorted(offsets, unit, side="right") - 1])
+        row = bisect_right(offsets, unit) - 1
+        return records.where(ledger.kept[row], unit - offsets[row])
 
     split, spelling, repairs = decode(
         tokens,
@@ -196,5 +196,5 @@ def read_token_lists(records: Records, fields: tuple[str, str], reading: Reading
             return {tag_field: with_items(cell, new)}
         return {tag_field: [label_like(x, new[i]) if i in new else x for i, x in enumerate(values)]}
 
-    remarks = [f"tags in {tag_field}"] + ["strict"] * reading.strict
+    remarks = [f"tags in {tag_field}"] * (not records.token_lines) + ["strict"] * reading.strict
     return ledger.corpus_file(split, relabel, remarks, spelling.scheme, repairs)

@@ -75,7 +75,15 @@ def gathered(rows: Records, reading: Reading) -> Records:
 
     lines = [rows.lines[start] for start, _, _ in groups]
     units = [rows.lines[at] for start, length, _ in groups for at in range(start, start + length)]
-    return replace(rows, iterate=iterate, lines=lines, edit=edit, dump=dump, token_lines=units)
+    return replace(
+        rows,
+        iterate=iterate,
+        lines=lines,
+        edit=edit,
+        dump=dump,
+        token_lines=units,
+        remarks=[*rows.remarks, f"tags in {tag}"],
+    )
 
 
 def _groups(
