@@ -16,7 +16,6 @@ import tempfile
 import time
 from pathlib import Path
 
-from noiseperf.corpus.loading import load_corpus
 from noiseperf.corpus.reading import read_file
 from noiseperf.corpus.tags import encode
 
@@ -66,10 +65,10 @@ def measure_here(path):
     import pyarrow.parquet  # noqa: F401  (importing is not reading)
 
     start = time.process_time()
-    corpus = load_corpus(path)
+    split = read_file(path).split
     seconds = time.process_time() - start
     megabytes = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024  # Linux gives kB
-    print(json.dumps([seconds, megabytes, sum(map(len, corpus.splits.values()))]))
+    print(json.dumps([seconds, megabytes, len(split)]))
 
 
 def measure(path):

@@ -233,7 +233,10 @@ def _cut(
 
     notes, groups = [], copy_groups(file.split)
     if (distinct := groups.max() + 1) < len(groups):
-        disputed, together = disputed_texts(file.split), cut_rows(groups, held_out, seed, file.path)
+        disputed = disputed_texts(
+            file.split.select(np.flatnonzero(np.bincount(groups)[groups] > 1))
+        )
+        together = cut_rows(groups, held_out, seed, file.path)
         moved = not all(map(np.array_equal, rows.values(), together.values()))
         older = moved and out is not None and has_first_cut(Path(out))
         rows = rows if older else together

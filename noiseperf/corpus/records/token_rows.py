@@ -1,9 +1,7 @@
 """Records with one token each, gathered into sentences."""
 
 import re
-from collections.abc import Iterator
 from dataclasses import replace
-from itertools import islice
 
 from noiseperf.corpus.columns.finding import (
     DOCUMENT_START,
@@ -48,62 +46,58 @@ def gathered(rows: Records, reading: Reading) -> Records:
     token, tag = (names[i] for i in choose_columns(_sample(rows), names, reading, rows.path))
     own = [name for name in names if SENTENCE_NAME.fullmatch(column_key(name))][:1]
     keys = [name for name in names if DOCUMENT_NAME.fullmatch(column_key(name))] + own
-    groups = [group for group in _groups(rows, token, keys, at_gaps=not own) if group[1]]
+    sentences = _sentences(rows, token, tag, keys, at_gaps=not own)
 
-    def iterate() -> Iterator[Record]:
-        source, done = rows.iterate(), 0
-        for start, length, name in groups:
-            members = list(islice(source, start - done, start - done + length))
-            tokens, tags = ([row.get(field) for row in members] for field in (token, tag))
-            done = start + length
-            yield {"id": name, "tokens": tokens, "tags": tags, "rows": members}
+    def places(sentence: Record) -> range:
+        return range(sentence["start"], sentence["start"] + len(sentence["tags"]))
+
+    def retagged(sentence: Record) -> Patches:
+        return {at: {tag: new} for at, new in zip(places(sentence), sentence["tags"], strict=True)}
 
     def edit(patches: Patches, suffix: str) -> bytes:
-        changed = {
-            groups[index][0] + at: {tag: new}
-            for index, patch in patches.items()
-            for at, new in enumerate(patch["tags"])
-        }
-        return rows.edit(changed, suffix)
+        each = (retagged(sentences[index] | patch) for index, patch in patches.items())
+        return rows.edit({at: new for changed in each for at, new in changed.items()}, suffix)
 
-    def dump(records: list[Record], suffix: str) -> bytes:
+    def dump(chosen: list[Record], suffix: str) -> bytes:
+        wanted = {at for sentence in chosen for at in places(sentence)}
+        found = {at: row for at, row in enumerate(rows.iterate()) if at in wanted}
         parted: list[Record] = []
-        for record in records:
-            pairs = zip(record["rows"], record["tags"], strict=True)
-            parted += [row | {tag: new} for row, new in pairs] + [{}] * rows.tabular
+        for sentence in chosen:
+            parted += [found[at] | new for at, new in retagged(sentence).items()]
+            parted += [{}] * rows.tabular
         return rows.dump(parted, suffix)
 
-    lines = [rows.lines[start] for start, _, _ in groups]
-    units = [rows.lines[at] for start, length, _ in groups for at in range(start, start + length)]
     return replace(
         rows,
-        iterate=iterate,
-        lines=lines,
+        iterate=lambda: iter(sentences),
+        lines=[rows.lines[sentence["start"]] for sentence in sentences],
         edit=edit,
         dump=dump,
-        token_lines=units,
+        token_lines=[rows.lines[at] for sentence in sentences for at in places(sentence)],
         remarks=[*rows.remarks, f"tags in {tag}"],
     )
 
 
-def _groups(
-    rows: Records, token: str, keys: list[str], at_gaps: bool
-) -> Iterator[tuple[int, int, str]]:
-    """Each sentence's first row, length and id.
+def _sentences(rows: Records, token: str, tag: str, keys: list[str], at_gaps: bool) -> list[Record]:
+    """Sentences end where their id or their document's changes (a blank id goes on).
 
-    Sentences end where their id or their document's changes (a blank id goes on). Lacking ids of
-    their own, they also end at empty rows.
+    Lacking ids of their own, they also end at empty rows.
     """
-    current, start, name = dict.fromkeys(keys, ""), 0, ""
+    current = dict.fromkeys(keys, "")
+    sentences: list[Record] = []
+    ends, lines = True, rows.lines
     for index, row in enumerate(rows.iterate()):
-        ends = at_gaps and rows.lines[index] > rows.lines[index - 1] + 1
+        ends |= at_gaps and lines[index] > lines[index - 1] + 1
         for key, last in current.items():
-            if (found := cell_text(row.get(key))) not in ("", last):
+            if row.get(key) != last and (found := cell_text(row.get(key))) not in ("", last):
                 ends, current[key] = True, found
-        between = row.get(token) in (DOCUMENT_START, None) and (
-            row.get(token) or not any(row.values())
-        )
-        if ends or between:
-            yield start, index - start, name
-            start, name = index + bool(between), "/".join(current.values())
-    yield start, len(rows.lines) - start, name
+        word = row.get(token)
+        if word == DOCUMENT_START or (word is None and not any(row.values())):
+            ends = True
+            continue
+        if ends:
+            name, ends = "/".join(current.values()), False
+            sentences.append({"id": name, "start": index, "tokens": [], "tags": []})
+        sentences[-1]["tokens"].append(word)
+        sentences[-1]["tags"].append(row.get(tag))
+    return sentences
