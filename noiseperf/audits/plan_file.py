@@ -28,6 +28,7 @@ class Plan:
     splits: dict[str, str]  # a digest of each split's text
     ids: list[tuple[str, int]]  # the split and row of each item, in the file's order
     weights: list[float]  # 1 / the chance of being drawn, so 1 for an item that was chosen
+    uncorrected: str | None = None  # a digest of the file as it was drawn
     # Format 1 has none of these, and lists its items in the order of the corpus.
     labels: str | None = None  # a digest of the items' labels as drawn
     after: dict[str, Earlier] = field(default_factory=dict)  # by their plans' `name`
@@ -65,7 +66,7 @@ def read_plan(audit: PathLike) -> Plan:
         fitting = len(weights) == len(ids) == len(set(ids))
         if not fitting or not all(1 <= weight < np.inf for weight in weights):
             raise ValueError("ids and weights that do not go together")
-        plan = Plan(dict(stored["splits"]), ids, weights)
+        plan = Plan(dict(stored["splits"]), ids, weights, stored.get("uncorrected"))
         if version == 1:
             return plan
         return replace(
@@ -92,6 +93,10 @@ def text_digest(split: Split) -> str:
 
 def label_digest(split: Split) -> str:
     return _digest([(start, end, split.labels[kind]) for start, end, kind in items(split).tolist()])
+
+
+def file_digest(path: PathLike) -> str:
+    return hashlib.sha256(Path(path).read_bytes()).hexdigest()[:16]
 
 
 def _digest(content: object) -> str:

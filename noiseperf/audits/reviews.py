@@ -12,6 +12,7 @@ from noiseperf.audits.estimate import unmatched
 from noiseperf.audits.plan_file import (
     Earlier,
     Plan,
+    file_digest,
     label_digest,
     plan_path,
     read_plan,
@@ -59,7 +60,8 @@ def write_round(
     splits = {name: text_digest(split) for name, split in labelled.noisy.items()}
     labels = label_digest(labelled.corpus.train.select(drawn.rows))
     labelled.source.write(out, ids)
-    write_plan(out, Plan(splits, ids, drawn.weights.tolist(), labels, after, shuffled=True))
+    plan = Plan(splits, ids, drawn.weights.tolist(), file_digest(out), labels, after, shuffled=True)
+    write_plan(out, plan)
 
 
 def read_reviews(

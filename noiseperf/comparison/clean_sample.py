@@ -56,7 +56,7 @@ class CleanSample:
                 "text with corrected labels, so that both labels of each item are known"
             )
         if left_out := len(sample) - len(pairs):
-            message = f"{path}: {left_out} of {len(sample)} are not training text and go unused"
+            message = f"{path}: {left_out} of {len(sample)} are not training text, so unused"
             warnings.warn(message, NoiseperfWarning, stacklevel=3)
         in_sample, in_train = np.array(pairs).T
         classes = with_labels(sample, train.labels).classes[sample.units_of(in_sample)]

@@ -168,7 +168,7 @@ def test_a_clean_sample_is_found_by_its_text(tmp_path):
         read_clean_sample(tmp_path / "clean.conll").units(train.select(np.array([0])))
 
 
-@pytest.mark.filterwarnings("error:.*go unused")
+@pytest.mark.filterwarnings("error:.*so unused")
 def test_no_item_of_a_clean_sample_is_lost_to_the_cut(tmp_path):
     source = open_corpus()
     source.write(tmp_path / "all.conll", [("train", row) for row in range(200)])
