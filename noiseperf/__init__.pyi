@@ -1,3 +1,6 @@
+from .annotators.merge import merge as merge
+from .annotators.profiles import Annotator as Annotator
+from .annotators.result import Merge as Merge
 from .audits.audit import Audit as Audit
 from .audits.audit import audit as audit
 from .audits.left import Left as Left

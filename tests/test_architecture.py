@@ -23,6 +23,7 @@ LAYERS = [
     "audits",
     "corrections",
     "opinion",
+    "annotators",
     "studies",
     "inversion",
     "report",

@@ -74,6 +74,8 @@ def read_reviews(
             raise InputError(f"{path} is no file; name the corrected file of `noiseperf audit`")
     plans = [read_plan(path) for path in paths]
     counts = _counts(paths, plans, reviewed)
+    if labelled.as_written and not plans[0].shuffled:  # release 1 took a file row for row
+        labelled = labelled.as_written()
     texts = {name: text_digest(split) for name, split in labelled.noisy.items()}
     for path, plan in zip(paths, plans, strict=True):
         _check(path, plan, texts, [each.name for each in plans])

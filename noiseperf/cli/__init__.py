@@ -18,6 +18,7 @@ COMMANDS = (
     "audit",
     "review",
     "repair",
+    "merge",
     "forecast",
     "compare",
     "corrupt",

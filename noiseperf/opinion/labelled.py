@@ -1,5 +1,6 @@
 """A user's corpus as the labels in question, and the labels that they vouch for."""
 
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -8,9 +9,11 @@ from typing import Any, Unpack
 import numpy as np
 from numpy.typing import NDArray
 
+from noiseperf.annotators.opening import in_sentences, open_merged, widened
+from noiseperf.corpus.corpus_file import Reading
 from noiseperf.corpus.labels import unite
 from noiseperf.corpus.loading import CorpusSource, OpenCorpus, open_corpus
-from noiseperf.corpus.options import CorpusOptions
+from noiseperf.corpus.options import CorpusOptions, ReadingOptions, only
 from noiseperf.corpus.splits import Corpus, Split, TaggedSplit, concatenate
 from noiseperf.errors import InputError
 
@@ -22,6 +25,9 @@ class Labelled:
     source: OpenCorpus
     # With several annotators, the merged probabilities (units, classes) of `corpus.train`.
     votes: NDArray[np.float64] | None = None
+    annotation_files: Sequence[Path] = ()
+    # If it was merged or cut into sentences: the corpus row for row, as release 1 drew audits.
+    as_written: Callable[[], "Labelled"] | None = None
 
     @cached_property
     def noisy(self) -> dict[str, Split]:
@@ -44,18 +50,17 @@ class Labelled:
 
     @property
     def paths(self) -> list[Path]:
-        return [file.path for parts in self.source.parts.values() for file, _ in parts]
+        read = [file.path for parts in self.source.parts.values() for file, _ in parts]
+        return [*read, *self.annotation_files]
 
     def sharing_labels(self, other: Split) -> tuple["Labelled", Split]:
         """This corpus and another split, over one label set."""
         corpus = self.source.corpus
         other, *splits = unite([other, *corpus.splits.values()])
         named: dict[str, Any] = dict(zip(corpus.splits, splits, strict=True))
-        votes = self.votes
-        if votes is not None:
-            votes = np.zeros((len(votes), len(other.labels)))
-            votes[:, [other.labels.index(label) for label in corpus.labels]] = self.votes
-        return Labelled(replace(self.source, corpus=replace(corpus, **named)), votes), other
+        votes = None if self.votes is None else widened(self.votes, corpus.labels, other.labels)
+        source = replace(self.source, corpus=replace(corpus, **named))
+        return replace(self, source=source, votes=votes), other
 
     def where(self, row: int, token: int = 0) -> str:
         if origin := self.source.origin(*self.ids[row]):
@@ -64,7 +69,16 @@ class Labelled:
 
 
 def open_labelled(source: CorpusSource, **reading: Unpack[CorpusOptions]) -> Labelled:
-    labelled = Labelled(open_corpus(source, cut=False, **reading))
+    """Several annotators' labels are merged, and documents are cut into sentences."""
+
+    def as_written() -> Labelled:
+        return Labelled(open_corpus(source, cut=False, **reading))
+
+    merged = open_merged(source, reading)
+    labelled = Labelled(*merged, as_written) if merged else as_written()
+    cut = in_sentences(labelled.source, Reading(**only(ReadingOptions, reading)))
+    if cut is not labelled.source:
+        labelled = replace(labelled, source=cut, as_written=as_written)
     given, name = labelled.corpus.train, labelled.corpus.name
     if len(given) < MIN_ITEMS:
         raise InputError(

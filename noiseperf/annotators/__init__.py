@@ -1,0 +1,1 @@
+"""Several annotators: reading their answers, their agreement, and merging them."""

@@ -1,0 +1,176 @@
+"""One file's answers, parsed by the readers of any corpus, with who gave each and to which item."""
+
+import json
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from noiseperf.annotators.layouts import Answer, Hints, Spread, argilla, label_studio, long_table
+from noiseperf.annotators.sources import Source, format_of, records_of
+from noiseperf.annotators.wide import wide_table
+from noiseperf.corpus.corpus_file import TEXT_NAMES, TOKEN_NAMES, CorpusFile, Reading, counted
+from noiseperf.corpus.label_sense import sensible
+from noiseperf.corpus.raw_file import RawFile
+from noiseperf.corpus.reading import parse
+from noiseperf.corpus.records.fields import mean_words
+from noiseperf.corpus.records.records import Record, RecordLayout, Records, cell_text
+from noiseperf.corpus.records.spans import entries_of, find_span_field
+from noiseperf.corpus.records.tasks import read_records
+from noiseperf.corpus.records.token_rows import has_token_rows
+from noiseperf.errors import InputError
+
+ITEM_NAMES = (
+    *("_input_hash", "item_id", "item", "task_id", "task", "example_id", "record_id", "text_id"),
+    *("sentence_id", "sent_id", "doc_id", "document_id", "id", "uid", "uuid", "idx"),
+)
+UNLIKELY = 0.01  # that so many records in a row have no entity
+RECORD_FORMATS = ("JSON", "JSON Lines", "CSV", "TSV", "xlsx", "Parquet", "DataFrame", "Dataset")
+
+
+@dataclass(frozen=True, eq=False)
+class Sheet:
+    """The lists have an entry for each row of `file`."""
+
+    file: CorpusFile
+    annotators: list[str]  # empty strings where the file names none
+    ids: Sequence[str | None]
+    answers: list[Answer] | None = None  # if its records can be written again
+    signed: Record | None = None
+    textless: bool = False  # the items' ids stand in for their texts
+
+
+def read_sheets(
+    source: Source, reading: Reading, hints: Hints, alone: bool, texts: list[str] | None = None
+) -> list[Sheet] | None:
+    """`alone` says that it is the only source. Then None says that it names no annotators."""
+    records = records_of(source, reading)
+    spread = None
+    if records and records.sample:
+        reading = _by_name(reading, records)
+        layouts = (label_studio, argilla, long_table, *[wide_table] * alone)
+        if "," in str(hints.annotator_column) or records.format == "columns":
+            layouts = layouts[3:] or (wide_table,) * (hints.annotator_column is not None)
+        spread = next(filter(None, (each(records, reading, hints) for each in layouts)), None)
+    if alone and not (spread and len({answer.annotator for answer in spread.answers}) > 1):
+        return None
+    if records and not spread and records.format in (*RECORD_FORMATS, "list"):
+        spread = _one_annotator(records, reading)
+    if not records or not spread:
+        raw = source.data
+        file = (
+            format_of(raw).read(raw, reading)
+            if isinstance(raw, RawFile)
+            else parse(raw, reading, source.name)
+        )
+        return [_whole(sensible(file, reading), "")]
+    if not spread.answers:
+        return []
+    return _parsed(records, spread, hints, texts)
+
+
+def _by_name(reading: Reading, records: Records) -> Reading:
+    """A column's number would shift once the annotators' columns are taken out."""
+    choices = {"label_column": reading.label_column, "text_column": reading.text_column}
+    numbered = {key: x for key, x in choices.items() if str(x).lstrip("-").isdecimal()}
+    names: dict = {key: records.chosen(choice)[0] for key, choice in numbered.items()}
+    return replace(reading, **names)
+
+
+def _whole(file: CorpusFile, annotator: str) -> Sheet:
+    return Sheet(file, [annotator] * len(file.split), file.layout.ids)
+
+
+def _one_annotator(records: Records, reading: Reading) -> Spread:
+    """Doccano gives each user's file every text, and no entities to those they never reached."""
+    answers = [Answer(index, "", row) for index, row in enumerate(records.iterate())]
+    if not answers or not (spans := find_span_field(records, reading)):
+        return Spread(answers, reading, "")
+    marked = [bool(entries_of(answer.record.get(spans))) for answer in answers]
+    reached = len(marked) - [*marked[::-1], True].index(True)
+    chance = ((reached - sum(marked) + 1) / (reached + 2)) ** (len(marked) - reached)
+    if reached and (chance > UNLIKELY or len(marked) - reached < 3):
+        return Spread(answers, reading, "")
+    note = "no entity from here to the end, so taken as not annotated"
+    doubts = [counted(records.where(reached), note, len(marked) - reached)]
+    return Spread(answers[:reached], reading, "", doubts=doubts)
+
+
+def _parsed(records: Records, spread: Spread, hints: Hints, texts: list[str] | None) -> list[Sheet]:
+    answers, reading = spread.answers, spread.reading
+    listed = _listed(records, answers)
+    if has_token_rows(listed):  # a sentence is a run of one annotator's rows
+        names = dict.fromkeys(answer.annotator for answer in answers)
+        own = {name: [each for each in answers if each.annotator == name] for name in names}
+        return [_whole(read_records(_listed(records, own[x]), reading), x) for x in names]
+    item = next(iter(records.chosen(hints.item_column) or records.named(ITEM_NAMES)), None)
+    rows = list(records.iterate())
+    ids = [cell_text(rows[answer.place].get(item or "")) or None for answer in answers]
+    textless = reading.text_column is None and not _has_text(listed, item)
+    if texts is not None and not textless:
+        raise InputError(f"{records.path} has texts of its own; leave out --texts")
+    if item is None and len({answer.place for answer in answers}) < len(answers):
+        ids = [str(answer.place + 1) for answer in answers]
+    if textless:
+        if not all(ids):
+            raise InputError(
+                f"{records.path} has no texts; name the items' column with --item-column"
+            )
+        answers = _with_texts(answers, ids, item, texts, len(rows))
+    file = sensible(read_records(_listed(records, answers), reading), reading)
+    if not isinstance(file.layout, RecordLayout):
+        return [_whole(file, "")]
+    kept = [
+        row
+        for row, at in enumerate(file.layout.kept)
+        if not hints.abstain or file.split.task == "tagging" or _label(file, row) != hints.abstain
+    ]
+    if len(kept) < len(file.split):
+        voting = [spread.answers[file.layout.kept[row]] for row in kept]
+        return _parsed(records, replace(spread, answers=voting), hints, texts)
+    answers, ids = [answers[at] for at in file.layout.kept], [ids[at] for at in file.layout.kept]
+    remarks = [each for each in (spread.remark, *file.remarks) if each]
+    file = replace(file, remarks=remarks, repairs=[*spread.doubts, *file.repairs])
+    named = records.headed or textless
+    annotators = [answer.annotator for answer in answers]
+    return [
+        Sheet(
+            file, annotators, ids, answers if named else None, spread.signed, textless and not texts
+        )
+    ]
+
+
+def _label(file: CorpusFile, row: int) -> str:
+    return file.split.labels[file.split.classes[row]]
+
+
+def _listed(records: Records, answers: list[Answer]) -> Records:
+    """Their `dump` is JSON, so that the merged file can choose its own format."""
+    return replace(
+        records,
+        iterate=lambda: (answer.record for answer in answers),
+        lines=[records.lines[answer.place] for answer in answers],
+        dump=lambda rows, suffix: json.dumps(rows, default=str).encode(),
+    )
+
+
+def _has_text(records: Records, item: str | None) -> bool:
+    if records.named((*TEXT_NAMES, *TOKEN_NAMES, "data", "question", "prompt")):
+        return True
+    others = (name for name in records.fields if name != item and name != "label")
+    return any(mean_words(records, name) > 2 for name in others)
+
+
+def _with_texts(
+    answers: list[Answer], ids: list, item: str | None, texts: list[str] | None, rows: int
+) -> list[Answer]:
+    """A text for each row, or else its id. The item's column must not pass for the labels."""
+    if texts is not None and len(texts) != rows:
+        raise InputError(
+            f"there are {len(texts):,} texts for {rows:,} rows of votes; give one each"
+        )
+    return [
+        answer._replace(
+            record={"id": name, "text": texts[answer.place] if texts else name}
+            | {key: value for key, value in answer.record.items() if key != item}
+        )
+        for answer, name in zip(answers, ids, strict=True)
+    ]

@@ -1,0 +1,148 @@
+"""The records of whatever holds annotations: files, a folder or zip of them, or Python data."""
+
+import io
+import os
+import zipfile
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from noiseperf.annotators.wide import MATRIX, column_records
+from noiseperf.corpus.corpus_file import Reading
+from noiseperf.corpus.folders import NOT_DATA, data_files
+from noiseperf.corpus.formats import (
+    columns,
+    delimited,
+    json_files,
+    known_formats,
+    parquet,
+    workbook,
+)
+from noiseperf.corpus.raw_file import RawFile, other_encoding
+from noiseperf.corpus.records.objects import is_sequence, object_records
+from noiseperf.corpus.records.records import Records
+from noiseperf.corpus.records.tables import table_records
+from noiseperf.corpus.splits import Corpus
+from noiseperf.errors import InputError
+from noiseperf.io.tables import check_size, read_bytes
+
+Annotations = Any  # a path or Python data, a list of those, or a dict of them by annotator
+
+
+class Source(NamedTuple):
+    name: str  # of its annotator, unless it names its own
+    data: Any  # a RawFile, or Python data
+
+
+def is_path(value: object) -> bool:
+    return isinstance(value, str | os.PathLike)
+
+
+def is_one_each(annotations: Annotations) -> bool:
+    """Whether these are a file or table for each annotator, and not the rows or columns of one."""
+    if isinstance(annotations, Mapping):
+        annotations = list(annotations.values())
+    if not isinstance(annotations, list | tuple) or not annotations:
+        return False
+    return all(
+        is_path(each)
+        or isinstance(each, Corpus)
+        or hasattr(each, "columns")
+        or hasattr(each, "features")
+        for each in annotations
+    )
+
+
+def find_sources(annotations: Annotations, reading: Reading) -> list[Source]:
+    if isinstance(annotations, list | tuple) and not annotations:
+        raise InputError("no annotations are given; name a file, or one for each annotator")
+    if not is_one_each(annotations):
+        annotations = [annotations]
+    named = isinstance(annotations, Mapping)
+    sources = []
+    for number, (name, each) in enumerate(annotations.items() if named else enumerate(annotations)):
+        if not is_path(each):
+            sources.append(Source(str(name) if named else f"#{number + 1}", each))
+            continue
+        found = _raw_files(Path(each), other_encoding(reading.encoding))
+        sources += [Source(str(name) if named else _stem(raw.path), raw) for raw in found]
+    paths = [source.data.path.resolve() for source in sources if isinstance(source.data, RawFile)]
+    if twice := [path for path in paths if paths.count(path) > 1]:
+        raise InputError(f"{twice[0]} is given twice; give each annotator's file once")
+    names = [source.name for source in sources]
+    return [  # as in ann/train.conll and bob/train.conll
+        source._replace(name=str(source.data.path))
+        if not named and names.count(source.name) > 1
+        else source
+        for source in sources
+    ]
+
+
+def _stem(path: Path) -> str:
+    return Path(path.name.removesuffix(".gz")).stem
+
+
+def _raw_files(path: Path, encoding: str | None) -> Iterator[RawFile]:
+    if path.is_dir():
+        if not (files := data_files(path)):
+            raise InputError(f"{path} holds no data file; name the annotators' files")
+        yield from (RawFile(file, read_bytes(file), encoding) for file in files)
+    elif path.suffix.lower() == ".zip":  # as Doccano exports its users' files
+        try:
+            with zipfile.ZipFile(io.BytesIO(read_bytes(path))) as archive:
+                members = [each for each in archive.infolist() if not each.is_dir()]
+                check_size(path, sum(each.file_size for each in members))
+                for each in members:
+                    if not NOT_DATA.match(Path(each.filename).name):
+                        yield RawFile(
+                            path / each.filename.lstrip("/"), archive.read(each), encoding
+                        )
+        except (zipfile.BadZipFile, RuntimeError) as error:
+            raise InputError(f"{path}: not a readable zip file ({error}); unpack it") from None
+    else:
+        yield RawFile(path, read_bytes(path), encoding)
+
+
+def format_of(raw: RawFile) -> Any:
+    return next(each for each in known_formats() if each.recognises(raw))
+
+
+def records_of(source: Source, reading: Reading) -> Records | None:
+    """None for a format that holds one annotator's labels and no more."""
+    raw = source.data
+    if not isinstance(raw, RawFile):
+        if isinstance(raw, np.ndarray) and raw.dtype != object:
+            return _matrix(raw, "matrix")
+        return (
+            None
+            if isinstance(raw, Corpus)
+            or not (is_sequence(raw) or isinstance(raw, Mapping) or hasattr(raw, "schema"))
+            else object_records(raw, "dataset")
+        )
+    if raw.suffix == ".npy":
+        try:
+            return _matrix(np.load(io.BytesIO(raw.stored), allow_pickle=False), str(raw.path))
+        except (ValueError, OSError, EOFError):
+            raise InputError(f"{raw.path}: not a plain array; save it with numpy.save") from None
+    found = format_of(raw)
+    if found is json_files:
+        return json_files.json_records(raw.content, raw.path)
+    if found is parquet:
+        return parquet.parquet_records(raw.stored, raw.path)
+    if found in (workbook, delimited):
+        content = raw.stored if found is workbook else raw.content
+        return table_records(content, raw.path, reading, lambda table, cells: content)
+    return column_records(raw) if found is columns else None
+
+
+def _matrix(votes: np.ndarray, name: str) -> Records:
+    """Snorkel's: a row for each item, a column for each labelling function, and −1 to abstain."""
+    if votes.ndim != 2 or not votes.size:
+        raise InputError(f"{name} has the shape {votes.shape}; give items × annotators")
+    rows = [
+        {f"lf{at}": None if x == -1 else x for at, x in enumerate(row)} for row in votes.tolist()
+    ]
+    return replace(object_records(rows, name), format=MATRIX)
