@@ -45,10 +45,17 @@ def unmatched(true: Split, other: Split) -> tuple[Floats, Floats]:
 
 
 def share_interval(
-    share: float, variance: float, weights: Floats, spans: Floats, true: Split, confidence: float
+    share: float,
+    variance: float,
+    weights: Floats,
+    spans: Floats,
+    true: Split,
+    confidence: float,
+    caution: float = 0.5,
 ) -> tuple[float, float]:
+    """A `caution` of a half gives Clopper and Pearson's limits, and none gives Jeffreys's."""
     most = _effective_items(weights, spans / 2, isinstance(true, TaggedSplit), share)
-    return _interval(share, variance, most, len(true), confidence)
+    return _interval(share, variance, most, len(true), confidence, caution)
 
 
 def _effective_items(weights: Floats, counts: Floats, tagging: bool, share: float) -> float:
@@ -64,7 +71,7 @@ def _effective_items(weights: Floats, counts: Floats, tagging: bool, share: floa
 
 
 def _interval(
-    share: float, variance: float, most: float, rows: int, confidence: float
+    share: float, variance: float, most: float, rows: int, confidence: float, caution: float
 ) -> tuple[float, float]:
     """A binomial interval, for the number of coin tosses that would have this variance.
 
@@ -78,5 +85,7 @@ def _interval(
         tosses = min(tosses, most)
     tosses *= (stats.norm.ppf(tail) / stats.t.ppf(tail, max(rows - 1, 1))) ** 2
     heads, tails = share * tosses, (1 - share) * tosses
-    low = stats.beta.ppf(tail, heads, tails + 1) if heads else 0.0
-    return float(low), float(stats.beta.isf(tail, heads + 1, tails) if tails else 1.0)
+    fewer, more = 0.5 - caution, 0.5 + caution
+    low = stats.beta.ppf(tail, heads + fewer, tails + more) if heads else 0.0
+    high = stats.beta.isf(tail, heads + more, tails + fewer) if tails else 1.0
+    return float(min(low, share)), float(max(high, share))

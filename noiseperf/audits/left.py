@@ -77,7 +77,8 @@ def _repaired(rounds: Rounds, lesson: Lesson, confidence: float) -> Limits:
     total = max(spans + others @ more_spans + unmatched(true, true)[1].sum(), 1)
     share = float(np.clip((scale * expected + others @ surprises) / total, 0, 1))
     variance = (others * sample.weights) @ (surprises - share * more_spans) ** 2 / total**2
-    low, high = share_interval(share, variance, sample.weights, found_spans, true, confidence)
+    # Held-out models learned from less and err more, which is caution enough.
+    low, high = share_interval(share, variance, sample.weights, found_spans, true, confidence, 0)
     return 100 * share, 100 * low, 100 * high
 
 

@@ -52,7 +52,7 @@ class CleanSample:
         ]
         if not pairs:
             raise InputError(
-                f"no text of {path} is in the training split; a clean sample is some of the training "
+                f"no text of {path} is in the training split; a clean sample is some of its "
                 "text with corrected labels, so that both labels of each item are known"
             )
         if left_out := len(sample) - len(pairs):

@@ -67,7 +67,7 @@ class Belief:
         """What `unmatched` should give for these labels against the truth, by row."""
         found = items(labels)
         units = np.arange(len(labels.classes))
-        true = np.bincount(rows_of(labels, units), self._starts, len(labels))
+        true = np.bincount(rows_of(labels, units), self._starts, len(labels)).astype(float)
         rows = rows_of(labels, found[:, 0])
         both = true + np.bincount(rows, minlength=len(labels))
         return (both - 2 * np.bincount(rows, self.chances(found), len(labels))).clip(0), both

@@ -67,7 +67,9 @@ class Edits:
         return ranges(starts, ends - starts)
 
     def _balance(self, new_right: Floats | Flags, old_right: Floats | Flags) -> Floats:
-        added = np.bincount(self.edit_of(self.new[:, 0]), 2 * new_right - 1, len(self))
+        added = np.bincount(self.edit_of(self.new[:, 0]), 2 * new_right - 1, len(self)).astype(
+            float
+        )
         return added - np.bincount(self.edit_of(self.old[:, 0]), 2 * old_right - 1, len(self))
 
     def _weakest(self, new_right: Floats | Flags, outside: Floats | Flags) -> Floats:

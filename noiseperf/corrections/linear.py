@@ -92,8 +92,10 @@ class Models:
         self._wanted = targets(true).T[:, None].copy()
         self._seen = seen[:, rows_of(true, np.arange(len(units)))].astype(np.float32)
         each = len(self._wanted), len(seen)
-        self._shapes = (*each, self._dense.shape[1]), (*each, len(self._columns))
-        self._shapes += ((len(seen), clues.tied.shape[2]),)
+        self._shapes: list[tuple[int, ...]] = [
+            (*each, part.shape[1]) for part in (self._dense, self._rare)
+        ]
+        self._shapes.append((len(seen), clues.tied.shape[2]))
         self._weights = self._unpacked(minimise(self._loss, self._curvatures(), STEPS))
 
     def reviewed_scores(self) -> Table:

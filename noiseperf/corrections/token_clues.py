@@ -81,7 +81,7 @@ def _elsewhere(groups: Indices, values: NDArray) -> NDArray:
     return (_totals(groups, values)[groups] - values) / (np.bincount(groups)[groups, None] - 0.5)
 
 
-def _shares(text: Text, beliefs: list[Floats], pooled: NDArray) -> list[NDArray]:
+def _shares(text: Text, beliefs: list[NDArray], pooled: NDArray) -> list[NDArray]:
     """Each is (tokens, classes), and speaks for a class by being large."""
     given = text.given
     labelled = np.eye(len(given.labels), dtype=np.float32)[given.classes]

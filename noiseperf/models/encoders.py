@@ -123,9 +123,6 @@ def load_part(loader: str, name: str, **options: Any) -> Any:
         ) from error
 
 
-_load = load_part  # the name that frozen.py imports
-
-
 @contextmanager
 def quiet() -> Iterator[None]:
     """Every trial would otherwise print that its head is new."""

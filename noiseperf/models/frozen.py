@@ -8,7 +8,7 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
-from noiseperf.models.encoders import _load
+from noiseperf.models.encoders import load_part
 from noiseperf.models.learner import choose_device
 
 TEXT_PIECES = 256  # what sentence encoders are trained on; the rest of a text is not read
@@ -19,8 +19,10 @@ WINDOW = 100  # tokens of a sentence that are read together
 class FrozenEncoder:
     def __init__(self, name: str, device: str | None) -> None:
         self.device = choose_device(device)
-        self.tokenizer = _load("AutoTokenizer", name, add_prefix_space=True, padding_side="right")
-        self.network = _load("AutoModel", name, dtype=torch.float32).to(self.device).eval()
+        self.tokenizer = load_part(
+            "AutoTokenizer", name, add_prefix_space=True, padding_side="right"
+        )
+        self.network = load_part("AutoModel", name, dtype=torch.float32).to(self.device).eval()
         positions = getattr(self.network.config, "max_position_embeddings", -1)
         self.limit = min(512, positions - 2) if positions > 0 else 512
 

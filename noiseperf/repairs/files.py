@@ -55,8 +55,13 @@ class Copy:
         return {path: copy for path, copy in pairs.items() if copy not in self.files.values()}
 
     @property
+    def changes(self) -> Path:
+        return Path(f"{self.out if self.out.name else self.out.resolve()}.changes.csv")
+
+    @property
     def paths(self) -> list[Path]:
-        return [*self.files.values(), *self.unchanged.values()] or [self.out]
+        """The table comes first, so that the ledger lies beside it and not in the corpus."""
+        return [self.changes, *(self.files.values() or [self.out]), *self.unchanged.values()]
 
     @property
     def _folder(self) -> Path | None:

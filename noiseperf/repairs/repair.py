@@ -74,34 +74,26 @@ def repair_at(
 ) -> Repair:
     labelled, rounds = desk.labelled, desk.rounds
     copy = None if out is None else Copy(labelled, call.corpus, Path(out))
-    changes_file = copy and Path(
-        f"{copy.out.resolve() if copy.out.name == '' else copy.out}.changes.csv"
-    )
     inputs = [*labelled.paths, *call.options.values(), *call.audits, *map(plan_path, call.audits)]
-    paths = [changes_file, *copy.paths] if copy else []
-    outputs = Outputs("repair", paths, inputs=inputs, force=force)
-    lesson = None if reviewed_only else desk.lesson
-    repaired = (
-        lesson.repaired if lesson else put_back(rounds.given, rounds.sample.rows, rounds.true)
-    )
+    outputs = Outputs("repair", copy.paths if copy else [], inputs=inputs, force=force)
+    lesson, rows = None if reviewed_only else desk.lesson, rounds.sample.rows
+    repaired = lesson.repaired if lesson else put_back(rounds.given, rows, rounds.true)
     left = noise_left(rounds, desk.noise, lesson, desk.confidence)
     result = Repair(
-        relabelled(labelled, repaired),
-        changes_table(labelled, repaired, rounds.sample.rows, lesson),
-        len(rounds.true),
-        left,
-        lesson and _rehearsal(lesson),
-        None,
-        None,
-        copy and copy.out,
-        changes_file,
-        call.audit(left.next_size) if left.worth_a_round else None,
-        repaired,
+        corpus=relabelled(labelled, repaired),
+        changes=changes_table(labelled, repaired, rows, lesson),
+        reviewed=len(rows),
+        left=left,
+        rehearsal=_rehearsal(lesson) if lesson else None,
+        out=copy.out if copy else None,
+        changes_file=copy.changes if copy else None,
+        command=call.audit(left.next_size) if left.worth_a_round else None,
+        _repaired=repaired,
     )
-    if copy and changes_file:
+    if copy:
         with outputs.writing():
             copy.write(result.corpus)
-            write_table(result.changes, changes_file)
+            write_table(result.changes, copy.changes)
     if labelled.corpus.test is None:
         return result
     with Runner(labelled.corpus, **desk.training) as runner:

@@ -30,12 +30,12 @@ class Repair:
     reviewed: int
     left: Left
     rehearsal: Rehearsal | None  # None with `reviewed_only`
-    f1_before: float | None  # on a clean test file; accuracy for texts
-    f1_after: float | None
     out: Path | None
     changes_file: Path | None
     command: str | None  # that draws the next round, if it is worth it
     _repaired: Split
+    f1_before: float | None = None  # on a clean test file; accuracy for texts
+    f1_after: float | None = None
 
     @property
     def labels(self) -> list[str] | list[list[str]]:
