@@ -18,6 +18,7 @@ from noiseperf.formulas.points import Origin, checked_points
 from noiseperf.formulas.result import Fit, Fits
 from noiseperf.formulas.solver import descend, guess
 from noiseperf.formulas.uncertainty import checked_confidence, critical_value
+from noiseperf.io.arguments import explaining_kinds
 
 CANNOT_TELL = "cannot tell"
 MIDPOINTS = np.linspace(0, 1, 401)
@@ -89,6 +90,7 @@ class Sharing:
         )
 
 
+@explaining_kinds
 def symmetry_test(fit: Fit, *, margin: float = 0.05, confidence: float = 0.9) -> Symmetry:
     """Whether λ = 2κ: whether the universal form's cliff lies within `margin` of level 0.5.
 
@@ -115,6 +117,7 @@ def symmetry_test(fit: Fit, *, margin: float = 0.05, confidence: float = 0.9) ->
     return Symmetry(fit.noise, fit.method, verdict, midpoint, low, high, margin)
 
 
+@explaining_kinds
 def shared_formula_test(
     fits: Sequence[Fit], *, margin: float = 2.0, confidence: float = 0.9
 ) -> Sharing:

@@ -22,12 +22,14 @@ from noiseperf.formulas.points import Origin, Points, checked_points, titles
 from noiseperf.formulas.result import Fit, Fits
 from noiseperf.formulas.solver import solve
 from noiseperf.formulas.uncertainty import undetermined
+from noiseperf.io.arguments import explaining_kinds
 
 
 class UnfitCurveError(InputError):
     """These points cannot carry this formula, though other curves of the table may."""
 
 
+@explaining_kinds
 def fit(
     levels: ArrayLike,
     scores: ArrayLike,
@@ -50,6 +52,7 @@ def fit(
     return result
 
 
+@explaining_kinds
 def fit_curves(
     curves: Source, form: str = "universal", *, scored_on: str = "clean", seed: int = 0
 ) -> Fits:

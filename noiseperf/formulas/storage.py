@@ -6,16 +6,19 @@ from noiseperf.errors import InputError
 from noiseperf.formulas.curves import locate
 from noiseperf.formulas.document import from_json, to_json
 from noiseperf.formulas.result import Fit, Fits, fit_of
+from noiseperf.io.arguments import explaining_kinds
 from noiseperf.io.files import PathLike, write_text
 from noiseperf.io.tables import read_bytes
 
 FORMULAS_FILE = "formulas.json"
 
 
+@explaining_kinds
 def save_fits(fits: Iterable[Fit], path: PathLike) -> None:
     write_text(path, to_json([fit.to_dict() for fit in fits]))
 
 
+@explaining_kinds
 def load_fits(path: PathLike) -> Fits:
     """The formulas of a file, a study's folder, `conll2003` or `published`.
 

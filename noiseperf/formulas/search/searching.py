@@ -25,6 +25,7 @@ from noiseperf.formulas.result import Fit, Fits, Search
 from noiseperf.formulas.search.engines import engine_named
 from noiseperf.formulas.search.tidying import kind_of, simplified, terms_of
 from noiseperf.formulas.solver import descend
+from noiseperf.io.arguments import explaining_kinds
 
 FEWEST_LEVELS = 8
 MOST_CONSTANTS = 14
@@ -54,6 +55,7 @@ class Candidate:
         return expressions.size(self.form.tree)
 
 
+@explaining_kinds
 def search(
     levels: ArrayLike,
     scores: ArrayLike,
