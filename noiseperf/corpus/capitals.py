@@ -1,10 +1,12 @@
-"""How a text writes its words in mid-sentence, where a capital marks a name. It uses no label."""
+"""How a text writes its words in mid-sentence, where a capital may mark a name."""
 
 from collections import Counter
 
 import numpy as np
 
 from noiseperf.corpus.splits import Flags, Indices, TaggedSplit
+
+MOST_OUTSIDE = 0.15  # German's nouns are about a fifth of its words
 
 
 class Capitals:
@@ -27,3 +29,13 @@ def written_like_names(split: TaggedSplit) -> Flags:
         if word[:1].isupper() and title[word.lower()] >= anywhere[word.lower()]
     }
     return np.array([word in names for word in split.tokens])
+
+
+def marked_as_names(split: TaggedSplit) -> Flags:
+    """The words written like names, if that is what tells this corpus's entities; else none.
+
+    It does not for diseases or dishes, for German, or for a text in one case.
+    """
+    names, inside = written_like_names(split), split.classes > 0
+    most_entities = 2 * names[inside].sum() > inside.sum()
+    return names & (most_entities and names[~inside].sum() < MOST_OUTSIDE * len(names))

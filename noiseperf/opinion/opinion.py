@@ -9,7 +9,7 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
-from noiseperf.corpus.capitals import written_like_names
+from noiseperf.corpus.capitals import marked_as_names
 from noiseperf.corpus.decoding import likeliest
 from noiseperf.corpus.scoring import items
 from noiseperf.corpus.splits import Flags, Indices, Split, TaggedSplit, rows_of
@@ -102,7 +102,7 @@ def form_opinion(
         return Opinion(given, likeliest(given, chances), chances)
     types = chances[:, 1:] / chances[:, 1:].sum(axis=1, keepdims=True)
     entity = _stretched(1 - chances[:, 0], int(np.count_nonzero(given.classes)))
-    odds = np.where(written_like_names(given), (1 - NAME_CHANCE) / NAME_CHANCE, 1)
+    odds = np.where(marked_as_names(given), (1 - NAME_CHANCE) / NAME_CHANCE, 1)
     entity = entity * odds / (entity * odds + 1 - entity)
     decided = np.column_stack([entity <= 0.5, (entity > 0.5)[:, None] * types])
     suggested = likeliest(given, decided, boundaries)
