@@ -75,7 +75,9 @@ class LabelSet:
     def folds(self):
         path = self.work / f"{self.group}-{self.name}.npz"
         if not path.exists():
-            found = vars(cross_validate(self.runner, self.given, seed=0))
+            by_default = Runner(Corpus(self.group, self.given))  # texts get sentence embeddings
+            runner = self.runner if self.given.task == "tagging" else by_default
+            found = vars(cross_validate(runner, self.given, seed=0))
             with replacing(path) as scratch:
                 np.savez(scratch, **{k: v for k, v in found.items() if isinstance(v, np.ndarray)})
         return OutOfFold(self.given, **np.load(path))
@@ -184,8 +186,8 @@ def real_sets(corpora, work, only=None):
 
 
 def controls(corpora, work):
-    """Small corpora, taken as clean; and NoiseBench's clean labels with injected noise."""
-    files = {"wikigold": "wikigold.conll.txt", "wnut17": "train.conll"}
+    """Small, hard corpora, taken as clean; and NoiseBench's clean labels with injected noise."""
+    files = {"wnut17": "train.conll", "sst5": "test.txt"}
     splits = {name: _read(corpora / name, file) for name, file in files.items()}
     sets = [LabelSet("control", name, s, s, None, None, work) for name, s in splits.items()]
     true = _read(corpora / "noisebench" / "clean", "train.tsv", "dev.tsv")

@@ -1,4 +1,4 @@
-"""The noise estimators against real label sets whose true noise is known. Run again to resume.
+"""Estimates from a clean test file and from an audit, on real label sets. Run again to resume.
 
 What is calibrated on NoiseBench is calibrated afresh without the set that is being scored.
 Every other corpus gets the shipped constants.
@@ -11,28 +11,21 @@ from pathlib import Path
 import label_sets
 import numpy as np
 import pandas as pd
-from cleanlab.filter import find_label_issues
+from alone import calibrated
 from cleanlab.token_classification.rank import get_label_quality_scores
 from sklearn.metrics import average_precision_score
 
 import noiseperf as nf
 from noiseperf.audits.sampling import Frame
-from noiseperf.corpus.scoring import entity_noise, unit_noise
+from noiseperf.corpus.scoring import entity_noise
 from noiseperf.corpus.splits import rows_of
 from noiseperf.diagnosis.costs import HARSHER, realistic_curve
 from noiseperf.diagnosis.evidence import Evidence
 from noiseperf.noise.error_kinds import errors_by_class, list_errors
 from noiseperf.noise.families import parse_noise
 from noiseperf.noise.spans import KINDS
-from noiseperf.opinion.disagreement import HIDDEN
 
 AUDIT_SIZE = 100
-
-
-def calibrated_hidden(others):
-    """The largest tenth at which the estimate stays below the truth on all the other sets."""
-    seen = [(each.noise / 100, each.folds.disagreement.visible) for each in others if each.noise]
-    return np.floor(10 * min(np.log1p(-true) / np.log1p(-got) for true, got in seen if got)) / 10
 
 
 def lost_shares(sets, clean):
@@ -46,28 +39,6 @@ def calibrated_harsher(others, clean):
     return curve @ np.log1p(-lost_shares(others, clean)) / (curve @ curve)
 
 
-def cleanlab_noise(labels):
-    """Flagged tokens or texts take the model's class, and the result is taken for the truth."""
-    given, probabilities = labels.given, labels.folds.pooled
-    flagged = find_label_issues(given.classes, probabilities, n_jobs=1)
-    repaired = given.relabel(np.where(flagged, probabilities.argmax(axis=1), given.classes))
-    return entity_noise(repaired, given)
-
-
-def alone(labels, hidden=HIDDEN):
-    found = labels.folds.disagreement.estimate(0.9, hidden)
-    return {
-        "true": labels.noise,
-        "estimate": found.noise,
-        "low": found.low,
-        "high": found.high,
-        "lower bound": found.lower_bound,
-        "cleanlab": cleanlab_noise(labels),
-        "true tokens": unit_noise(labels.true, labels.given),
-        "tokens": found.unit_noise,
-    }
-
-
 def published_noise(labels, f1, clean_f1):
     """The entity noise that `uni` makes at the level where the paper's formula meets the score."""
     (found,) = nf.estimate_noise(f1, noise="uni", curves="published", clean_f1=clean_f1).estimates
@@ -76,8 +47,8 @@ def published_noise(labels, f1, clean_f1):
     return entity_noise(labels.true, noisy)
 
 
-def tested(labels, clean, others):
-    found = Evidence(labels.folds, labels.tested, curve=others.curve, hidden=others.hidden)
+def tested(labels, clean, others, calibration):
+    found = Evidence(labels.folds, labels.tested, curve=others.curve, calibration=calibration)
     row = {"true": labels.noise, "test F1": labels.f1}
     if found.tagging:
         kept = labels.f1 / clean.f1
@@ -133,9 +104,8 @@ class Calibration(list):
 
     def __init__(self, noisebench, without):
         super().__init__(each for each in noisebench[1:] if each is not without)
-        self.clean, self.hidden, self.curve = noisebench[0], HIDDEN, realistic_curve()
+        self.clean, self.curve = noisebench[0], realistic_curve()
         if without in noisebench:
-            self.hidden = calibrated_hidden(self)
             self.curve = realistic_curve(calibrated_harsher(self, self.clean))
 
 
@@ -149,14 +119,10 @@ def show(title, rows, errors_of=()):
         print("mean:", table.mean().round(2).to_dict())
 
 
-def score_group(sets, noisebench, draws):
+def score_group(sets, noisebench, calibration, draws):
     name, clean = sets[0].group, sets[0]
     others = {each: Calibration(noisebench, each) for each in sets}
-    rows = {each.name: alone(each, others[each].hidden) for each in sets}
-    show(f"{name}: the corpus alone", rows, ["estimate", "cleanlab"])
-    if clean.test is None:
-        return
-    rows = {each.name: tested(each, clean, others[each]) for each in sets}
+    rows = {each.name: tested(each, clean, others[each], calibration) for each in sets}
     show(f"{name}: a clean test file, on clean labels", {clean.name: rows.pop(clean.name)})
     show(f"{name}: a clean test file", rows, ["known", "curve", "line", "published", "estimate"])
     rows = {each.name: audited(each, clean, others[each].curve, draws) for each in sets[1:]}
@@ -168,9 +134,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("corpora", type=Path, help="the folder that holds noisebench/ and the rest")
     parser.add_argument("work", type=Path, help="a folder for cached predictions")
-    parser.add_argument(
-        "--only", nargs="+", choices=["noisebench", "noisyner", "topics", "controls"]
-    )
+    parser.add_argument("--only", nargs="+", choices=["noisebench", "noisyner", "topics"])
     parser.add_argument("--draws", type=int, default=400)
     options = parser.parse_args()
     warnings.simplefilter("ignore")
@@ -183,17 +147,16 @@ def main():
             label_sets.tagged_sets(*where, "noisyner", label_sets.NOISYNER, label_sets.MULTILINGUAL)
         ],
         "topics": [topics[:2], topics[2:]],
-        "controls": [label_sets.controls(*where)],
     }
+    every = label_sets.real_sets(*where) + label_sets.controls(*where)
     for name in options.only or groups:
         for sets in groups[name]:
-            score_group(sets, noisebench, options.draws)
+            score_group(sets, noisebench, calibrated(every, without=sets[0].text), options.draws)
     if "noisebench" in (options.only or groups):
         clean, *noisy = noisebench
         rows = {each.name: np.array(each.corrected_f1()) - each.f1 for each in noisy}
         show("noisebench: F1 really won by correcting the top 5, 10 and 25%", rows)
-        print(f"\nOn all six: hidden {calibrated_hidden(noisy)} (shipped: {HIDDEN}), ", end="")
-        print(f"harsher {calibrated_harsher(noisy, clean):.2f} (shipped: {HARSHER})")
+        print(f"\nOn all six: harsher {calibrated_harsher(noisy, clean):.2f} (shipped: {HARSHER})")
 
 
 if __name__ == "__main__":

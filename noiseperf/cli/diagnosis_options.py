@@ -30,7 +30,12 @@ def _limit(context: click.Context, option: click.Parameter, text: str | None) ->
 
 
 diagnosis_options = together(
-    click.option("--audit", metavar="FILE", help="The corrected file of `noiseperf audit`."),
+    click.option(
+        "--audit",
+        metavar="FILE",
+        multiple=True,
+        help="The corrected file of `noiseperf audit`; one for each round.",
+    ),
     probabilities_option,
     click.option(
         "--fail-above",

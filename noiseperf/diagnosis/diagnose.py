@@ -1,29 +1,30 @@
 """From a noisy corpus to how noisy it is, what that costs, and what to do."""
 
+import os
 from pathlib import Path
 from typing import Unpack
 
-import numpy as np
-
-from noiseperf.audits.plan import read_audit
-from noiseperf.audits.sampling import Sample
+from noiseperf.audits.commands import Call
+from noiseperf.audits.desk import Desk, open_desk
+from noiseperf.audits.reviews import Audits, Reviewed, audit_paths
 from noiseperf.corpus.loading import CorpusSource
-from noiseperf.corpus.options import CorpusOptions, only, spelled_out
-from noiseperf.corpus.splits import Split
+from noiseperf.corpus.options import spelled_out
+from noiseperf.corrections.knowledge import gather_clues
 from noiseperf.diagnosis.clean_test import measure_on_test
 from noiseperf.diagnosis.evidence import Evidence
 from noiseperf.diagnosis.gate import checked_limit, judge
 from noiseperf.diagnosis.page import write_diagnosis
 from noiseperf.diagnosis.result import FILES, Diagnosis
-from noiseperf.diagnosis.steps import Call, compare_command, next_step
+from noiseperf.diagnosis.steps import compare_command, next_step
 from noiseperf.errors import InputError
 from noiseperf.formulas.uncertainty import checked_confidence
 from noiseperf.io.files import PathLike
 from noiseperf.io.results import results_folder
-from noiseperf.opinion.folds import OutOfFold, cross_validate
-from noiseperf.opinion.labelled import Labelled, open_labelled
-from noiseperf.opinion.opinion import Floats
-from noiseperf.opinion.probabilities import Probabilities, read_probabilities
+from noiseperf.models.recipes import SCRATCH
+from noiseperf.opinion.folds import OutOfFold, train_folds
+from noiseperf.opinion.opinion import Opinion
+from noiseperf.opinion.probabilities import Probabilities
+from noiseperf.opinion.voted import voted_opinion
 from noiseperf.trials.options import Options, TrainingOptions
 from noiseperf.trials.runner import Runner
 
@@ -32,7 +33,8 @@ from noiseperf.trials.runner import Runner
 def diagnose(
     corpus: CorpusSource = None,
     *,
-    audit: PathLike | None = None,
+    audit: Audits = None,
+    reviewed: Reviewed = None,
     probabilities: Probabilities | None = None,
     clean_f1: float | None = None,
     confidence: float = 0.9,
@@ -44,39 +46,45 @@ def diagnose(
 ) -> Diagnosis:
     """Estimate the noise in all of a corpus's splits, but for a clean `test` or `dev` file.
 
-    `audit` is the corrected file of `noiseperf.audit`. `probabilities` are your own model's, out
-    of fold, in place of training folds. `clean_f1` is what the model scores when trained on clean
-    labels, if you know. `fail_above` is the most noise that you accept, on 0-100: see the result's
-    `gate`. With `out`, the suspects, matrix, plot and report are written there.
-    `options` are those of training (model, vectors, jobs, ...) and of `load_corpus`.
+    `audit` is the corrected file of `noiseperf.audit`, or a list of them, one for each round;
+    `reviewed` says how many items of the last one were reviewed, if not all. `probabilities` are
+    your own model's, out of fold, in place of training folds. `clean_f1` is what the model scores
+    when trained on clean labels, if you know. `fail_above` is the most noise that you accept, on
+    0-100: see the result's `gate`. With `out`, the suspects, matrix, plot and report are written
+    there. `options` are those of training (model, vectors, jobs, ...) and of `load_corpus`.
     """
     _check(clean_f1, confidence)
     checked_limit(fail_above)
-    training, reading = only(TrainingOptions, options), only(CorpusOptions, options)
-    labelled = open_labelled(corpus, **reading)
-    inputs = [*labelled.paths, audit, probabilities]
+    desk, audits = open_desk(corpus, options, probabilities, seed, confidence), audit_paths(audit)
+    inputs = [*desk.labelled.paths, *audits, probabilities]
     outputs = results_folder("estimate-noise", out, FILES.values(), inputs=inputs, force=force)
-    labelled, audited, own = _read_evidence(labelled, audit, probabilities, reading)
-    whole, given = labelled.corpus, labelled.corpus.train
-    with Runner(whole, **training) as runner:
-        folds = cross_validate(runner, given, seed) if own is None else OutOfFold(given, own)
-        halves = clean_f1 is None or given.task != "tagging"
-        test = None if whole.test is None else measure_on_test(runner, seed, halves=halves)
-    evidence = Evidence(folds, test, audited, clean_f1, confidence)
-    arguments = {"audit": audit, "probabilities": probabilities, "clean_f1": clean_f1}
+    desk = desk.with_reviews(audits, reviewed)
+    labelled, trains = desk.labelled, probabilities is None
+    with Runner(labelled.corpus, **desk.training) as runner:
+        named = trains and options.get("model") is not None  # nothing stands in for it
+        folds = train_folds(runner, labelled.corpus.train, seed) if named else desk.folds
+        halves = clean_f1 is None or labelled.corpus.task != "tagging"
+        tested = labelled.corpus.test is not None
+        test = measure_on_test(runner, seed, halves=halves) if tested else None
+    audited = (desk.rounds.sample, desk.rounds.true) if audits else None
+    evidence = Evidence(folds, test, audited, clean_f1, confidence, labelled.votes)
     gate = None if fail_above is None else judge(evidence, fail_above)
-    call = Call(corpus, labelled, [] if audit is None else [audit], probabilities, options)
+    saved = probabilities if isinstance(probabilities, str | os.PathLike) else None
+    call = Call(corpus, labelled, audits, {"probabilities": saved, **options}, reviewed)
     result = Diagnosis(
         labelled,
         evidence,
-        recipe=str(runner.recipe) if own is None or test else None,
-        own_probabilities=own is not None,
+        recipe=_recipe(folds, runner, trains),
+        own_probabilities=not trains,
         command=compare_command(evidence, call),
         out=None if out is None else Path(out),
         _step=next_step(evidence, gate, call),
+        _opinion=_opinion(desk, folds),
         _gate=gate,
     )
     if result.out:
+        arguments = {"audit": audits or None, "reviewed": reviewed or None}
+        arguments |= {"probabilities": probabilities, "clean_f1": clean_f1}
         arguments |= {"confidence": confidence, "fail_above": fail_above, "seed": seed}
         arguments |= {"out": out, **options}
         with outputs.writing():
@@ -84,22 +92,24 @@ def diagnose(
     return result
 
 
-def _read_evidence(
-    labelled: Labelled,
-    audit: PathLike | None,
-    probabilities: Probabilities | None,
-    reading: CorpusOptions,
-) -> tuple[Labelled, tuple[Sample, Split] | None, Floats | None]:
-    """An audit may bring labels that the corpus lacks; then all three take them on."""
-    given = labelled.corpus.train
-    own = None if probabilities is None else read_probabilities(probabilities, given)
-    if audit is None:
-        return labelled, None, own
-    sample, corrected = read_audit(audit, labelled, reading)
-    labelled, corrected = labelled.sharing_labels(corrected)
-    if own is not None:
-        own = own @ np.equal.outer(given.labels, corrected.labels)
-    return labelled, (sample, corrected), own
+def _recipe(folds: OutOfFold, runner: Runner, trains: bool) -> str | None:
+    tested = runner.corpus.test is not None
+    if folds.of_truth is not None:
+        on_test = f"; on the clean file, {runner.recipe}" * tested
+        return f"a linear model and neighbours, on sentence embeddings{on_test}"
+    return str(runner.recipe) if trains or tested else None
+
+
+def _opinion(desk: Desk, folds: OutOfFold) -> Opinion:
+    """Of the unreviewed items; by what the reviews teach, if held-out ones bear that out."""
+    training, votes = desk.training, desk.labelled.votes
+    before = folds.opinion if votes is None else voted_opinion(folds, votes)
+    if desk.reviews is None:
+        return before
+    if desk.probabilities is not None and not training.get("vectors"):  # then nothing is fetched
+        training = training | TrainingOptions(vectors=SCRATCH)
+    lesson = desk.rounds.lesson(gather_clues(desk.labelled, folds, training))
+    return lesson.opinion if lesson.is_trusted else before.accepting(lesson.rows)
 
 
 def _check(clean_f1: float | None, confidence: float) -> None:

@@ -11,9 +11,11 @@ from noiseperf.corpus.splits import Split
 from noiseperf.diagnosis import costs
 from noiseperf.diagnosis.clean_test import CleanTest, Interval
 from noiseperf.diagnosis.costs import Cost, NoiseCurve
-from noiseperf.opinion.disagreement import HIDDEN
+from noiseperf.opinion.alone import SHIPPED, Calibration, dependence, estimate_alone, visible
 from noiseperf.opinion.estimate import NoiseEstimate
 from noiseperf.opinion.folds import OutOfFold
+from noiseperf.opinion.opinion import Floats
+from noiseperf.opinion.voted import with_votes
 
 LEAST_F1 = 10  # a model that scores less has nothing to lose, which says nothing of the noise
 
@@ -25,9 +27,10 @@ class Evidence:
     audit: tuple[Sample, Split] | None = None  # and the sample's corrected labels
     known_clean_f1: float | None = None
     confidence: float = 0.9
+    votes: Floats | None = None  # several annotators' merged probabilities
     # What is calibrated on real label sets; the scorecard leaves each set out of it.
     curve: NoiseCurve = field(default_factory=costs.realistic_curve)
-    hidden: float = HIDDEN
+    calibration: Calibration = SHIPPED
 
     @property
     def tagging(self) -> bool:
@@ -46,7 +49,9 @@ class Evidence:
         if self.audit:
             return audited_noise(Frame(self.folds.opinion), *self.audit, self.confidence)
         seen = self.folds.disagreement
-        alone = seen.estimate(self.confidence, self.hidden)
+        alone = estimate_alone(seen, self.confidence, self.calibration)
+        if self.votes is not None:
+            alone = with_votes(alone, seen, self.votes)
         if self.from_test is None:
             return alone
         if seen.unlearnable and self.from_test[0]:
@@ -55,12 +60,13 @@ class Evidence:
         # Each misses what the other sees: a score hardly falls under independent errors, and
         # cross-validation is blind to consistent ones. So the larger stands.
         low, noise, high = self.from_test
-        visible = 100 * seen.visible if self.tagging else alone.noise
-        if seen.unlearnable or visible > high or not (self.tagging or low):
+        shows = 100 * visible(seen) if self.tagging else alone.noise * (not alone.cannot_tell)
+        if seen.unlearnable or shows > high or not (self.tagging or low):
             return alone
-        noise = max(noise, visible)
+        noise = max(noise, shows)
         low = min(noise, max(low, alone.low))
-        high = max(high, 0 if alone.lower_bound else alone.high) if self.tagging else 100.0
+        at_random = alone.status == "ok" and not dependence(seen)
+        high = max(high, alone.high * at_random) if self.tagging else 100.0
         return replace(
             seen.scaled_to(noise / 100), low=low, high=high, lower_bound=not self.tagging
         )
@@ -106,5 +112,5 @@ class Evidence:
             return self.test.f1 / curve.kept_at(self.estimate.noise)
         seen = self.folds.disagreement
         # The model agrees with consistent errors, so only the others lower its score.
-        scattered = seen.visible * (1 - max(0.0, seen.consistency or 0))
+        scattered = visible(seen) * (1 - max(0.0, seen.consistency))
         return 100 * seen.agreement / (1 - scattered)

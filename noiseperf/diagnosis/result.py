@@ -20,6 +20,7 @@ from noiseperf.noise.matrix import TransitionMatrix
 from noiseperf.noise.spans import KINDS, TYPE
 from noiseperf.opinion.estimate import Status
 from noiseperf.opinion.labelled import Labelled
+from noiseperf.opinion.opinion import Opinion
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -60,6 +61,7 @@ class Diagnosis:
     command: str  # compares the trainers that suit this noise
     out: Path | None
     _step: Step
+    _opinion: Opinion  # for the suspects: it has learned from any audits
     _gate: Gate | None = None
 
     @property
@@ -96,9 +98,10 @@ class Diagnosis:
 
     @property
     def evidence(self) -> list[str]:
-        """Of corpus, probabilities, test and audit."""
+        """Of corpus, votes, probabilities, test and audit."""
         test, audit = self._evidence.test, self._evidence.audit
-        used = {"probabilities": self.own_probabilities, "test": test, "audit": audit}
+        used: dict[str, object] = {"votes": self._evidence.votes is not None}
+        used |= {"probabilities": self.own_probabilities, "test": test, "audit": audit}
         return ["corpus", *(name for name, value in used.items() if value)]
 
     @property
@@ -132,12 +135,12 @@ class Diagnosis:
     @cached_property
     def suspects(self) -> pd.DataFrame:
         """Spans (or texts) with suggested labels, the most doubtful first."""
-        return suspect_spans(self._evidence.folds.opinion, self._labelled)
+        return suspect_spans(self._opinion, self._labelled)
 
     @cached_property
     def sentences(self) -> pd.DataFrame:
         """Every sentence (or text), in the order in which to check them."""
-        return suspect_sentences(self._evidence.folds.opinion, self._labelled)
+        return suspect_sentences(self._opinion, self._labelled)
 
     @cached_property
     def verdict_parts(self) -> Verdict:

@@ -8,6 +8,7 @@ from noiseperf.diagnosis.evidence import Evidence
 from noiseperf.diagnosis.gate import Gate
 from noiseperf.diagnosis.steps import Step
 from noiseperf.noise.spans import KINDS
+from noiseperf.opinion.voted import expected_wrong
 
 KIND_WORDS = {
     "missed": "missed entities",
@@ -30,7 +31,8 @@ def word_verdict(
     evidence: Evidence, suspects: int, unknown: list[str] | None, gate: Gate | None, step: Step
 ) -> Verdict:
     """`unknown` are the classes that cannot be estimated; None where no kind of error can be."""
-    details = [_scores(evidence), _cost(evidence), _gains(evidence), _suspects(evidence, suspects)]
+    details = [_scores(evidence), _copies(evidence), _votes(evidence), _cost(evidence)]
+    details += [_gains(evidence), _suspects(evidence, suspects)]
     if unknown is not None:
         details = [_other_units(evidence), _kinds(evidence), *details]
     if unknown:
@@ -75,7 +77,7 @@ def _sources(evidence: Evidence) -> str:
 def _sureness(evidence: Evidence) -> str:
     found, unit = evidence.estimate, "" if evidence.tagging else "%"
     if evidence.audit:
-        audit = f"your audit of {evidence.reviewed:,} {evidence.rows}"
+        audit = f"your review of {evidence.reviewed:,} {evidence.rows}"
         if found.low == found.high:
             return f"This is exact: {audit} covers the whole corpus."
         limits = f"{found.low:.1f} to {found.high:.1f}{unit}"
@@ -84,7 +86,11 @@ def _sureness(evidence: Evidence) -> str:
     if found.cannot_tell:
         return f"The noise could be anything from {limits}. {_obstacle(evidence)}"
     rough = f"This is a rough figure from {_sources(evidence)}: the noise could be {limits}."
-    return _joined(rough, "Errors that are made every time do not show." * found.lower_bound)
+    if found.lower_bound:
+        return f"{rough} Errors that are made every time do not show."
+    return _joined(
+        rough, "A wrong rule that is followed throughout would not show." * (not evidence.from_test)
+    )
 
 
 def _obstacle(evidence: Evidence) -> str:
@@ -140,13 +146,30 @@ def _scores(evidence: Evidence) -> str:
     said = f"Out of fold, the model's {metric} against these labels is "
     said += f"{100 * seen.agreement:.1f}{unit}"
     if not evidence.tagging:
-        said += f"; the commonest label alone would get {100 * seen.chance:.1f}%"
+        said += f", where guessing would get {100 * seen.chance:.1f}%"
     if not evidence.test:
         return f"{said}."
     said += f". Trained on them, its {metric} on the clean file is {evidence.test.f1:.1f}{unit}."
     if evidence.from_test is None and not evidence.audit:
         said += " That file is too small or too hard to say more about the noise."
     return said
+
+
+def _copies(evidence: Evidence) -> str:
+    found, rows = evidence.folds.disagreement.conflicts, evidence.rows
+    if not found.rows or evidence.audit or evidence.estimate.cannot_tell:
+        return ""
+    return f"{found.rows:,} {rows} have an exact copy whose labels differ."
+
+
+def _votes(evidence: Evidence) -> str:
+    if evidence.votes is None or evidence.audit or evidence.estimate.cannot_tell:
+        return ""
+    expected = expected_wrong(evidence.folds.given, evidence.votes)
+    return (
+        f"The annotators' disagreement by itself suggests that {expected:.0f}% of the merged "
+        f"{'spans' if evidence.tagging else 'labels'} are wrong; errors that they share add to it."
+    )
 
 
 def _cost(evidence: Evidence) -> str:
@@ -184,12 +207,13 @@ def _gains(evidence: Evidence) -> str:
 def _suspects(evidence: Evidence, suspects: int) -> str:
     if evidence.folds.disagreement.unlearnable:
         return "A model that learned nothing cannot point to errors, so disregard its suspects."
+    among = " that you have not reviewed" * bool(evidence.audit)
     if not suspects:
-        return "The model disputes no label."
+        return f"The model disputes no label{among}."
     if evidence.estimate.cannot_tell:
         return "The labels that the model disputes are still the ones to check first."
     items = ("span" if evidence.tagging else "label") + "s" * (suspects > 1)
     return (
-        f"The model disputes {suspects:,} {items}. That is a list to check, not the number of "
-        "errors: the model is wrong about some, and misses others."
+        f"The model disputes {suspects:,} {items}{among}. That is a list to check, not "
+        "the number of errors: the model is wrong about some, and misses others."
     )

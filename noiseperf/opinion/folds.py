@@ -3,6 +3,7 @@
 A model that has seen a name's other mentions repeats whatever they were called, right or wrong.
 So a tagged corpus is cut twice: by passages, and by words, with all mentions of a word held out
 together. The second model must judge a name by its vector, shape and context alone.
+Copies of a text always share a fold, or the model would repeat their labels as well.
 """
 
 import zlib
@@ -13,12 +14,18 @@ from typing import TYPE_CHECKING
 import numpy as np
 from numpy.typing import NDArray
 
+from noiseperf.corpus.copies import copy_groups
 from noiseperf.corpus.decoding import likeliest
 from noiseperf.corpus.scoring import count
-from noiseperf.corpus.splits import Flags, Indices, Split, TaggedSplit, rows_of
+from noiseperf.corpus.splits import Flags, Indices, Split, TaggedSplit, TextSplit, rows_of
+from noiseperf.errors import InputError
+from noiseperf.models.embeddings import embed_texts
+from noiseperf.models.recipes import choose_recipe
 from noiseperf.noise.error_kinds import row_shares
 from noiseperf.noise.matrix import TransitionMatrix
-from noiseperf.opinion.disagreement import Disagreement, find_disagreement
+from noiseperf.opinion.alone import estimate_alone
+from noiseperf.opinion.disagreement import Disagreement
+from noiseperf.opinion.meanings import evened, judge_by_meaning
 from noiseperf.opinion.opinion import Opinion, form_opinion
 from noiseperf.trials.runner import Runner
 from noiseperf.trials.workers import Task
@@ -27,6 +34,7 @@ if TYPE_CHECKING:
     from noiseperf.models.learner import Learner
 
 FOLDS = 3
+LINEAR_FOLDS = 5
 PASSAGES = 12  # runs of sentences, so that most documents stay in one fold
 STEM = 5  # letters: the inflected forms of a name share a fold
 
@@ -37,6 +45,8 @@ class OutOfFold:
     probabilities: NDArray[np.floating]  # (units, classes), from folds of passages or texts
     boundaries: Flags | None = None
     name_blind: NDArray[np.floating] | None = None  # the same, from folds of words
+    of_truth: NDArray[np.floating] | None = None  # for suspects, where more is known of the truth
+    groups: Indices | None = None  # `copy_groups(given)`, if they are at hand
 
     @cached_property
     def predicted(self) -> Split:
@@ -49,34 +59,81 @@ class OutOfFold:
 
     @cached_property
     def opinion(self) -> Opinion:
+        if self.of_truth is None:
+            return self._of_the_labels
+        return form_opinion(self.given, self.of_truth, self.boundaries)
+
+    @cached_property
+    def _of_the_labels(self) -> Opinion:
         return form_opinion(self.given, self.pooled, self.boundaries)
 
     @cached_property
     def disagreement(self) -> Disagreement:
-        return find_disagreement(self.opinion, count(self.given, self.predicted).f1 / 100)
+        agreement = count(self.given, self.predicted).f1 / 100
+        groups = copy_groups(self.given) if self.groups is None else self.groups
+        blind = None
+        if self.name_blind is not None:
+            blind = count(self.given, likeliest(self.given, self.name_blind)).f1 / 100
+        return Disagreement(self._of_the_labels, agreement, groups, blind)
 
 
 def cross_validate(runner: Runner, split: Split, seed: int) -> OutOfFold:
     """`split` holds text of the runner's corpus, with any labels."""
+    if not (isinstance(split, TextSplit) and reads_meanings(runner)):
+        return train_folds(runner, split, seed)
+    groups = _groups(split)
+    vectors = embed_texts(split.texts, device=runner._device, progress=runner._progress)
+    folds = _shuffled(groups, LINEAR_FOLDS, seed)
+    found = judge_by_meaning(vectors, split.classes, len(split.labels), folds, groups)
+    return OutOfFold(split, found, of_truth=evened(found, split.classes), groups=groups)
+
+
+def reads_meanings(runner: Runner) -> bool:
+    """Sentence embeddings stand in for the default model, but for no other that is asked for."""
+    corpus = runner.corpus
+    real_texts = corpus.task == "classification" and not corpus.generated
+    return real_texts and runner.recipe == choose_recipe(corpus)
+
+
+def train_folds(runner: Runner, split: Split, seed: int) -> OutOfFold:
+    """With the runner's own recipe."""
+    groups = _groups(split)
     if not isinstance(split, TaggedSplit):
-        folds = np.random.default_rng(seed).permutation(len(split)) % FOLDS
-        return OutOfFold(split, _gather(folds, runner.map(_tasks(split, folds, False, seed)))[0])
-    passages = split.sentence_of_token * min(PASSAGES, len(split)) // len(split) % FOLDS
+        folds = _shuffled(groups, FOLDS, seed)
+        results = runner.map(_tasks(split, folds, False, seed))
+        return OutOfFold(split, _gather(folds, results)[0], groups=groups)
+    runs = min(PASSAGES, groups.max() + 1)
+    passages = (groups * runs // (groups.max() + 1) % FOLDS)[split.sentence_of_token]
     tasks = _tasks(split, passages, False, seed)
     stems = (f"{seed} {word.lower()[:STEM]}".encode(errors="replace") for word in split.tokens)
     words = np.array([zlib.crc32(stem) % FOLDS for stem in stems])
     if not runner.recipe.judges_unseen_names or len(np.unique(words)) < FOLDS:
-        return OutOfFold(split, *_gather(passages, runner.map(tasks)))
+        return OutOfFold(split, *_gather(passages, runner.map(tasks)), groups=groups)
     results = runner.map(tasks + _tasks(split, words, True, seed + FOLDS))
-    return OutOfFold(split, *_gather(passages, results[:FOLDS]), _gather(words, results[FOLDS:])[0])
+    blind = _gather(words, results[FOLDS:])[0]
+    return OutOfFold(split, *_gather(passages, results[:FOLDS]), blind, groups=groups)
 
 
 def estimate_transitions(
     runner: Runner, split: Split, seed: int = 0
 ) -> tuple[float, TransitionMatrix]:
-    """What `auto` stands for: the share of wrong tokens (or texts), and their matrix."""
-    estimate = cross_validate(runner, split, seed).disagreement.estimate(confidence=0.9)
+    """What `auto` stands for: the best guess at the share of wrong units, and their matrix."""
+    estimate = estimate_alone(train_folds(runner, split, seed).disagreement, confidence=0.9)
     return estimate.unit_noise / 100, TransitionMatrix(split.labels, row_shares(estimate.joint))
+
+
+def _groups(split: Split) -> Indices:
+    groups = copy_groups(split)
+    if groups.max() + 1 < FOLDS:
+        raise InputError(
+            f"the {len(split):,} sentences or texts are copies of only {groups.max() + 1}, too few "
+            "to learn from; check that --text-column names the column with the text"
+        )
+    return groups
+
+
+def _shuffled(groups: Indices, folds: int, seed: int) -> Indices:
+    return np.random.default_rng(seed).permutation(groups.max() + 1)[groups] % folds
 
 
 def _tasks(split: Split, folds: Indices, by_word: bool, seed: int) -> list[Task]:

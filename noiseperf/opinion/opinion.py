@@ -62,6 +62,20 @@ class Opinion:
     def _at(self, units: Indices, classes: Indices) -> Floats:
         return self.probabilities[units % len(self.probabilities), classes]
 
+    def accepting(self, rows: Indices) -> "Opinion":
+        """The same, but with no doubt of these sentences or texts."""
+        given, other = self.given, self.suggested
+        settled = np.isin(rows_of(given, np.arange(len(given.classes))), rows)
+        classes = np.where(settled, given.classes, other.classes)
+        if isinstance(given, TaggedSplit) and isinstance(other, TaggedSplit):
+            other = given.relabel(classes, np.where(settled, given.begins, other.begins))
+        else:
+            other = given.relabel(classes)
+        probabilities = self.probabilities.copy()
+        probabilities[settled] = 1e-9
+        probabilities[settled, given.classes[settled]] = 1
+        return Opinion(given, other, probabilities)
+
     def by_row(self, units: Indices, values: Floats | None = None) -> Floats:
         """Totals for each sentence or text."""
         return np.bincount(rows_of(self.given, units), values, len(self.given)).astype(float)

@@ -35,6 +35,7 @@ def test_a_stored_audit_and_its_suspects_still_open(run):
     assert found["low"] < 12.5 < found["high"]
     assert (found["lower_bound"], found["f1_lost"]) == (False, None)
     assert found["evidence"] == ["corpus", "probabilities", "audit"]
+    run("estimate-noise", *OWN, "--out", "out")  # an audit's own items are no suspects
     for name in ("suspects.csv", "sentences.csv"):
         pd.testing.assert_frame_equal(pd.read_csv(f"out/{name}"), pd.read_csv(name))
 
@@ -111,7 +112,7 @@ def test_an_array_keeps_its_columns_when_the_audit_adds_a_label():
     values = pd.read_csv("probabilities.csv").to_numpy()
     with pytest.warns(nf.NoiseperfWarning):
         found = nf.diagnose("corpus.csv", probabilities=values, audit="audit.csv")
-    assert list(found.suspects["suggested"]) == ["weather"] * 4
+    assert list(found.suspects["suggested"]) == ["weather"] * 3
 
 
 def test_a_class_that_is_never_predicted_is_not_estimable(run):

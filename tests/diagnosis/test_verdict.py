@@ -78,7 +78,7 @@ def test_the_command_runs_as_copied_and_its_audit_decides_the_gate(run):
     found = run("estimate-noise", *audited).json
     assert (found["status"], found["gate"]) == ("ok", None)
     step = shlex.split(found["verdict_parts"]["command"])
-    assert (step[:3], step[-1]) == (["noiseperf", "repair", OWN[0]], "--audit=audit-2.csv")
+    assert step[:4] == ["noiseperf", "repair", OWN[0], "--audit=audit-2.csv"]
     limits = {found["high"]: 0, found["low"] - 0.1: 1, found["low"]: 3}
     for limit, status in limits.items():
         result = run("estimate-noise", *audited, "--fail-above", f"{limit}%")
@@ -116,3 +116,30 @@ def test_the_items_asked_for_are_about_enough(share, limit):
     undecided = [low <= limit < high for low, high in map(exact, [100 + more // 2, 110 + more])]
     assert undecided == [True, False]
     assert more_to_decide(found, 100 * share, 100, 250) == 150
+
+
+def test_rounds_narrow_the_interval_and_reviewed_items_are_no_suspects(run):
+    truth = write_texts(wrong=0.3, size=600)
+    run("audit", *OWN, "--size", 60, "--out", "audit.csv")
+    correct("audit.csv", truth)
+    first = nf.diagnose(OWN[0], probabilities="p.npy", audit="audit.csv")
+    limit = (first.noise + 3 * first.high) / 4
+    gated = run("estimate-noise", *OWN, "--audit", "audit.csv", "--fail-above", limit, "--json")
+    assert run(*shlex.split(json.loads(gated.out)["verdict_parts"]["command"])[1:]).status == 0
+    correct("audit-2.csv", truth)
+    both = nf.diagnose(OWN[0], probabilities="p.npy", audit=["audit.csv", Path("audit-2.csv")])
+    assert both.high - both.low < first.high - first.low
+    seen = {text for name in ("audit.csv", "audit-2.csv") for text in pd.read_csv(name)["text"]}
+    assert len(both.suspects)
+    assert not seen & set(both.suspects["span"])
+
+
+def test_a_half_finished_audit_counts_as_far_as_it_has_got(run):
+    truth = write_texts(wrong=0.6, size=600)
+    run("audit", *OWN, "--size", 100, "--out", "audit.csv")
+    table = pd.read_csv("audit.csv", dtype=str)
+    table.loc[:49, "label"] = table["text"].map(truth)
+    table.to_csv("audit.csv", index=False)
+    found = run("estimate-noise", *OWN, "--audit", "audit.csv", "--reviewed", 50, "--json").json
+    assert found["label_noise"] == pytest.approx(45, abs=6)
+    assert "--reviewed=50" in found["verdict_parts"]["command"]
