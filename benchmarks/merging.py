@@ -74,6 +74,7 @@ def measure(consensus, annotators, true):
         "ranked": len(real),
         "Spearman": spearmanr(real, noise).statistic,
         "bias": np.mean(noise - real),
+        "width": np.median(high - low),
         "held": int(np.sum((low <= real) & (real <= high))),
         "confidence": consensus.confidence.mean(),
         "right": right.mean(),
@@ -88,7 +89,8 @@ def crowds(true, rng):
     every, classes = np.ones(size, dtype=bool), range(tagging, len(true.labels))
 
     def erring(level, labels=true):
-        return noise.corrupt(labels, level, rng)
+        """A seed of its own, for one seed gives a name one fate."""
+        return noise.corrupt(labels, level, np.random.default_rng(rng.integers(2**32)))
 
     def rule(label):
         if tagging:
@@ -123,7 +125,9 @@ def simulate(true, crowd):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path, help=f"holds {', '.join(REAL)}")
-    data, table = parser.parse_args().data, {}
+    parser.add_argument("--cost", action="store_true", help="compare with a diagnosis's CPU time")
+    options = parser.parse_args()
+    data, table = options.data, {}
     for name in REAL:
         started = time.process_time()
         result = nf.merge(next((data / name).glob("annotations.*")))
@@ -132,7 +136,7 @@ def main():
             read_file(next((data / name).glob("clean.*"))).split, result.corpus.labels
         )
         table[name] = measure(result._consensus, result.annotators, true)
-        if name == "conll-crowd":
+        if name == "conll-crowd" and options.cost:
             started = time.process_time()
             nf.diagnose(data / name / "noisy.tsv", jobs=1)
             print(f"Merging {name}: {seconds / (time.process_time() - started):.2f} diagnoses")

@@ -22,12 +22,13 @@ RESPONSES = ".responses"
 
 @dataclass(frozen=True)
 class Hints:
-    """The user's help. `expected` says that the input was given as that of several annotators."""
+    """The user's help, and how the file was given."""
 
     annotator_column: str | int | None = None
     item_column: str | int | None = None
     abstain: str | None = None
-    expected: bool = False
+    expected: bool = False  # as annotations, and not as a corpus that may hold some
+    alone: bool = True  # and not as one of several files
 
 
 class Answer(NamedTuple):
@@ -139,7 +140,7 @@ def long_table(records: Records, reading: Reading, hints: Hints) -> Spread | Non
     """A record for each answer: a table of votes, Label Studio's JSON-MIN, Prodigy's db-out."""
     usual = records.named(ANNOTATOR_NAMES)
     named = records.chosen(hints.annotator_column) or usual
-    named = named or records.named(DOUBTFUL_NAMES * hints.expected)[:1]
+    named = named or records.named(DOUBTFUL_NAMES * (hints.expected and hints.alone))[:1]
     named = [name for name in named if name not in (reading.label_column, reading.text_column)]
     if not named and "_input_hash" not in records.fields:
         return None

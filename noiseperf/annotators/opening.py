@@ -105,8 +105,6 @@ def _answers(item: Any, reading: Reading) -> Answers | None:
             f"{item if is_path(item) else 'the input'} has no train file, nor do its files label "
             "the same items; name one file, or a folder with train.* and perhaps dev.* and test.*"
         )
-    if answers and answers.textless:
-        raise InputError("the votes have no texts to learn from; give a file with a text column")
     return answers
 
 

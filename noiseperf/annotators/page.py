@@ -38,7 +38,8 @@ def merge_page(result: Merge, annotations: Annotations, arguments: Mapping[str, 
     page.text(
         *result.remarks,
         "Noise is measured against the merged labels, on the items that someone else labelled "
-        "too. Its interval covers the choice of items and the doubt in the merged labels.",
+        "too. The upper end of its interval allows for merged labels that are themselves as "
+        "wrong as the best annotator seems.",
     )
     if result.shared_items:
         page.heading("Which labels are confused")

@@ -50,10 +50,14 @@ def profile_annotators(consensus: Consensus) -> list[Annotator]:
     shared = votes.overlap[votes.item] > 1
     draws, agreements = _noise_draws(consensus), pairwise_f1(votes)[1]
     closest, profiles = closest_others(votes, LEAST_DISPUTED), []
+    lows, highs = np.quantile(draws, [(1 - COVERAGE) / 2, (1 + COVERAGE) / 2], axis=0)
+    # Errors that the annotators share are in the merged labels too, and count against nobody.
+    # Allow for as many of those as the best annotator seems to make.
+    highs += highs.min() * (1 - highs / 100)
     for number, name in enumerate(votes.names):
         own = votes.annotator == number
         rows, noise, near = np.flatnonzero(own & shared), draws[:, number], closest[number]
-        low, high = np.quantile(noise, [(1 - COVERAGE) / 2, (1 + COVERAGE) / 2]).tolist()
+        low, high = float(lows[number]), float(highs[number])
         told = agreements[number] is not None
         profiles.append(
             Annotator(

@@ -15,7 +15,7 @@ from noiseperf.annotators.layouts import Hints
 from noiseperf.annotators.sheets import Sheet, read_sheets
 from noiseperf.annotators.sources import Annotations, Source, find_sources
 from noiseperf.annotators.votes import Votes
-from noiseperf.corpus.corpus_file import Reading, announce, counted
+from noiseperf.corpus.corpus_file import CorpusFile, Reading, announce, counted
 from noiseperf.corpus.label_sense import NoLabels
 from noiseperf.corpus.labels import label_key, ordered
 from noiseperf.corpus.raw_file import RawFile
@@ -49,25 +49,22 @@ def read_answers(
     Unless they are `expected`, it must also have an item with two answers.
     """
     sources = find_sources(annotations, reading)
-    alone, sheets = len(sources) == 1, []
+    hints, sheets = replace(hints, alone=len(sources) == 1), []
     for source in sources:
-        found = _sheets(
-            source, reading, replace(hints, expected=hints.expected and alone), alone, texts
-        )
-        if found is None:
+        if (found := _sheets(source, reading, hints, texts)) is None:
             return None
         sheets += [(source, sheet) for sheet in found]
     if not sheets:
         raise InputError("none of the files has labels; give the annotators' files")
-    named = _named(sheets)
-    answers = concatenate(_respelt([file.split for file in united([each.file for each in named])]))
+    named = _named(sheets, hints)
+    answers = _joined([sheet.file for sheet in named])
     origins = [(sheet, row) for sheet in named for row in range(len(sheet.file.split))]
     who, names = pd.factorize(np.array([x for sheet in named for x in sheet.annotators], object))
     keys, how = _item_keys(origins, answers, who, hints)
     numbers: dict[Hashable, int] = {}
     item = np.array([numbers.setdefault(key, len(numbers)) for key in keys])
     rows = _last_answers(item, who)
-    if alone and not hints.expected and len(rows) == len(numbers):
+    if hints.alone and not hints.expected and len(rows) == len(numbers):
         return None
     if len(names) > MAX_ANNOTATORS:
         raise InputError(
@@ -87,13 +84,13 @@ def read_answers(
 
 
 def _sheets(
-    source: Source, reading: Reading, hints: Hints, alone: bool, texts: list[str] | None
+    source: Source, reading: Reading, hints: Hints, texts: list[str] | None
 ) -> list[Sheet] | None:
     """Among several files, one with no labels is of someone who has not begun."""
     try:
-        found = read_sheets(source, reading, hints, alone, texts)
+        found = read_sheets(source, reading, hints, texts)
     except NoLabels:
-        if alone:
+        if hints.alone:
             raise
         found = []
     if found == []:
@@ -101,32 +98,38 @@ def _sheets(
     return found
 
 
-def _named(sheets: list[tuple[Source, Sheet]]) -> list[Sheet]:
+def _named(sheets: list[tuple[Source, Sheet]], hints: Hints) -> list[Sheet]:
     """A file goes by its own name where it names no annotator, or all name the same one."""
     given = {name for _, sheet in sheets for name in sheet.annotators}
     by_file = len(given) == 1 and len(sheets) > 1
     named = []
     for source, sheet in sheets:
-        if "" in sheet.annotators and any(sheet.annotators):
+        if hints.expected and "" in sheet.annotators and any(sheet.annotators):
             place = sheet.file.where(sheet.annotators.index(""))
             raise InputError(f"{place}: the annotator is missing; name one in every row")
-        if by_file or not sheet.annotators[0]:
+        if by_file or not any(sheet.annotators):
             sheet = replace(sheet, annotators=[source.name] * len(sheet.annotators))
         named.append(sheet)
     return named
 
 
-def _respelt(splits: list[Split]) -> list[Split]:
+def _joined(files: list[CorpusFile]) -> Split:
     """One annotator's pos is another's POS: the first spelling in use stands for all."""
+    with warnings.catch_warnings(action="ignore"):  # that they count as two
+        splits = [file.split for file in united(files)]
     labels = splits[0].labels
     usual: dict[str, str] = {}
     for split in splits:
         for index in np.unique(split.classes):
             usual.setdefault(label_key(labels[index]), labels[index])
     names = [usual.get(label_key(label), label) for label in labels]
+    for label, name in zip(labels, names, strict=True):
+        if label != name:
+            _warned(f"{label!r} in one file is read as {name!r} in another")
     kept = ordered(names, tagging=splits[0].task == "tagging")
     numbers = np.array([kept.index(name) for name in names])
-    return [replace(split, labels=kept, classes=numbers[split.classes]) for split in splits]
+    answers = concatenate(splits)
+    return replace(answers, labels=kept, classes=numbers[answers.classes])
 
 
 def _item_keys(
@@ -134,26 +137,32 @@ def _item_keys(
 ) -> tuple[Sequence[Hashable], str]:
     """The ids if they are the items', else the texts.
 
-    Ids that are only row numbers show it: no two annotators share one, or their texts differ.
+    Ids that are only row numbers show it: their texts differ, or they miss what the texts match.
     """
     texts, ids = item_keys(answers), [sheet.ids[row] for sheet, row in origins]
     first: dict[str | None, int] = {}
     firsts = [first.setdefault(name, row) for row, name in enumerate(ids)]
-    stray = next((r for r, at in enumerate(firsts) if not ids[r] or texts[r] != texts[at]), None)
-    if hints.item_column is not None and stray is not None:
-        fault = f"has another text than at {_where(origins[firsts[stray]])}"
-        raise InputError(
-            f"{_where(origins[stray])}: the item {fault if ids[stray] else 'has no id'}; "
-            "correct it, or leave out --item-column to match items by their text"
-        )
-    if stray is None and (hints.item_column is not None or (who != who[firsts]).any()):
-        return ids, "their ids"
+    strays = [row for row, at in enumerate(firsts) if not ids[row] or texts[row] != texts[at]]
+    for row in strays[:1]:
+        fault = f"has another text than at {_where(origins[firsts[row]])}"
+        fault = f"the item {fault if ids[row] else 'has no id'}"
+        if hints.item_column is not None:
+            raise InputError(
+                f"{_where(origins[row])}: {fault}; correct it, or leave out --item-column to "
+                "match items by their text"
+            )
+        if 3 * len(strays) < len(ids) - len(first):  # the ids are the items', and these slips
+            _warned(
+                counted(_where(origins[row]), f"{fault}, so texts tell items apart", len(strays))
+            )
     seen: Counter[Hashable] = Counter()  # an annotator's second copy of a text is another item
     keys = []
     for pair in zip(who.tolist(), texts, strict=True):
         seen[pair] += 1
         keys.append((pair[1], seen[pair]))
-    return keys, "their text"
+    shared = (who != who[firsts]).any() and (hints.alone or len(first) <= 1.1 * len(set(keys)))
+    by_id = not strays and (hints.item_column is not None or shared)
+    return (ids, "their ids") if by_id else (keys, "their text")
 
 
 def _last_answers(item: Indices, who: Indices) -> Indices:

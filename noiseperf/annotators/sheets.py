@@ -6,9 +6,9 @@ from dataclasses import dataclass, replace
 
 from noiseperf.annotators.layouts import Answer, Hints, Spread, argilla, label_studio, long_table
 from noiseperf.annotators.sources import Source, format_of, records_of
-from noiseperf.annotators.wide import wide_table
+from noiseperf.annotators.wide import COLUMNS, wide_table
 from noiseperf.corpus.corpus_file import TEXT_NAMES, TOKEN_NAMES, CorpusFile, Reading, counted
-from noiseperf.corpus.label_sense import sensible
+from noiseperf.corpus.label_sense import NoLabels, sensible
 from noiseperf.corpus.raw_file import RawFile
 from noiseperf.corpus.reading import parse
 from noiseperf.corpus.records.fields import mean_words
@@ -20,10 +20,9 @@ from noiseperf.errors import InputError
 
 ITEM_NAMES = (
     *("_input_hash", "item_id", "item", "task_id", "task", "example_id", "record_id", "text_id"),
-    *("sentence_id", "sent_id", "doc_id", "document_id", "id", "uid", "uuid", "idx"),
+    *("sentence_id", "sent_id", "doc_id", "document_id", "id", "uid", "uuid", "idx", "hitid"),
 )
 UNLIKELY = 0.01  # that so many records in a row have no entity
-RECORD_FORMATS = ("JSON", "JSON Lines", "CSV", "TSV", "xlsx", "Parquet", "DataFrame", "Dataset")
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,32 +38,32 @@ class Sheet:
 
 
 def read_sheets(
-    source: Source, reading: Reading, hints: Hints, alone: bool, texts: list[str] | None = None
+    source: Source, reading: Reading, hints: Hints, texts: list[str] | None = None
 ) -> list[Sheet] | None:
-    """`alone` says that it is the only source. Then None says that it names no annotators."""
+    """None if it is the only source, and does not name several annotators."""
     records = records_of(source, reading)
-    spread = None
-    if records and records.sample:
-        reading = _by_name(reading, records)
-        layouts = (label_studio, argilla, long_table, *[wide_table] * alone)
-        if "," in str(hints.annotator_column) or records.format == "columns":
-            layouts = layouts[3:] or (wide_table,) * (hints.annotator_column is not None)
-        spread = next(filter(None, (each(records, reading, hints) for each in layouts)), None)
-    if alone and not (spread and len({answer.annotator for answer in spread.answers}) > 1):
+    if records and hints.expected and not records.sample:
+        raise NoLabels(f"{records.path} has no rows; expected the annotators' labels")
+    spread = _spread(records, _by_name(reading, records), hints) if records else None
+    if hints.alone and not (spread and len({answer.annotator for answer in spread.answers}) > 1):
         return None
-    if records and not spread and records.format in (*RECORD_FORMATS, "list"):
+    if records and not spread and records.format != COLUMNS and not has_token_rows(records):
         spread = _one_annotator(records, reading)
-    if not records or not spread:
-        raw = source.data
-        file = (
-            format_of(raw).read(raw, reading)
-            if isinstance(raw, RawFile)
-            else parse(raw, reading, source.name)
-        )
-        return [_whole(sensible(file, reading), "")]
-    if not spread.answers:
-        return []
-    return _parsed(records, spread, hints, texts)
+    if records and spread:
+        return _parsed(records, spread, hints, texts) if spread.answers else []
+    raw = source.data
+    if isinstance(raw, RawFile):
+        return [_whole(sensible(format_of(raw).read(raw, reading), reading), "")]
+    return [_whole(parse(raw, reading, source.name), "")]
+
+
+def _spread(records: Records, reading: Reading, hints: Hints) -> Spread | None:
+    if "," in str(hints.annotator_column):
+        return wide_table(records, reading, hints)
+    for layout in (label_studio, argilla, long_table):
+        if spread := layout(records, reading, hints):
+            return spread
+    return wide_table(records, reading, hints) if hints.alone else None
 
 
 def _by_name(reading: Reading, records: Records) -> Reading:
@@ -104,7 +103,7 @@ def _parsed(records: Records, spread: Spread, hints: Hints, texts: list[str] | N
     item = next(iter(records.chosen(hints.item_column) or records.named(ITEM_NAMES)), None)
     rows = list(records.iterate())
     ids = [cell_text(rows[answer.place].get(item or "")) or None for answer in answers]
-    textless = reading.text_column is None and not _has_text(listed, item)
+    textless = hints.expected and reading.text_column is None and not _has_text(listed, item)
     if texts is not None and not textless:
         raise InputError(f"{records.path} has texts of its own; leave out --texts")
     if item is None and len({answer.place for answer in answers}) < len(answers):
@@ -112,12 +111,11 @@ def _parsed(records: Records, spread: Spread, hints: Hints, texts: list[str] | N
     if textless:
         if not all(ids):
             raise InputError(
-                f"{records.path} has no texts; name the items' column with --item-column"
+                f"{records.path}: no texts or ids are found; name --text-column or --item-column"
             )
         answers = _with_texts(answers, ids, item, texts, len(rows))
     file = sensible(read_records(_listed(records, answers), reading), reading)
-    if not isinstance(file.layout, RecordLayout):
-        return [_whole(file, "")]
+    assert isinstance(file.layout, RecordLayout)
     kept = [
         row
         for row, at in enumerate(file.layout.kept)
@@ -129,13 +127,9 @@ def _parsed(records: Records, spread: Spread, hints: Hints, texts: list[str] | N
     answers, ids = [answers[at] for at in file.layout.kept], [ids[at] for at in file.layout.kept]
     remarks = [each for each in (spread.remark, *file.remarks) if each]
     file = replace(file, remarks=remarks, repairs=[*spread.doubts, *file.repairs])
-    named = records.headed or textless
+    writable = answers if records.headed or textless else None
     annotators = [answer.annotator for answer in answers]
-    return [
-        Sheet(
-            file, annotators, ids, answers if named else None, spread.signed, textless and not texts
-        )
-    ]
+    return [Sheet(file, annotators, ids, writable, spread.signed, textless and not texts)]
 
 
 def _label(file: CorpusFile, row: int) -> str:

@@ -22,10 +22,10 @@ from noiseperf.corpus.formats import (
     workbook,
 )
 from noiseperf.corpus.raw_file import RawFile, other_encoding
-from noiseperf.corpus.records.objects import is_sequence, object_records
+from noiseperf.corpus.records.objects import object_records
 from noiseperf.corpus.records.records import Records
 from noiseperf.corpus.records.tables import table_records
-from noiseperf.corpus.splits import Corpus
+from noiseperf.corpus.splits import Corpus, TaggedSplit, TextSplit
 from noiseperf.errors import InputError
 from noiseperf.io.tables import check_size, read_bytes
 
@@ -113,15 +113,11 @@ def format_of(raw: RawFile) -> Any:
 def records_of(source: Source, reading: Reading) -> Records | None:
     """None for a format that holds one annotator's labels and no more."""
     raw = source.data
+    if _is_matrix(raw):
+        return _matrix(np.asarray(raw), "matrix")
     if not isinstance(raw, RawFile):
-        if isinstance(raw, np.ndarray) and raw.dtype != object:
-            return _matrix(raw, "matrix")
-        return (
-            None
-            if isinstance(raw, Corpus)
-            or not (is_sequence(raw) or isinstance(raw, Mapping) or hasattr(raw, "schema"))
-            else object_records(raw, "dataset")
-        )
+        parsed = isinstance(raw, Corpus | TaggedSplit | TextSplit)
+        return None if parsed else object_records(raw, "dataset")
     if raw.suffix == ".npy":
         try:
             return _matrix(np.load(io.BytesIO(raw.stored), allow_pickle=False), str(raw.path))
@@ -136,6 +132,12 @@ def records_of(source: Source, reading: Reading) -> Records | None:
         content = raw.stored if found is workbook else raw.content
         return table_records(content, raw.path, reading, lambda table, cells: content)
     return column_records(raw) if found is columns else None
+
+
+def _is_matrix(data: object) -> bool:
+    if isinstance(data, list) and data and isinstance(data[0], list):
+        return all(type(x) is int for x in data[0]) and len(set(map(len, data))) == 1
+    return isinstance(data, np.ndarray) and data.dtype.kind in "if"
 
 
 def _matrix(votes: np.ndarray, name: str) -> Records:

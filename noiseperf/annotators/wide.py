@@ -34,7 +34,7 @@ NO_ANNOTATOR = re.compile(
     r"|idx|unnamed:_0"
 )
 UNTAGGED = {"?", "_", "-", ""}  # a whole sentence of one of these is an abstention
-MATRIX = "label matrix"
+MATRIX, COLUMNS = "label matrix", "columns"
 SPANS = "\0spans"
 
 
@@ -97,50 +97,46 @@ def _named_columns(records: Records, hints: Hints) -> list[str]:
 
 
 def _alike_columns(records: Records, reading: Reading, hints: Hints) -> list[str]:
-    """The largest group of columns that draw on one set of labels."""
+    """The largest group of columns that draw on one set of labels, and any rules of one class."""
     if hints.annotator_column is not None or reading.label_column is not None:
         return []
-    taken = [
-        *records.named((*TEXT_NAMES, *TOKEN_NAMES)),
-        reading.text_column,
-        *records.chosen(hints.item_column),
-    ]
-    used = {
-        name: labels
-        for name in records.fields
-        if name not in taken and not NO_ANNOTATOR.fullmatch(column_key(name))
-        if not ID_NAME.fullmatch(column_key(name)) and (labels := _labels(records, name))
-    }
+    texts = [*records.named((*TEXT_NAMES, *TOKEN_NAMES)), reading.text_column]
+    taken = [*texts, *records.chosen(hints.item_column)]
+    free = [name for name in records.fields if name not in taken and not _is_no_annotator(name)]
+    if len(free) < 2:
+        return []
+    rows = list(records.iterate())  # all of them: an annotator may begin far down
+    cells = {name: [row[name] for row in rows if row.get(name) not in (None, "")] for name in free}
+    used = {name: found for name in free if (found := _labels(cells[name]))}
     groups: list[set[str]] = []
     for name, labels in used.items():
         alike = [group for group in groups if any(labels & used[other] for other in group)]
         groups = [group for group in groups if group not in alike] + [{name}.union(*alike)]
-    columns = list(max(groups, key=len, default=()))
-    if len(others := [name for name in columns if not _is_label(name)]) > 1:
+    columns = max([set(), *(group for group in groups if len(group) > 1)], key=len)
+    if len(others := {name for name in columns if not _is_label(name)}) > 1:
         columns = others  # beside annotators, a plain `label` is somebody's merge, or the truth
-    # A rule of one class shares its label with few others, but is silent on many rows.
-    rules = [
-        name
-        for name, labels in used.items()
-        if len(labels) == 1 and len(records.values(name)) < len(records.sample) and hints.expected
-    ]
-    rules = rules * (len(rules) > 1)
-    return [name for name in used if name in rules or (name in columns and len(columns) > 1)]
+    rules = {name for name in used if len(used[name]) == 1 and len(cells[name]) < len(rows)}
+    return [name for name in used if name in columns or (name in rules and len(rules) > 1)]
 
 
-def _labels(records: Records, name: str) -> set[str]:
+def _is_no_annotator(name: str) -> bool:
+    return any(pattern.fullmatch(column_key(name)) for pattern in (NO_ANNOTATOR, ID_NAME))
+
+
+def _labels(cells: list[Any]) -> set[str]:
     """The labels in a column; none if it holds something else, such as ids or texts."""
-    values = records.values(name)
-    if values and find_span_field(records, Reading(label_column=name)):
+    values = cells[:: len(cells) // SAMPLED_RECORDS + 1]
+    column = [{"label": value} for value in values]
+    if values and find_span_field(object_records(column, ""), Reading(label_column="label")):
         return {SPANS}
     words = [[cell_text(x) for x in as_list(value) or str(value).split()] for value in values]
     tags = {word for row in words for word in row} - UNTAGGED
     if any(len(row) > 1 for row in words) and all(map(is_tag, tags)):
         return {tag[2:] for tag in tags - {"O"}}
-    found = {label_key(one_label(value)) for value in values}
+    found = {label_key(one_label(value)) for value in cells}
     found = {label for label in found if not marks_no_label(label)}
     plain = all(len(label) < 60 and label[0] not in "[{" for label in found)
-    return found if plain and len(found) <= max(3, len(values) / 2) else set()
+    return found if plain and len(found) <= max(3, len(cells) / 2) else set()
 
 
 def _usual_blank(rows: list[Record], columns: list[str], reading: Reading) -> str:
@@ -185,4 +181,4 @@ def column_records(raw: RawFile) -> Records | None:
             rows.append(dict(zip(names, map(list, columns), strict=False)))
             lines.append(numbers[0])
     listed = object_records(rows, str(raw.path))
-    return replace(listed, format="columns", lines=lines, line_word="line")
+    return replace(listed, format=COLUMNS, lines=lines, line_word="line")

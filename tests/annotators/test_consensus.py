@@ -129,7 +129,8 @@ def test_intervals_hold_the_noise_of_annotators_who_err_independently():
         votes = matrix_votes([wrong(true, rate, rng) for rate in rates])
         profiles = profile_annotators(find_consensus(votes))
         held += [p.low < 100 * rate < p.high for p, rate in zip(profiles, rates, strict=True)]
-        assert max(p.high - p.low for p in profiles) < 16
+        assert max(p.high - p.low for p in profiles) < 30
+        assert [p.noise for p in profiles] == pytest.approx(100 * np.array(rates), abs=8)
     assert np.mean(held) >= 0.8
 
 

@@ -241,6 +241,12 @@ def test_minus_one_on_a_scale_is_a_label_unless_it_is_said_to_abstain():
     assert nf.merge(long_frame(None, False), abstain="bad").items == 9  # Cy's error stays
 
 
+def test_an_annotator_who_begins_far_down_a_table_is_found():
+    late = [None] * 1100 + TRUE
+    frame = pd.DataFrame({"a": (TRUE * 93)[:1112], "b": (TRUE * 93)[:1112], "c": late})
+    assert [each.items for each in nf.merge(frame).annotators] == [1112, 1112, 12]
+
+
 def test_a_column_file_with_a_column_for_each_annotator(tmp_path):
     path = tmp_path / "answers.txt"
     path.write_text("Ada B-PER B-PER ?\nran O O ?\n\nin O O O\nOslo B-LOC O B-LOC\n\n" * 4)
@@ -256,6 +262,13 @@ def test_votes_need_no_text_and_a_second_answer_replaces_the_first():
         result = nf.merge(frame)
     assert dict(zip(result.to_frame()["id"], result.labels, strict=True))["5"] == TRUE[5]
     assert result.annotators[0].errors == ()
+
+
+def test_an_id_with_two_texts_is_pointed_out():
+    frame = pd.DataFrame(every_answer(False), columns=["id", "text", "annotator", "label"])
+    frame.loc[4, "text"] += "!"
+    with pytest.warns(nf.NoiseperfWarning, match="row 5: the item has another text than at"):
+        assert nf.merge(frame).items == SIZE + 1
 
 
 def test_the_texts_that_a_doccano_user_never_reached_are_no_answers(tmp_path):
