@@ -1,19 +1,23 @@
 """One round's audit file and plan. They are the only record of what was decided."""
 
+import logging
 import os
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
 from noiseperf.audits.plan_file import Plan, label_digest, plan_path, read_plan, write_plan
-from noiseperf.audits.returned import _places, read_returned
+from noiseperf.audits.returned import read_returned
 from noiseperf.corpus.changes import changes_between
 from noiseperf.corpus.corpus_file import CorpusFile, Reading
 from noiseperf.corpus.options import ReadingOptions
 from noiseperf.corpus.reading import parse_file
 from noiseperf.corpus.splits import item_keys
-from noiseperf.errors import InputError
+from noiseperf.errors import InputError, NoiseperfWarning
 from noiseperf.opinion.labelled import Labelled
 from noiseperf.reviews.marks import Marks, marks_of, with_marks
 
@@ -68,11 +72,8 @@ class RoundFile:
         plan = read_plan(self.path)
         if plan.ids != self.plan.ids:
             raise InputError(f"{plan_path(self.path)} is now that of other items; restore it")
-        returned = read_returned(self.path, self._labelled, self.rows, len(self), self._options)
-        self._file = self._parsed(self.path)
-        self._places = _places(self._file, returned.positions, self.items)
-        self.plan, self._unreviewed = plan, set(plan.unreviewed)
-        self.marks, self._seen = marks_of(returned.true), stamps
+        self.marks = self._read(self.path)
+        self.plan, self._unreviewed, self._seen = plan, set(plan.unreviewed), stamps
         return True
 
     def review(self, position: int, marks: Marks) -> None:
@@ -85,10 +86,12 @@ class RoundFile:
         self._relabel(position, self.given[position])
 
     def _relabel(self, position: int, marks: Marks) -> None:
+        """Edits the file as it stands, and only if every command will read it as meant."""
         if marks == self.marks[position]:
             return
-        file, place = self._file, int(self._places[position])
-        split = with_marks(file.split, place, marks)
+        wanted = [*self.marks[:position], marks, *self.marks[position + 1 :]]
+        file = self._parsed()
+        split = with_marks(file.split, self._place(position, file), marks)
         changes = changes_between(file.split, split).values()
         if file.scheme == "IO" and any(change.touching for change in changes):
             raise InputError(
@@ -96,14 +99,27 @@ class RoundFile:
                 "mark the two as one"
             )
         file.write(draft_of(self.path), split)
-        written = self._parsed(draft_of(self.path))
-        same_text = item_keys(written.split) == item_keys(split)
-        if not same_text or marks_of(written.split) != marks_of(split):
+        if not self._reads_as(draft_of(self.path), wanted):
             raise InputError(
-                f"{self.path} cannot hold these labels; choose others, or skip the item"
+                f"{self.path} would not read back with these labels, so they were not saved; "
+                "choose others, or correct this item in the file"
             )
         commit(self.path)
-        self._file, self.marks[position], self._seen = written, marks, self._stamps()
+        self.marks, self._seen = wanted, self._stamps()
+
+    def _place(self, position: int, file: CorpusFile) -> int:
+        """Where an item lies in a file that its owner may have sorted."""
+        keys, key = item_keys(file.split), item_keys(self.items)[position]
+        return keys.index(key) if keys[position] != key and key in keys else position
+
+    def _read(self, path: Path) -> list[Marks]:
+        returned = read_returned(path, self._labelled, self.rows, len(self), self._options)
+        return marks_of(returned.true)
+
+    def _reads_as(self, path: Path, wanted: list[Marks]) -> bool:
+        with suppress(InputError), _quietly():
+            return self._read(path) == wanted
+        return False
 
     def _set_unreviewed(self, positions: set[int]) -> None:
         if positions != self._unreviewed:
@@ -111,10 +127,12 @@ class RoundFile:
             save_plan(self.path, plan)
             self.plan, self._unreviewed, self._seen = plan, positions, self._stamps()
 
-    def _parsed(self, path: Path) -> CorpusFile:
+    def _parsed(self) -> CorpusFile:
         schemes = (file.scheme for each in self._labelled.source.parts.values() for file, _ in each)
         scheme = next(schemes, None)
-        return parse_file(path, Reading(**self._options, expected_scheme=scheme, reviewed=True))
+        return parse_file(
+            self.path, Reading(**self._options, expected_scheme=scheme, reviewed=True)
+        )
 
     def _stamps(self) -> object:
         stats = self.path.stat(), plan_path(self.path).stat()
@@ -129,6 +147,19 @@ class RoundFile:
 
     def _misfit(self) -> InputError:
         return another_corpus(self.path.parent)
+
+
+@contextmanager
+def _quietly() -> Iterator[None]:
+    """What there is to say of a file was said when it was first read."""
+    logger = logging.getLogger("noiseperf")
+    level = logger.level
+    logger.setLevel(logging.WARNING)
+    try:
+        with warnings.catch_warnings(action="ignore", category=NoiseperfWarning):
+            yield
+    finally:
+        logger.setLevel(level)
 
 
 def another_corpus(folder: Path) -> InputError:

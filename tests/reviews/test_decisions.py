@@ -97,6 +97,15 @@ def test_edits_in_a_spreadsheet_are_taken_in_and_kept(serve, texts):
     assert pd.read_csv(AUDIT, sep=";").to_numpy().tolist() == table[::-1].to_numpy().tolist()
 
 
+def test_a_correction_that_a_column_beside_would_overrule_is_refused(serve, texts):
+    client = serve(texts)
+    given, typed = client.item(0)["marks"], other(client.item(0))
+    pd.read_csv(AUDIT).assign(corrected=[typed[0][2], *[""] * 5]).to_csv(AUDIT, index=False)
+    answer = client.decide(client.item(0), given)
+    assert (answer.status, "not saved" in answer.text) == (422, True)
+    assert client.item(0)["marks"] == typed
+
+
 def test_a_damaged_audit_is_named_and_left_alone(serve, texts):
     client = serve(texts)
     item, whole = client.item(0), AUDIT.read_text()
