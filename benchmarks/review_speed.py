@@ -50,12 +50,26 @@ def timings(browser, folder, sentences, size, pace):
         page.goto(review.url)
         page.wait_for_selector("#item .word")
         status, rows = review.url.replace("/?", "/status?"), []
+        tools = page.context.new_cdp_session(page)
+        tools.send("Performance.enable")
+
+        def core_seconds():
+            """Of the server's process, and of the page's."""
+            metrics = tools.send("Performance.getMetrics")["metrics"]
+            drawing = next(each["value"] for each in metrics if each["name"] == "ProcessTime")
+            return np.array([time.process_time(), drawing])
+
         for number in range(size - 1):
             for key in ["ArrowRight", "4"] * (number % 2):
                 page.keyboard.press(key)
             time.sleep(pace)
             step = page.request.get(status).json()["status"]["step"]
-            rows.append((sentences, step or "idle", page.evaluate(TIMED_ENTER)))
+            before, elapsed = core_seconds(), page.evaluate(TIMED_ENTER)
+            rows.append((sentences, step or "idle", elapsed, *1000 * (core_seconds() - before)))
+        page.keyboard.press("Enter")
+        started = time.perf_counter()
+        page.wait_for_selector("#notice.news, #changes li", timeout=0)
+        print(f"{sentences:,}: at this pace, {time.perf_counter() - started:.1f} s between rounds")
         page.close()
     return rows
 
@@ -73,11 +87,13 @@ def main():
         for sentences in options.sentences:
             folder = Path(work, str(sentences))
             rows += timings(browser, folder, sentences, options.size, options.pace)
-    table = pd.DataFrame(rows, columns=["sentences", "the model is", "ms"])
+    table = pd.DataFrame(rows, columns=["sentences", "the model is", "ms", "server", "page"])
     summary = table.groupby(["sentences", "the model is"])["ms"].describe([0.5, 0.95])
     print(summary[["count", "50%", "95%", "max"]].round().astype(int))
-    medians = table.groupby("sentences")["ms"].median()
-    print(f"largest corpus / smallest, by the median: {medians.iloc[-1] / medians.iloc[0]:.2f}")
+    print("Medians in ms: elapsed, and then of CPU time, which a busy machine changes little")
+    medians = table.groupby("sentences").median(numeric_only=True)
+    print(medians.round())
+    print(f"largest corpus / smallest: {medians['ms'].iloc[-1] / medians['ms'].iloc[0]:.2f}")
 
 
 if __name__ == "__main__":

@@ -15,10 +15,11 @@ import loky
 import psutil
 
 from noiseperf.audits.commands import Call
-from noiseperf.audits.desk import Desk
+from noiseperf.audits.desk import Desk, open_desk
 from noiseperf.audits.left import Left
 from noiseperf.audits.plan_file import read_plan
 from noiseperf.audits.reviews import write_round
+from noiseperf.corpus.loading import CorpusSource
 from noiseperf.corrections.learning import Lesson
 from noiseperf.corrections.linear import Clues
 from noiseperf.errors import NoiseperfWarning
@@ -29,6 +30,7 @@ from noiseperf.repairs.repair import repair_at
 from noiseperf.repairs.result import Repair
 from noiseperf.reviews.folder import Drawn
 from noiseperf.reviews.marks import Marks, marks_of
+from noiseperf.trials.options import Options
 
 Result = TypeVar("Result")
 
@@ -84,12 +86,24 @@ def draw(desk: Desk, size: int, suffix: str) -> Drawn:
 
 
 class Analyst:
-    """Each method reads the rounds as they are now. `source` is the path of the corpus, if any."""
+    """Each method reads the rounds as they are now.
 
-    def __init__(self, desk: Desk, source: object) -> None:
-        parts = {each.name: getattr(desk, each.name) for each in fields(desk)}
-        self._desk = replace(WarmDesk(**parts), options=desk.options | {"progress": None})
-        self._source = source
+    It opens the corpus anew, since not every format's open file can be sent to another process.
+    """
+
+    def __init__(self, corpus: CorpusSource, desk: Desk) -> None:
+        options = desk.options | Options(progress=None, scheduler=None)  # nor can these
+        self._corpus = corpus
+        self._settings = options, desk.probabilities, desk.seed, desk.confidence
+
+    @cached_property
+    def _desk(self) -> Desk:
+        with warnings.catch_warnings(action="ignore", category=NoiseperfWarning):  # said already
+            desk = open_desk(self._corpus, *self._settings)
+        return WarmDesk(**{each.name: getattr(desk, each.name) for each in fields(desk)})
+
+    def size(self) -> int:
+        return self._desk.undrawn
 
     def noise(self, audits: list[Path]) -> NoiseEstimate:
         return self._after(audits).noise
@@ -101,18 +115,18 @@ class Analyst:
 
     def ending(self, audits: list[Path], size: int, out: Path, force: bool) -> Ending:
         desk = self._after(audits)
-        call = Call(self._source, desk.labelled, audits, {})
+        call = Call(self._corpus, desk.labelled, audits, {})
         with warnings.catch_warnings(record=True) as heard:
             warnings.simplefilter("always", NoiseperfWarning)
             repair = repair_at(desk, call, out, force=force)
         said = [str(each.message) for each in heard if each.category is NoiseperfWarning]
-        files = [*Copy(desk.labelled, self._source, out).paths, repair.changes_file]
+        files = [*Copy(desk.labelled, self._corpus, out).paths, repair.changes_file]
         repair = replace(repair, left=desk.left(size), command=None)  # the page draws the next
         return Ending(repair, list(filter(None, files)), said)
 
     def _after(self, audits: list[Path]) -> Desk:
-        with warnings.catch_warnings():  # they ask how far a reviewer got, which the page knows
-            warnings.simplefilter("ignore", NoiseperfWarning)
+        """With no warning of how far the reviewer may have got, for the page knows."""
+        with warnings.catch_warnings(action="ignore", category=NoiseperfWarning):
             return self._desk.with_reviews(audits)
 
 
@@ -123,7 +137,7 @@ class Apart:
         self._pool = loky.ProcessPoolExecutor(
             1, initializer=_settle, initargs=(analyst, os.getpid())
         )
-        self._pool.submit(int).result()  # hands the corpus over now, before the page is in use
+        self._pool.submit(_answer, Analyst.size)  # reads the corpus now, while it is the same
 
     def ask(self, method: Callable[..., Result], *arguments: object) -> Result:
         try:

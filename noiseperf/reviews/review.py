@@ -110,14 +110,13 @@ def review(
     with ExitStack() as running:
         listener = running.enter_context(listening(port))
         desk = open_desk(corpus, options, probabilities, seed, confidence)
-        folder = Folder(Path(out), desk.labelled, only(ReadingOptions, options), force)
+        folder = Folder(Path(out).absolute(), desk.labelled, only(ReadingOptions, options), force)
         running.callback(folder.close)
         if not folder.rounds:
             folder.next_outputs()  # refuses before the training, if at all
             folder.add(draw(desk, size or FIRST_SIZE, folder.suffix))
-        source = corpus if isinstance(corpus, str | os.PathLike) else None
-        analyst = Apart(Analyst(desk, source))
-        guide = Guide(folder, analyst, size or NEXT_SIZE, _repaired_path(folder, source))
+        analyst = Apart(Analyst(corpus, desk))
+        guide = Guide(folder, analyst, size or NEXT_SIZE, _repaired_path(folder, corpus))
         running.enter_context(closing(guide))
         token = secrets.token_urlsafe(24)
         served = Review(f"http://{HOST}:{listener.getsockname()[1]}/?token={token}", guide)
@@ -129,7 +128,8 @@ def review(
     return served
 
 
-def _repaired_path(folder: Folder, source: PathLike | None) -> Path:
+def _repaired_path(folder: Folder, corpus: CorpusSource) -> Path:
     """A file for a corpus of one file, and else a folder."""
-    is_folder = len(set(folder.labelled.paths)) > 1 or (source and Path(source).is_dir())
+    named_folder = isinstance(corpus, str | os.PathLike) and Path(corpus).is_dir()
+    is_folder = named_folder or len(set(folder.labelled.paths)) > 1
     return folder.path / ("repaired" if is_folder else f"repaired{folder.suffix}")

@@ -1,9 +1,11 @@
 import json
+import pickle
 from contextlib import ExitStack
 from http.client import HTTPConnection
 from types import SimpleNamespace
 from urllib.parse import urlsplit
 
+import cloudpickle
 import numpy as np
 import pandas as pd
 import pytest
@@ -16,7 +18,7 @@ class InThread:
     """Stands in for the analyst's process, which takes seconds to start."""
 
     def __init__(self, analyst):
-        self.analyst = analyst
+        self.analyst = pickle.loads(cloudpickle.dumps(analyst))
 
     def ask(self, method, *arguments):
         return method(self.analyst, *arguments)

@@ -11,8 +11,8 @@ const screen = () => document.body.dataset.screen;
 const suggested = () => (editor.item.suggestion ? editor.suggestions() : []);
 const seen = (item) => ({ state: item.state, marks: item.marks });
 
-function tell(message) {
-  Object.assign($("#notice"), { hidden: !message, textContent: message ?? "" });
+function tell(message, className = "warning") {
+  Object.assign($("#notice"), { hidden: !message, textContent: message ?? "", className });
 }
 
 // One at a time: a key that is pressed meanwhile must not decide an item that nobody has seen.
@@ -52,13 +52,14 @@ function showItem(item) {
   $("#place").textContent = `Round ${item.round} · ${number(item.position)} of ${number(item.size)}`;
   $("#where").textContent = item.where;
   $("#state").textContent = { open: "", unsure: "Skipped as unsure", reviewed: "Reviewed" }[item.state];
-  $("#actions [data-do=forward]").hidden = item.state === "open";
+  $("#actions [data-do=forward]").disabled = item.state === "open";
   $("#actions [data-do=back]").disabled = item.number === 0;
   $("#item").classList.toggle("long", editor.length > 500);
+  const begins = item.position === 1 && item.state === "open" && status.advice;
+  if (begins && item.round > 1) tell(`Round ${item.round - 1} is done. ${status.advice}`, "news");
   render();
   $("#card").scrollTop = 0;
   $("#card").focus({ preventScroll: true });
-  if ($("#item").offsetTop > $("#card").clientHeight / 2) $("#item").scrollIntoView({ block: "nearest" });
   if (!matchMedia("(prefers-reduced-motion)").matches) $("#item").animate({ opacity: [0.4, 1] }, 150);
 }
 

@@ -29,6 +29,10 @@ class SpanEditor {
     return this.range && this.marks.find((mark) => sameRange(mark, this.range));
   }
 
+  get oneWord() {
+    return this.range && !this.entity && this.range[1] - this.range[0] === 1;
+  }
+
   entityAt(at) {
     return this.marks.find((mark) => overlap(mark, [at, at + 1]));
   }
@@ -100,8 +104,7 @@ class SpanEditor {
     if (event.button) return;
     const from = this.wordAt(event);
     // With no Shift key, a finger extends a chosen word by tapping another.
-    const oneWord = this.range && !this.entity && this.range[1] - this.range[0] === 1;
-    const tapsOn = event.pointerType === "touch" && oneWord && !this.entityAt(from);
+    const tapsOn = event.pointerType === "touch" && this.oneWord && !this.entityAt(from);
     this.gesture = { from, to: from, extending: this.range && (event.shiftKey || tapsOn) };
     $("#item").setPointerCapture(event.pointerId);
   }
@@ -184,6 +187,7 @@ class SpanEditor {
 
   hint() {
     const touch = matchMedia("(hover: none)").matches;
+    if (this.range && !this.oneWord) return "Now give them a type.";
     if (this.range) return `Now give it a type, or ${touch ? "tap its last word" : "choose more words with Shift"}.`;
     return touch ? "Tap a word or an entity to change it." : "To change something, click or drag over it, or use the arrow keys.";
   }

@@ -29,7 +29,7 @@ class TextEditor {
   render() {
     const [label, given] = [this.marks[0][2], this.item.given[0][2]];
     palette.render(label, given);
-    const change = label === given ? [] : [" becomes ", palette.chip(label)];
-    if (!this.item.choices) $("#hint").replaceChildren("Given: ", palette.chip(given), ...change);
+    const was = element("span", { className: "quiet" }, " in place of ", element("bdi", {}, given));
+    $("#before").replaceChildren(palette.chip(label), label === given ? "" : was);
   }
 }
