@@ -120,9 +120,10 @@ class Analyst:
             warnings.simplefilter("always", NoiseperfWarning)
             repair = repair_at(desk, call, out, force=force)
         said = [str(each.message) for each in heard if each.category is NoiseperfWarning]
-        files = [*Copy(desk.labelled, self._corpus, out).paths, repair.changes_file]
+        paths = Copy(desk.labelled, self._corpus, out).paths
+        files = sorted(paths, key=lambda path: path == repair.changes_file)  # the corpus first
         repair = replace(repair, left=desk.left(size), command=None)  # the page draws the next
-        return Ending(repair, list(filter(None, files)), said)
+        return Ending(repair, files, said)
 
     def _after(self, audits: list[Path]) -> Desk:
         """With no warning of how far the reviewer may have got, for the page knows."""
