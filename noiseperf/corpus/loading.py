@@ -244,6 +244,8 @@ def _cut(
             f"{file.path}: {len(groups):,} rows hold {distinct:,} distinct texts, {disputed:,} of "
             "them with differing labels; "
         ) + (f"copies lie in several splits, as {out} began" if older else "copies share a split")
+        if disputed and distinct < (1 - MANY_COPIES) * len(groups):
+            message += ". If they are several annotators' answers, run `noiseperf merge` first"
         serious = older or disputed or distinct < (1 - MANY_COPIES) * len(groups)
         notes.append(_warned(message) if serious else _logged(message))
     sizes = ", ".join(f"{split} {len(chosen):,}" for split, chosen in rows.items())

@@ -46,7 +46,8 @@ def from_argilla(records: Records, reading: Reading) -> tuple[Records, Reading]:
         )
 
     several = sum(len(submitted(row)) > 1 for row in rows)
-    remarks = [f"the first of several responses in {several:,} records"] * bool(several)
+    remark = f"the first of several responses in {several:,} records (`noiseperf merge` reads all)"
+    remarks = [remark] * bool(several)
     flat = replace(
         records,
         format="Argilla",

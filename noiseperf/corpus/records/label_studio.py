@@ -43,7 +43,8 @@ def from_label_studio(records: Records, reading: Reading) -> Records:
 
     several = sum(task.several for task in tasks)
     which = "the reviewer's" if reading.reviewed else "the first"
-    remarks = [f"{which} of several annotations in {several:,} tasks"] * bool(several)
+    merging = "" if reading.reviewed else " (`noiseperf merge` reads all)"
+    remarks = [f"{which} of several annotations in {several:,} tasks{merging}"] * bool(several)
     remarks += [f"not {listing(answers.unread)}: see --label-column"] * bool(answers.unread)
     return replace(
         records,
