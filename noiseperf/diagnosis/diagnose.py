@@ -2,7 +2,7 @@
 
 import os
 from pathlib import Path
-from typing import Unpack
+from typing import Any, Unpack
 
 from noiseperf.audits.commands import Call
 from noiseperf.audits.desk import Desk, open_desk
@@ -83,7 +83,7 @@ def diagnose(
         _gate=gate,
     )
     if result.out:
-        arguments = {"audit": audits or None, "reviewed": reviewed or None}
+        arguments: dict[str, Any] = {"audit": audits or None, "reviewed": reviewed or None}
         arguments |= {"probabilities": probabilities, "clean_f1": clean_f1}
         arguments |= {"confidence": confidence, "fail_above": fail_above, "seed": seed}
         arguments |= {"out": out, **options}

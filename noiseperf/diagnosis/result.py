@@ -243,9 +243,9 @@ class Diagnosis:
         errors = self.to_frame().dropna()
         if not errors.any(axis=None):
             return []
-        title = "Estimated errors"
+        title = "Estimated errors, by true class"
         if len(errors) > SHOWN_CLASSES:
-            title += f", in the {SHOWN_CLASSES} classes with most"
+            title += f" (the {SHOWN_CLASSES} with most)"
             errors = errors.loc[errors.sum(axis=1).nlargest(SHOWN_CLASSES).index]
         invitation = "To see which trainer copes best with them"
         if NO_TEST_FILE in self.command:

@@ -34,7 +34,7 @@ class Calibration:
     span_blur: tuple[float, float] = (1.86, 2.06)  # the usual and the largest
     text_blur: tuple[float, float] = (0.47, 2.98)
     # Where noise shows, 1 − noise is the name-blind agreement to this power: low, usual, high.
-    powers: tuple[float, float, float] = (0.34, 1.14, 1.95)
+    powers: tuple[float, float, float] = (0.33, 1.15, 1.96)
     hidden: float = 4.5  # where none does, 1 − noise is at least (1 − raw) to this power
 
 
