@@ -7,7 +7,10 @@ import warnings
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import chain
 from pathlib import Path
+
+import numpy as np
 
 from noiseperf.corpus.columns.finding import DOCUMENT_START, ColumnFormat, cells_of
 from noiseperf.corpus.corpus_file import CorpusFile, listing
@@ -102,12 +105,20 @@ def _extends(file: CorpusFile, source: CorpusFile) -> bool:
 def _records(items: Sequence[tuple[CorpusFile, int]]) -> list[Record]:
     """Of each item or, where a row is a token, of each token."""
     found = {
-        file: iter(file.layout.items({}, [row for each, row in items if each is file]))
+        file: iter(_records_in(file, [row for each, row in items if each is file]))
         for file in {file for file, _ in items}
     }
-    records = [next(found[file]) for file, _ in items]
-    by_token = _fields(items[0][0]) == {"id", "tokens", "tags", "rows"}
-    return [row for record in records for row in record["rows"]] if by_token else records
+    return [record for file, _ in items for record in next(found[file])]
+
+
+def _records_in(file: CorpusFile, rows: list[int]) -> list[list[Record]]:
+    assert isinstance(file.layout, RecordLayout)
+    if not (tokens := file.layout.records.token_rows):
+        return [[record] for record in file.layout.items({}, rows)]
+    lines = [file.lines[file.split.units_of(np.array([row]))].tolist() for row in rows]
+    wanted, every = set(chain(*lines)), zip(tokens.lines, tokens.iterate(), strict=True)
+    by_line = {line: record for line, record in every if line in wanted}
+    return [[by_line[line] for line in sentence] for sentence in lines]
 
 
 def _names_a_type(values: list[object], known: Known) -> bool:

@@ -45,6 +45,7 @@ class Records:
     headed: bool = True  # else the fields are column numbers
     tabular: bool = False  # an empty record is written as an empty row
     token_lines: Sequence[int] = ()  # where records were gathered from one-token rows
+    token_rows: "Records | None" = None  # and those rows
     repairs: Sequence[str] = ()
 
     @cached_property

@@ -74,6 +74,7 @@ def gathered(rows: Records, reading: Reading) -> Records:
         edit=edit,
         dump=dump,
         token_lines=[rows.lines[at] for sentence in sentences for at in places(sentence)],
+        token_rows=rows,
         remarks=[*rows.remarks, f"tags in {tag}"],
     )
 
