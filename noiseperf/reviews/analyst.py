@@ -160,8 +160,6 @@ def _settle(analyst: Analyst, parent: int) -> None:
     global _analyst
     _analyst = analyst
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent decides what Ctrl-C stops
-    if hasattr(os, "nice"):
-        os.nice(5)  # the page comes first
 
     def exit_with_parent() -> None:
         psutil.Process(parent).wait()

@@ -3,7 +3,7 @@ function showGauge(gauge, limits) {
   const [figure, words, scale] = [...gauge.children].slice(1);
   const [band, needle] = scale.children;
   const { noise, low, high } = limits ?? { low: 0, high: 100 };
-  const level = element("span", { className: "confidence" }, `${document.body.dataset.confidence}% interval: `);
+  const level = element("span", { className: "detail" }, `${document.body.dataset.confidence}% interval: `);
   figure.textContent = limits ? noise.toFixed(1) + (TAGGING ? "" : "%") : "?";
   words.replaceChildren(...(!limits ? ["Review a few to see it."] : low === high ? [] : [level, `${low.toFixed(1)} to ${high.toFixed(1)}`]));
   Object.assign(band.style, { left: `${low}%`, width: `${high - low}%` });
@@ -17,7 +17,7 @@ function showProgress(status) {
   $("#left").hidden = !status.left;
   if (status.left) {
     showGauge($("#left"), status.left);
-    $("#left h2").textContent = status.ending ? "After the repair" : `If repaired from ${number(status.left.reviewed)}`;
+    $("#left h2 span").textContent = status.ending ? "" : ` as of ${number(status.left.reviewed)} reviewed`;
   }
   $("#advice").textContent = status.advice ?? "";
   $("#counts span").textContent = `${number(status.reviewed)} reviewed, ${number(status.corrected)} corrected`;
