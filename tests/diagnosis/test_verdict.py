@@ -89,7 +89,7 @@ def test_the_command_runs_as_copied_and_its_audit_decides_the_gate(run):
 def test_a_class_that_cannot_be_estimated_has_no_row_in_the_matrix():
     write_texts(wrong=0.3)
     table = pd.read_csv(OWN[0])
-    table.loc[0, "label"] = "rare"
+    table.loc[5, "label"] = "rare"
     table.to_csv(OWN[0], index=False)
     own = pd.DataFrame(np.load("p.npy"), columns=NAMES).assign(rare=0.0)
     found = nf.diagnose(OWN[0], probabilities=own, out="out")
