@@ -135,8 +135,10 @@ class Apart:
     """An analyst in another process. In a thread, it would hold the interpreter's lock."""
 
     def __init__(self, analyst: Analyst) -> None:
+        # Else loky takes what the analyst remembers for a leak, and starts it afresh.
+        no_limit = {"LOKY_MAX_MEMORY_LEAK_SIZE": "1e15"}
         self._pool = loky.ProcessPoolExecutor(
-            1, initializer=_settle, initargs=(analyst, os.getpid())
+            1, initializer=_settle, initargs=(analyst, os.getpid()), env=no_limit
         )
         self._pool.submit(_answer, Analyst.size)  # reads the corpus now, while it is the same
 
