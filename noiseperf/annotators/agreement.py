@@ -4,7 +4,7 @@ import numpy as np
 
 from noiseperf.annotators.votes import Votes, incidence
 from noiseperf.corpus.scoring import items
-from noiseperf.corpus.splits import Indices
+from noiseperf.corpus.splits import Indices, numbered
 
 
 def krippendorff_alpha(votes: Votes) -> float | None:
@@ -42,10 +42,9 @@ def closest_others(votes: Votes, least: int) -> list[tuple[int, float] | None]:
     """
     text = votes.answers
     codes = 2 * text.classes + getattr(text, "begins", 0)
-    numbers: dict[tuple[int, bytes], int] = {}
     pieces = np.split(codes, np.flatnonzero(np.diff(votes.answer)) + 1)
     keys = zip(votes.item.tolist(), (piece.tobytes() for piece in pieces), strict=True)
-    version = np.array([numbers.setdefault(key, len(numbers)) for key in keys])
+    version = numbered(keys)
     disputed = (np.bincount(version)[version] < votes.overlap[votes.item]).astype(float)
     gave, saw = (incidence(votes.annotator, each, disputed) for each in (version, votes.item))
     same, shared = (gave @ gave.T).toarray(), (saw @ saw.T).toarray()

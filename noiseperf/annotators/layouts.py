@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 from noiseperf.corpus.corpus_file import Reading, listing
+from noiseperf.corpus.records.argilla import RESPONSES
 from noiseperf.corpus.records.records import Record, Records, cell_text
 from noiseperf.errors import InputError
 
@@ -17,7 +18,6 @@ ANNOTATOR_NAMES = (
 )
 # In a file that is not known to hold annotators, these may well name a text's author or origin.
 DOUBTFUL_NAMES = ("user", "user_id", "username", "judge", "reviewer", "rule", "model", "source")
-RESPONSES = ".responses"
 
 
 @dataclass(frozen=True)

@@ -14,13 +14,13 @@ from noiseperf.annotators.profiles import profile_annotators
 from noiseperf.annotators.reading import Answers, read_answers
 from noiseperf.annotators.result import Merge, file_paths
 from noiseperf.annotators.sentences import by_sentence
-from noiseperf.annotators.sources import Annotations, is_path
+from noiseperf.annotators.sources import Annotations
 from noiseperf.annotators.text_model import text_model
 from noiseperf.corpus.corpus_file import Reading, format_suffix
 from noiseperf.corpus.options import ReadingOptions, spelled_out
 from noiseperf.corpus.raw_file import RawFile, lines_of, other_encoding
 from noiseperf.errors import InputError, NoiseperfWarning
-from noiseperf.io.files import PathLike
+from noiseperf.io.files import PathLike, is_path
 from noiseperf.io.results import Outputs, write_table
 from noiseperf.io.tables import read_bytes
 

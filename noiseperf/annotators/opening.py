@@ -14,7 +14,7 @@ from noiseperf.annotators.merge import consensus_of
 from noiseperf.annotators.merged_file import merged_file
 from noiseperf.annotators.reading import Answers, read_answers
 from noiseperf.annotators.sentences import holds_documents, sentence_file
-from noiseperf.annotators.sources import is_one_each, is_path
+from noiseperf.annotators.sources import is_one_each
 from noiseperf.annotators.votes import Floats
 from noiseperf.corpus.corpus_file import CorpusFile, Reading, announce
 from noiseperf.corpus.folders import SPLIT_NAMES, data_files
@@ -25,6 +25,7 @@ from noiseperf.corpus.reading import is_by_split, parse, split_keys, united
 from noiseperf.corpus.sources import locate
 from noiseperf.corpus.splits import Corpus, concatenate
 from noiseperf.errors import InputError
+from noiseperf.io.files import is_path
 
 logger = logging.getLogger(__name__)
 

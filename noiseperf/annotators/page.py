@@ -9,8 +9,9 @@ import pandas as pd
 
 from noiseperf.annotators.profiles import COVERAGE
 from noiseperf.annotators.result import Merge, worded
-from noiseperf.annotators.sources import Annotations, is_path
+from noiseperf.annotators.sources import Annotations
 from noiseperf.io.figures import BLUE, GRID, Plot, wrapped
+from noiseperf.io.files import is_path
 from noiseperf.noise.error_kinds import confusion
 from noiseperf.report.page import Page, shell_command
 

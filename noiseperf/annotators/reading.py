@@ -20,7 +20,7 @@ from noiseperf.corpus.label_sense import NoLabels
 from noiseperf.corpus.labels import label_key, ordered
 from noiseperf.corpus.raw_file import RawFile
 from noiseperf.corpus.reading import united
-from noiseperf.corpus.splits import Indices, Split, concatenate, item_keys
+from noiseperf.corpus.splits import Indices, Split, concatenate, item_keys, numbered
 from noiseperf.errors import InputError, NoiseperfWarning
 
 logger = logging.getLogger(__name__)
@@ -61,10 +61,10 @@ def read_answers(
     origins = [(sheet, row) for sheet in named for row in range(len(sheet.file.split))]
     who, names = pd.factorize(np.array([x for sheet in named for x in sheet.annotators], object))
     keys, how = _item_keys(origins, answers, who, hints)
-    numbers: dict[Hashable, int] = {}
-    item = np.array([numbers.setdefault(key, len(numbers)) for key in keys])
+    item = numbered(keys)
+    items = len(np.unique(item))
     rows = _last_answers(item, who)
-    if hints.alone and not hints.expected and len(rows) == len(numbers):
+    if hints.alone and not hints.expected and len(rows) == items:
         return None
     if len(names) > MAX_ANNOTATORS:
         raise InputError(
@@ -75,7 +75,7 @@ def read_answers(
     if len(again := np.setdiff1d(np.arange(len(item)), rows)):
         repair = "the annotator answers this item again, and only their last answer counts"
         notes.append(_warned(counted(_where(origins[again[0]]), repair, len(again))))
-    notes.append(f"{len(names):,} annotators; {len(numbers):,} items, told apart by {how}")
+    notes.append(f"{len(names):,} annotators; {items:,} items, told apart by {how}")
     logger.info("%s", notes[-1])
     votes = Votes(answers.select(rows), item[rows], who[rows], tuple(names))
     firsts = rows[np.unique(votes.item, return_index=True)[1]]

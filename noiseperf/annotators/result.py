@@ -2,7 +2,6 @@
 
 from dataclasses import asdict, dataclass, field
 from functools import cached_property
-from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +12,7 @@ from noiseperf.annotators.consensus import Consensus
 from noiseperf.annotators.profiles import COVERAGE, Annotator, TypicalError
 from noiseperf.annotators.reading import Answers
 from noiseperf.corpus.splits import Corpus, Split, TaggedSplit
-from noiseperf.corpus.tags import encode
+from noiseperf.corpus.tags import item_labels
 from noiseperf.io.files import PathLike
 
 UNSURE = 0.8
@@ -70,11 +69,7 @@ class Merge:
     @cached_property
     def labels(self) -> list[Any]:
         """Each text's label, or each sentence's IOB2 tags."""
-        merged = self._consensus.labels
-        if not isinstance(merged, TaggedSplit):
-            return [merged.labels[index] for index in merged.classes]
-        tags = encode(merged)
-        return [tags[start:end] for start, end in pairwise(merged.offsets)]
+        return item_labels(self._consensus.labels)
 
     @property
     def confidence(self) -> list[float]:

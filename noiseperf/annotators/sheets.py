@@ -5,9 +5,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from noiseperf.annotators.layouts import Answer, Hints, Spread, argilla, label_studio, long_table
-from noiseperf.annotators.sources import Source, format_of, records_of
+from noiseperf.annotators.sources import Source, records_of
 from noiseperf.annotators.wide import COLUMNS, wide_table
 from noiseperf.corpus.corpus_file import TEXT_NAMES, TOKEN_NAMES, CorpusFile, Reading, counted
+from noiseperf.corpus.formats import format_of
 from noiseperf.corpus.label_sense import NoLabels, sensible
 from noiseperf.corpus.raw_file import RawFile
 from noiseperf.corpus.reading import parse

@@ -1,7 +1,6 @@
 """The records of whatever holds annotations: files, a folder or zip of them, or Python data."""
 
 import io
-import os
 import zipfile
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
@@ -16,8 +15,8 @@ from noiseperf.corpus.folders import NOT_DATA, data_files
 from noiseperf.corpus.formats import (
     columns,
     delimited,
+    format_of,
     json_files,
-    known_formats,
     parquet,
     workbook,
 )
@@ -27,6 +26,7 @@ from noiseperf.corpus.records.records import Records
 from noiseperf.corpus.records.tables import table_records
 from noiseperf.corpus.splits import Corpus, TaggedSplit, TextSplit
 from noiseperf.errors import InputError
+from noiseperf.io.files import is_path
 from noiseperf.io.tables import check_size, read_bytes
 
 Annotations = Any  # a path or Python data, a list of those, or a dict of them by annotator
@@ -35,10 +35,6 @@ Annotations = Any  # a path or Python data, a list of those, or a dict of them b
 class Source(NamedTuple):
     name: str  # of its annotator, unless it names its own
     data: Any  # a RawFile, or Python data
-
-
-def is_path(value: object) -> bool:
-    return isinstance(value, str | os.PathLike)
 
 
 def is_one_each(annotations: Annotations) -> bool:
@@ -104,10 +100,6 @@ def _raw_files(path: Path, encoding: str | None) -> Iterator[RawFile]:
             raise InputError(f"{path}: not a readable zip file ({error}); unpack it") from None
     else:
         yield RawFile(path, read_bytes(path), encoding)
-
-
-def format_of(raw: RawFile) -> Any:
-    return next(each for each in known_formats() if each.recognises(raw))
 
 
 def records_of(source: Source, reading: Reading) -> Records | None:

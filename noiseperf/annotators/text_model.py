@@ -4,14 +4,13 @@ import re
 from collections.abc import Iterable
 
 import numpy as np
-import pandas as pd
 from scipy import sparse
 from scipy.optimize import minimize, minimize_scalar
 from scipy.special import log_softmax, softmax
 
 from noiseperf.annotators.consensus import TextModel
 from noiseperf.annotators.votes import Floats, incidence
-from noiseperf.corpus.splits import Indices, Split, TaggedSplit
+from noiseperf.corpus.splits import Indices, Split, TaggedSplit, numbered
 from noiseperf.errors import InputError
 from noiseperf.models.embeddings import embed_texts
 from noiseperf.models.recipes import SCRATCH
@@ -94,7 +93,7 @@ class _Tagger:
     def __init__(self, text: TaggedSplit) -> None:
         folds = text.sentence_of_token * PASSAGES // len(text) % FOLDS
         self.linear = _OutOfFold(_token_features(text), folds)
-        self.word = _numbered(token.lower() for token in text.tokens)
+        self.word = numbered(token.lower() for token in text.tokens)
 
     def __call__(self, labels: Floats) -> Floats:
         mentions = incidence(self.word, np.arange(len(labels)))
@@ -104,7 +103,7 @@ class _Tagger:
 
 
 def _token_features(text: TaggedSplit) -> sparse.csr_array:
-    words, word = list(dict.fromkeys(text.tokens)), _numbered(text.tokens)
+    words, word = list(dict.fromkeys(text.tokens)), numbered(text.tokens)
     lower = [each.lower() for each in words]
     capitals = word_shapes(words, text.tokens, text.offsets)[:, -2:]
     shape = sparse.hstack([_flags(map(_shape, words)), sparse.csr_array(capitals)], format="csr")
@@ -127,10 +126,6 @@ def _shape(word: str) -> str:
     return re.sub(r"(.)\1+", r"\1", "".join(kinds))
 
 
-def _numbered(values: Iterable[str]) -> Indices:
-    return pd.factorize(np.array(list(values), dtype=object))[0]
-
-
 def _flags(values: Iterable[str]) -> sparse.csr_array:
-    numbers = _numbered(values)
+    numbers = numbered(values)
     return incidence(np.arange(len(numbers)), numbers)

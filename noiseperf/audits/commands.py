@@ -1,6 +1,5 @@
 """The commands of the next steps, with the user's own paths and options."""
 
-import os
 import re
 import shlex
 from collections.abc import Mapping, Sequence
@@ -12,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from noiseperf.audits.reviews import Reviewed
-from noiseperf.io.files import PathLike
+from noiseperf.io.files import PathLike, is_path
 from noiseperf.opinion.labelled import Labelled
 from noiseperf.report.page import shell_command
 
@@ -29,7 +28,7 @@ class Call:
 
     @property
     def on_disk(self) -> bool:
-        return self.corpus is None or _is_path(self.corpus)
+        return self.corpus is None or is_path(self.corpus)
 
     def audit(self, size: int) -> str:
         first = Path(self.audits[0]) if self.audits else Path("audit")
@@ -59,7 +58,3 @@ class Call:
     def _free_name(stem: str, first: int, suffix: str) -> str:
         names = (f"{stem}{f'-{number}' * (number > 1)}{suffix}" for number in count(first))
         return next(name for name in names if not Path(name).exists())
-
-
-def _is_path(value: object) -> bool:
-    return isinstance(value, str | os.PathLike)

@@ -10,7 +10,7 @@ import numpy as np
 from noiseperf.corpus.scoring import items
 from noiseperf.corpus.splits import Split, TaggedSplit, item_keys
 from noiseperf.errors import InputError
-from noiseperf.io.files import PathLike, write_text
+from noiseperf.io.files import PathLike, file_checksum, write_text
 
 FORMAT_VERSION = 2
 
@@ -96,7 +96,7 @@ def label_digest(split: Split) -> str:
 
 
 def file_digest(path: PathLike) -> str:
-    return hashlib.sha256(Path(path).read_bytes()).hexdigest()[:16]
+    return file_checksum(path)[:16]
 
 
 def _digest(content: object) -> str:

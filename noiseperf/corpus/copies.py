@@ -5,7 +5,6 @@ proposes the pairs to compare, so the time grows with the text and not with its 
 """
 
 import unicodedata
-from collections.abc import Hashable, Iterable
 from functools import cache
 
 import numpy as np
@@ -13,7 +12,7 @@ from numpy.typing import NDArray
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
-from noiseperf.corpus.splits import Indices, Split, item_keys, ranges
+from noiseperf.corpus.splits import Indices, Split, item_keys, numbered, ranges
 
 RUN = 5  # letters
 ALIKE = 0.75  # the Jaccard index of two texts' runs
@@ -35,17 +34,12 @@ def copy_groups(split: Split) -> Indices:
     groups = _near_groups(texts)
     template = np.bincount(groups)[groups] > max(MOST_VARIANTS, LARGEST_SHARE * len(texts))
     groups = np.where(template, len(texts) + np.arange(len(texts)), groups)
-    return _numbered(groups[_numbered(plain)].tolist())
+    return numbered(groups[numbered(plain)].tolist())
 
 
 def exact_groups(split: Split) -> Indices:
     """The same for rows with the very same words, whose labels can be compared one by one."""
-    return _numbered(item_keys(split))
-
-
-def _numbered(keys: Iterable[Hashable]) -> Indices:
-    numbers: dict[Hashable, int] = {}
-    return np.array([numbers.setdefault(key, len(numbers)) for key in keys], dtype=np.int64)
+    return numbered(item_keys(split))
 
 
 def _plain(text: str) -> str:

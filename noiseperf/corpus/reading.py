@@ -11,7 +11,7 @@ from typing import Any, Unpack
 from noiseperf.corpus.corpus_file import CorpusFile, Reading, listing
 from noiseperf.corpus.corpus_file import announce as announce
 from noiseperf.corpus.folders import SPLIT_NAMES
-from noiseperf.corpus.formats import known_formats
+from noiseperf.corpus.formats import format_of
 from noiseperf.corpus.label_sense import sensible
 from noiseperf.corpus.labels import label_key, unite
 from noiseperf.corpus.options import Dataset, ReadingOptions
@@ -86,8 +86,7 @@ def split_keys(named: Mapping[Any, Any]) -> dict[str, list[Any]]:
 def parse_file(path: Path, reading: Reading) -> CorpusFile:
     """The content decides the format, for names mislead: a .tsv holds tokens or texts."""
     raw = RawFile(path, read_bytes(path), other_encoding(reading.encoding))
-    found = next(each for each in known_formats() if each.recognises(raw))
-    return replace(sensible(found.read(raw, reading), reading), encoding=raw.encoding)
+    return replace(sensible(format_of(raw).read(raw, reading), reading), encoding=raw.encoding)
 
 
 def united(files: Sequence[CorpusFile]) -> list[CorpusFile]:

@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from collections.abc import Iterable, Sequence
+from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Self
@@ -127,3 +127,9 @@ def item_keys(split: Split) -> list[tuple[str, ...]]:
         return [tuple(words) for words in split.sentences()]
     pairs = zip(split.texts, split.choices or [()] * len(split), strict=True)
     return [tuple(" ".join([text, *choices]).split()) for text, choices in pairs]
+
+
+def numbered(values: Iterable[Hashable]) -> Indices:
+    """Equal values get one number, counted from 0 in order of first appearance."""
+    numbers: dict[Hashable, int] = {}
+    return np.array([numbers.setdefault(value, len(numbers)) for value in values], dtype=np.int64)

@@ -5,8 +5,8 @@ import warnings
 from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from itertools import groupby
-from typing import NamedTuple
+from itertools import groupby, pairwise
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from noiseperf.corpus.changes import IO_JOINS, Change
 from noiseperf.corpus.corpus_file import counted
 from noiseperf.corpus.label_sense import NoLabels, marks_no_label
-from noiseperf.corpus.labelling import OUTSIDE, Flags, Indices, TaggedSplit
+from noiseperf.corpus.labelling import OUTSIDE, Flags, Indices, Split, TaggedSplit
 from noiseperf.corpus.labels import check_label_count, ordered, respellings
 from noiseperf.corpus.offsets import Span
 from noiseperf.errors import InputError, NoiseperfWarning
@@ -101,6 +101,14 @@ class Decoded(NamedTuple):
 def encode(split: TaggedSplit, scheme: str = "IOB2") -> list[str]:
     """One tag a token, flat."""
     return Spelling(scheme).encode(split)
+
+
+def item_labels(split: Split) -> list[Any]:
+    """Each text's label, or each sentence's IOB2 tags."""
+    if not isinstance(split, TaggedSplit):
+        return [split.labels[index] for index in split.classes]
+    tags = encode(split)
+    return [tags[start:end] for start, end in pairwise(split.offsets.tolist())]
 
 
 def from_tags(

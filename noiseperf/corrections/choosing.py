@@ -3,10 +3,9 @@
 import numpy as np
 from scipy import sparse
 
-from noiseperf.corpus.splits import Flags, Indices, Split, TaggedSplit, item_keys, rows_of
+from noiseperf.corpus.splits import Flags, Indices, Split, TaggedSplit, item_keys, numbered, rows_of
 from noiseperf.corrections.chain import Floats
 from noiseperf.corrections.learning import Lesson
-from noiseperf.corrections.linear import numbered
 
 SHARED_POWER = 0.7  # a review settles less of its kin's doubt the more there is
 STILL_UNKNOWN = 0.1  # of that doubt, once one of the kin is chosen

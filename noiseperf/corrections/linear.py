@@ -3,7 +3,6 @@ clue says how much it may matter before the reviewed items show more.
 """
 
 import math
-from collections.abc import Hashable, Iterable
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -38,11 +37,6 @@ def block(table: NDArray, gain: float | NDArray, rows: Indices | None = None) ->
     rows = np.arange(len(table)) if rows is None else rows
     gains = np.broadcast_to(np.float32(gain), len(rows))
     return Block(table.astype(np.float32, copy=False), rows, gains)
-
-
-def numbered(values: Iterable[Hashable]) -> Indices:
-    numbers: dict[Hashable, int] = {}
-    return np.array([numbers.setdefault(value, len(numbers)) for value in values])
 
 
 def one_hot(values: Indices, size: float) -> sparse.csr_array:

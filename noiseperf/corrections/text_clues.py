@@ -10,9 +10,9 @@ import numpy as np
 from scipy import sparse
 
 from noiseperf.corpus.offsets import token_bounds, tokens_at
-from noiseperf.corpus.splits import TextSplit, item_keys
+from noiseperf.corpus.splits import TextSplit, item_keys, numbered
 from noiseperf.corrections.chain import Floats
-from noiseperf.corrections.linear import Clues, Table, block, numbered, one_hot, targets
+from noiseperf.corrections.linear import Clues, Table, block, one_hot, targets
 from noiseperf.opinion.folds import OutOfFold
 
 NEIGHBOURS = 20

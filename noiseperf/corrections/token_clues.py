@@ -10,9 +10,9 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from noiseperf.corpus.splits import Indices, TaggedSplit
+from noiseperf.corpus.splits import Indices, TaggedSplit, numbered
 from noiseperf.corrections.chain import CONTINUES, Floats, edges_of
-from noiseperf.corrections.linear import Block, Clues, Table, block, numbered, one_hot, targets
+from noiseperf.corrections.linear import Block, Clues, Table, block, one_hot, targets
 from noiseperf.opinion.folds import STEM, OutOfFold
 
 FLAGS = 16  # the last columns of a word's input tell how it is written

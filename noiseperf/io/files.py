@@ -1,5 +1,6 @@
 """Where shipped and cached files lie, and how results are written without ever being torn."""
 
+import hashlib
 import os
 import uuid
 from collections.abc import Iterator
@@ -14,6 +15,16 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 PathLike = str | os.PathLike[str]
+
+
+def is_path(value: object) -> bool:
+    return isinstance(value, str | os.PathLike)
+
+
+def file_checksum(path: PathLike) -> str:
+    """Its SHA-256, in hexadecimal."""
+    with Path(path).open("rb") as stream:
+        return hashlib.file_digest(stream, "sha256").hexdigest()
 
 
 def shipped(name: str) -> Path:

@@ -3,7 +3,6 @@
 `.noiseperf/written.json`, beside the files, holds the command and checksum of each.
 """
 
-import hashlib
 import json
 import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -12,7 +11,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from noiseperf.errors import InputError
-from noiseperf.io.files import PathLike, write_text
+from noiseperf.io.files import PathLike, file_checksum, write_text
 from noiseperf.io.run_warnings import listen
 from noiseperf.io.tables import as_text_cell
 
@@ -121,10 +120,7 @@ class Outputs:
 
 
 def _checksum(path: Path) -> str:
-    if not path.is_file():
-        return ""
-    with path.open("rb") as stream:
-        return hashlib.file_digest(stream, "sha256").hexdigest()[:16]
+    return file_checksum(path)[:16] if path.is_file() else ""
 
 
 def results_folder(

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from noiseperf.corpus.capitals import Capitals
-from noiseperf.corpus.splits import Flags, Indices, TaggedSplit
+from noiseperf.corpus.splits import Flags, Indices, TaggedSplit, numbered
 
 PRIOR_TOKENS = 5  # pulls the rate of a rare shape toward 0
 UNLIKE = 0.1  # a shape whose entity rate is below this share of the typical one is no name's
@@ -57,6 +57,4 @@ def _shapes(split: TaggedSplit) -> Indices:
         lead = counts[word] - counts[word.lower()]
         return word.isupper(), starts, (lead > 0) - (lead < 0)
 
-    numbers: dict[tuple[int, ...], int] = {}
-    shapes = map(shape, split.tokens, first.tolist())
-    return np.array([numbers.setdefault(each, len(numbers)) for each in shapes])
+    return numbered(map(shape, split.tokens, first.tolist()))

@@ -1,6 +1,5 @@
 """The two labellings that `score` compares: of two sources, of one file, or bare lists."""
 
-import os
 import warnings
 from dataclasses import replace
 from pathlib import Path
@@ -14,6 +13,7 @@ from noiseperf.corpus.records.objects import is_sequence, plain_value
 from noiseperf.corpus.splits import Split, TaggedSplit
 from noiseperf.corpus.tags import is_tag
 from noiseperf.errors import InputError, NoiseperfWarning
+from noiseperf.io.files import is_path
 from noiseperf.io.tables import read_bytes
 
 
@@ -25,7 +25,7 @@ def read_labellings(
         if predicted_column is None:
             column, predicted_column = _conlleval_columns(gold, reading)
             reading = replace(reading, label_column=column)
-    elif predicted_column is None and _is_path(gold) and str(gold) == str(predicted):
+    elif predicted_column is None and is_path(gold) and str(gold) == str(predicted):
         message = f"{gold} is compared with itself; for two of its columns, see --predicted-column"
         warnings.warn(message, NoiseperfWarning, stacklevel=5)
     other = reading if predicted_column is None else replace(reading, label_column=predicted_column)
@@ -44,7 +44,7 @@ def read_labellings(
 def _conlleval_columns(source: Any, reading: Reading) -> tuple[str | int, str]:
     """Its last two columns of tags are the true ones and the predicted ones."""
     found = []
-    if _is_path(source) and not (stored := read_bytes(source)).startswith(BINARY):
+    if is_path(source) and not (stored := read_bytes(source)).startswith(BINARY):
         found = rival_columns(
             RawFile(Path(source), stored, other_encoding(reading.encoding)).first_lines
         )
@@ -54,10 +54,6 @@ def _conlleval_columns(source: Any, reading: Reading) -> tuple[str | int, str]:
             "with the predictions, or name theirs with --predicted-column"
         )
     return reading.label_column or found[-2], found[-1]
-
-
-def _is_path(source: Any) -> bool:
-    return isinstance(source, str | os.PathLike)
 
 
 def _is_list(source: Any) -> bool:

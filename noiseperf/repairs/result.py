@@ -8,8 +8,8 @@ import pandas as pd
 
 from noiseperf.audits import wording
 from noiseperf.audits.left import Left
-from noiseperf.corpus.splits import Corpus, Split, TaggedSplit
-from noiseperf.corpus.tags import encode
+from noiseperf.corpus.splits import Corpus, Split
+from noiseperf.corpus.tags import item_labels
 
 
 @dataclass(frozen=True)
@@ -40,13 +40,7 @@ class Repair:
     @property
     def labels(self) -> list[str] | list[list[str]]:
         """Each repaired text's label, or each sentence's IOB2 tags, in the order of the input."""
-        split = self._repaired
-        if not isinstance(split, TaggedSplit):
-            return [split.labels[index] for index in split.classes]
-        tags = list(encode(split))
-        return [
-            tags[start:end] for start, end in zip(split.offsets, split.offsets[1:], strict=False)
-        ]
+        return item_labels(self._repaired)
 
     @property
     def changed(self) -> int:

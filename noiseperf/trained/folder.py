@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from noiseperf.errors import InputError
-from noiseperf.io.files import write_text
+from noiseperf.io.files import file_checksum, write_text
 from noiseperf.io.results import Outputs, results_folder
 
 MANIFEST = "noiseperf.json"
@@ -36,7 +36,7 @@ def write_folder(
     with tempfile.TemporaryDirectory(prefix=".", dir=folder) as scratch:
         save(Path(scratch))
         made = {path.name: path for path in sorted(Path(scratch).iterdir())}
-        files = {name: _checksum(path) for name, path in made.items()}
+        files = {name: file_checksum(path) for name, path in made.items()}
         manifest = {"format_version": FORMAT_VERSION, **description, "files": files}
         outputs = claim(folder, made, force=force)
         with outputs.writing():
@@ -54,7 +54,7 @@ def open_folder(folder: Path) -> dict[str, Any]:
     for name, checksum in manifest["files"].items():
         if not (folder / name).is_file():
             raise InputError(f"{folder / name} is missing; {REMEDY}")
-        if _checksum(folder / name) != checksum:
+        if file_checksum(folder / name) != checksum:
             raise InputError(f"{folder / name} is damaged, or was changed after saving; {REMEDY}")
     return manifest
 
@@ -88,8 +88,3 @@ def _read_manifest(folder: Path) -> dict[str, Any]:
 
 def _digest(manifest: dict[str, Any]) -> str:
     return hashlib.sha256(json.dumps(manifest, sort_keys=True).encode()).hexdigest()
-
-
-def _checksum(path: Path) -> str:
-    with path.open("rb") as stream:
-        return hashlib.file_digest(stream, "sha256").hexdigest()

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
-from itertools import chain, pairwise, repeat
+from itertools import chain, repeat
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -12,7 +12,7 @@ import numpy as np
 from noiseperf.corpus.corpus_file import listing
 from noiseperf.corpus.offsets import Bounds
 from noiseperf.corpus.splits import Indices, Split, TaggedSplit, TextSplit, concatenate
-from noiseperf.corpus.tags import MAX_SENTENCE_TOKENS, encode
+from noiseperf.corpus.tags import MAX_SENTENCE_TOKENS, item_labels
 from noiseperf.errors import InputError
 from noiseperf.io.files import PathLike
 from noiseperf.models.portable import Portable, portable_class
@@ -82,7 +82,7 @@ class TrainedModel:
         """Each entry's context with its item's labels. It holds a few entries at a time."""
         for chunk in _chunks(entries):
             items = [item for item, _ in chunk if item != []]
-            labels = iter(self._labels(items) if items else [])
+            labels = iter(item_labels(self._labelled(items)) if items else [])
             for item, context in chunk:
                 yield context, [] if item == [] else next(labels)
 
@@ -99,13 +99,6 @@ class TrainedModel:
         tagged = self.network.label(TaggedSplit(self.labels, tokens, offsets, blank, blank > 0))
         assert isinstance(tagged, TaggedSplit)
         return tagged
-
-    def _labels(self, items: list[Item]) -> list[Any]:
-        split = self._labelled(items)
-        if not isinstance(split, TaggedSplit):
-            return [self.labels[index] for index in split.classes]
-        tags = encode(split)
-        return [tags[start:end] for start, end in pairwise(split.offsets.tolist())]
 
     def _labelled(self, items: list[Item]) -> Split:
         if self.task == "tagging":

@@ -15,9 +15,15 @@ import pkgutil
 from functools import cache
 from types import ModuleType
 
+from noiseperf.corpus.raw_file import RawFile
+
 
 @cache
 def known_formats() -> list[ModuleType]:
     names = [module.name for module in pkgutil.iter_modules(__path__)]
     modules = [importlib.import_module(f"{__name__}.{name}") for name in names]
     return sorted(modules, key=lambda module: module.RANK)
+
+
+def format_of(raw: RawFile) -> ModuleType:
+    return next(each for each in known_formats() if each.recognises(raw))

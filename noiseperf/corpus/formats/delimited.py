@@ -22,7 +22,7 @@ def recognises(raw: RawFile) -> bool:
 
 def read(raw: RawFile, reading: Reading) -> CorpusFile:
     try:
-        records = table_records(raw.content, raw.path, reading, partial(_edited, raw.content))
+        records = table_records(raw.content, raw.path, reading, partial(with_cells, raw.content))
     except InputError as error:
         if is_table(raw.filled_lines) or isinstance(error, NoLabels) or raw.suffix in SUFFIXES:
             raise
@@ -35,7 +35,7 @@ def read(raw: RawFile, reading: Reading) -> CorpusFile:
     return read_records(records, reading)
 
 
-def _edited(content: bytes, table: Table, cells: Cells) -> bytes:
+def with_cells(content: bytes, table: Table, cells: Cells) -> bytes:
     lines = list(lines_of(content))
     starts = [line for line, _ in table.raw]
     stops = dict(zip(starts, [*starts[1:], len(lines) + 1], strict=True))

@@ -20,11 +20,11 @@ def recognises(raw: RawFile) -> bool:
 
 
 def read(raw: RawFile, reading: Reading) -> CorpusFile:
-    records = table_records(raw.stored, raw.path, reading, partial(_edited, raw.stored))
+    records = table_records(raw.stored, raw.path, reading, partial(with_cells, raw.stored))
     return read_records(records, reading)
 
 
-def _edited(content: bytes, table: Table, cells: Cells) -> bytes:
+def with_cells(content: bytes, table: Table, cells: Cells) -> bytes:
     """Other sheets, formats and the cells' types stay."""
     import openpyxl
 

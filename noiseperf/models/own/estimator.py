@@ -3,7 +3,6 @@
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -11,7 +10,7 @@ from numpy.typing import NDArray
 from threadpoolctl import threadpool_limits
 
 from noiseperf.corpus.splits import OUTSIDE, Flags, Split, TaggedSplit
-from noiseperf.corpus.tags import encode
+from noiseperf.corpus.tags import item_labels
 from noiseperf.models.model import Prediction
 from noiseperf.models.own.code import (
     OwnCode,
@@ -69,12 +68,7 @@ def make(code: OwnCode, seed: int) -> OwnModel:
 def fit(code: OwnCode, split: Split, seed: int) -> OwnModel:
     """To texts and label names, or to token lists and IOB2 tags."""
     model = make(code, seed)
-    if isinstance(split, TaggedSplit):
-        tags = encode(split)
-        targets: list[Any] = [tags[start:end] for start, end in pairwise(split.offsets)]
-    else:
-        targets = [split.labels[each] for each in split.classes]
-    model.call("fit", _inputs(split), targets)
+    model.call("fit", _inputs(split), item_labels(split))
     return model
 
 

@@ -55,7 +55,7 @@ def fill_fasttext(content: bytes, stand_ins: StandIns) -> bytes:
 
 def fill_table(content: bytes, stand_ins: StandIns) -> bytes:
     table = open_table(content, stand_ins)
-    edited = workbook._edited if table.separator is None else delimited._edited
+    edited = workbook.with_cells if table.separator is None else delimited.with_cells
     cells = _new_cells(table, stand_ins)
     if cells and table.separator == " ":
         raise InputError(

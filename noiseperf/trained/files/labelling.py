@@ -15,14 +15,14 @@ from noiseperf.corpus.corpus_file import (
     format_suffix,
     save,
 )
-from noiseperf.corpus.formats import columns, delimited, fasttext, json_files
+from noiseperf.corpus.formats import columns, delimited, fasttext, format_of, json_files
 from noiseperf.corpus.raw_file import RawFile, other_encoding
 from noiseperf.errors import InputError
 from noiseperf.io.tables import MAX_FILE_BYTES, check_size, column_key, is_workbook, read_bytes
 from noiseperf.trained.files import filling, parts
 from noiseperf.trained.files.parts import Cut
 from noiseperf.trained.files.plain import label_texts
-from noiseperf.trained.files.relabelling import Fill, Relabelling, format_of
+from noiseperf.trained.files.relabelling import Fill, Relabelling
 from noiseperf.trained.files.stand_ins import TAG, StandIns
 from noiseperf.trained.files.text_file import HEAD_LINES, TextFile
 from noiseperf.trained.files.token_lines import token_lines

@@ -5,11 +5,10 @@ import warnings
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from types import ModuleType
 
 from noiseperf.corpus.changes import changes_between
 from noiseperf.corpus.corpus_file import CorpusFile
-from noiseperf.corpus.formats import known_formats
+from noiseperf.corpus.formats import format_of
 from noiseperf.corpus.raw_file import RawFile
 from noiseperf.errors import InputError, NoiseperfWarning
 from noiseperf.trained.files.parts import Lines, Part, parts
@@ -17,10 +16,6 @@ from noiseperf.trained.files.stand_ins import StandIns
 
 Fill = Callable[[bytes, StandIns], bytes]
 HOLDS = {"tagging": "tagged sentences", "classification": "classified texts", "choice": "questions"}
-
-
-def format_of(raw: RawFile) -> ModuleType:
-    return next(each for each in known_formats() if each.recognises(raw))
 
 
 @dataclass
