@@ -13,6 +13,7 @@ from importlib.metadata import version
 from typing import Any
 
 import jinja2
+import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
@@ -130,12 +131,12 @@ def shell_command(command: str, source: object, options: Mapping[str, Any]) -> s
 
 
 def _word(value: object, placeholder: str) -> str:
+    """A flat list is a flag's values. Rows, tables and estimators, iterable or not, are data."""
     if isinstance(value, str | numbers.Real | os.PathLike):
         return str(value)
-    if (
-        isinstance(value, Iterable)
-        and not hasattr(value, "keys")
-        and not hasattr(value, "features")
+    items = value.tolist() if isinstance(value, np.ndarray) else value
+    if not isinstance(items, list | tuple | range | set) or any(
+        isinstance(item, list | tuple | Mapping) for item in items
     ):
-        return ",".join(_word(item, placeholder) for item in value)
-    return placeholder
+        return placeholder
+    return ",".join(_word(item, placeholder) for item in items)

@@ -13,6 +13,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from matplotlib.figure import Figure
+from sklearn.ensemble import BaggingClassifier
 
 import noiseperf as nf
 from noiseperf.formulas.curves import read_curves
@@ -149,3 +150,10 @@ def test_the_command_that_reproduces_a_run_quotes_what_users_named():
     assert shlex.split(shell_command("noiseperf study", "-my; corpus", options)) == [
         *("noiseperf", "study", "./-my; corpus", "--noise=uni,$(rm x).csv", "--strict", "--seed=0")
     ]
+
+
+def test_what_exists_only_in_python_is_one_placeholder_though_it_can_be_iterated():
+    options = {"model": BaggingClassifier(), "probabilities": np.eye(2), "levels": np.arange(2)}
+    assert shell_command("run", [("a text", "yes"), ("another", "no")], options) == (
+        "run CORPUS --model=MODEL --probabilities=PROBABILITIES --levels=0,1"
+    )
