@@ -2,6 +2,7 @@
 
 import io
 import json
+from pathlib import Path
 
 import numpy as np
 import openpyxl
@@ -11,11 +12,13 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from noiseperf.corpus.formats import delimited
 from noiseperf.corpus.labels import text_split
 from noiseperf.corpus.reading import read_file
 from noiseperf.corpus.tags import from_tags
 from noiseperf.errors import InputError
 from noiseperf.io.json_edits import edited_json
+from noiseperf.io.tables import parse_table
 
 pytestmark = pytest.mark.filterwarnings("ignore::noiseperf.errors.NoiseperfWarning")
 
@@ -225,3 +228,9 @@ VALUES = st.recursive(
 @given(VALUES, VALUES, st.sampled_from([None, 0, 2, "\t"]))
 def test_edited_json_holds_the_new_value(old, new, indent):
     assert json.loads(edited_json(json.dumps(old, indent=indent), old, new)) == new
+
+
+def test_a_table_parted_by_spaces_takes_no_new_column():
+    content = b"text label\na yes\n"
+    with pytest.raises(InputError, match="cannot add a column"):
+        delimited.with_cells(content, parse_table(content, Path("t.txt")), {2: {2: "no"}})

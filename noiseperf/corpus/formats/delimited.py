@@ -65,6 +65,8 @@ def _with_cell(row: str, column: int, text: str, table: Table) -> str:
         cell = rf'(?> *"(?:[^"]|"")*+"|{plain})' if table.quoted else plain
         pattern = rf"(?:{cell}[{separator}]){{{column}}}({cell})"
     if not (place := re.match(pattern, row)):  # the row ends before this column
+        if separator == " ":  # spaces cannot mark an empty cell
+            raise InputError(f"{table.path}: cannot add a column; part them by tabs or commas")
         body = row.rstrip("\r\n")
         return _with_cell(body + separator + row[len(body) :], column, text, table)
     old = place[1].strip(" ")
