@@ -75,6 +75,11 @@ def train(
                 f"your model {recipe.model} is yours to save, as noiseperf stores no pickle; leave "
                 "out --out to train and score it, and in Python, save nf.train(...).model"
             )
+        if isinstance(recipe, OwnRecipe) and name.name == "o-bias":
+            raise InputError(
+                f"o-bias shifts predictions, which your fitted {recipe.model} would not do; "
+                "measure it with `noiseperf compare`, and train without --method"
+            )
         if out is not None:
             sources = [recipe.model, recipe.vectors]
             inputs = [corpus, matrix, clean_sample, *reading.values(), *_files_of(sources)]

@@ -164,6 +164,8 @@ def test_an_estimator_comes_back_fitted_and_is_never_saved(tmp_path):
     assert (result.score, list(result.model.predict(["z b"]))) == (100, ["B"])
     with pytest.raises(nf.InputError, match="yours to save"):
         nf.train(TEXTS, model=model, out=tmp_path)
+    with pytest.raises(nf.InputError, match="o-bias shifts predictions"):
+        nf.train(TAGGED, model=model, method="o-bias")
 
 
 def test_a_users_loss_trains_the_saved_model(tmp_path):
