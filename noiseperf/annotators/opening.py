@@ -21,6 +21,7 @@ from noiseperf.corpus.folders import SPLIT_NAMES, data_files
 from noiseperf.corpus.labels import with_labels
 from noiseperf.corpus.loading import CorpusSource, OpenCorpus, open_corpus
 from noiseperf.corpus.options import CorpusOptions, ReadingOptions, only
+from noiseperf.corpus.raw_file import other_encoding
 from noiseperf.corpus.reading import is_by_split, parse, split_keys, united
 from noiseperf.corpus.sources import locate
 from noiseperf.corpus.splits import Corpus, concatenate
@@ -38,7 +39,9 @@ class Merged(NamedTuple):
     paths: list[Path]
 
 
-def open_merged(source: CorpusSource, options: CorpusOptions) -> Merged | None:
+def open_merged(
+    source: CorpusSource, options: CorpusOptions, encoder: str | None = None
+) -> Merged | None:
     """None where no item has two annotators."""
     reading = Reading(**only(ReadingOptions, options))
     name, sources = _located(source)
@@ -50,8 +53,11 @@ def open_merged(source: CorpusSource, options: CorpusOptions) -> Merged | None:
     chances, paths = [], []
     for split, item, answers in held:
         if answers:
-            consensus = consensus_of(answers)
-            files.append(replace(merged_file(answers, consensus.labels), repairs=answers.notes))
+            consensus = consensus_of(answers, encoder)
+            merged = merged_file(answers, consensus.labels)
+            # An audit of it is read back with the same --encoding.
+            encoding = other_encoding(reading.encoding)
+            files.append(replace(merged, repairs=answers.notes, encoding=encoding))
             chances.append(consensus.chances)
             paths += answers.paths
         else:

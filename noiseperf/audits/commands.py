@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from noiseperf.annotators.merged_file import NESTED, TABLES
 from noiseperf.audits.reviews import Reviewed
 from noiseperf.io.files import PathLike, is_path
 from noiseperf.opinion.labelled import Labelled
@@ -45,7 +46,11 @@ class Call:
     def _suffix(self) -> str:
         paths = self.labelled.paths
         name = paths[0].name.removesuffix(".gz") if paths and self.on_disk else "x.jsonl"
-        return Path(name).suffix
+        suffix = Path(name).suffix
+        if self.labelled.votes is None or suffix.lower() in (*TABLES, *NESTED):
+            return suffix
+        # Merged from a folder, a zip or a format that they are not written in.
+        return ".conll" if self.labelled.corpus.task == "tagging" else ".jsonl"
 
     def _command(self, name: str, audit_flag: str, **own: object) -> str:
         words = [f"{audit_flag}={path}" for path in self.audits]

@@ -15,6 +15,7 @@ from noiseperf.corpus.options import CorpusOptions, only
 from noiseperf.corrections.knowledge import gather_clues, remembered_folds, without_fine_tuning
 from noiseperf.corrections.learning import Lesson
 from noiseperf.errors import InputError
+from noiseperf.models.recipes import SCRATCH
 from noiseperf.opinion.estimate import NoiseEstimate
 from noiseperf.opinion.folds import OutOfFold
 from noiseperf.opinion.labelled import Labelled, open_labelled
@@ -95,7 +96,8 @@ def open_desk(
     seed: int = 0,
     confidence: float = 0.9,
 ) -> Desk:
-    labelled = open_labelled(corpus, **only(CorpusOptions, options))
+    encoder = SCRATCH if options.get("vectors") == SCRATCH else None
+    labelled = open_labelled(corpus, encoder=encoder, **only(CorpusOptions, options))
     given = labelled.corpus.train
     own = None if probabilities is None else read_probabilities(probabilities, given)
     return Desk(labelled, options, own, seed, confidence)

@@ -68,13 +68,15 @@ class Labelled:
         return self.source.where(*self.ids[row])
 
 
-def open_labelled(source: CorpusSource, **reading: Unpack[CorpusOptions]) -> Labelled:
-    """Several annotators' labels are merged, and documents are cut into sentences."""
+def open_labelled(
+    source: CorpusSource, *, encoder: str | None = None, **reading: Unpack[CorpusOptions]
+) -> Labelled:
+    """Several annotators' labels are merged (texts with `encoder`), and documents are cut into sentences."""
 
     def as_written() -> Labelled:
         return Labelled(open_corpus(source, cut=False, **reading))
 
-    merged = open_merged(source, reading)
+    merged = open_merged(source, reading, encoder)
     labelled = Labelled(*merged, as_written) if merged else as_written()
     cut = in_sentences(labelled.source, Reading(**only(ReadingOptions, reading)))
     if cut is not labelled.source:

@@ -9,7 +9,10 @@ import pytest
 
 import noiseperf as nf
 from noiseperf.annotators.sentences import sentence_offsets
-from noiseperf.audits.reviews import read_reviews
+from noiseperf.audits.commands import Call
+from noiseperf.audits.desk import open_desk
+from noiseperf.audits.reviews import read_reviews, write_round
+from noiseperf.audits.sampling import Sample
 from noiseperf.corpus.reading import read_file
 from noiseperf.corpus.scoring import entity_noise
 from noiseperf.corpus.tags import encode
@@ -137,3 +140,26 @@ def test_documents_are_reviewed_as_sentences_and_written_back_whole(annotators, 
 def test_a_text_without_full_stops_is_cut_too():
     text = nf.Corpus.from_tokens([["word"] * 400], [["O"] * 399 + ["B-X"]]).train
     assert sentence_offsets(text, np.arange(400) == 150).tolist() == [0, 151, 301, 400]
+
+
+@pytest.fixture
+def text_desk(tmp_path, monkeypatch):
+    """Two annotators' files of texts, in cp1252, opened where no encoder can be had."""
+    monkeypatch.delattr("noiseperf.annotators.text_model.embed_texts")
+    (folder := tmp_path / "users").mkdir()
+    rows = "".join(f"café number {n},{'ab'[n % 2]}\n" for n in range(120))
+    for name in ("ann", "bob"):
+        (folder / f"{name}.csv").write_text(f"text,label\n{rows}", encoding="cp1252")
+    return open_desk(folder, {"vectors": "scratch", "encoding": "cp1252"})
+
+
+def test_texts_are_merged_without_an_encoder_under_scratch(text_desk):
+    assert text_desk.labelled.votes.argmax(axis=1).tolist() == [0, 1] * 60
+
+
+def test_an_audit_of_merged_files_has_a_format_and_their_encoding(text_desk, tmp_path):
+    call = Call(tmp_path / "users", text_desk.labelled, [], {})
+    assert call.audit(2).endswith("--out=audit.jsonl")
+    out = tmp_path / "audit.jsonl"
+    write_round(out, text_desk.labelled, Sample(np.arange(2), np.full(2, 60.0)), {})
+    assert text_desk.with_reviews(out).rounds.true.texts == ["café number 0", "café number 1"]
