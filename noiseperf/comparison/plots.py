@@ -172,11 +172,26 @@ def _both_scores(ax: Axes, scores: pd.DataFrame, line: str) -> None:
 
 
 def _by_epoch(epochs: pd.DataFrame, ax: Axes, column: str, title: str, unit: str) -> Axes:
+    if epochs["epoch"].max() == 1:
+        return _by_method(epochs, ax, column, title, unit)
     for method, style in _lines(epochs).items():
         means = epochs[epochs["method"] == method].groupby("epoch")[column].mean()
         ax.plot(means, markevery=math.ceil(len(means) / 20), **style)
     ax.set(title=title, xlabel="epoch", ylabel=unit)
     _whole_ticks(ax)
+    return ax
+
+
+def _by_method(epochs: pd.DataFrame, ax: Axes, column: str, title: str, unit: str) -> Axes:
+    """One epoch makes no curve, so the methods stand side by side, with the range of the seeds."""
+    styles = _lines(epochs)
+    for place, (method, style) in enumerate(styles.items()):
+        seeds = epochs.loc[epochs["method"] == method, column]
+        ax.plot([place, place], [seeds.min(), seeds.max()], color=style["color"], lw=1)
+        ax.plot(place, seeds.mean(), **style | {"ms": 6})
+    names = [wrapped(method, 12) for method in styles]
+    ax.set_xticks(range(len(names)), names, parse_math=False, rotation=90 * (len(names) > 4))
+    ax.set(title=title, xlabel="method", ylabel=unit, xlim=(-0.5, len(names) - 0.5))
     return ax
 
 

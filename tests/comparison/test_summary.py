@@ -95,3 +95,11 @@ def test_epoch_ticks_are_whole_and_do_not_overprint(epochs):
     assert {tick.get_text().isdigit() for tick in ticks} == {True}
     boxes = [tick.get_window_extent() for tick in ticks]
     assert all(left.x1 + 4 < right.x0 for left, right in pairwise(boxes))
+
+
+def test_one_epoch_with_no_probabilities_is_one_panel_of_the_methods_side_by_side():
+    result = comparison(["uni"], epochs=1)
+    result.epochs[["confidence:1", "confidence:2"]] = None
+    (ax,) = result.plot().axes
+    assert [tick.get_text() for tick in ax.get_xticklabels()] == list(SCORES)
+    assert [line.get_ydata()[0] for line in ax.lines if line.get_label() in SCORES] == [71, 76, 71]
