@@ -20,7 +20,7 @@ from noiseperf.errors import InputError
 from noiseperf.formulas.uncertainty import checked_confidence
 from noiseperf.io.files import PathLike
 from noiseperf.io.results import results_folder
-from noiseperf.models.recipes import SCRATCH
+from noiseperf.models.recipes import SCRATCH, OwnRecipe
 from noiseperf.opinion.folds import OutOfFold, train_folds
 from noiseperf.opinion.opinion import Opinion
 from noiseperf.opinion.probabilities import Probabilities
@@ -76,7 +76,7 @@ def diagnose(
         evidence,
         recipe=_recipe(folds, runner, trains),
         own_probabilities=not trains,
-        command=compare_command(evidence, call),
+        command=compare_command(evidence, call, isinstance(runner.recipe, OwnRecipe)),
         out=None if out is None else Path(out),
         _step=next_step(evidence, gate, call),
         _opinion=_opinion(desk, folds),

@@ -39,12 +39,21 @@ def _review(purpose: str, command: str) -> Step:
     return Step(f"{purpose} with this command, {then}.", command)
 
 
-def compare_command(evidence: Evidence, call: Call) -> str:
-    """`compare` cuts a test split from one file, but a folder without one needs it named."""
+def compare_command(evidence: Evidence, call: Call, own_model: bool) -> str:
+    """`compare` cuts a test split from one file, but a folder without one needs it named.
+
+    A user's model takes no loss, so `compare` chooses its methods.
+    """
     kind = evidence.estimate.commonest if evidence.tagging else "text"
-    methods = {"methods": METHODS_FOR.get(kind or "", GENERAL_METHODS), "out": "comparison"}
+    methods = None if own_model else METHODS_FOR.get(kind or "", GENERAL_METHODS)
     corpus = call.labelled.source.corpus
     cuttable = len(call.labelled.paths) - len(corpus.clean) == 1
     test = {} if corpus.test is not None or cuttable else {"test": NO_TEST_FILE}
-    options = {**methods, **call.options, **test, "probabilities": None}
+    options = {
+        "methods": methods,
+        "out": "comparison",
+        **call.options,
+        **test,
+        "probabilities": None,
+    }
     return shell_command("noiseperf compare", call.corpus, options)

@@ -3,6 +3,7 @@ import html
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.dummy import DummyClassifier
 
 import noiseperf as nf
 
@@ -43,3 +44,9 @@ def test_a_model_that_learned_nothing_gets_no_figures(estimate):
     assert [part for part in ("<img", "<table", "Check these first") if part in page] == []
     (ax,) = result.plot().axes
     assert not ax.patches
+
+
+def test_the_suggested_comparison_names_no_loss_for_a_users_model():
+    corpus = nf.Corpus.from_texts([f"text {n}" for n in range(60)], ["a", "b"] * 30)
+    command = nf.diagnose(corpus, model=DummyClassifier(), jobs=1).command
+    assert command == "noiseperf compare CORPUS --out=comparison --model=MODEL"
