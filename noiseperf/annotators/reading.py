@@ -13,7 +13,7 @@ import pandas as pd
 
 from noiseperf.annotators.layouts import Hints
 from noiseperf.annotators.sheets import Sheet, read_sheets
-from noiseperf.annotators.sources import Annotations, Source, find_sources
+from noiseperf.annotators.sources import MAX_ANNOTATORS, Annotations, Source, find_sources
 from noiseperf.annotators.votes import Votes
 from noiseperf.corpus.corpus_file import CorpusFile, Reading, announce, counted
 from noiseperf.corpus.label_sense import NoLabels
@@ -25,7 +25,6 @@ from noiseperf.errors import InputError, NoiseperfWarning
 
 logger = logging.getLogger(__name__)
 
-MAX_ANNOTATORS = 5000
 Origin = tuple[Sheet, int]  # a row of a sheet
 
 

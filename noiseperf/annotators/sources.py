@@ -2,6 +2,7 @@
 
 import io
 import zipfile
+from collections import Counter
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from pathlib import Path
@@ -30,6 +31,7 @@ from noiseperf.io.files import is_path
 from noiseperf.io.tables import check_size, read_bytes
 
 Annotations = Any  # a path or Python data, a list of those, or a dict of them by annotator
+MAX_ANNOTATORS = 5000
 
 
 class Source(NamedTuple):
@@ -66,12 +68,12 @@ def find_sources(annotations: Annotations, reading: Reading) -> list[Source]:
         found = _raw_files(Path(each), other_encoding(reading.encoding))
         sources += [Source(str(name) if named else _stem(raw.path), raw) for raw in found]
     paths = [source.data.path.resolve() for source in sources if isinstance(source.data, RawFile)]
-    if twice := [path for path in paths if paths.count(path) > 1]:
+    if twice := [path for path, count in Counter(paths).items() if count > 1]:
         raise InputError(f"{twice[0]} is given twice; give each annotator's file once")
-    names = [source.name for source in sources]
+    names = Counter(source.name for source in sources)
     return [  # as in ann/train.conll and bob/train.conll
         source._replace(name=str(source.data.path))
-        if not named and names.count(source.name) > 1
+        if not named and names[source.name] > 1
         else source
         for source in sources
     ]
@@ -113,7 +115,7 @@ def records_of(source: Source, reading: Reading) -> Records | None:
     if raw.suffix == ".npy":
         try:
             return _matrix(np.load(io.BytesIO(raw.stored), allow_pickle=False), str(raw.path))
-        except (ValueError, OSError, EOFError):
+        except (ValueError, OSError, EOFError, MemoryError):
             raise InputError(f"{raw.path}: not a plain array; save it with numpy.save") from None
     found = format_of(raw)
     if found is json_files:
@@ -136,6 +138,11 @@ def _matrix(votes: np.ndarray, name: str) -> Records:
     """Snorkel's: a row for each item, a column for each labelling function, and −1 to abstain."""
     if votes.ndim != 2 or not votes.size:
         raise InputError(f"{name} has the shape {votes.shape}; give items × annotators")
+    if votes.shape[1] > MAX_ANNOTATORS:
+        raise InputError(
+            f"{name} has {votes.shape[1]:,} annotators, over the limit of {MAX_ANNOTATORS:,}; "
+            "give a row for each item, and a column for each annotator"
+        )
     rows = [
         {f"lf{at}": None if x == -1 else x for at, x in enumerate(row)} for row in votes.tolist()
     ]

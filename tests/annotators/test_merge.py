@@ -316,3 +316,8 @@ def test_the_command_reports_and_keeps_users_text_as_text(tmp_path, run):
     refused = run("merge", tmp_path, "--out", source, "--force")
     assert refused.status == 2
     assert pd.read_csv(source).equals(frame)
+
+
+def test_a_label_matrix_on_its_side_is_refused_by_its_shape():
+    with pytest.raises(nf.InputError, match=r"5,001 annotators.*a row for each item"):
+        nf.merge(np.zeros((3, 5001), int))

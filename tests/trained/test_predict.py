@@ -302,3 +302,13 @@ def test_text_is_cut_as_the_training_text_was(text, tokens):
 @given(st.text(alphabet="aB1 .-'s,中é\u0301", max_size=20), st.sampled_from(["", ".-',"]))
 def test_cutting_loses_no_character(text, joiners):
     assert "".join(text[a:b] for a, b in cut(text, joiners)) == "".join(text.split())
+
+
+def test_a_file_that_is_held_whole_is_limited_by_its_unpacked_size(monkeypatch):
+    content = json.dumps([{"text": "good"}] * 200, indent=1).encode()
+    Path("a.json.gz").write_bytes(gzip.compress(content))
+    monkeypatch.setattr("noiseperf.io.tables.MAX_FILE_BYTES", len(content))
+    assert nf.predict(CLASSIFIER, "a.json.gz", out="b.json").items == 200
+    monkeypatch.setattr("noiseperf.io.tables.MAX_FILE_BYTES", len(content) - 1)
+    with pytest.raises(nf.InputError, match="the limit"):
+        nf.predict(CLASSIFIER, "a.json.gz", out="c.json")

@@ -18,7 +18,7 @@ from noiseperf.corpus.corpus_file import (
 from noiseperf.corpus.formats import columns, delimited, fasttext, format_of, json_files
 from noiseperf.corpus.raw_file import RawFile, other_encoding
 from noiseperf.errors import InputError
-from noiseperf.io.tables import MAX_FILE_BYTES, check_size, column_key, is_workbook, read_bytes
+from noiseperf.io.tables import MAX_FILE_BYTES, column_key, is_workbook, read_bytes
 from noiseperf.trained.files import filling, parts
 from noiseperf.trained.files.parts import Cut
 from noiseperf.trained.files.plain import label_texts
@@ -53,7 +53,7 @@ def label_file(model: TrainedModel, path: Path, out: Path, reading: Reading) -> 
         _check_suffix(source, out)
         cut, fill = way
         if cut is parts.whole:
-            check_size(path, path.stat().st_size)
+            source.check_size()
         source.write_copy(out, job.in_parts(cut(source.lines()), fill))
     elif model.task == "choice":
         raise InputError(f"{path} is plain text; give a table or JSON of questions and choices")
@@ -109,7 +109,7 @@ def _way(source: TextFile, job: Relabelling) -> Way | None:
 def _json_way(source: TextFile, job: Relabelling, first: str) -> Way:
     by_line = first.startswith("{") and first.endswith("}")
     if not by_line:
-        check_size(source.path, source.path.stat().st_size)
+        source.check_size()
     seen = _surely_labelled(job, "".join(source.head if by_line else source.lines()))
     if seen and seen.format not in CONTAINERS:
         return parts.whole, None

@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from noiseperf.errors import InputError
+from noiseperf.io import tables
 from noiseperf.io.files import replacing
 
 HEAD_LINES = 2000
@@ -36,6 +37,12 @@ class TextFile:
         """With their endings."""
         with self._open("rt", encoding=self.encoding or "utf-8-sig", newline="") as stream:
             yield from stream
+
+    def check_size(self) -> None:
+        """Of a file that is to be held whole, as it is once unpacked."""
+        with self._open("rb") as stream:
+            stream.seek(tables.MAX_FILE_BYTES)
+            tables.check_size(self.path, tables.MAX_FILE_BYTES + len(stream.read(1)))
 
     def write_copy(self, out: Path, parts: Iterable[str]) -> None:
         marked = self.magic.startswith(codecs.BOM_UTF8)
