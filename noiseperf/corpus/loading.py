@@ -10,13 +10,13 @@ from typing import Any, Unpack
 
 import numpy as np
 
-from noiseperf.corpus.corpus_file import CorpusFile, Reading, format_suffix, listing, save
+from noiseperf.corpus.corpus_file import CorpusFile, Reading, announce, format_suffix, listing, save
 from noiseperf.corpus.cutting import cut_rows, disputed_texts, has_first_cut, shared_texts
 from noiseperf.corpus.label_sense import NoLabels
 from noiseperf.corpus.labels import unite
 from noiseperf.corpus.options import Dataset, ReadingOptions
 from noiseperf.corpus.plain import plain_file
-from noiseperf.corpus.reading import announce, is_by_split, parse, split_keys, united
+from noiseperf.corpus.reading import is_by_split, parse, split_keys, united
 from noiseperf.corpus.scoring import items
 from noiseperf.corpus.sources import locate, sample_at
 from noiseperf.corpus.splits import Corpus, Indices, Split, concatenate

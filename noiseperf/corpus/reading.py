@@ -8,8 +8,7 @@ from itertools import zip_longest
 from pathlib import Path
 from typing import Any, Unpack
 
-from noiseperf.corpus.corpus_file import CorpusFile, Reading, listing
-from noiseperf.corpus.corpus_file import announce as announce
+from noiseperf.corpus.corpus_file import CorpusFile, Reading, announce, listing
 from noiseperf.corpus.folders import SPLIT_NAMES
 from noiseperf.corpus.formats import format_of
 from noiseperf.corpus.label_sense import sensible
