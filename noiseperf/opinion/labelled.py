@@ -71,7 +71,7 @@ class Labelled:
 def open_labelled(
     source: CorpusSource, *, encoder: str | None = None, **reading: Unpack[CorpusOptions]
 ) -> Labelled:
-    """Several annotators' labels are merged (texts with `encoder`), and documents are cut into sentences."""
+    """Annotators are merged, with `encoder` to read texts; documents are cut into sentences."""
 
     def as_written() -> Labelled:
         return Labelled(open_corpus(source, cut=False, **reading))

@@ -136,7 +136,7 @@ def _word(value: object, placeholder: str) -> str:
         return str(value)
     items = value.tolist() if isinstance(value, np.ndarray) else value
     if not isinstance(items, list | tuple | range | set) or any(
-        isinstance(item, list | tuple | Mapping) for item in items
+        isinstance(item, list | tuple | Mapping | np.ndarray) for item in items
     ):
         return placeholder
     return ",".join(_word(item, placeholder) for item in items)
