@@ -25,7 +25,8 @@ class STGN(LogitPerturbation):
         sigma: σ₀. The noise joins the gradient of the batch's *mean* loss, so to keep its strength
             at another batch size, hold sigma × batch size fixed.
         base: the loss to perturb; cross-entropy by default.
-        use_loss, use_forgetting: the paper's two guidelines.
+        use_loss: let the paper's loss guideline vote.
+        use_forgetting: let its forgetting guideline vote.
         guidelines: further ones. The guidelines that vote in a step weigh the same.
         window: W, the batches over which the loss quantile is taken.
         forgetting_threshold: λ, the forgetting events from which a label looks wrong.
@@ -35,7 +36,9 @@ class STGN(LogitPerturbation):
             gradient.
 
     Attributes:
-        sigma, forgetting_events, recent_loss: one value a sample.
+        sigma: each sample's scale of noise.
+        forgetting_events: how often each sample went from right to wrong.
+        recent_loss: each sample's recent loss.
     """
 
     sigma: Tensor

@@ -1,4 +1,7 @@
-"""The manual's `python` and `console` blocks run, page by page, in an empty folder."""
+"""The manual's `python` and `console` blocks run, page by page, in an empty folder.
+
+Links within docs/ and their anchors are checked by `mkdocs build --strict`.
+"""
 
 import re
 import shlex
@@ -6,8 +9,14 @@ from pathlib import Path
 
 import pytest
 
+import noiseperf
+import stgn
+from noiseperf.cli import COMMANDS
+
 ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+DOCS = ROOT / "docs"
+README = ROOT / "README.md"
+PAGES = [README, *sorted(DOCS.rglob("*.md"))]
 EXAMPLE = re.compile(r"^```(python|console)\n(.*?)^```", re.MULTILINE | re.DOTALL)
 
 
@@ -17,7 +26,9 @@ def text_of(page):
 
 @pytest.mark.filterwarnings("ignore::noiseperf.errors.NoiseperfWarning")
 @pytest.mark.parametrize(
-    "page", [p for p in PAGES if EXAMPLE.search(text_of(p))], ids=lambda p: p.name
+    "page",
+    [page for page in PAGES if EXAMPLE.search(text_of(page))],
+    ids=lambda page: page.relative_to(ROOT).as_posix(),
 )
 def test_examples_run(page, tmp_path, monkeypatch, run):
     monkeypatch.chdir(tmp_path)
@@ -34,6 +45,14 @@ def test_examples_run(page, tmp_path, monkeypatch, run):
             assert result.status == 0, f"{line}: {result.err}"
 
 
+def test_the_readme_quotes_the_tutorial():
+    """So its commands are run too, with no second training."""
+    blocks = re.findall(r"^```shell-session\n(.*?)^```", text_of(README), re.MULTILINE | re.DOTALL)
+    quoted = set("".join(blocks).splitlines())
+    assert quoted
+    assert quoted - set(text_of(DOCS / "tutorial.md").splitlines()) == set()
+
+
 def test_links_lead_somewhere():
     links = [
         (page, target)
@@ -42,3 +61,16 @@ def test_links_lead_somewhere():
     ]
     assert links
     assert [(page.name, to) for page, to in links if not (page.parent / to).exists()] == []
+
+
+@pytest.mark.parametrize(("package", "page"), [(noiseperf, "api.md"), (stgn, "api-stgn.md")])
+def test_the_api_pages_have_every_public_name(package, page):
+    listed = re.findall(r"^::: \w+\.(\w+)$", text_of(DOCS / "reference" / page), re.MULTILINE)
+    assert sorted(listed) == sorted(package.__all__)
+
+
+def test_every_command_is_in_the_reference():
+    listed = re.findall(
+        r"^\| `(?:noiseperf )?([\w-]+) ", text_of(DOCS / "reference/commands.md"), re.MULTILINE
+    )
+    assert set(COMMANDS) <= set(listed)

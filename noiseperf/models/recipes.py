@@ -22,6 +22,8 @@ MAX_DEFAULT_EPOCHS = 30
 
 @dataclass(frozen=True)
 class Recipe:
+    """A model with all its training settings. It serves as `model=`."""
+
     model: str
     epochs: int
     learning_rate: float

@@ -16,7 +16,7 @@ from noiseperf.formulas.search.searching import conclude, plan, search
 from noiseperf.formulas.search.tidying import kind_of, simplified
 
 needs_pysr = pytest.mark.skipif(
-    engines.PYSR_PYTHON not in os.environ, reason=f"set {engines.PYSR_PYTHON}; see docs/formulas.md"
+    engines.PYSR_PYTHON not in os.environ, reason=f"set {engines.PYSR_PYTHON}; see the manual"
 )
 
 
