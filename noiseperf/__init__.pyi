@@ -27,6 +27,12 @@ from .formulas.result import Fits as Fits
 from .formulas.search.searching import search as search
 from .formulas.storage import load_fits as load_fits
 from .formulas.storage import save_fits as save_fits
+from .formulas.surface import Needed as Needed
+from .formulas.surface import Surface as Surface
+from .formulas.surfaces import Needs as Needs
+from .formulas.surfaces import Surfaces as Surfaces
+from .formulas.surfaces import fit_surfaces as fit_surfaces
+from .formulas.surfaces import load_surfaces as load_surfaces
 from .inversion.invert import estimate_noise as estimate_noise
 from .inversion.result import Estimate as Estimate
 from .inversion.result import Estimates as Estimates

@@ -6,9 +6,13 @@ from typing import Any
 import click
 
 from noiseperf.cli.options import force_option, json_option, seed_option
-from noiseperf.cli.output import FILE, html_option, plot_option, show
+from noiseperf.cli.output import FILE, Result, html_option, plot_option, show
+from noiseperf.errors import InputError
 from noiseperf.formulas.analysis import analyse
+from noiseperf.formulas.surfaces import Surfaces
 from noiseperf.io.results import Outputs, require_suffix
+
+NOT_WITH_A_SCORE = ("form", "search", "symmetry", "shared", "out", "plot", "html")
 
 
 def _names(context: click.Context, option: click.Parameter, text: str | None) -> list[str]:
@@ -35,6 +39,9 @@ def _names(context: click.Context, option: click.Parameter, text: str | None) ->
 )
 @click.option("--symmetry", is_flag=True, help="Test each curve for λ = 2κ.")
 @click.option("--shared", callback=_names, help="Test whether these noises can share a formula.")
+@click.option("--f1", type=float, help="With several sizes: a score (0-100) to read backwards.")
+@click.option("--items", type=click.IntRange(1), help="The level that --f1 implies at this size.")
+@click.option("--level", type=float, help="The training items that --f1 needs at this level.")
 @click.option("--out", type=FILE, help="Save the formulas.")
 @plot_option
 @html_option
@@ -43,6 +50,13 @@ def _names(context: click.Context, option: click.Parameter, text: str | None) ->
 @json_option
 def command(curves: str, html: Path | None, as_json: bool, **options: Any) -> None:
     """Fit formulas to CURVES: a CSV or xlsx table of level and f1, or a study's folder."""
+    question = {name: options.pop(name) for name in ("f1", "items", "level")}
+    if any(value is not None for value in question.values()):
+        unused = [name for name in NOT_WITH_A_SCORE if (options | {"html": html})[name]]
+        if unused or options["scored_on"] != "clean":
+            flag = unused[0] if unused else "scored-on"
+            raise InputError(f"--{flag} has no use with --f1; leave it out")
+        return show(_read_backwards(curves, options["noise"], **question), as_json)
     require_suffix(html, "page", [".html"])
     report = Outputs("fit", [html], inputs=[curves], force=options["force"])
     result = analyse(curves, **options)
@@ -54,4 +68,20 @@ def command(curves: str, html: Path | None, as_json: bool, **options: Any) -> No
         page.reproduce("noiseperf fit", curves, **given, html=html)
         with report.writing():
             page.write(html)
-    show(result, as_json)
+    return show(result, as_json)
+
+
+def _read_backwards(
+    curves: str, noise: list[str], f1: float | None, items: int | None, level: float | None
+) -> Result:
+    from noiseperf.inversion.by_size import open_surfaces
+    from noiseperf.inversion.invert import estimate_noise
+    from noiseperf.inversion.known_curves import select
+
+    if f1 is None or (items is None) == (level is None):
+        raise InputError("give --f1 SCORE with one of --items N and --level LEVEL")
+    if 0 < f1 <= 1:
+        raise InputError(f"--f1 {f1:g} looks like a fraction; write {100 * f1:g}")
+    if level is None:
+        return estimate_noise(f1, curves=curves, noise=noise, items=items)
+    return Surfaces(select(list(open_surfaces(curves)), noise, None)).items_for(f1, level)

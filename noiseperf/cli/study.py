@@ -12,6 +12,7 @@ from noiseperf.cli.output import plot_format_option, show
 @click.option("--out", required=True, metavar="DIR", help="For the results; run again to resume.")
 @click.option("--noise", help="Such as f12,uni,swap:PER:ORG,my.csv. [default: all that fit]")
 @click.option("--levels", help="0,0.1,0.5 or 0.01:0.99:0.01. [default: up to 12, picked to fit]")
+@click.option("--sizes", help="Shares of the training data, such as 0.25,0.5,1. [default: 1]")
 @click.option("--seeds", type=click.IntRange(1), default=1, help="Trials at each level.")
 @click.option(
     "--methods", default="ce", show_default=True, help="Trainers, such as ce,stgn,file.py:name."

@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -13,6 +13,7 @@ from noiseperf.formulas.fitting import fit_curves
 from noiseperf.formulas.result import Fits
 from noiseperf.formulas.search.engines import engine_named
 from noiseperf.formulas.storage import save_fits
+from noiseperf.formulas.surfaces import Surfaces, fit_surfaces
 from noiseperf.io.files import PathLike, write_figure
 from noiseperf.io.results import PICTURES, Outputs, require_suffix
 
@@ -25,15 +26,17 @@ class Analysis:
     fits: Fits
     symmetry: list[Symmetry]
     shared: Sharing | None
+    surfaces: Surfaces = field(default_factory=Surfaces)
 
     def to_dict(self) -> dict[str, Any]:
         return self.fits.to_dict() | {
             "symmetry": [test.to_dict() for test in self.symmetry],
             "shared": self.shared.to_dict() if self.shared else None,
+            "surfaces": self.surfaces.to_dict()["surfaces"],
         }
 
     def __str__(self) -> str:
-        parts = [self.fits, "\n".join(map(str, self.symmetry)), self.shared]
+        parts = [self.fits, self.surfaces, "\n".join(map(str, self.symmetry)), self.shared]
         return "\n\n".join(str(part) for part in parts if part)
 
 
@@ -62,6 +65,7 @@ def analyse(
     if (symmetry or shared) and scored_on != "clean":
         raise InputError("the symmetry and sharing tests are of scores on clean labels")
     default = [] if search else ["noisy" if scored_on == "noisy" else "universal"]
+    sized = scored_on == "clean" and "size" in table and table["size"].nunique() > 1
     fits = _fits(table, form or default, search, scored_on, seed, effort)
     if out:
         with formulas.writing():
@@ -73,6 +77,7 @@ def analyse(
         fits,
         [symmetry_test(fit) for fit in fit_curves(table)] if symmetry else [],
         shared_formula_test(fit_curves(sharing)) if shared else None,
+        fit_surfaces(table) if sized else Surfaces(),
     )
 
 

@@ -28,7 +28,7 @@ Columns: TypeAlias = dict[str, np.ndarray]
 FORMAT_VERSION = 1
 CURVES_FILE = "curves.csv"
 SHIPPED = ("conll2003", "published")
-# The rows that agree in all of these are one curve.
+# The rows that agree in all of these, and in their size, are one curve.
 IDENTITY = ("noise", "method", "corpus", "model", "recipe")
 SCORES = {"clean": "f1", "noisy": "noisy_f1"}
 NAMES = {
@@ -40,8 +40,10 @@ NAMES = {
     "corpus": ("corpus", "dataset"),
     "model": ("model",),
     "recipe": ("recipe",),
+    "size": ("size", "train_size", "training_size"),
 }
 HEADER = (*NAMES["level"], *NAMES["f1"])
+THOUSANDS = re.compile(r"[1-9]\d{0,2}[.,]\d{3}")
 PERCENT_IN_HEADER = re.compile(r"\s*[(\[]?\s*(in\s*)?%\s*[)\]]?$")
 
 
@@ -49,7 +51,7 @@ def read_curves(source: Source) -> "pd.DataFrame":
     """Curves from a CSV, TSV or xlsx file, a study's folder, `conll2003` or a DataFrame.
 
     Levels come back on 0-1 and scores on 0-100, with NaN for an empty score. The columns that name
-    a curve are always there, empty if the table lacks them.
+    a curve are always there, empty if the table lacks them. A `size` column parts curves too.
     """
     import pandas as pd
 
@@ -122,6 +124,8 @@ def _columns_of(table: Table, typed: bool) -> Columns:
     scores = [name for name in SCORES.values() if name in found]
     for name in scores:
         curves[name] = _scores(table, found[name], may_be_fractions=typed)
+    if "size" in found:
+        curves["size"] = _sizes(table, found["size"])
     for index, name in enumerate(table.header):
         if index not in found.values() and name not in {*curves, "format_version", ""}:
             curves[name] = _other(table.column(index))
@@ -202,6 +206,22 @@ def _levels(table: Table, index: int) -> np.ndarray:
     levels = np.where(percent, (levels / 100).round(12), levels)
     _check_range(table, index, levels, 1)
     return levels
+
+
+def _sizes(table: Table, index: int) -> np.ndarray:
+    """Shares of the training data, or counts of its items. A word on every row parts nothing."""
+    cells = table.column(index)
+    if len(set(cells)) == 1 and (same := _other(cells)).dtype == object:
+        return same
+    sizes, percent = _numbers(table, index)
+    sizes = np.where(percent, (sizes / 100).round(12), sizes)
+    grouped = np.array([bool(THOUSANDS.fullmatch(cell)) for cell in cells]) & (sizes > 1).any()
+    for row in np.flatnonzero((sizes <= 0) | grouped)[:1]:
+        raise InputError(
+            f"{table.where(row)}: {table.header[index]} is {cells[row]}; give a share of the "
+            "training data above 0, such as 0.25, or a count of its items, such as 5885"
+        )
+    return sizes
 
 
 def _scores(table: Table, index: int, may_be_fractions: bool) -> np.ndarray:

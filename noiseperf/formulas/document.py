@@ -25,8 +25,12 @@ def to_json(fits: list[dict[str, Any]]) -> str:
     return f"{OPENING}\n{body}\n]}}\n"
 
 
-def from_json(text: str, source: str, build: Callable[[dict[str, Any]], Built]) -> list[Built]:
-    remedy = "make it again with `noiseperf fit CURVES --out FILE`"
+def from_json(
+    text: str,
+    source: str,
+    build: Callable[[dict[str, Any]], Built],
+    remedy: str = "make it again with `noiseperf fit CURVES --out FILE`",
+) -> list[Built]:
     try:
         document = json.loads(text)
     except (ValueError, RecursionError) as error:

@@ -49,12 +49,14 @@ class Symmetry:
     low: float
     high: float
     margin: float
+    size: float | None = None
 
     def to_dict(self) -> dict[str, Any]:
         return asdict(self)
 
     def __str__(self) -> str:
-        name = ", ".join(filter(None, (self.noise, self.method))) or "curve"
+        size = None if self.size in (None, 1) else f"size {self.size:g}"
+        name = ", ".join(filter(None, (self.noise, self.method, size))) or "curve"
         meaning = ", which rules out uniform-like noise" if self.verdict == "symmetric" else ""
         return (
             f"{name}: κ/λ = {self.midpoint:.3f} ({self.low:.3f} to {self.high:.3f}) against "
@@ -85,7 +87,7 @@ class Sharing:
         return (
             f"{' and '.join(self.curves)}: gap {self.gap:.2f} ({self.low:.2f} to {self.high:.2f}) "
             f"against {self.margin:g} points: {self.verdict}\n"
-            f"    one formula: F1 = {self.fit.short_formula}\n"
+            f"    one formula: {self.fit.origin.metric} = {self.fit.short_formula}\n"
             f"    MSE {self.fit.mse:.2f}, against {self.separate_mse:.2f} with one each"
         )
 
@@ -114,7 +116,7 @@ def symmetry_test(fit: Fit, *, margin: float = 0.05, confidence: float = 0.9) ->
     nearest, farthest = max(low - 0.5, 0.5 - high), max(0.5 - low, high - 0.5)
     verdict = _verdict(nearest, farthest, margin, "symmetric", "asymmetric")
     midpoint = float(MIDPOINTS[losses.argmin()])
-    return Symmetry(fit.noise, fit.method, verdict, midpoint, low, high, margin)
+    return Symmetry(fit.noise, fit.method, verdict, midpoint, low, high, margin, fit.size)
 
 
 @explaining_kinds
@@ -141,7 +143,8 @@ def shared_formula_test(
     low, high = float(np.maximum(gap - slack, 0)), gap + slack
     names = [title for _, title in Fits(fits).titled()]
     columns = (np.concatenate(c) for c in zip(*(_columns(fit) for fit in fits), strict=True))
-    pooled = fit_points(checked_points(*columns), shape.name, 0, Origin("+".join(names)))
+    origin = Origin("+".join(names), metric=fits[0].origin.metric)
+    pooled = fit_points(checked_points(*columns), shape.name, 0, origin)
     separate = float(np.average([f.mse for f in fits], weights=[len(f.points) for f in fits]))
     verdict = _verdict(low, high, margin, "shared", "different")
     return Sharing(names, verdict, gap, low, high, margin, separate, pooled)

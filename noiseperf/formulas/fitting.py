@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -56,7 +57,7 @@ def fit(
 def fit_curves(
     curves: Source, form: str = "universal", *, scored_on: str = "clean", seed: int = 0
 ) -> Fits:
-    """One fit for each noise and method of a table, a file or a study's folder.
+    """One fit for each noise, method and size of a table, a file or a study's folder.
 
     A curve with too few levels, or with constant scores, is left out with a warning.
     """
@@ -80,23 +81,25 @@ def each_curve(table: Columns, scored_on: str) -> Iterator[tuple[str, Origin, Po
             f"these curves have no {column} column, so they say nothing of scores on {scored_on} "
             "labels; `noiseperf study` records both kinds"
         )
-    groups: dict[tuple[str, ...], list[int]] = {}
-    for row, key in enumerate(zip(*(table[name] for name in IDENTITY), strict=True)):
-        groups.setdefault(key, []).append(row)
-    origins = [
-        Origin(
-            **{name: part for name, part in zip(IDENTITY, key, strict=True) if part},
-            scored_on=scored_on,
-        )
-        for key in groups
-    ]
-    for title, origin, chosen in zip(titles(origins), origins, groups.values(), strict=True):
+    groups: dict[Origin, list[int]] = {}
+    for row in range(len(table["level"])):
+        groups.setdefault(_origin_at(table, row, scored_on), []).append(row)
+    for title, (origin, chosen) in zip(titles(list(groups)), groups.items(), strict=True):
         rows = rows_where(table, chosen)
         points = checked_points(rows["level"], rows[column], None)
         if 0 < (missing := len(chosen) - len(points)) < len(chosen):
             message = f"{title}: {missing} row(s) with no {column} left out"
             warnings.warn(message, NoiseperfWarning, stacklevel=3)
         yield title, origin, points, rows
+
+
+def _origin_at(table: Columns, row: int, scored_on: str) -> Origin:
+    names: dict[str, Any] = {name: table[name][row] or None for name in IDENTITY}
+    if "size" in table and table["size"].dtype != object and table["size"][row] > 0:
+        names["size"] = float(table["size"][row])
+    if "metric" in table and table["metric"][row] == "accuracy":
+        names["metric"] = "accuracy"
+    return Origin(**names, scored_on=scored_on)
 
 
 def quick_fit(points: Points, form: str, origin: Origin) -> Fit:

@@ -24,13 +24,15 @@ class Form:
     """A formula in `eps` whose constants are written `{name}`.
 
     `guesses(lowest level, highest level)` gives values, as (groups, candidates), for the constants
-    that enter non-linearly. The best candidate of each group starts one descent.
+    that enter non-linearly. The best candidate of each group starts one descent. With more
+    `variables` than the level, `levels` has a column for each.
     """
 
     name: str
     template: str
     bounds: dict[str, tuple[float, float]]
     guesses: Callable[[float, float], dict[str, Floats]] | None = None
+    variables: tuple[str, ...] = (VARIABLE,)
 
     @cached_property
     def _slots(self) -> list[str]:
@@ -39,13 +41,14 @@ class Form:
     @cached_property
     def tree(self) -> ast.expr:
         text = self.template.format(**dict(zip(self.bounds, self._slots, strict=True)))
-        return expressions.parse(text, [VARIABLE, *self._slots])
+        return expressions.parse(text, [*self.variables, *self._slots])
 
     def _evaluate(
         self, constants: Floats, levels: Floats, wanted: list[str]
     ) -> tuple[Floats, Floats]:
         values = {slot: constants[..., index, None] for index, slot in enumerate(self._slots)}
-        value, partials = expressions.evaluate(self.tree, values | {VARIABLE: levels}, wanted)
+        values |= dict(zip(self.variables, np.atleast_2d(levels.T), strict=True))
+        value, partials = expressions.evaluate(self.tree, values, wanted)
         table = np.empty((*constants.shape[:-1], 1 + len(wanted), len(levels)))
         table[..., 0, :] = value
         for row, name in enumerate(wanted, start=1):

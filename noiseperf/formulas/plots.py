@@ -32,7 +32,7 @@ class Panel:
             ax.plot(levels, scores, ".", color=INK, ms=size, label="trial", zorder=3)
         if self.fit:
             _draw_formula(self.fit, ax)
-        frame_curve(ax, self.title, self.origin.scored_on)
+        frame_curve(ax, self.title, self.origin.scored_on, self.origin.metric)
 
 
 def panels_of(fits: "Fits") -> list[Panel]:
@@ -103,10 +103,10 @@ def _draw_formula(fit: "Fit", ax: Axes) -> None:
         ax.fill_between(levels, *band(levels), color=BLUE, alpha=alpha, lw=0, label=label)
 
 
-def frame_curve(ax: Axes, title: str, scored_on: str = "clean") -> None:
-    """The axes of F1 against the level."""
+def frame_curve(ax: Axes, title: str, scored_on: str = "clean", metric: str = "F1") -> None:
+    """The axes of the score against the level."""
     ax.set_title(wrapped(title, 28), parse_math=False, loc="left", fontsize=11)
-    ylabel = f"F1 on {'noisy' if scored_on == 'noisy' else 'clean'} labels"
+    ylabel = f"{metric} on {'noisy' if scored_on == 'noisy' else 'clean'} labels"
     ax.set(xlim=(-0.02, 1.02), ylim=(-2, 102), xlabel="noise level ε", ylabel=ylabel)
     ax.spines[["top", "right"]].set_visible(False)
     ax.grid(color=GRID, lw=0.6)

@@ -1,7 +1,9 @@
 """The measured points of one curve, and where they came from."""
 
-from dataclasses import dataclass
+from collections.abc import Iterable
+from dataclasses import dataclass, fields
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -24,14 +26,34 @@ class Origin:
     model: str | None = None
     recipe: str | None = None
     scored_on: str = "clean"
+    size: float | None = None  # of the training data; in a study, a share of it
+    metric: str = "F1"  # or "accuracy"
 
 
 def titles(origins: list[Origin]) -> list[str]:
     """Each curve's noise, followed by whatever else tells it from the others."""
     fields = ("method", "corpus", "model", "recipe", "scored_on")
     varying = [name for name in fields if len({getattr(each, name) for each in origins}) > 1]
-    parts = [[getattr(origin, name) for name in ("noise", *varying)] for origin in origins]
+    sized = len({origin.size for origin in origins}) > 1
+    parts = [
+        [getattr(origin, name) for name in ("noise", *varying)]
+        + [f"size {origin.size:g}" if sized and origin.size else None]
+        for origin in origins
+    ]
     return [", ".join(filter(None, names)) or "curve" for names in parts]
+
+
+def origin_of(record: dict[str, Any]) -> Origin:
+    """From a stored formula."""
+    names = [field.name for field in fields(Origin) if record.get(field.name) is not None]
+    known: dict[str, Any] = {
+        name: (float if name == "size" else str)(record[name]) for name in names
+    }
+    return Origin(**known)
+
+
+def metric_of_all(origins: Iterable[Origin]) -> str:
+    return "accuracy" if {origin.metric for origin in origins} == {"accuracy"} else "F1"
 
 
 @dataclass(frozen=True, eq=False)

@@ -34,7 +34,10 @@ def _describe(fit: "Fit", title: str) -> str:
     facts += [] if math.isnan(fit.r2) else [f"R² {fit.r2:.3f}"]
     facts += [] if fit.published else [f"{len(fit.points)} points"]
     form = f"found by {fit.search.engine}, {fit.search.kind}" if fit.search else fit.form
-    lines = [f"{title}: F1 = {fit.short_formula}", f"    {form}; {', '.join(facts)}"]
+    lines = [
+        f"{title}: {fit.origin.metric} = {fit.short_formula}",
+        f"    {form}; {', '.join(facts)}",
+    ]
     if fit.search:
         lines.append("    size  train MSE  CV MSE  test MSE  formula")
         lines += [

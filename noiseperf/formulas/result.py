@@ -1,7 +1,7 @@
 """A fitted formula, and a set of them."""
 
 import warnings
-from dataclasses import asdict, dataclass, field, fields
+from dataclasses import asdict, dataclass, field
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -13,7 +13,7 @@ from noiseperf.formulas import expressions, uncertainty
 from noiseperf.formulas.document import FORMAT_VERSION, from_json, to_json
 from noiseperf.formulas.expressions import Floats
 from noiseperf.formulas.forms import SYMBOLIC, Form, form_named, form_of_formula
-from noiseperf.formulas.points import Origin, Points, checked_points, reach_of, titles
+from noiseperf.formulas.points import Origin, Points, checked_points, origin_of, reach_of, titles
 from noiseperf.formulas.printing import describe
 from noiseperf.formulas.rounding import rounded
 from noiseperf.formulas.validation import Validation
@@ -55,6 +55,7 @@ class Fit:
     form = property(lambda self: self.shape.name)
     noise = property(lambda self: self.origin.noise)
     method = property(lambda self: self.origin.method)
+    size = property(lambda self: self.origin.size)
     train_mse = property(lambda self: self.validation.train_mse)
     test_mse = property(lambda self: self.validation.test_mse)
     r2 = property(lambda self: self.validation.r2)
@@ -182,7 +183,8 @@ class Fit:
         return str(Fits([self]))
 
     def _repr_latex_(self) -> str:
-        return f"$F_1 = {self.latex()}$"
+        name = "F_1" if self.origin.metric == "F1" else r"\mathrm{accuracy}"
+        return f"${name} = {self.latex()}$"
 
 
 class Fits(list[Fit]):
@@ -222,6 +224,8 @@ class Fits(list[Fit]):
 
     def _repr_html_(self) -> str:
         shown = ["noise", "method", "form", "formula", "validation", "test_mse", "r2", "mse"]
+        if len({fit.size for fit in self}) > 1:
+            shown.insert(2, "size")
         frame = self.to_frame().assign(formula=[fit.short_formula for fit in self])
         return frame.reindex(columns=shown).to_html(index=False, float_format="%.3f")
 
@@ -253,10 +257,8 @@ def fit_of(record: dict[str, Any]) -> Fit:
     tested = Validation(str(record.get("validation", "none")), *errors)
     if not 0 <= (tested.test_mse if np.isnan(mse) else mse) <= 1e4:
         raise InputError("its mse is missing or impossible")
-    names = [field.name for field in fields(Origin) if record.get(field.name) is not None]
-    origin = Origin(**{name: str(record[name]) for name in names})
     search = _search_of(record["search"]) if record.get("search") else None
-    return Fit(shape, constants, points, mse, tested, origin, search)
+    return Fit(shape, constants, points, mse, tested, origin_of(record), search)
 
 
 def _search_of(record: dict[str, Any]) -> Search:

@@ -1,6 +1,7 @@
 """A formula as people read it: few digits and no idle terms, yet the same curve."""
 
 import ast
+from collections.abc import Collection
 
 import numpy as np
 
@@ -24,7 +25,12 @@ def rounded(formula: str, reach: tuple[float, float] = (0, 1)) -> str:
                 if (abs(form.value(constants, levels) - exact) <= TOLERANCE).all():
                     break
     numbers = {name: _digits(value) for name, value in zip(form.bounds, constants, strict=True)}
-    text = ast.unparse(_without_zeros(expressions.parse(form.template.format(**numbers))))
+    return tidied(form.template.format(**numbers))
+
+
+def tidied(formula: str, names: Collection[str] = (expressions.VARIABLE,)) -> str:
+    """Without the terms that are zero."""
+    text = ast.unparse(_without_zeros(expressions.parse(formula, names)))
     for long, short in ((" ** ", "**"), (" * ", "*"), (" / ", "/"), ("+ -", "- "), ("- -", "+ ")):
         text = text.replace(long, short)
     return text

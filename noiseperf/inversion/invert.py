@@ -9,11 +9,21 @@ import numpy as np
 from noiseperf.errors import InputError
 from noiseperf.formulas.bands import Band, band_of, sampling_deviation
 from noiseperf.formulas.curves import score_column
+from noiseperf.formulas.surface import Surface
+from noiseperf.formulas.surfaces import Surfaces
 from noiseperf.formulas.uncertainty import checked_confidence, critical_value
 from noiseperf.inversion import noise_type
 from noiseperf.inversion.branches import levels_that_fit
+from noiseperf.inversion.by_size import open_surfaces, size_notes
 from noiseperf.inversion.class_reports import ClassScores, ReportSource, read_report
-from noiseperf.inversion.known_curves import Curve, CurveSource, clean_score, open_curves, select
+from noiseperf.inversion.known_curves import (
+    Curve,
+    CurveSource,
+    at_one_size,
+    clean_score,
+    open_curves,
+    select,
+)
 from noiseperf.inversion.notes import curve_notes, score_notes
 from noiseperf.inversion.result import Estimate, Estimates
 from noiseperf.io.arguments import explaining_kinds, kind_of
@@ -26,11 +36,12 @@ def estimate_noise(
     report: ReportSource | None = None,
     noise: str | Sequence[str] | None = None,
     method: str | None = None,
-    curves: CurveSource = "conll2003",
+    curves: "CurveSource | Surface | Surfaces" = "conll2003",
     scored_on: str = "clean",
     clean_f1: float | None = None,
     test_size: int | None = None,
     confidence: float = 0.9,
+    items: int | None = None,
 ) -> Estimates:
     """The levels of each noise family that fit a score (0-100), or a `report` of per-class scores.
 
@@ -38,14 +49,24 @@ def estimate_noise(
     `scored_on` says whether the test labels were clean, or as noisy as the training labels.
     `clean_f1` is what your model scores when trained on clean labels, if it is not the curves'
     model, and `test_size` the number of entities (or texts) in your test set, if it is not theirs.
+    `items` is the number that your model was trained on, where the curves have several sizes.
     """
     _check(f1, report, clean_f1, test_size, confidence)
     score_column(scored_on)
+    name = str(curves) if isinstance(curves, str | Path) else "the given curves"
+    if items is not None:
+        if f1 is None or clean_f1 or scored_on != "clean":
+            raise InputError("items goes with one score on clean labels, and no report or clean_f1")
+        surfaces = select(list(open_surfaces(curves)), noise, method)
+        adjusted = [_on_test(s.band_at(items, confidence), test_size, confidence) for s in surfaces]
+        rows = [row for band in adjusted for row in levels_that_fit(band, f1)]
+        return Estimates(rows, float(f1), scored_on, confidence, name, size_notes(surfaces, items))
+    if isinstance(curves, Surface | Surfaces):
+        raise InputError("a surface has a curve for every size; give items=N, the training items")
     scores = None if report is None else read_report(report)
-    every = open_curves(curves, scored_on)
+    every, notes = at_one_size(open_curves(curves, scored_on))
     chosen = select(every, noise, method)
     factors = [clean_f1 / clean_score(curve, every) if clean_f1 else 1.0 for curve in chosen]
-    notes: list[str] = []
     if scores:
         rows = _from_report(scores, chosen, factors, test_size, confidence, notes)
         f1 = scores.f1
@@ -57,7 +78,6 @@ def estimate_noise(
         rows = [row for band in adjusted for row in levels_that_fit(band, f1)]
         notes += score_notes(rows, adjusted, f1)
     notes += curve_notes(chosen, curves, clean_f1)
-    name = str(curves) if isinstance(curves, str | Path) else "the given curves"
     return Estimates(rows, float(f1), scored_on, confidence, name, notes)
 
 
@@ -69,7 +89,10 @@ def bands(
 
 
 def _band(curve: Curve, factor: float, test_size: int | None, confidence: float) -> Band:
-    band = band_of(curve.formula(), confidence).scaled(factor)
+    return _on_test(band_of(curve.formula(), confidence).scaled(factor), test_size, confidence)
+
+
+def _on_test(band: Band, test_size: int | None, confidence: float) -> Band:
     if test_size is None:
         return band
     return band.widened(

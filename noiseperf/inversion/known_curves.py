@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import chain
 from pathlib import Path
-from typing import TypeAlias
+from typing import TypeAlias, TypeVar
 
 import numpy as np
 
@@ -15,6 +15,7 @@ from noiseperf.formulas.fitting import UnfitCurveError, each_curve, quick_fit, r
 from noiseperf.formulas.points import REACH, Origin, Points
 from noiseperf.formulas.result import Fit, Fits
 from noiseperf.formulas.storage import FORMULAS_FILE, load_fits
+from noiseperf.formulas.surface import Surface
 from noiseperf.io.files import shipped
 
 CurveSource: TypeAlias = "Source | Fit | Sequence[Fit]"
@@ -41,6 +42,9 @@ class Curve:
         clean = "type2" if self.points.distinct >= 25 else "type1"
         form = "noisy" if self.origin.scored_on == "noisy" else clean
         return quick_fit(self.points, form, self.origin)
+
+
+Named = TypeVar("Named", Curve, Surface)
 
 
 def open_curves(source: CurveSource, scored_on: str) -> list[Curve]:
@@ -94,9 +98,22 @@ def _of_fits(fits: Sequence[Fit], scored_on: str) -> list[Curve]:
     raise InputError(f"none of these formulas is for scores on {scored_on} labels; name a study")
 
 
+def at_one_size(curves: list[Curve]) -> tuple[list[Curve], list[str]]:
+    """Those of the largest size, since a score is of only one; and a note that says so."""
+    sizes = {curve.origin.size or 1.0 for curve in curves}
+    size = max(sizes)
+    kept = [curve for curve in curves if (curve.origin.size or 1.0) == size]
+    if len(sizes) > 1:
+        return kept, [
+            f"The curves are of {len(sizes)} sizes, and this reads the largest, {size:g}. For "
+            "another, give items=N, or run `noiseperf fit CURVES --f1 SCORE --items N`."
+        ]
+    return kept, [f"The curves are of {100 * size:g}% of the training data."] * (size < 1)
+
+
 def select(
-    curves: list[Curve], noise: str | Sequence[str] | None, method: str | None
-) -> list[Curve]:
+    curves: list[Named], noise: str | Sequence[str] | None, method: str | None
+) -> list[Named]:
     if len({(curve.origin.noise, curve.origin.method) for curve in curves}) < len(curves):
         raise InputError(
             "these curves mix several corpora, models or recipes, and a score is of only one; "

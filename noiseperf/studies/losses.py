@@ -47,27 +47,30 @@ def loss_table(losses: list[Loss]) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=["noise", *columns])
 
 
-def loss_finding(losses: list[Loss]) -> str:
+def loss_finding(losses: list[Loss], metric: str = "F1") -> str:
     """Every figure in it stands in `loss_table`."""
     best = max(score for loss in losses for score in loss.scores)
     if best < DROP:
         return (
-            f"The model learned next to nothing (at best {best:.1f} F1), so what noise costs "
+            f"The model learned next to nothing (at best {best:.1f} {metric}), so what noise costs "
             "cannot be told."
         )
     curves = [loss for loss in losses if len(loss.levels) > 1]
     if not curves:
-        return f"One level cannot show what noise costs.\n{_start(losses)}"
+        return f"One level cannot show what noise costs.\n{_start(losses, metric)}"
     lost = sorted((loss for loss in curves if loss.first), key=lambda loss: loss.between[::-1])
     if not lost:
         top = max(loss.levels[-1] for loss in curves)
-        return f"No level tried, up to {top:.3g}, costs {DROP} points of F1.\n{_start(losses)}"
-    said = [f"The model first loses {DROP} points of F1 {_where(lost, lost[0])}."]
+        return (
+            f"No level tried, up to {top:.3g}, costs {DROP} points of {metric}.\n"
+            f"{_start(losses, metric)}"
+        )
+    said = [f"The model first loses {DROP} points of {metric} {_where(lost, lost[0])}."]
     if spared := [loss for loss in curves if not loss.first]:
         said.append(f"No level tried costs that much under {_named(spared)}.")
     elif lost[-1].between != lost[0].between:
         said.append(f"At the latest, that happens {_where(lost, lost[-1])}.")
-    return "\n".join([said[0], " ".join([*said[1:], _start(losses)])])
+    return "\n".join([said[0], " ".join([*said[1:], _start(losses, metric)])])
 
 
 def _where(lost: list[Loss], one: Loss) -> str:
@@ -82,7 +85,7 @@ def _named(losses: list[Loss]) -> str:
     return " and ".join(f"“{loss.title}”" for loss in losses)
 
 
-def _start(losses: list[Loss]) -> str:
+def _start(losses: list[Loss], metric: str) -> str:
     scores = [loss.scores[0] for loss in losses]
     ends = dict.fromkeys(f"{end:.1f}" for end in (min(scores), max(scores)))
-    return f"At the lowest level it scores {' to '.join(ends)} F1."
+    return f"At the lowest level it scores {' to '.join(ends)} {metric}."

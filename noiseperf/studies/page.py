@@ -14,9 +14,11 @@ from noiseperf.formulas.analysis import Analysis
 from noiseperf.formulas.bands import Band
 from noiseperf.formulas.forms import FORMS
 from noiseperf.formulas.plots import Panel, curve_grid, frame_curve, label_edges, panels_of
-from noiseperf.formulas.points import checked_points, titles
+from noiseperf.formulas.points import checked_points, metric_of_all, titles
 from noiseperf.formulas.printing import protocol_notes
 from noiseperf.formulas.result import Fits
+from noiseperf.formulas.surface_plots import draw_contours, draw_sizes
+from noiseperf.formulas.surfaces import Surfaces
 from noiseperf.inversion.branches import turning_points
 from noiseperf.inversion.invert import bands
 from noiseperf.io.figures import BLUE, Plot
@@ -24,6 +26,8 @@ from noiseperf.noise.families import Noise
 from noiseperf.noise.token_noise import MatrixNoise
 from noiseperf.report.page import Page
 from noiseperf.studies.losses import Loss, loss_finding, loss_table
+from noiseperf.studies.shares import at_largest_size
+from noiseperf.studies.worth import worth_table, worths
 
 if TYPE_CHECKING:
     from noiseperf.studies.forecast import Forecast
@@ -35,11 +39,15 @@ LEVELS = (
 )
 
 
-def study_page(curves: pd.DataFrame, fits: Fits, noises: Sequence[Noise]) -> Page:
+def study_page(
+    curves: pd.DataFrame, fits: Fits, noises: Sequence[Noise], surfaces: Surfaces | None = None
+) -> Page:
+    """With several sizes, all but the section on size is of the largest."""
+    trials, curves = len(curves), at_largest_size(curves)
     first, panels = curves.iloc[0], panels_of(fits)
     page = _measured_page(
         f"What label noise costs on {first['corpus']}",
-        f"{len(curves)} measured trials; {first['recipe']}",
+        f"{trials} measured trials; {first['recipe']}",
         panels,
     )
     if any(points.distinct < len(FORMS["universal"].bounds) for _, points in fits.unfitted):
@@ -48,6 +56,8 @@ def study_page(curves: pd.DataFrame, fits: Fits, noises: Sequence[Noise]) -> Pag
     elif fits and curves["seed"].nunique() == 1:
         page.next_step = "To see how much is chance, add seeds. Finished trials are reused."
         page.rerun_with = {"seeds": 3}
+    if surfaces:
+        _add_sizes(page, surfaces)
     if fits:
         page.lookup(_bands(curves))
     _add_curves(page, panels, fits)
@@ -61,7 +71,10 @@ def study_page(curves: pd.DataFrame, fits: Fits, noises: Sequence[Noise]) -> Pag
 
 def fit_page(analysis: Analysis, name: str) -> Page:
     panels = panels_of(analysis.fits)
-    page = _measured_page(f"Formulas for {name}", "F1 in terms of the noise level ε", panels)
+    subtitle = f"{_metric(panels)} in terms of the noise level ε"
+    page = _measured_page(f"Formulas for {name}", subtitle, panels)
+    if analysis.surfaces:
+        _add_sizes(page, analysis.surfaces)
     _add_curves(page, panels, analysis.fits)
     if tests := [*analysis.symmetry, *filter(None, [analysis.shared])]:
         page.heading("Symmetry and shared formulas")
@@ -121,11 +134,45 @@ def _measured_page(title: str, subtitle: str, panels: list[Panel]) -> Page:
         if repeated
         else "With one trial a level, chance alone can move a score by a point or more."
     )
-    page = Page(title, loss_finding(losses), subtitle, sureness=sureness)
-    page.heading("Measured F1, by level")
+    page = Page(title, loss_finding(losses, _metric(panels)), subtitle, sureness=sureness)
+    page.heading(f"Measured {_metric(panels)}, by level")
     page.table(loss_table(losses))
     page.text(LEVELS)
     return page
+
+
+def _metric(panels: list[Panel]) -> str:
+    return metric_of_all(panel.origin for panel in panels)
+
+
+def _add_sizes(page: Page, surfaces: Surfaces) -> None:
+    metric = metric_of_all(each.origin for each in surfaces)
+    page.heading("Cleaner labels, or more of them?")
+    if found := worths(surfaces):
+        page.bullets(each.sentence(metric) for each in found)
+        page.table(worth_table(surfaces))
+        page.text(
+            "These are read off the formulas below, at the largest size, with 90% intervals. Clean "
+            "means with no noise added. The gain from twice as many items is extrapolated."
+        )
+    page.text(
+        "Each contour joins the levels and sizes that score alike; above the dashed line it is "
+        "extrapolated. Beside them is each size's curve, with a 90% band for the mean."
+    )
+    figures: dict[str, Figure] = {}
+    for surface, title in surfaces.titled():
+        for kind, draw in (("Contours", draw_contours), ("Curves", draw_sizes)):
+            figures[f"{kind} of {title} by size"] = _figure(partial(draw, surface, title))
+    page.figures(figures)
+    rows = [
+        (title, each.short_formula.replace("eps", "ε"), each.rmse, each.test_rmse)
+        for each, title in surfaces.titled()
+    ]
+    page.table(pd.DataFrame(rows, columns=["noise", f"{metric} =", "RMSE", "test RMSE"]))
+    page.text(
+        "n is the number of training items. Test RMSE is the error at the largest size of a fit "
+        "to the smaller ones alone; it takes three sizes."
+    )
 
 
 def _add_curves(page: Page, panels: list[Panel], fits: Fits) -> None:
@@ -149,17 +196,20 @@ def _add_curves(page: Page, panels: list[Panel], fits: Fits) -> None:
             if each.fit
         ]
         page.heading("Formulas")
-        page.table(pd.DataFrame(rows, columns=["noise", "F1 =", "MSE", "test MSE"]))
-        page.text(" ".join(["MSE is the mean squared error, in F1 points.", *protocol_notes(fits)]))
+        page.table(pd.DataFrame(rows, columns=["noise", f"{_metric(panels)} =", "MSE", "test MSE"]))
+        page.text(" ".join(["MSE is the mean squared error, in points.", *protocol_notes(fits)]))
 
 
 def _add_figures(page: Page, drawings: dict[str, Callable[[Axes], None]]) -> None:
-    figures: dict[str, Figure] = {}
-    for title, draw in drawings.items():
-        figure = Plot(figsize=(3.35, 2.6), layout="constrained")
-        draw(figure.add_subplot())
-        figures[f"F1 against the level of {title}"] = figure
-    page.figures(figures)
+    page.figures(
+        {f"The score against the level of {name}": _figure(draw) for name, draw in drawings.items()}
+    )
+
+
+def _figure(draw: Callable[[Axes], None]) -> Figure:
+    figure = Plot(figsize=(3.35, 2.6), layout="constrained")
+    draw(figure.add_subplot())
+    return figure
 
 
 def _bands(curves: pd.DataFrame) -> dict[str, list[dict[str, Any]]]:
