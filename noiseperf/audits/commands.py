@@ -1,14 +1,11 @@
 """The commands of the next steps, with the user's own paths and options."""
 
 import re
-import shlex
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import count
 from pathlib import Path
 from typing import Any
-
-import numpy as np
 
 from noiseperf.annotators.merged_file import NESTED, TABLES
 from noiseperf.audits.reviews import Reviewed
@@ -35,12 +32,12 @@ class Call:
         first = Path(self.audits[0]) if self.audits else Path("audit")
         stem = first.with_name(re.sub(r"-?\d*(\..*)?$", "", first.name, count=1) or "audit")
         out = self._free_name(str(stem), len(self.audits) + 1, self._suffix)
-        return self._command("audit", "--after", size=size, out=out)
+        return self._command("audit", "after", size=size, out=out)
 
     def repair(self, out: PathLike | None = None) -> str:
         folder = self.on_disk and not Path(str(self.corpus)).is_file()
         out = out or self._free_name("repaired", 1, "" if folder else self._suffix)
-        return self._command("repair", "--audit", out=out)
+        return self._command("repair", "audit", out=out)
 
     @property
     def _suffix(self) -> str:
@@ -53,11 +50,8 @@ class Call:
         return ".conll" if self.labelled.corpus.task == "tagging" else ".jsonl"
 
     def _command(self, name: str, audit_flag: str, **own: object) -> str:
-        words = [f"{audit_flag}={path}" for path in self.audits]
-        words += [f"--reviewed={each}" for each in np.atleast_1d(self.reviewed or [])]
-        start = shell_command(f"noiseperf {name}", self.corpus, {})
-        rest = shell_command("", None, {**own, **self.options})
-        return " ".join([start, *map(shlex.quote, words), rest])
+        rounds = {audit_flag: self.audits, "reviewed": self.reviewed or None}
+        return shell_command(f"noiseperf {name}", self.corpus, {**rounds, **own, **self.options})
 
     @staticmethod
     def _free_name(stem: str, first: int, suffix: str) -> str:

@@ -25,6 +25,7 @@ from noiseperf.report.blocks import LEAST_SHARE, clipped, image_block, matrix_bl
 
 # These decide where and how fast a run goes, not what it finds.
 NOT_REPRODUCED = ("jobs", "scheduler", "progress", "force")
+REPEATED = ("audit", "after", "reviewed")  # these take a flag for each value, and no commas
 
 
 @dataclass
@@ -125,6 +126,8 @@ def shell_command(command: str, source: object, options: Mapping[str, Any]) -> s
         flag = f"--{name.replace('_', '-')}"
         if value is True:
             words.append(flag)
+        elif name in REPEATED and value is not None:
+            words += [f"{flag}={each}" for each in np.atleast_1d(value)]
         elif value is not None and value is not False and name not in NOT_REPRODUCED:
             words.append(f"{flag}={_word(value, name.upper())}")
     return shlex.join(words)

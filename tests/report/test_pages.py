@@ -157,3 +157,10 @@ def test_what_exists_only_in_python_is_one_placeholder_though_it_can_be_iterated
     assert shell_command("run", [("a text", "yes"), ("another", "no")], options) == (
         "run CORPUS --model=MODEL --probabilities=PROBABILITIES --levels=0,1"
     )
+
+
+def test_each_round_of_review_gets_a_flag_of_its_own():
+    options = {"audit": ["a.csv", Path("b c.csv")], "after": [], "reviewed": (9, 5)}
+    assert shell_command("run", None, options) == (
+        "run --audit=a.csv '--audit=b c.csv' --reviewed=9 --reviewed=5"
+    )
