@@ -7,7 +7,6 @@ from itertools import count
 from pathlib import Path
 from typing import Any
 
-from noiseperf.annotators.merged_file import NESTED, TABLES
 from noiseperf.audits.reviews import Reviewed
 from noiseperf.io.files import PathLike, is_path
 from noiseperf.opinion.labelled import Labelled
@@ -31,23 +30,13 @@ class Call:
     def audit(self, size: int) -> str:
         first = Path(self.audits[0]) if self.audits else Path("audit")
         stem = first.with_name(re.sub(r"-?\d*(\..*)?$", "", first.name, count=1) or "audit")
-        out = self._free_name(str(stem), len(self.audits) + 1, self._suffix)
+        out = self._free_name(str(stem), len(self.audits) + 1, self.labelled.suffix)
         return self._command("audit", "after", size=size, out=out)
 
     def repair(self, out: PathLike | None = None) -> str:
         folder = self.on_disk and not Path(str(self.corpus)).is_file()
-        out = out or self._free_name("repaired", 1, "" if folder else self._suffix)
+        out = out or self._free_name("repaired", 1, "" if folder else self.labelled.suffix)
         return self._command("repair", "audit", out=out)
-
-    @property
-    def _suffix(self) -> str:
-        paths = self.labelled.paths
-        name = paths[0].name.removesuffix(".gz") if paths and self.on_disk else "x.jsonl"
-        suffix = Path(name).suffix
-        if self.labelled.votes is None or suffix.lower() in (*TABLES, *NESTED):
-            return suffix
-        # Merged from a folder, a zip or a format that they are not written in.
-        return ".conll" if self.labelled.corpus.task == "tagging" else ".jsonl"
 
     def _command(self, name: str, audit_flag: str, **own: object) -> str:
         rounds = {audit_flag: self.audits, "reviewed": self.reviewed or None}

@@ -188,7 +188,8 @@ def _by_method(epochs: pd.DataFrame, ax: Axes, column: str, title: str, unit: st
     for place, (method, style) in enumerate(styles.items()):
         seeds = epochs.loc[epochs["method"] == method, column]
         ax.plot([place, place], [seeds.min(), seeds.max()], color=style["color"], lw=1)
-        ax.plot(place, seeds.mean(), **style | {"ms": 6})
+        style["ms"] = 6
+        ax.plot(place, seeds.mean(), **style)
     names = [wrapped(method, 12) for method in styles]
     ax.set_xticks(range(len(names)), names, parse_math=False, rotation=90 * (len(names) > 4))
     ax.set(title=title, xlabel="method", ylabel=unit, xlim=(-0.5, len(names) - 0.5))

@@ -9,8 +9,9 @@ from typing import Any, Unpack
 import numpy as np
 from numpy.typing import NDArray
 
+from noiseperf.annotators.merged_file import NESTED, TABLES
 from noiseperf.annotators.opening import in_sentences, open_merged, widened
-from noiseperf.corpus.corpus_file import Reading
+from noiseperf.corpus.corpus_file import Reading, format_suffix
 from noiseperf.corpus.labels import unite
 from noiseperf.corpus.loading import CorpusSource, OpenCorpus, open_corpus
 from noiseperf.corpus.options import CorpusOptions, ReadingOptions, only
@@ -52,6 +53,16 @@ class Labelled:
     def paths(self) -> list[Path]:
         read = [file.path for parts in self.source.parts.values() for file, _ in parts]
         return [*read, *self.annotation_files]
+
+    @property
+    def suffix(self) -> str:
+        """For a file of its items: the corpus's own, where they can be written so."""
+        first = next(iter(self.paths), None)
+        if first is None or not first.is_file():
+            return ".jsonl"
+        suffix, tagging = format_suffix(first), self.corpus.task == "tagging"
+        fits = self.votes is None or suffix in (*TABLES, *NESTED) or (tagging and suffix != ".zip")
+        return suffix if fits else ".jsonl"
 
     def sharing_labels(self, other: Split) -> tuple["Labelled", Split]:
         """This corpus and another split, over one label set."""

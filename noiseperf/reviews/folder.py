@@ -13,7 +13,6 @@ from typing import Literal
 from filelock import FileLock, Timeout
 
 from noiseperf.audits.plan_file import Plan, plan_path, text_digest
-from noiseperf.corpus.corpus_file import format_suffix
 from noiseperf.corpus.options import ReadingOptions
 from noiseperf.corpus.splits import OUTSIDE
 from noiseperf.errors import InputError
@@ -85,8 +84,7 @@ class Folder:
 
     @property
     def suffix(self) -> str:
-        first = next(iter(self.labelled.paths), None)
-        return format_suffix(first) if first and first.is_file() else ".jsonl"
+        return self.labelled.suffix
 
     @property
     def labels(self) -> list[str]:

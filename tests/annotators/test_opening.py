@@ -1,6 +1,7 @@
 """Commands that take a corpus, given several annotators' work or long documents."""
 
 import json
+import shutil
 from itertools import pairwise
 
 import numpy as np
@@ -160,6 +161,8 @@ def test_texts_are_merged_without_an_encoder_under_scratch(text_desk):
 def test_an_audit_of_merged_files_has_a_format_and_their_encoding(text_desk, tmp_path):
     call = Call(tmp_path / "users", text_desk.labelled, [], {})
     assert call.audit(2).endswith("--out=audit.jsonl")
+    packed = shutil.make_archive(tmp_path / "export", "zip", tmp_path / "users")
+    assert open_desk(packed, text_desk.options).labelled.suffix == ".jsonl"
     out = tmp_path / "audit.jsonl"
     write_round(out, text_desk.labelled, Sample(np.arange(2), np.full(2, 60.0)), {})
     assert text_desk.with_reviews(out).rounds.true.texts == ["café number 0", "café number 1"]
