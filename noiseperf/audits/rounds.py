@@ -41,7 +41,8 @@ class Round:
         """Of that estimate, up to a factor, were its sample a simple random one."""
         weights = self.weights(population)
         unknown = population - np.count_nonzero(weights == 1)
-        sampled = np.count_nonzero(weights[self.rows] > 1) or 1e-9
+        at_random = self.drawn.weights > 1  # chosen items say nothing of the others
+        sampled = np.count_nonzero(self.done & at_random if at_random.any() else self.done) or 1e-9
         return unknown * max(unknown - sampled, 0) / sampled
 
 

@@ -12,7 +12,7 @@ from noiseperf.cli.output import note, show
 from noiseperf.errors import InputError
 from noiseperf.io.tables import parse_number
 
-OF_A_SCORE = ("f1", "report", "noise", "method", "curves", "scored_on", "test_size")
+OF_A_SCORE = ("f1", "report", "noise", "method", "curves", "scored_on", "test_size", "items")
 GATE_STATUS = {"fail": 1, "cannot_tell": 3}  # 2 is bad input
 
 
@@ -64,6 +64,7 @@ def _confidence(context: click.Context, option: click.Parameter, text: str) -> f
     help="What your model scores when trained on clean labels; rescales the curves.",
 )
 @click.option("--test-size", type=int, help="Entities (or texts) in your test set.")
+@click.option("--items", type=int, help="Your training sentences or texts, for a study of sizes.")
 @click.option(
     "--confidence", default="0.9", show_default=True, callback=_confidence, help="Of the intervals."
 )

@@ -42,7 +42,7 @@ def draw_contours(surface: "Surface", title: str, ax: Axes) -> None:
     items = np.geomspace(surface.items.min(), BEYOND * surface.most_items, 41)
     scores = surface.predict(levels, items[:, None])
     ax.set_yscale("log")
-    steps = MaxNLocator(9, steps=[1, 2, 5, 10]).tick_values(scores.min(), scores.max())
+    steps = np.asarray(MaxNLocator(9, steps=[1, 2, 5, 10]).tick_values(scores.min(), scores.max()))
     ax.contourf(levels, items, scores, steps, cmap="Blues", vmin=0, vmax=200)
     lines = ax.contour(levels, items, scores, steps[steps > 0], colors=INK, linewidths=0.6)
     ax.clabel(lines, fmt="%g", fontsize=8)

@@ -82,7 +82,7 @@ def cross_validate(runner: Runner, split: Split, seed: int) -> OutOfFold:
     if not (isinstance(split, TextSplit) and reads_meanings(runner)):
         return train_folds(runner, split, seed)
     groups = _groups(split)
-    vectors = embed_texts(split.texts, device=runner._device, progress=runner._progress)
+    vectors = embed_texts(split.texts, device=runner.device, progress=runner.progress)
     folds = _shuffled(groups, LINEAR_FOLDS, seed)
     found = judge_by_meaning(vectors, split.classes, len(split.labels), folds, groups)
     return OutOfFold(split, found, of_truth=evened(found, split.classes), groups=groups)

@@ -50,8 +50,8 @@ class Runner:
         self.recipe: Recipe = choose_recipe(corpus, **recipe)
         self.journal = None if out is None else Journal(Path(out) / JOURNAL_NAME)
         self.trials_run = self.trials_reused = 0
-        self._jobs, self._device, self._scheduler = jobs, device, scheduler
-        self._progress = progress or (lambda done, total: None)
+        self._jobs, self.device, self._scheduler = jobs, device, scheduler
+        self.progress = progress or (lambda done, total: None)
         self.tasks_done = 0
         self._results = self.journal.read() if self.journal else {}
 
@@ -72,8 +72,8 @@ class Runner:
         from noiseperf.models.learner import Learner
 
         if self._scheduler is None:
-            choose_device(self._device)  # refuse a wrong one before preparing the vectors
-        return Learner(self.corpus, self.recipe, self._device)
+            choose_device(self.device)  # refuse a wrong one before preparing the vectors
+        return Learner(self.corpus, self.recipe, self.device)
 
     @cached_property
     def _workers(self) -> Workers:
@@ -84,7 +84,7 @@ class Runner:
     def _default_jobs(self) -> int:
         from noiseperf.models.devices import trials_that_fit
 
-        return min(loky.cpu_count(), trials_that_fit(self.recipe, self._device))
+        return min(loky.cpu_count(), trials_that_fit(self.recipe, self.device))
 
     def require_test(self) -> Split:
         if self.corpus.test is None:
@@ -129,16 +129,16 @@ class Runner:
         """One kind for all trials: the user's, or that on which these ran, or the workers' best."""
         if isinstance(self.recipe, OwnRecipe):
             return CPU
-        if self._device is None:
+        if self.device is None:
             for device in (CPU, GPU):
                 if all(stored := [self._stored(trial, device) for trial in trials]):
-                    self._device = device if any("device" in each for each in stored) else None
+                    self.device = device if any("device" in each for each in stored) else None
                     return device
             if self._scheduler is None:
-                self._device = _best_device(self.learner)
+                self.device = _best_device(self.learner)
             else:
-                ((_, self._device),) = self._workers.run([_best_device])
-        return self._device.partition(":")[0]
+                ((_, self.device),) = self._workers.run([_best_device])
+        return self.device.partition(":")[0]
 
     def _warn_if_unresumable(self, trials: Sequence[Trial]) -> None:
         codes = [getattr(self.recipe, "code", None), *(trial.method.kind.code for trial in trials)]
@@ -161,16 +161,16 @@ class Runner:
             return
         workers = self._workers
         total = self.tasks_done + len(tasks) + more_to_come
-        self._progress(self.tasks_done, total)
+        self.progress(self.tasks_done, total)
         kept = " Finished trials are kept." if self.journal else ""
         named = [
-            partial(_run, task, self._device, _place(task, number, len(tasks)), kept)
+            partial(_run, task, self.device, _place(task, number, len(tasks)), kept)
             for number, task in enumerate(tasks, 1)
         ]
         for finished in workers.run(named):
             yield finished
             self.tasks_done += 1
-            self._progress(self.tasks_done, total)
+            self.progress(self.tasks_done, total)
 
     def _describe(self, trial: Trial) -> Record:
         setting = {"model": self.recipe.model_name, "recipe": str(self.recipe)}

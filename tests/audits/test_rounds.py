@@ -31,3 +31,13 @@ def test_targeted_rounds_leave_the_total_unbiased(finished):
     totals = [each.weights @ values[each.rows] for each in samples]
     assert np.mean(totals) == pytest.approx(values.sum(), rel=0.04)
     assert np.mean([values[each.rows].mean() for each in samples]) > 1.4 * values.mean()
+
+
+def test_a_round_just_begun_counts_for_little():
+    def drawn(rows, weights, done, after=()):
+        done = np.arange(len(rows)) < done
+        return Round(Sample(rows, np.array(weights)), done, GIVEN.select(rows[done]), after)
+
+    first = drawn(np.arange(20), [3.0] * 20, 20)
+    second = drawn(np.arange(20, 40), [6.0] + [1.0] * 16 + [6.0] * 3, 10, [first])
+    assert second.variance(SIZE) > 10 * first.variance(SIZE)

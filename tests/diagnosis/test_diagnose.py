@@ -92,7 +92,9 @@ def test_no_fold_sees_its_own_labels():
 def test_folds_of_words_do_not_repeat_an_error_that_goes_with_the_name(tmp_path):
     names = [f"{letter}name" for letter in "ABCDEFGHIJKL"]
     tags = {name: "O" if name == "Aname" else "B-PER" for name in names}
-    text = "".join(f"we O\nmet O\n{name} {tags[name]}\ntoday O\n\n" for name in names * 15)
+    # Numbers keep the sentences from being copies, which would share a fold.
+    numbered = zip(names * 15, np.random.default_rng(0).integers(10**11, size=180), strict=True)
+    text = "".join(f"we O\nmet O\n{name} {tags[name]}\ntoday O\n{n} O\n\n" for name, n in numbered)
     (tmp_path / "train.conll").write_text(text)
     vectors = np.random.default_rng(0).normal(size=(15, 12)).round(3)
     vectors[:12, 0] += 8

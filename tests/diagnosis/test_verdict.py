@@ -124,7 +124,8 @@ def test_rounds_narrow_the_interval_and_reviewed_items_are_no_suspects(run):
     correct("audit.csv", truth)
     first = nf.diagnose(OWN[0], probabilities="p.npy", audit="audit.csv")
     limit = (first.noise + 3 * first.high) / 4
-    gated = run("estimate-noise", *OWN, "--audit", "audit.csv", "--fail-above", limit, "--json")
+    flags = ("--audit", "audit.csv", "--fail-above", limit, "--vectors", "scratch", "--json")
+    gated = run("estimate-noise", *OWN, *flags)
     assert run(*shlex.split(json.loads(gated.out)["verdict_parts"]["command"])[1:]).status == 0
     correct("audit-2.csv", truth)
     both = nf.diagnose(OWN[0], probabilities="p.npy", audit=["audit.csv", Path("audit-2.csv")])
