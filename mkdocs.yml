@@ -60,6 +60,7 @@ nav:
           - guides/stgn.md
       - What noise costs:
           - guides/studies.md
+          - guides/sizes.md
           - guides/formulas.md
           - guides/scores.md
           - guides/reports.md
@@ -89,5 +90,6 @@ nav:
       - evidence/annotators.md
       - evidence/trainers.md
       - evidence/curves.md
+      - evidence/sizes.md
       - evidence/scores.md
       - evidence/speed.md
