@@ -114,7 +114,7 @@ def records_of(source: Source, reading: Reading) -> Records | None:
         return None if parsed else object_records(raw, "dataset")
     if raw.suffix == ".npy":
         try:
-            return _matrix(np.load(io.BytesIO(raw.stored), allow_pickle=False), str(raw.path))
+            return _matrix(np.lib.format.read_array(io.BytesIO(raw.stored)), str(raw.path))
         except (ValueError, OSError, EOFError, MemoryError):
             raise InputError(f"{raw.path}: not a plain array; save it with numpy.save") from None
     found = format_of(raw)

@@ -22,6 +22,8 @@ SMALLEST = 2
 
 @dataclass(frozen=True)
 class Audit:
+    """A round that was drawn for review."""
+
     size: int
     population: int
     unit: str  # "sentences" or "texts"

@@ -20,6 +20,8 @@ KIND_WORDS = {
 
 @dataclass(frozen=True)
 class Verdict:
+    """A diagnosis in words, part by part."""
+
     finding: str
     sureness: str
     details: list[str]

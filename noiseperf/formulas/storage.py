@@ -15,6 +15,7 @@ FORMULAS_FILE = "formulas.json"
 
 @explaining_kinds
 def save_fits(fits: Iterable[Fit], path: PathLike) -> None:
+    """Write the fits as JSON, for `load_fits`. A file at `path` is replaced."""
     write_text(path, to_json([fit.to_dict() for fit in fits]))
 
 

@@ -25,6 +25,7 @@ Probabilities: TypeAlias = PathLike | NDArray[np.floating] | pd.DataFrame | list
 
 PREFIX = re.compile(r"^[BIESLU]-", re.IGNORECASE)
 ROUNDING = 0.03
+BEYOND_CHANCE = 4  # standard errors: the best of many orders gains a little by luck
 CLEARLY = 0.2  # another order of columns fits the labels so much better, in mean probability
 
 
@@ -111,6 +112,11 @@ def _in_order(values: Floats, given: Split, name: str) -> Floats:
     moved = np.flatnonzero(best != present)
     gains = means[moved, best[moved]] - means[moved, present[moved]]
     if len(moved) < 2 or gains.mean() < CLEARLY or gains.sum() < 0.1 * CLEARLY * len(present):
+        return values
+    units, own = np.arange(len(values)), given.classes
+    wins = values[units, best[np.searchsorted(present, own)]] - values[units, own]
+    wins = wins[np.isin(own, present[moved])]
+    if wins.mean() < BEYOND_CHANCE * wins.std() / np.sqrt(len(wins)):
         return values
     seen = dict(zip(best.tolist(), present.tolist(), strict=True))
     order = [given.labels[seen[at]] if at in seen else "?" for at in range(len(given.labels))]

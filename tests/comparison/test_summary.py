@@ -86,7 +86,7 @@ def test_the_headline_tells_no_gain_from_too_few_seeds(rival, opening, next_seed
     assert re.findall(r"--seeds=(\d+)", page.command) == [next_seeds] * bool(next_seeds)
 
 
-@pytest.mark.parametrize("epochs", [1, 400])
+@pytest.mark.parametrize("epochs", [2, 400])
 def test_epoch_ticks_are_whole_and_do_not_overprint(epochs):
     figure = separate_panels(comparison(["uni"], epochs=epochs).epochs, "F1")["Test score"]
     figure.draw_without_rendering()

@@ -37,3 +37,10 @@ def test_a_model_that_knows_nothing_is_not_taken_for_another_order(classes):
     given = text_split(["t"] * 120, [str(n % classes) for n in range(120)], "")
     values = rng.dirichlet(np.full(classes, 0.3), 120)
     assert read_probabilities(values, given) == pytest.approx(values)
+
+
+def test_luck_in_a_small_corpus_is_not_taken_for_another_order():
+    given = text_split(["t"] * 30, ["a", "b", "c"] * 10, "")
+    for seed in range(50):
+        values = np.random.default_rng(seed).dirichlet(np.full(3, 0.2), 30)
+        assert read_probabilities(values, given) == pytest.approx(values)
