@@ -3,15 +3,15 @@
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
-from rich import progress
-from rich.console import Console
-
 from noiseperf.cli.output import note
 
 
 @contextmanager
 def progress_bar(description: str = "Training") -> Iterator[Callable[[int, int], None]]:
     """Yields a workflow's `progress` argument. In a log file, each tenth gets a line instead."""
+    from rich import progress
+    from rich.console import Console
+
     console = Console(stderr=True)
     columns = [
         progress.TextColumn(description),
