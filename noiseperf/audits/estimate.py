@@ -19,6 +19,9 @@ def audited_noise(frame: Frame, sample: Sample, true: Split, confidence: float) 
     share = float(np.clip(weights @ errors / total, 0, 1))
     variance = calibrated.variance(errors - share * spans) / total**2
     low, high = share_interval(share, variance, sample.weights, spans, true, confidence)
+    if (sample.weights < 1).any():  # a later round's items count for less, but their errors exist
+        known = min(float(errors.sum()) / total, 1)
+        share, low, high = (max(each, known) for each in (share, low, high))
     by_unit = calibrated.by_unit(true)
     return NoiseEstimate(
         noise=100 * share,

@@ -8,8 +8,6 @@ import click
 from noiseperf.cli.options import force_option, json_option, seed_option
 from noiseperf.cli.output import FILE, Result, html_option, plot_option, show
 from noiseperf.errors import InputError
-from noiseperf.formulas.analysis import analyse
-from noiseperf.formulas.surfaces import Surfaces
 from noiseperf.io.results import Outputs, require_suffix
 
 NOT_WITH_A_SCORE = ("form", "search", "symmetry", "shared", "out", "plot", "html")
@@ -50,6 +48,8 @@ def _names(context: click.Context, option: click.Parameter, text: str | None) ->
 @json_option
 def command(curves: str, html: Path | None, as_json: bool, **options: Any) -> None:
     """Fit formulas to CURVES: a CSV or xlsx table of level and f1, or a study's folder."""
+    from noiseperf.formulas.analysis import analyse
+
     question = {name: options.pop(name) for name in ("f1", "items", "level")}
     if any(value is not None for value in question.values()):
         unused = [name for name in NOT_WITH_A_SCORE if (options | {"html": html})[name]]
@@ -74,6 +74,7 @@ def command(curves: str, html: Path | None, as_json: bool, **options: Any) -> No
 def _read_backwards(
     curves: str, noise: list[str], f1: float | None, items: int | None, level: float | None
 ) -> Result:
+    from noiseperf.formulas.surfaces import Surfaces
     from noiseperf.inversion.by_size import open_surfaces
     from noiseperf.inversion.invert import estimate_noise
     from noiseperf.inversion.known_curves import select

@@ -159,3 +159,17 @@ def test_a_clean_test_file_shows_what_the_repair_won():
     frame.assign(text=frame["text"] + " unseen one two three")[:90].to_csv("test.csv", index=False)
     result = nf.repair("noisy.csv", audit="audit.csv", test="test.csv", epochs=10, jobs=1, **QUICK)
     assert result.f1_after > result.f1_before + 5
+
+
+@pytest.mark.filterwarnings("ignore:.*just as it was drawn")
+def test_stored_rounds_still_open():
+    """Plans of format 2. The second remembers that only 10 of the first's 12 were reviewed."""
+    fixtures = Path(__file__).parents[1] / "fixtures"
+    result = nf.repair(
+        fixtures / "audit" / "corpus.csv",
+        audit=[fixtures / "rounds" / name for name in ("first.csv", "second.csv")],
+        probabilities=fixtures / "audit" / "probabilities.csv",
+        reviewed_only=True,
+    )
+    assert (result.reviewed, list(result.changes["row"])) == (16, [1, 9, 17])
+    assert result.noise_before == pytest.approx(100 * 3 / 32)  # no less than the errors found
