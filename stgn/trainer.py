@@ -29,7 +29,7 @@ class Trainer(transformers.Trainer):
             "the criterion is the loss: drop compute_loss_func and label_smoothing_factor",
         )
         self.criterion = criterion.to(self.args.device)
-        self.data_collator = _KeepingIds(self.data_collator)
+        self.data_collator: Any = _KeepingIds(self.data_collator)
         self._labels_per_batch: float | None = None
         if self.model_init is not None:
             self._fresh_state = deepcopy(criterion.state_dict())
