@@ -12,7 +12,6 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 import loky
-import psutil
 
 from noiseperf.audits.commands import Call
 from noiseperf.audits.desk import Desk, open_desk
@@ -31,6 +30,7 @@ from noiseperf.repairs.result import Repair
 from noiseperf.reviews.folder import Drawn
 from noiseperf.reviews.marks import Marks, marks_of
 from noiseperf.trials.options import Options
+from noiseperf.trials.workers import exit_with
 
 Result = TypeVar("Result")
 
@@ -162,12 +162,7 @@ def _settle(analyst: Analyst, parent: int) -> None:
     global _analyst
     _analyst = analyst
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent decides what Ctrl-C stops
-
-    def exit_with_parent() -> None:
-        psutil.Process(parent).wait()
-        os._exit(1)
-
-    threading.Thread(target=exit_with_parent, daemon=True).start()
+    threading.Thread(target=exit_with, args=(parent,), daemon=True).start()
 
 
 def _answer(method: Callable[..., Any], *arguments: object) -> Any:

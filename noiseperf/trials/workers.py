@@ -94,7 +94,7 @@ class LocalWorkers:
 def _start_worker(learner: bytes, parent: int) -> None:
     global _learner
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent decides what Ctrl-C stops
-    threading.Thread(target=_exit_with, args=(parent,), daemon=True).start()
+    threading.Thread(target=exit_with, args=(parent,), daemon=True).start()
     from noiseperf.models.devices import take_turn_on_gpus
 
     _learner = pickle.loads(learner)
@@ -102,7 +102,7 @@ def _start_worker(learner: bytes, parent: int) -> None:
     take_turn_on_gpus(int(number), _learner.device)
 
 
-def _exit_with(parent: int) -> None:
+def exit_with(parent: int) -> None:
     """A parent killed outright cannot stop its workers. On Windows, `getppid` never tells."""
     with suppress(psutil.NoSuchProcess):
         process = psutil.Process(parent)
