@@ -25,6 +25,10 @@ force_option = click.option(
     help="Replace output files that were edited, or are not this command's.",
 )
 
+confidence_option = click.option(
+    "--confidence", type=float, default=0.9, show_default=True, help="Of the interval."
+)
+
 seed_option = click.option(
     "--seed", type=click.IntRange(0), default=0, show_default=True, help="The first random seed."
 )

@@ -5,7 +5,7 @@ import click
 from noiseperf.cli.audit import reviewed_option
 from noiseperf.cli.corpus_options import corpus_options
 from noiseperf.cli.diagnosis_options import probabilities_option
-from noiseperf.cli.options import force_option, json_option, training_options
+from noiseperf.cli.options import confidence_option, force_option, json_option, training_options
 from noiseperf.cli.output import show
 from noiseperf.cli.progress import progress_bar
 
@@ -18,7 +18,7 @@ from noiseperf.cli.progress import progress_bar
 @click.option("--out", metavar="PATH", help="The corpus again: a file, or a folder for a folder.")
 @reviewed_option
 @click.option("--reviewed-only", is_flag=True, help="Put back the corrections, and nothing else.")
-@click.option("--confidence", type=float, default=0.9, show_default=True, help="Of the interval.")
+@confidence_option
 @probabilities_option
 @corpus_options
 @training_options

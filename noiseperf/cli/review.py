@@ -5,7 +5,7 @@ import click
 
 from noiseperf.cli.corpus_options import corpus_options
 from noiseperf.cli.diagnosis_options import probabilities_option
-from noiseperf.cli.options import force_option, json_option, training_options
+from noiseperf.cli.options import confidence_option, force_option, json_option, training_options
 from noiseperf.cli.output import note, show
 from noiseperf.cli.progress import progress_bar
 
@@ -16,7 +16,7 @@ from noiseperf.cli.progress import progress_bar
 @click.option("--size", type=int, help="Items in a round. [default: 100, then 50]")
 @click.option("--port", type=int, default=0, help="On 127.0.0.1. [default: any free one]")
 @click.option("--no-browser", is_flag=True, help="Only print the address.")
-@click.option("--confidence", type=float, default=0.9, show_default=True, help="Of the interval.")
+@confidence_option
 @probabilities_option
 @corpus_options
 @training_options

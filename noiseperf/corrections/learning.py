@@ -52,11 +52,8 @@ class Lesson:
     @cached_property
     def opinion(self) -> Opinion:
         """For finding suspects, so the reviewed items, which need no second look, have none."""
-        given, units = self.clues.given, self.clues.given.units_of(self.rows)
         probabilities = self.belief.probabilities.clip(1e-9, 1)
-        probabilities[units] = np.eye(len(given.labels))[given.classes[units]].clip(1e-9)
-        suggested = put_back(self.belief.proposed, self.rows, given.select(self.rows))
-        return Opinion(given, suggested, probabilities)
+        return Opinion(self.clues.given, self.belief.proposed, probabilities).accepting(self.rows)
 
     @cached_property
     def rehearsed(self) -> Edits:

@@ -1,6 +1,5 @@
 """A corpus written again, file for file, with other labels."""
 
-import os
 import shutil
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -15,7 +14,7 @@ from noiseperf.corpus.labels import with_labels
 from noiseperf.corpus.loading import OpenCorpus
 from noiseperf.corpus.splits import Corpus, Split
 from noiseperf.corrections.edits import put_back
-from noiseperf.io.files import replacing
+from noiseperf.io.files import is_path, replacing
 from noiseperf.opinion.labelled import Labelled
 
 
@@ -65,7 +64,7 @@ class Copy:
 
     @property
     def _folder(self) -> Path | None:
-        named = isinstance(self.source, str | os.PathLike) and Path(self.source).is_dir()
+        named = is_path(self.source) and Path(str(self.source)).is_dir()
         return Path(str(self.source)) if named else None
 
     def write(self, corpus: Corpus) -> None:
