@@ -5,6 +5,7 @@ from functools import partial
 from typing import Any
 
 import numpy as np
+import torch
 
 from noiseperf.corpus.splits import Corpus, Split
 from noiseperf.models import loop
@@ -43,11 +44,20 @@ class Learner:
                 if after_epoch:
                     after_epoch(own)
                 return own
-            network = self.architecture.build().to(device)
-            model = Model(network, self.architecture, self.recipe.batch_size)
-            rng = np.random.default_rng(seed)
-            loop.train(model, split, self.recipe, method or loop.Method(), rng, after_epoch)
-        return model
+            training = self.start(split, seed, method or loop.Method(), device)
+            for epoch in range(self.recipe.epochs):
+                training.run_epoch(epoch)
+                if after_epoch:
+                    after_epoch(training.model)
+        return training.model
+
+    def start(
+        self, split: Split, seed: int, method: loop.Method, device: torch.device
+    ) -> loop.Training:
+        """A fresh network, before its first epoch. Call it inside `seeded`."""
+        network = self.architecture.build().to(device)
+        model = Model(network, self.architecture, self.recipe.batch_size)
+        return loop.Training(model, split, self.recipe, method, np.random.default_rng(seed))
 
 
 def _architecture(corpus: Corpus, recipe: Recipe) -> Architecture:

@@ -67,38 +67,38 @@ def warm_up() -> None:
     torch.optim.Adam([torch.zeros(1, requires_grad=True)]).step()
 
 
-def train(
-    model: Model,
-    split: Split,
-    recipe: Recipe,
-    method: Method,
-    rng: np.random.Generator,
-    after_epoch: Callable[[Model], None] | None = None,
-) -> None:
-    weights = list(model.network.parameters())
-    weights += method.criterion.to(weights[0].device).parameters()  # a user's loss may learn too
-    parameters = [parameter for parameter in weights if parameter.requires_grad]
-    rate = recipe.learning_rate * method.rate_factor
-    optimizer = torch.optim.Adam(parameters, rate, recipe.betas, fused=True)
-    for epoch in range(recipe.epochs):
+class Training:
+    """A model on its way through a recipe, an epoch at a time."""
+
+    def __init__(
+        self, model: Model, split: Split, recipe: Recipe, method: Method, rng: np.random.Generator
+    ) -> None:
+        self.model, self.split, self.recipe = model, split, recipe
+        self.method, self.rng = method, rng
+        weights = list(model.network.parameters())
+        weights += method.criterion.to(weights[0].device).parameters()  # a user's loss may learn
+        self.parameters = [parameter for parameter in weights if parameter.requires_grad]
+        self.rate = recipe.learning_rate * method.rate_factor
+        self.optimizer = torch.optim.Adam(self.parameters, self.rate, recipe.betas, fused=True)
+
+    def run_epoch(self, epoch: int) -> None:
+        model, recipe, method = self.model, self.recipe, self.method
         steps = [
             step
-            for each in method.plan(epoch, split, model, rng)
-            for step in _steps(each, model, rng, parameters[0].device)
+            for each in method.plan(epoch, self.split, model, self.rng)
+            for step in _steps(each, model, self.rng, self.parameters[0].device)
         ]
         model.network.train()
         for number, (batch, loss_of) in enumerate(steps):
             if recipe.decay:
                 done = (epoch + number / len(steps)) / recipe.epochs
-                optimizer.param_groups[0]["lr"] = rate * (1 - done)
-            optimizer.zero_grad()
+                self.optimizer.param_groups[0]["lr"] = self.rate * (1 - done)
+            self.optimizer.zero_grad()
             method.backward(loss_of(model.network(*batch.inputs), batch.ids))
             method.after_backward(model.network)
             if recipe.max_gradient_norm:
-                nn.utils.clip_grad_norm_(parameters, recipe.max_gradient_norm, foreach=True)
-            optimizer.step()
-        if after_epoch:
-            after_epoch(model)
+                nn.utils.clip_grad_norm_(self.parameters, recipe.max_gradient_norm, foreach=True)
+            self.optimizer.step()
 
 
 def _steps(

@@ -14,10 +14,12 @@ from noiseperf.corpus.splits import Corpus, Split
 from noiseperf.models.method_names import PLAIN, MethodName, choose_method
 from noiseperf.models.recipes import OwnRecipe
 from noiseperf.noise.families import Noise
+from noiseperf.noise.matrix import TransitionMatrix
 from noiseperf.noise.token_noise import MatrixNoise
 
 if TYPE_CHECKING:
     from noiseperf.models.learner import Learner
+    from noiseperf.models.loop import Method
 
 Record = dict[str, Any]
 OWN_LABELS = "none"  # in the `noise` field of a trial that injects nothing
@@ -71,9 +73,19 @@ class Trial:
             for (name, split), rng in zip(corpus.splits.items(), rngs, strict=True)
         }
 
+    @property
+    def matrix(self) -> TransitionMatrix | None:
+        return self.noise.matrix(self.level) if isinstance(self.noise, MatrixNoise) else None
+
+    def method_for(self, learner: "Learner", given: Split) -> "Method":
+        from noiseperf.models.methods import Setting, build_method
+
+        true = learner.corpus.train if self.noise else None
+        setting = Setting(given, true, self.matrix, learner.recipe, self.training_seed)
+        return build_method(self.method, self.options, setting)
+
     def __call__(self, learner: "Learner") -> Record:
         from noiseperf.models.loop import warm_up
-        from noiseperf.models.methods import Setting, build_method
         from noiseperf.trials.history import History
 
         if not isinstance(learner.recipe, OwnRecipe):
@@ -81,12 +93,9 @@ class Trial:
         started = time.thread_time()
         corpus, noisy = learner.corpus, self.noisy_splits(learner.corpus)
         given, test = noisy["train"], corpus.splits["test"]
-        matrix = self.noise.matrix(self.level) if isinstance(self.noise, MatrixNoise) else None
-        seed = self.training_seed
-        setting = Setting(given, corpus.train if self.noise else None, matrix, learner.recipe, seed)
-        method = build_method(self.method, self.options, setting)
+        matrix, method = self.matrix, self.method_for(learner, given)
         history = History(corpus, noisy, method) if self.history else None
-        model = learner.train(given, seed=seed, method=method, after_epoch=history)
+        model = learner.train(given, seed=self.training_seed, method=method, after_epoch=history)
         record = {
             **_scores(model.predict(test).split, test, noisy["test"]),
             "asked_token_noise": matrix and matrix.expected_noise(corpus.train.classes),

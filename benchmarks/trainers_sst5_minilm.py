@@ -1,0 +1,43 @@
+"""Cross-entropy and STGN on SST-5 with 40% uniform noise, on a six-layer encoder.
+
+    python benchmarks/trainers_sst5_minilm.py CORPORA WORK [--seeds N]
+
+An epoch takes minutes. The runs advance in turns, and resume by epoch.
+"""
+
+from dataclasses import replace
+
+import pandas as pd
+import trainers_common as common
+from long_runs import epochs_of
+from trainers_sst5 import PAPER
+
+from noiseperf.corpus.loading import load_corpus
+from noiseperf.io.results import write_table
+from noiseperf.models.learner import Learner
+from noiseperf.noise.families import parse_noise
+from noiseperf.trials.trial import Trial
+
+# The rate is the one that the two-layer encoder's dev scores chose; it is not tuned again.
+RECIPE = replace(PAPER, model="sentence-transformers/all-MiniLM-L6-v2", learning_rate=3e-5)
+
+
+def main(corpora, work, finished, seeds):
+    learner = Learner(load_corpus(corpora / "sst5"), RECIPE)
+    noise = parse_noise("uni", learner.corpus.labels)
+    trials = [Trial(noise, 0.4, seed, method) for seed in range(seeds) for method in ("ce", "stgn")]
+    for until in [0] if finished else range(1, RECIPE.epochs + 1):
+        table = pd.DataFrame(
+            trial.describe() | row
+            for trial in trials
+            for row in epochs_of(trial, learner, work, until)
+        )
+        write_table(table, work / "sst5-minilm.csv", digits=5)
+    shown = ["dev_f1", "f1", "learned", "memorised"]
+    print(table.pivot_table(shown, "epoch", "method").round(1).to_string())
+
+
+if __name__ == "__main__":
+    parser = common.parser(__doc__)
+    parser.add_argument("--seeds", type=int, default=1)
+    main(**vars(parser.parse_args()))
