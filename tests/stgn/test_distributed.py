@@ -1,9 +1,5 @@
-import sys
-from pathlib import Path
-
 import torch
-from safetensors.torch import save_file
-from torch import distributed, nn
+from torch import nn
 from torch.utils.data import DistributedSampler
 
 import stgn
@@ -32,18 +28,14 @@ def train(criterion, batch_size, ignored=()):
     return {**criterion.state_dict(), "weight": model.module.weight.data}
 
 
-def work(rank, folder):
-    store = (folder / "store").as_uri()
-    distributed.init_process_group("gloo", init_method=store, rank=rank, world_size=2)
+def work(folder):
     runs = {
         "repeat_in_a_later_step": train(counting(), 2),
         "repeat_in_the_same_step": train(counting(), 6),
         "empty_batches": train(stgn.STGN(SAMPLES, 0.3), 1, ignored=range(5)),
         "gnmp": train(stgn.GNMP(), 2),
     }
-    flat = {f"{run}.{key}": value for run, state in runs.items() for key, value in state.items()}
-    save_file(flat, folder / f"{rank}.safetensors")
-    distributed.destroy_process_group()
+    return {f"{run}.{key}": value for run, state in runs.items() for key, value in state.items()}
 
 
 def test_ranks_agree_and_a_repeat_counts_once(two_ranks):
@@ -52,7 +44,3 @@ def test_ranks_agree_and_a_repeat_counts_once(two_ranks):
     for run in ("repeat_in_a_later_step", "repeat_in_the_same_step"):
         torch.testing.assert_close(first[f"{run}.sigma"], torch.full((SAMPLES,), 1 + EPOCHS / 10))
     assert (first["empty_batches.recent_loss"] > 0).tolist() == [False] * 5 + [True] * 6
-
-
-if __name__ == "__main__":
-    work(int(sys.argv[1]), Path(sys.argv[2]))

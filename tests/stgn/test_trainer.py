@@ -1,11 +1,10 @@
-import sys
 from pathlib import Path
 
 import datasets
 import pytest
 import torch
 import transformers
-from safetensors.torch import load_file, save_file
+from safetensors.torch import load_file
 from torch import distributed, nn
 
 import stgn
@@ -136,9 +135,7 @@ def test_two_ranks_agree_resume_and_make_the_update_of_one_process(two_ranks, tm
     torch.testing.assert_close(first["accumulated.weights"], trained(alone))
 
 
-def work(rank, folder):
-    store = (folder / "store").as_uri()
-    distributed.init_process_group("gloo", init_method=store, rank=rank, world_size=2)
+def work(folder):
     results = {}
     for name, sigma, arguments, checkpoint in [
         ("unbroken", 0.1, {"save_strategy": "steps", "save_steps": 3}, None),
@@ -149,9 +146,4 @@ def work(rank, folder):
         results[f"{name}.weights"] = trained(run, resume_from_checkpoint=checkpoint).detach()
         results[f"{name}.sigma"] = run.criterion.sigma
         distributed.barrier()
-    save_file(results, folder / f"{rank}.safetensors")
-    distributed.destroy_process_group()
-
-
-if __name__ == "__main__":
-    work(int(sys.argv[1]), Path(sys.argv[2]))
+    return results
