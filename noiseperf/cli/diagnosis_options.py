@@ -6,7 +6,7 @@ import click
 
 from noiseperf.cli.corpus_options import corpus_options
 from noiseperf.cli.options import force_option, together, training_options
-from noiseperf.cli.output import note
+from noiseperf.cli.output import note, plot_format_option
 from noiseperf.io.tables import parse_number
 
 if TYPE_CHECKING:
@@ -44,6 +44,7 @@ diagnosis_options = together(
         help="A gate, on 0-100: exit 0 if the noise is at most this, 1 if above, 3 if undecided.",
     ),
     click.option("--out", metavar="DIR", help="Write the suspects, matrix, plot and report here."),
+    plot_format_option,
     corpus_options,
     training_options,
     force_option,

@@ -19,7 +19,7 @@ from noiseperf.diagnosis.steps import compare_command, next_step
 from noiseperf.errors import InputError
 from noiseperf.formulas.uncertainty import checked_confidence
 from noiseperf.io.files import PathLike
-from noiseperf.io.results import results_folder
+from noiseperf.io.results import results_folder, with_plot_format
 from noiseperf.models.recipes import SCRATCH, OwnRecipe
 from noiseperf.opinion.folds import OutOfFold, train_folds
 from noiseperf.opinion.opinion import Opinion
@@ -41,6 +41,7 @@ def diagnose(
     fail_above: float | None = None,
     seed: int = 0,
     out: PathLike | None = None,
+    plot_format: str | None = None,
     force: bool = False,
     **options: Unpack[Options],
 ) -> Diagnosis:
@@ -51,13 +52,15 @@ def diagnose(
     your own model's, out of fold, in place of training folds. `clean_f1` is what the model scores
     when trained on clean labels, if you know. `fail_above` is the most noise that you accept, on
     0-100: see the result's `gate`. With `out`, the suspects, matrix, plot and report are written
-    there. `options` are those of training (model, vectors, jobs, ...) and of `load_corpus`.
+    there; `plot_format` is png (the default), svg or pdf. `options` are those of training (model,
+    vectors, jobs, ...) and of `load_corpus`.
     """
     _check(clean_f1, confidence)
     checked_limit(fail_above)
+    files = with_plot_format(FILES, plot_format)
     desk, audits = open_desk(corpus, options, probabilities, seed, confidence), audit_paths(audit)
     inputs = [*desk.labelled.paths, *audits, probabilities]
-    outputs = results_folder("estimate-noise", out, FILES.values(), inputs=inputs, force=force)
+    outputs = results_folder("estimate-noise", out, files.values(), inputs=inputs, force=force)
     desk = desk.with_reviews(audits, reviewed)
     labelled, trains = desk.labelled, probabilities is None
     with Runner(labelled.corpus, **desk.training) as runner:
@@ -81,12 +84,13 @@ def diagnose(
         _step=next_step(evidence, gate, call),
         _opinion=_opinion(desk, folds),
         _gate=gate,
+        _plot_format=plot_format,
     )
     if result.out:
         arguments: dict[str, Any] = {"audit": audits or None, "reviewed": reviewed or None}
         arguments |= {"probabilities": probabilities, "clean_f1": clean_f1}
         arguments |= {"confidence": confidence, "fail_above": fail_above, "seed": seed}
-        arguments |= {"out": out, **options}
+        arguments |= {"out": out, "plot_format": plot_format, **options}
         with outputs.writing():
             write_diagnosis(result, result.out, labelled.source.corpus, corpus, arguments)
     return result

@@ -21,7 +21,7 @@ def write_diagnosis(
     for kind, table in (("suspects", result.suspects), ("sentences", result.sentences)):
         write_table(table.assign(format_version=1), folder / FILES[kind], digits=4)
     write_matrix(result.matrix, folder / FILES["matrix"])
-    write_figure(result.plot(), folder / FILES["plot"])
+    write_figure(result.plot(), Path(result.files["plot"]))
     page = diagnosis_page(result, corpus.name)
     page.reproduce("estimate-noise", source, corpus, **arguments)
     page.write(folder / FILES["report"])

@@ -15,6 +15,7 @@ from noiseperf.diagnosis.gate import Gate
 from noiseperf.diagnosis.steps import NO_TEST_FILE, Step
 from noiseperf.diagnosis.suspects import suspect_sentences, suspect_spans
 from noiseperf.diagnosis.verdict import Verdict, word_verdict
+from noiseperf.io.results import with_plot_format
 from noiseperf.noise.error_kinds import row_shares
 from noiseperf.noise.matrix import TransitionMatrix
 from noiseperf.noise.spans import KINDS, TYPE
@@ -63,6 +64,7 @@ class Diagnosis:
     _step: Step
     _opinion: Opinion  # for the suspects: it has learned from any audits
     _gate: Gate | None = None
+    _plot_format: str | None = None
 
     @property
     def status(self) -> Status:
@@ -156,7 +158,8 @@ class Diagnosis:
 
     @property
     def files(self) -> dict[str, str]:
-        return {kind: str(self.out / name) for kind, name in FILES.items()} if self.out else {}
+        names = with_plot_format(FILES, self._plot_format)
+        return {kind: str(self.out / name) for kind, name in names.items()} if self.out else {}
 
     @property
     def _labels(self) -> tuple[str, ...]:

@@ -144,3 +144,11 @@ def test_a_half_finished_audit_counts_as_far_as_it_has_got(run):
     found = run("estimate-noise", *OWN, "--audit", "audit.csv", "--reviewed", 50, "--json").json
     assert found["label_noise"] == pytest.approx(45, abs=6)
     assert "--reviewed=50" in found["verdict_parts"]["command"]
+
+
+def test_the_plot_is_written_in_the_format_asked_for(run):
+    write_texts(wrong=0.3, size=200)
+    files = run("estimate-noise", *OWN, "--out=out", "--plot-format=svg", "--json").json["files"]
+    assert [str(path) for path in Path("out").glob("verdict.*")] == [files["plot"]]
+    assert "<svg" in Path(files["plot"]).read_text()
+    assert "--plot-format=svg" in Path(files["report"]).read_text()
