@@ -54,7 +54,7 @@ def trial(corpus, epoch):
 
 def uncompiled(corpus, epoch):
     """The same trial as an install without a C compiler runs it."""
-    with mock.patch("noiseperf.models.lstm.KERNEL", None), Runner(corpus, jobs=1) as runner:
+    with mock.patch("noiseperf.models.recurrence.KERNEL", None), Runner(corpus, jobs=1) as runner:
         (record,) = warmed(runner).run([Trial(None)])
     print(f"test F1 {record['f1']:.1f} at 1/{epoch / record['seconds']:.0f} of a window epoch")
 

@@ -1,69 +1,74 @@
-/* One direction of an LSTM's recurrence over sentences stored end to end, with no padding.
+/* The compiled parts of the default tagger. This file is their door from Python.
  *
- * Only the step-by-step part is here; lstm.py leaves the large matrix products to PyTorch.
- * Gates are in PyTorch's order: input, forget, candidate, output. `units` is a multiple of 16.
+ * _recurrence.h is a bi-LSTM's recurrence, for recurrence.py. _training.h is a whole step of plain
+ * training, for compiled_training.py. Both are compiled once for each width of vector.
+ * Sentences lie end to end, with no padding. Gates are in PyTorch's order: input, forget,
+ * candidate, output. `units` is a multiple of 16.
  */
 #define Py_LIMITED_API 0x030B0000
 #include <Python.h>
+#include <math.h>
 #include <stdint.h>
+#include <string.h>
 
-#if defined(__x86_64__) && defined(__GLIBC__) && !defined(__clang__) && __GNUC__ >= 12
-#define BEST_FOR_THIS_CPU __attribute__((target_clones("arch=x86-64-v3", "default")))
-#else
-#define BEST_FOR_THIS_CPU
-#endif
 #define INLINE static inline __attribute__((always_inline))
 
-/* Sentences advance four at a time, so each weight is loaded once for four products. */
-enum { GROUP = 4, LANES = 8 };
-typedef float vec __attribute__((vector_size(4 * LANES), aligned(4), may_alias));
-typedef int32_t ivec __attribute__((vector_size(4 * LANES)));
-#define AT(pointer) (*(vec *)(pointer))
+enum {
+    GROUP = 4, /* sentences that advance together, so each weight is loaded once for four products */
+    TALL = 6,  /* the same for rows of a large product */
+    IGNORED = -100,
+};
 
+/* Arrays hold both directions. */
 typedef struct {
-    float *gates;    /* (tokens, 4 units): input projections in, activations out */
-    float *cells;    /* (tokens, units) */
-    float *hidden;   /* (tokens, units): outputs going forward, their gradients going back */
-    float *extra;    /* forward: each step's previous output; backward: gradients of the gates */
-    float *weights;  /* forward: (units, 4 units); backward: (4 units, units) */
-    int64_t *offsets;
     Py_ssize_t sentences, units;
+    int64_t *offsets;
+    int64_t *rows;      /* each token's row of `projections` */
+    float *projections; /* (rows, 2, 4 units): of the inputs; going back, their gradients */
+    float *weights;     /* forward: (2, units, 4 units); back: (2, 4 units, units) */
+    float *gates;       /* (2, tokens, 4 units), activated */
+    float *cells;       /* (2, tokens, units) */
+    float *hidden;      /* (tokens, 2, units) */
+    float *d_hidden;    /* like `hidden`; NULL going forward */
+    float *d_weights;   /* (2, units, 4 units) */
     int reverse;
-    float *idle;     /* zeros, then room to write: stands in for a sentence that has ended */
+    float *zeros, *unused;   /* 4 units each: what a sentence that has ended reads, and writes */
+    float *carried;          /* (GROUP, 2, units): gradients of the last cell and output */
+    float *d_gates, *inputs; /* (a group's tokens, 4 units), and the outputs that led to them */
 } Pass;
 
-/* 1 / (1 + e^-x), where e^y = 2^n * 2^r and a polynomial gives 2^r to 3e-6 on [-1/2, 1/2]. */
-INLINE vec sigmoid(vec x) {
-    const vec limit = (vec){0} + 40.0f;
-    vec y = x * -1.44269504f;
-    ivec high = y > limit, low = y < -limit;
-    y = (vec)(((ivec)y & ~(high | low)) | ((ivec)limit & high) | ((ivec)-limit & low));
-    ivec biased = __builtin_convertvector(y + 127.5f, ivec);
-    vec r = y - __builtin_convertvector(biased - 127, vec);
-    vec power = 1.0f + r * (0.69314718f + r * (0.24022651f + r * (0.05550411f
-              + r * (0.00961813f + r * 0.00133336f))));
-    return 1.0f / (1.0f + power * (vec)(biased << 23));
+typedef struct {
+    Py_ssize_t sentences, units, dimensions, classes;
+    Py_ssize_t width; /* of an input: the dimensions, a 1 for each bias, zeros; a multiple of TALL */
+    int64_t *words, *offsets, *ids; /* the batch */
+    int64_t *labels;                /* by id, as are the next two */
+    float *asked, *begins;
+    float *vectors; /* (words, dimensions) */
+    int64_t *slots; /* room for a number for each word */
+    float *weights, *gradients, *means, *squares; /* each laid out as Layers */
+    float rate, beta1, beta2, correction1, correction2;
+} Step;
+
+/* Hands out memory in whole cache lines. With no `base`, it only adds up the sizes. */
+typedef struct { char *base; size_t used; } Arena;
+
+static void *take(Arena *arena, size_t count, size_t size) {
+    uintptr_t start = ((uintptr_t)arena->base + arena->used + 63) & ~(uintptr_t)63;
+    arena->used += count * size + 64;
+    return (void *)start;
 }
 
-INLINE vec hyperbolic_tangent(vec x) { return 2.0f * sigmoid(2.0f * x) - 1.0f; }
+static float *floats(Arena *arena, size_t count) { return take(arena, count, sizeof(float)); }
 
-/* out[s] += in[s] @ weights, for each sentence s of a group. */
-INLINE void add_products(float **out, float **in, const float *weights, int rows, int columns) {
-    for (int j = 0; j < columns; j += 2 * LANES) {
-        vec left[GROUP] = {0}, right[GROUP] = {0};
-        for (int k = 0; k < rows; k++) {
-            const float *row = weights + k * columns + j;
-            vec a = AT(row), b = AT(row + LANES);
-            for (int s = 0; s < GROUP; s++) {
-                left[s] += in[s][k] * a;
-                right[s] += in[s][k] * b;
-            }
-        }
-        for (int s = 0; s < GROUP; s++) {
-            AT(out[s] + j) += left[s];
-            AT(out[s] + j + LANES) += right[s];
-        }
-    }
+INLINE int64_t longest_of(const int64_t *offsets, Py_ssize_t sentences) {
+    int64_t longest = 0;
+    for (Py_ssize_t s = 0; s < sentences; s++)
+        if (offsets[s + 1] - offsets[s] > longest) longest = offsets[s + 1] - offsets[s];
+    return longest;
+}
+
+INLINE Py_ssize_t group_at(Py_ssize_t first, Py_ssize_t sentences) {
+    return sentences - first < GROUP ? sentences - first : GROUP;
 }
 
 /* The token that a sentence reads at a step, or -1 where it has none. */
@@ -74,103 +79,132 @@ INLINE int64_t token_at(const Pass *p, Py_ssize_t sentence, int64_t step) {
     return p->reverse ? end - 1 - step : start + step;
 }
 
-INLINE int64_t longest_of_group(const Pass *p, Py_ssize_t first) {
-    int64_t longest = 0;
-    for (Py_ssize_t s = first; s < first + GROUP && s < p->sentences; s++)
-        if (p->offsets[s + 1] - p->offsets[s] > longest) longest = p->offsets[s + 1] - p->offsets[s];
-    return longest;
-}
-
 INLINE float *row_or(float *table, int64_t token, int width, float *otherwise) {
     return token < 0 ? otherwise : table + token * width;
 }
 
-BEST_FOR_THIS_CPU static void run_forward(const Pass *p) {
-    const int n = p->units;
-    float *zeros = p->idle, *unused = p->idle + 4 * n;
-    for (Py_ssize_t first = 0; first < p->sentences; first += GROUP) {
-        for (int64_t step = 0, steps = longest_of_group(p, first); step < steps; step++) {
-            float *gates[GROUP], *last[GROUP];
-            for (int s = 0; s < GROUP; s++) {
-                gates[s] = row_or(p->gates, token_at(p, first + s, step), 4 * n, unused);
-                last[s] = row_or(p->hidden, token_at(p, first + s, step - 1), n, zeros);
-            }
-            if (step > 0) add_products(gates, last, p->weights, n, 4 * n);
-            for (int s = 0; s < GROUP; s++) {
-                int64_t token = token_at(p, first + s, step);
-                if (token < 0) continue;
-                float *g = gates[s];
-                float *last_cell = row_or(p->cells, token_at(p, first + s, step - 1), n, zeros);
-                for (int j = 0; j < n; j += LANES) {
-                    vec input = AT(g + j) = sigmoid(AT(g + j));
-                    vec forget = AT(g + n + j) = sigmoid(AT(g + n + j));
-                    vec candidate = AT(g + 2 * n + j) = hyperbolic_tangent(AT(g + 2 * n + j));
-                    AT(g + 3 * n + j) = sigmoid(AT(g + 3 * n + j));
-                    AT(p->cells + token * n + j) = forget * AT(last_cell + j) + input * candidate;
-                    AT(p->extra + token * n + j) = AT(last[s] + j);
-                }
-                for (int j = 0; j < n; j += LANES)
-                    AT(p->hidden + token * n + j) =
-                        AT(g + 3 * n + j) * hyperbolic_tangent(AT(p->cells + token * n + j));
-            }
-        }
-    }
+/* `room` is the most tokens that a group can have. */
+static void furnish_pass(Pass *p, Arena *arena, int64_t room) {
+    const Py_ssize_t n = p->units;
+    p->zeros = floats(arena, 4 * n), p->unused = floats(arena, 4 * n);
+    p->carried = floats(arena, GROUP * 2 * n);
+    p->d_gates = floats(arena, room * 4 * n), p->inputs = floats(arena, room * n);
 }
 
-BEST_FOR_THIS_CPU static void run_backward(const Pass *p) {
-    const int n = p->units;
-    float *zeros = p->idle, *unused = p->idle + 4 * n, *carried = p->idle + 8 * n;
-    for (Py_ssize_t first = 0; first < p->sentences; first += GROUP) {
-        for (int j = 0; j < GROUP * n; j++) carried[j] = 0;
-        for (int64_t step = longest_of_group(p, first) - 1; step >= 0; step--) {
-            float *d_gates[GROUP], *d_last[GROUP];
-            for (int s = 0; s < GROUP; s++) {
-                int64_t token = token_at(p, first + s, step);
-                int64_t before = token < 0 ? -1 : token_at(p, first + s, step - 1);
-                float *d = d_gates[s] = row_or(p->extra, token, 4 * n, zeros);
-                d_last[s] = row_or(p->hidden, before, n, unused);
-                if (token < 0) continue;
-                float *g = p->gates + token * 4 * n, *last_cell = row_or(p->cells, before, n, zeros);
-                for (int j = 0; j < n; j += LANES) {
-                    vec input = AT(g + j), forget = AT(g + n + j);
-                    vec candidate = AT(g + 2 * n + j), output = AT(g + 3 * n + j);
-                    vec squashed = hyperbolic_tangent(AT(p->cells + token * n + j));
-                    vec d_hidden = AT(p->hidden + token * n + j);
-                    vec d_cell = AT(carried + s * n + j)
-                               + d_hidden * output * (1.0f - squashed * squashed);
-                    AT(d + j) = d_cell * candidate * input * (1.0f - input);
-                    AT(d + n + j) = d_cell * AT(last_cell + j) * forget * (1.0f - forget);
-                    AT(d + 2 * n + j) = d_cell * input * (1.0f - candidate * candidate);
-                    AT(d + 3 * n + j) = d_hidden * squashed * output * (1.0f - output);
-                    AT(carried + s * n + j) = d_cell * forget;
-                }
-            }
-            if (step > 0) add_products(d_last, d_gates, p->weights, 4 * n, n);
-        }
-    }
+/* The parameters of a step, or their gradients. */
+typedef struct {
+    float *input;     /* (width, 2, 4 units) */
+    float *recurrent; /* (2, units, 4 units) */
+    float *head;      /* (classes + 1, 2 units) */
+    float *head_bias, *end;
+} Layers;
+
+static Layers layers_of(const Step *t, float *flat) {
+    Layers l = {flat, flat + t->width * 8 * t->units};
+    l.head = l.recurrent + 8 * t->units * t->units;
+    l.head_bias = l.head + (t->classes + 1) * 2 * t->units;
+    l.end = l.head_bias + t->classes + 1;
+    return l;
 }
 
-static PyObject *call(PyObject *arguments, void (*run)(const Pass *)) {
-    unsigned long long gates, cells, hidden, extra, weights, offsets;
-    Pass p;
-    if (!PyArg_ParseTuple(arguments, "KKKKKKnnp", &gates, &cells, &hidden, &extra, &weights,
-                          &offsets, &p.sentences, &p.units, &p.reverse))
+/* A step's memory. The pass holds one group of sentences at a time, which the cache can keep. */
+typedef struct {
+    Pass pass;
+    int64_t *distinct, *rows;
+    float *inputs, *projections, *d_projections; /* a row for each distinct word */
+    float *transposed, *d_hidden, *logits;
+} Desk;
+
+static void furnish_desk(Desk *d, Arena *arena, const Step *t) {
+    const int64_t n = t->units, rows = t->offsets[t->sentences] + TALL;
+    const int64_t room = GROUP * longest_of(t->offsets, t->sentences);
+    d->pass = (Pass){.units = n};
+    furnish_pass(&d->pass, arena, room);
+    d->pass.gates = floats(arena, room * 8 * n), d->pass.cells = floats(arena, room * 2 * n);
+    d->pass.hidden = floats(arena, room * 2 * n), d->d_hidden = floats(arena, room * 2 * n);
+    d->distinct = take(arena, rows, sizeof(int64_t)), d->rows = take(arena, rows, sizeof(int64_t));
+    d->inputs = floats(arena, rows * t->width);
+    d->projections = floats(arena, rows * 8 * n), d->d_projections = floats(arena, rows * 8 * n);
+    d->transposed = floats(arena, 8 * n * n), d->logits = floats(arena, t->classes + 1);
+}
+
+/* Each inclusion defines functions of its own: sigmoid_4, sigmoid_8 and so on. */
+#define JOIN(name, lanes) name##_##lanes
+#define WITH_LANES(name, lanes) JOIN(name, lanes)
+#define SIZED(name) WITH_LANES(name, LANES)
+
+#define LANES 4
+#define TARGET
+#include "_training.h"
+
+#if defined(__x86_64__) && defined(__GLIBC__)
+#define LANES 8
+#define TARGET __attribute__((target("avx2,fma")))
+#include "_training.h"
+#define LANES 16
+#define TARGET __attribute__((target("avx512f,fma")))
+#include "_training.h"
+/* With the widest vectors, of at most `lanes` floats, that the CPU has and `units` allows. */
+#define WIDEST(name, lanes, units)                                                              \
+    (lanes >= 16 && units % 32 == 0 && __builtin_cpu_supports("avx512f")             ? name##_16 \
+     : lanes >= 8 && __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma") ? name##_8  \
+                                                                                     : name##_4)
+#else
+#define WIDEST(name, lanes, units) name##_4
+#endif
+
+static int address(PyObject *number, void **pointer) {
+    *pointer = PyLong_AsVoidPtr(number);
+    return !PyErr_Occurred();
+}
+
+/* Goes forward or, given the addresses of `d_hidden` and `d_weights`, back. */
+static PyObject *recur(PyObject *self, PyObject *arguments) {
+    Pass p = {0};
+    int lanes;
+    if (!PyArg_ParseTuple(arguments, "innO&O&O&O&O&O&O&|O&O&", &lanes, &p.sentences, &p.units,
+                          address, &p.rows, address, &p.offsets, address, &p.projections,
+                          address, &p.weights, address, &p.gates, address, &p.cells,
+                          address, &p.hidden, address, &p.d_hidden, address, &p.d_weights))
         return NULL;
-    p.gates = (float *)gates, p.cells = (float *)cells, p.hidden = (float *)hidden;
-    p.extra = (float *)extra, p.weights = (float *)weights, p.offsets = (int64_t *)offsets;
-    if (!(p.idle = PyMem_Calloc((8 + GROUP) * p.units, sizeof(float)))) return PyErr_NoMemory();
+    const int64_t room = p.d_hidden ? GROUP * longest_of(p.offsets, p.sentences) : 0;
+    Arena needed = {0};
+    furnish_pass(&p, &needed, room);
+    Arena arena = {PyMem_Malloc(needed.used)};
+    if (!arena.base) return PyErr_NoMemory();
+    furnish_pass(&p, &arena, room);
     Py_BEGIN_ALLOW_THREADS
-    run(&p);
+    WIDEST(both_directions, lanes, p.units)(p);
     Py_END_ALLOW_THREADS
-    PyMem_Free(p.idle);
+    PyMem_Free(arena.base);
     Py_RETURN_NONE;
 }
 
-static PyObject *forward(PyObject *self, PyObject *args) { return call(args, run_forward); }
-static PyObject *backward(PyObject *self, PyObject *args) { return call(args, run_backward); }
+static PyObject *train(PyObject *self, PyObject *arguments) {
+    Step t;
+    int lanes;
+    if (!PyArg_ParseTuple(arguments, "innnnnO&O&O&O&O&O&O&O&O&O&O&O&fffff", &lanes, &t.sentences,
+                          &t.units, &t.dimensions, &t.width, &t.classes, address, &t.words,
+                          address, &t.offsets, address, &t.ids, address, &t.labels, address,
+                          &t.asked, address, &t.begins, address, &t.vectors, address, &t.slots,
+                          address, &t.weights, address, &t.gradients, address, &t.means, address,
+                          &t.squares, &t.rate, &t.beta1, &t.beta2, &t.correction1, &t.correction2))
+        return NULL;
+    Desk desk;
+    Arena needed = {0};
+    furnish_desk(&desk, &needed, &t);
+    Arena arena = {PyMem_Malloc(needed.used)};
+    if (!arena.base) return PyErr_NoMemory();
+    furnish_desk(&desk, &arena, &t);
+    Py_BEGIN_ALLOW_THREADS
+    WIDEST(train_step, lanes, t.units)(t, desk);
+    Py_END_ALLOW_THREADS
+    PyMem_Free(arena.base);
+    Py_RETURN_NONE;
+}
 
 static PyMethodDef methods[] = {
-    {"forward", forward, METH_VARARGS, NULL}, {"backward", backward, METH_VARARGS, NULL}, {NULL}};
+    {"recur", recur, METH_VARARGS, NULL}, {"train", train, METH_VARARGS, NULL}, {NULL}};
 static PyModuleDef module = {PyModuleDef_HEAD_INIT, "_recurrence", NULL, 0, methods};
 
 PyMODINIT_FUNC PyInit__recurrence(void) { return PyModule_Create(&module); }

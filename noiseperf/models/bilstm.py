@@ -1,17 +1,21 @@
 """The default model: static word vectors, one bi-LSTM layer over the sentence, a linear layer."""
 
-from dataclasses import dataclass
+import operator
+from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
-from noiseperf.corpus.splits import Split, TaggedSplit, ranges
+from noiseperf.corpus.splits import Indices, Split, TaggedSplit, ranges
 from noiseperf.models.architecture import Batch, group_by_length
 from noiseperf.models.dropout import QuickDropout
 from noiseperf.models.lexicon import Lexicon, WordInputs
 from noiseperf.models.lstm import BiLSTM
 from noiseperf.models.recipes import Recipe
+
+TEXTS_KEPT = 3  # train, dev and test
 
 
 class SentenceNetwork(nn.Module):
@@ -26,9 +30,9 @@ class SentenceNetwork(nn.Module):
         self.pooled = pooled
 
     def forward(self, words: Tensor, offsets: Tensor) -> Tensor:
-        if self.training or torch.is_grad_enabled():
+        if self.training and self.dropout.p:
             states = self.lstm.read(self.dropout(self.words(words)), offsets)
-        else:
+        else:  # every mention of a word has the same input
             distinct, rows = map(torch.from_numpy, np.unique(words.numpy(), return_inverse=True))
             states = self.lstm.read_rows(self.words(distinct), rows, offsets)
         if self.pooled:
@@ -53,6 +57,7 @@ class SentenceModel:
     recipe: Recipe
     task: str
     classes: int
+    _recent: list[Any] = field(default_factory=list, init=False, repr=False, compare=False)
 
     def build(self) -> nn.Module:
         if self.task == "choice":
@@ -62,13 +67,33 @@ class SentenceModel:
         return SentenceNetwork(self.lexicon, self.recipe, outputs, pooled=not tagging)
 
     def batches(self, split: Split, size: int, rng: np.random.Generator | None) -> list[Batch]:
-        words, offsets = self.lexicon.encode(split)
+        words, offsets = self._encode(split)
         starts = offsets[:-1].reshape(len(split), -1)  # a row has one sequence, or one an answer
         lengths = np.diff(offsets).reshape(len(split), -1)
-        batches = []
-        for rows in group_by_length(lengths.sum(axis=1), size, rng):
-            tokens = ranges(starts[rows].ravel(), lengths[rows].ravel())
-            inputs = words[tokens], np.append(0, np.cumsum(lengths[rows]))
-            ids = tokens if isinstance(split, TaggedSplit) else rows
+        groups = group_by_length(lengths.sum(axis=1), size, rng)
+        order = np.concatenate(groups)
+        tokens = ranges(starts[order].ravel(), lengths[order].ravel())
+        words, ends = words[tokens], np.append(0, np.cumsum(lengths[order]))
+        batches, first = [], 0
+        for rows in groups:
+            bounds = ends[first : first + len(rows) * lengths.shape[1] + 1]
+            first += len(bounds) - 1
+            inside = slice(bounds[0], bounds[-1])
+            inputs = words[inside], bounds - bounds[0]
+            ids = tokens[inside] if isinstance(split, TaggedSplit) else rows
             batches.append(Batch(tuple(map(torch.from_numpy, inputs)), torch.from_numpy(ids)))
         return batches
+
+    def _encode(self, split: Split) -> tuple[Indices, Indices]:
+        """Every trial and epoch relabels the same few texts, so their rows are kept."""
+        text = (
+            (split.tokens, split.offsets)
+            if isinstance(split, TaggedSplit)
+            else (split.texts, split.choices)
+        )
+        for known, encoded in self._recent:
+            if all(map(operator.is_, known, text)):
+                return encoded
+        encoded = self.lexicon.encode(split)
+        self._recent[:] = [(text, encoded), *self._recent[: TEXTS_KEPT - 1]]
+        return encoded

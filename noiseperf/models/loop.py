@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from functools import cache
 from typing import Any
 
 import numpy as np
@@ -12,6 +11,8 @@ from torch import Tensor, nn
 import stgn
 from noiseperf.corpus.splits import Flags, Split, TaggedSplit
 from noiseperf.errors import InputError
+from noiseperf.models import compiled_training
+from noiseperf.models.adam import Adam
 from noiseperf.models.architecture import Batch
 from noiseperf.models.model import Model
 from noiseperf.models.own.estimator import OwnModel
@@ -61,12 +62,6 @@ class Method:
         self.criterion.after_backward(network.parameters())
 
 
-@cache
-def warm_up() -> None:
-    """A process's first optimiser costs a second of imports, which is no part of a trial's time."""
-    torch.optim.Adam([torch.zeros(1, requires_grad=True)]).step()
-
-
 class Training:
     """A model on its way through a recipe, an epoch at a time."""
 
@@ -79,7 +74,7 @@ class Training:
         weights += method.criterion.to(weights[0].device).parameters()  # a user's loss may learn
         self.parameters = [parameter for parameter in weights if parameter.requires_grad]
         self.rate = recipe.learning_rate * method.rate_factor
-        self.optimizer = torch.optim.Adam(self.parameters, self.rate, recipe.betas, fused=True)
+        self.optimizer = Adam(self.parameters, recipe.betas)
 
     def run_epoch(self, epoch: int) -> None:
         model, recipe, method = self.model, self.recipe, self.method
@@ -88,17 +83,33 @@ class Training:
             for each in method.plan(epoch, self.split, model, self.rng)
             for step in _steps(each, model, self.rng, self.parameters[0].device)
         ]
+        done = (epoch + np.arange(len(steps)) / len(steps)) / recipe.epochs
+        rates = (self.rate * (1 - recipe.decay * done)).tolist()
         model.network.train()
-        for number, (batch, loss_of) in enumerate(steps):
-            if recipe.decay:
-                done = (epoch + number / len(steps)) / recipe.epochs
-                self.optimizer.param_groups[0]["lr"] = self.rate * (1 - done)
-            self.optimizer.zero_grad()
+        if self._is_plain({loss for _, loss in steps}) and compiled_training.suits(model.network):
+            compiled_training.train(model.network, self.optimizer, steps, rates)
+            return
+        for (batch, loss_of), rate in zip(steps, rates, strict=True):
             method.backward(loss_of(model.network(*batch.inputs), batch.ids))
             method.after_backward(model.network)
             if recipe.max_gradient_norm:
                 nn.utils.clip_grad_norm_(self.parameters, recipe.max_gradient_norm, foreach=True)
-            self.optimizer.step()
+            self.optimizer.step(rate)
+
+    def _is_plain(self, losses: "set[_Loss]") -> bool:
+        """Whether a step is cross-entropy and Adam, with nothing to watch it or come between."""
+        kind, network = type(self.method), self.model.network
+        criteria = [self.method.criterion, *(loss.criterion for loss in losses)]
+        return (
+            all(type(criterion) is stgn.CrossEntropy for criterion in criteria)
+            and not any(map(_has_hooks, [*criteria, *network.modules()]))
+            and (kind.backward, kind.after_backward) == (Method.backward, Method.after_backward)
+            and not self.recipe.max_gradient_norm
+        )
+
+
+def _has_hooks(module: nn.Module) -> bool:
+    return bool(module._forward_hooks or module._forward_pre_hooks)
 
 
 def _steps(

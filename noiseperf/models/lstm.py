@@ -1,19 +1,16 @@
 """A bidirectional LSTM layer over sentences stored end to end.
 
-On the CPU the recurrence runs in `_recurrence.c`. On a GPU, or where that could not be compiled,
-PyTorch's own LSTM does the same with the same weights.
+On the CPU it is one large product and `recurrence.py`. On a GPU, PyTorch's own LSTM does the same
+with the same weights.
 """
 
-from importlib import import_module
-from importlib.util import find_spec
 from typing import Any
 
 import torch
 from torch import Tensor, nn
 from torch.nn.utils.rnn import PackedSequence, pack_sequence
 
-_KERNEL_NAME = "noiseperf.models._recurrence"
-KERNEL: Any = import_module(_KERNEL_NAME) if find_spec(_KERNEL_NAME) else None
+from noiseperf.models.recurrence import recur
 
 
 class BiLSTM(nn.LSTM):
@@ -25,24 +22,13 @@ class BiLSTM(nn.LSTM):
 
         `offsets` is int64, on the CPU, and runs from 0 to the number of tokens.
         """
-        if self._is_compiled_for(inputs):
-            return _CompiledLSTM.apply(inputs, offsets.contiguous(), *self._flat_weights)
-        return self.read_packed(inputs, offsets)
+        return self.read_rows(inputs, torch.arange(len(inputs)), offsets)
 
-    @torch.no_grad()
     def read_rows(self, table: Tensor, rows: Tensor, offsets: Tensor) -> Tensor:
-        """`read(table[rows], offsets)` with no gradient. The largest product is made once a row."""
-        if not self._is_compiled_for(table):
-            return self.read_packed(table[rows], offsets)
-        halves = []
-        for reverse, (input_weights, weights, input_bias, bias) in enumerate(self.all_weights):
-            gates = torch.addmm(input_bias + bias, table, input_weights.T).index_select(0, rows)
-            halves.append(_recur(gates, weights, offsets.contiguous(), reverse)[1])
-        return torch.cat(halves, dim=1)
-
-    def _is_compiled_for(self, inputs: Tensor) -> bool:
-        fits = inputs.is_cpu and inputs.dtype == torch.float32 and self.hidden_size % 16 == 0
-        return bool(KERNEL) and fits
+        """`read(table[rows], offsets)`, with the largest products made only once a row."""
+        if table.is_cpu and table.dtype == torch.float32:
+            return _OnCPU.apply(table, rows, offsets, *self._flat_weights)
+        return self.read_packed(table[rows], offsets)
 
     def read_packed(self, inputs: Tensor, offsets: Tensor) -> Tensor:
         positions = torch.arange(len(inputs)).split(offsets.diff().tolist())
@@ -52,46 +38,25 @@ class BiLSTM(nn.LSTM):
         return outputs.data[order.argsort()]
 
 
-def _run(step: Any, tensors: list[Tensor], offsets: Tensor, units: int, reverse: int) -> None:
-    addresses = [tensor.data_ptr() for tensor in (*tensors, offsets)]
-    step(*addresses, len(offsets) - 1, units, reverse)
-
-
-def _recur(gates: Tensor, weights: Tensor, offsets: Tensor, reverse: int) -> Tensor:
-    """One direction's cells, hidden states and previous hidden states."""
-    units = weights.shape[1]
-    states = gates.new_empty(3, len(gates), units)
-    _run(KERNEL.forward, [gates, *states, weights.T.contiguous()], offsets, units, reverse)
-    return states
-
-
-class _CompiledLSTM(torch.autograd.Function):
+class _OnCPU(torch.autograd.Function):
     @staticmethod
-    def forward(ctx: Any, inputs: Tensor, offsets: Tensor, *parameters: Tensor) -> Tensor:
-        outputs, saved = [], []
-        for reverse in (0, 1):
-            input_weights, weights, input_bias, bias = parameters[4 * reverse : 4 * reverse + 4]
-            gates = torch.addmm(input_bias + bias, inputs, input_weights.T)
-            cells, hidden, previous = _recur(gates, weights, offsets, reverse)
-            outputs.append(hidden)
-            saved += [gates, cells, previous, input_weights, weights]
-        ctx.save_for_backward(inputs, offsets, *saved)
-        return torch.cat(outputs, dim=1)
+    def forward(ctx: Any, table: Tensor, rows: Tensor, offsets: Tensor, *weights: Tensor) -> Tensor:
+        # Each of nn.LSTM's four parameters, with one direction after the other.
+        input_weights, recurrent, input_bias, bias = (torch.cat(weights[at::4]) for at in range(4))
+        projections = torch.addmm(input_bias + bias, table, input_weights.T)
+        ctx.recurrence = recur(
+            projections, rows, offsets, recurrent.view(2, -1, recurrent.shape[1])
+        )
+        ctx.save_for_backward(table, input_weights)
+        return ctx.recurrence.hidden.detach()  # the tensor itself would hold its own graph alive
 
     @staticmethod
-    def backward(ctx: Any, d_outputs: Tensor) -> tuple[Tensor | None, ...]:  # type: ignore[override]
-        inputs, offsets, *saved = ctx.saved_tensors
+    def backward(ctx: Any, d_hidden: Tensor) -> tuple[Tensor | None, ...]:  # type: ignore[override]
+        table, input_weights = ctx.saved_tensors
+        d_projections, d_recurrent = ctx.recurrence.gradients(d_hidden)
+        d_bias = d_projections.sum(dim=0)
+        whole = d_projections.T @ table, d_recurrent.flatten(0, 1), d_bias, d_bias.clone()
+        ahead, back = zip(*(each.chunk(2) for each in whole), strict=True)
         # Frozen vectors need no gradient, which saves a third of the largest products.
-        d_inputs = torch.zeros_like(inputs) if ctx.needs_input_grad[0] else None
-        d_parameters = []
-        for reverse, d_half in enumerate(d_outputs.chunk(2, dim=1)):
-            gates, cells, previous, input_weights, weights = saved[5 * reverse : 5 * reverse + 5]
-            d_hidden = d_half.clone(memory_format=torch.contiguous_format)
-            d_gates = torch.empty_like(gates)
-            tensors = [gates, cells, d_hidden, d_gates, weights.contiguous()]
-            _run(KERNEL.backward, tensors, offsets, weights.shape[1], reverse)
-            d_bias = d_gates.sum(dim=0)
-            d_parameters += [d_gates.T @ inputs, d_gates.T @ previous, d_bias, d_bias.clone()]
-            if d_inputs is not None:
-                d_inputs.addmm_(d_gates, input_weights)
-        return d_inputs, None, *d_parameters
+        d_table = d_projections @ input_weights if ctx.needs_input_grad[0] else None
+        return d_table, None, None, *ahead, *back

@@ -12,7 +12,6 @@ import numpy as np
 from noiseperf.corpus.scoring import count, count_by_class, entity_noise, unit_noise
 from noiseperf.corpus.splits import Corpus, Split
 from noiseperf.models.method_names import PLAIN, MethodName, choose_method
-from noiseperf.models.recipes import OwnRecipe
 from noiseperf.noise.families import Noise
 from noiseperf.noise.matrix import TransitionMatrix
 from noiseperf.noise.token_noise import MatrixNoise
@@ -85,11 +84,8 @@ class Trial:
         return build_method(self.method, self.options, setting)
 
     def __call__(self, learner: "Learner") -> Record:
-        from noiseperf.models.loop import warm_up
         from noiseperf.trials.history import History
 
-        if not isinstance(learner.recipe, OwnRecipe):
-            warm_up()
         started = time.thread_time()
         corpus, noisy = learner.corpus, self.noisy_splits(learner.corpus)
         given, test = noisy["train"], corpus.splits["test"]

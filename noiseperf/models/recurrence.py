@@ -1,0 +1,129 @@
+"""The step-by-step part of a bi-LSTM on the CPU: compiled, or with PyTorch's operations.
+
+Both take the inputs' `projections` (rows, 2 × 4 units), each token's row of them, the sentences'
+offsets, and the recurrent `weights` (2, 4 units, units). Both give `hidden` (tokens, 2 × units).
+"""
+
+from importlib import import_module
+from importlib.util import find_spec
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+
+_KERNEL_NAME = "noiseperf.models._recurrence"
+KERNEL: Any = import_module(_KERNEL_NAME) if find_spec(_KERNEL_NAME) else None
+MOST_LANES = 16  # floats in a vector; the routine takes fewer where the CPU has no more
+
+
+def is_compiled_for(units: int) -> bool:
+    return KERNEL is not None and units % 16 == 0
+
+
+def recur(
+    projections: Tensor, rows: Tensor, offsets: Tensor, weights: Tensor
+) -> "Compiled | Stepwise":
+    kind = Compiled if is_compiled_for(weights.shape[2]) else Stepwise
+    return kind(projections, rows, offsets, weights)
+
+
+class Compiled:
+    """`_recurrence.c`. Fastest with sentences in order of length."""
+
+    def __init__(self, projections: Tensor, rows: Tensor, offsets: Tensor, weights: Tensor) -> None:
+        self.rows, self.offsets = rows.contiguous(), offsets.contiguous()
+        self.shape, self.weights = projections.shape, weights
+        tokens, units = rows.shape[0], weights.shape[2]
+        self.gates = weights.new_empty(2, tokens, 4 * units)
+        self.cells = weights.new_empty(2, tokens, units)
+        self.hidden = weights.new_empty(tokens, 2 * units)
+        self._run(projections, weights.mT.contiguous())
+
+    def gradients(self, d_hidden: Tensor) -> tuple[Tensor, Tensor]:
+        """Of the projections and of the weights."""
+        _, gates, units = self.weights.shape
+        d_projections = d_hidden.new_zeros(self.shape)
+        d_weights = d_hidden.new_zeros(2, units, gates)
+        self._run(d_projections, self.weights, d_hidden.contiguous(), d_weights)
+        return d_projections, d_weights.mT.contiguous()
+
+    def _run(self, projections: Tensor, weights: Tensor, *gradients: Tensor) -> None:
+        states = self.gates, self.cells, self.hidden
+        tensors = self.rows, self.offsets, projections, weights, *states, *gradients
+        sizes = MOST_LANES, self.offsets.shape[0] - 1, self.weights.shape[2]
+        KERNEL.recur(*sizes, *map(Tensor.data_ptr, tensors))
+
+
+class Stepwise:
+    """Each step advances both directions of every sentence that has not ended.
+
+    Its tensors are (2, tokens, ...), with the tokens by step, and longest sentence first.
+    """
+
+    def __init__(self, projections: Tensor, rows: Tensor, offsets: Tensor, weights: Tensor) -> None:
+        tokens, self.sizes, self.before = _by_step(offsets)
+        sides, units = torch.arange(2)[:, None], weights.shape[2]
+        self.shape, self.weights = projections.shape, weights
+        self.sources = (2 * rows[tokens] + sides).flatten()
+        self.places = (2 * tokens + sides).flatten()
+        self.gates = _rows_of(projections, self.sources, 4 * units)
+        self.cells, self.outputs = weights.new_empty(2, 2, len(rows), units)
+        last_cell = last = weights.new_zeros(2, self.sizes[0], units)
+        transposed = weights.mT.contiguous()
+        for size, gates, cell, output in self._steps(self.gates, self.cells, self.outputs):
+            summed = torch.baddbmm(gates, last[:, :size], transposed)
+            admit, forget, candidate, emit = gates.copy_(summed.sigmoid()).chunk(4, dim=2)
+            candidate.copy_(summed[..., 2 * units : 3 * units].contiguous().tanh_())
+            last_cell = (forget * last_cell[:, :size]).addcmul_(admit, candidate)
+            last = torch.mul(emit, last_cell.tanh(), out=output)
+            cell.copy_(last_cell)
+        self.hidden = _rows_of(self.outputs, self.places.argsort(), units).view(len(rows), -1)
+
+    def gradients(self, d_hidden: Tensor) -> tuple[Tensor, Tensor]:
+        """Of the projections and of the weights."""
+        units = self.weights.shape[2]
+        admit, forget, candidate, emit = self.gates.chunk(4, dim=2)
+        squashed = self.cells.tanh()
+        # All that does not depend on later steps is multiplied out first.
+        d_gates = torch.cat([candidate, self._earlier(self.cells), admit, squashed], dim=2)
+        slopes = self.gates * (1 - self.gates)
+        slopes[..., 2 * units : 3 * units] = 1 - candidate**2
+        d_gates *= slopes
+        d_outputs = _rows_of(d_hidden, self.places, units)
+        steps = self._steps(d_gates, d_outputs, emit * (1 - squashed**2), forget)
+        d_last, d_last_cell = d_hidden.new_zeros(2, 2, self.sizes[0], units)
+        for size, d_step, d_output, through_output, kept in reversed(steps):
+            d_output = d_output + d_last[:, :size]
+            d_cell = d_last_cell[:, :size].addcmul_(d_output, through_output)
+            d_step *= torch.cat([d_cell, d_cell, d_cell, d_output], dim=2)
+            d_last[:, :size] = torch.bmm(d_step, self.weights)
+            d_cell *= kept
+        d_projections = d_hidden.new_zeros(self.shape)
+        d_projections.view(-1, 4 * units).index_add_(0, self.sources, d_gates.flatten(0, 1))
+        return d_projections, d_gates.mT @ self._earlier(self.outputs)
+
+    def _steps(self, *tensors: Tensor) -> list[tuple[Any, ...]]:
+        parts = (tensor.split_with_sizes(self.sizes, dim=1) for tensor in tensors)
+        return list(zip(self.sizes, *parts, strict=True))
+
+    def _earlier(self, states: Tensor) -> Tensor:
+        """Each token's state of the step before, which is zero at the first."""
+        later = states.index_select(1, self.before)
+        return torch.nn.functional.pad(later, (0, 0, self.sizes[0], 0))
+
+
+def _rows_of(values: Tensor, rows: Tensor, width: int) -> Tensor:
+    return values.reshape(-1, width).index_select(0, rows).view(2, -1, width)
+
+
+def _by_step(offsets: Tensor) -> tuple[Tensor, list[int], Tensor]:
+    """Each direction's tokens by step, the steps' sizes, and where each later one follows on."""
+    bounds = offsets.numpy()
+    order = np.argsort(-np.diff(bounds), kind="stable")
+    starts, ends = bounds[order], bounds[order + 1]
+    step, sentence = np.nonzero(np.arange(ends[0] - starts[0])[:, None] < ends - starts)
+    tokens = np.stack([starts[sentence] + step, ends[sentence] - 1 - step])
+    sizes = np.bincount(step)
+    before = (np.arange(len(step)) - sizes[step - 1])[sizes[0] :]
+    return torch.from_numpy(tokens), sizes.tolist(), torch.from_numpy(before)

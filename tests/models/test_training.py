@@ -1,0 +1,124 @@
+"""The quick optimiser and the compiled step, against PyTorch's."""
+
+import copy
+from dataclasses import replace
+
+import numpy as np
+import pytest
+import torch
+
+import stgn
+from noiseperf.corpus.tags import from_tags
+from noiseperf.models import compiled_training, recurrence
+from noiseperf.models.adam import Adam
+from noiseperf.models.bilstm import SentenceModel
+from noiseperf.models.lexicon import Features, Lexicon
+from noiseperf.models.loop import Method, Pass, Training
+from noiseperf.models.model import Model
+from noiseperf.models.recipes import RECIPES
+
+compiled = pytest.mark.skipif(recurrence.KERNEL is None, reason="installed without a C compiler")
+
+
+def test_adam_is_torchs_to_the_bit_and_resumes_from_its_state():
+    torch.manual_seed(0)
+    theirs = [torch.randn(shape, requires_grad=True) for shape in [(3, 20), (7,), (2,)]]
+    reference = torch.optim.Adam(theirs, betas=(0.7, 0.99), fused=True)
+
+    def step(rate, *twins):
+        for position in range(2 + (rate < 0.1)):  # the last parameter starts late
+            gradient = torch.randn_like(theirs[position])
+            for parameters in (theirs, *twins):
+                parameters[position].grad = gradient.clone()
+        reference.param_groups[0]["lr"] = rate
+        reference.step()
+        reference.zero_grad()
+
+    step(0.5)
+    adam = Adam(ours := copy.deepcopy(theirs), (0.7, 0.99))
+    adam.load_state_dict(reference.state_dict())
+    for rate in (0.2, 0.05, 0.01):
+        step(rate, ours)
+        adam.step(rate)
+    torch.testing.assert_close(ours, theirs, atol=0, rtol=0)
+
+
+class SomeTokens(Method):
+    def plan(self, epoch, split, model, rng):
+        return [Pass(split, self.criterion, rng.random(len(split.tokens)) < 0.7)]
+
+
+def training_of(seed, method, **changes):
+    rng = np.random.default_rng(seed)
+    words = [f"w{number}" for number in range(30)]
+    tags = ["O", *(f"{prefix}-T{kind}" for kind in range(1 + 4 * seed) for prefix in "BII")]
+    lengths = rng.integers(1, 15, 23)
+    split = from_tags(*([rng.choice(each, n).tolist() for n in lengths] for each in (words, tags)))
+    vectors = rng.standard_normal((31, 9 + seed), np.float32)
+    lexicon = Lexicon({word: row for row, word in enumerate(words, 1)}, vectors, Features({}))
+    recipe = replace(RECIPES["bilstm"], epochs=2, units=16 * (1 + seed), **changes)
+    architecture = SentenceModel(lexicon, recipe, "tagging", len(split.labels))
+    torch.manual_seed(seed)
+    return Training(Model(architecture.build(), architecture, 50), split, recipe, method, rng)
+
+
+@compiled
+@pytest.mark.parametrize("lanes", [16, 8, 4])
+@pytest.mark.parametrize("seed", range(4))
+def test_compiled_steps_leave_what_autograd_would(monkeypatch, seed, lanes):
+    monkeypatch.setattr(recurrence, "MOST_LANES", lanes)
+    ours, reference = (
+        training_of(seed, SomeTokens() if seed > 1 else Method(), learning_rate=0.003)
+        for _ in range(2)
+    )
+    with monkeypatch.context() as patch:
+        patch.setattr(Adam, "step", None)
+        for epoch in range(2):
+            ours.run_epoch(epoch)
+    monkeypatch.setattr(compiled_training, "suits", lambda network: False)
+    monkeypatch.setattr("noiseperf.models.lstm._OnCPU.apply", None)
+    layer = reference.model.network.lstm
+    layer.read_rows = lambda table, rows, offsets: layer.read_packed(table[rows], offsets)
+    for epoch in range(2):
+        reference.run_epoch(epoch)
+    torch.testing.assert_close(ours.parameters, reference.parameters, atol=1e-4, rtol=0)
+    states = (each.optimizer.state_dict() for each in (ours, reference))
+    torch.testing.assert_close(*states, atol=1e-6, rtol=1e-3)
+
+
+class Halving(Method):
+    def backward(self, loss):
+        (loss / 2).backward()
+
+
+def watched():
+    method = Method()
+    method.criterion.register_forward_pre_hook(lambda *_: None)
+    return method
+
+
+@compiled
+@pytest.mark.parametrize(
+    ("method", "changes"),
+    [
+        (lambda: Method(stgn.GCE()), {}),
+        (Halving, {}),
+        (watched, {}),
+        (Method, {"dropout": 0.1}),
+        (Method, {"max_gradient_norm": 1.0}),
+    ],
+)
+def test_what_the_compiled_step_would_ignore_goes_through_autograd(monkeypatch, method, changes):
+    monkeypatch.setattr(compiled_training, "train", None)
+    training = training_of(0, method(), **changes)
+    training.run_epoch(0)
+    assert training.optimizer.steps > 1
+
+
+def test_batches_follow_the_text_and_not_the_last_one_seen():
+    training = training_of(0, Method())
+    architecture, whole = training.model.architecture, training.split
+    for split in (whole, whole.select(np.arange(23)[::-1]), whole.relabel(0 * whole.classes)):
+        for batch in architecture.batches(split, 50, training.rng):
+            rows = [architecture.lexicon.rows[split.tokens[token]] for token in batch.ids]
+            assert batch.inputs[0].tolist() == rows
