@@ -2,6 +2,10 @@
 # Modules are compiled on first import. Without that cache, every worker compiles torch again.
 unset PYTHONDONTWRITEBYTECODE
 
+add_packages() {
+  "$VENV/bin/python" -m pip install -q --no-compile "$@"
+}
+
 install() {
   VENV=${VENV:-$PWD/.venv}
   local stamp="$VENV/installed${1:+-$1}" wanted
@@ -9,7 +13,7 @@ install() {
   [ -x "$VENV/bin/python" ] || python3 -m venv "$VENV"
   if [ "$(cat "$stamp" 2>/dev/null)" != "$wanted" ]; then
     echo "Installing noiseperf into $VENV" >&2
-    "$VENV/bin/python" -m pip install -q --no-compile -c constraints.txt -e ".${1:+[$1]}"
+    add_packages -c constraints.txt -e ".${1:+[$1]}"
     echo "$wanted" >"$stamp"
   fi
   export PATH="$VENV/bin:$PATH"
