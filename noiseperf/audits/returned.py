@@ -44,7 +44,9 @@ def read_returned(
     """`rows` are those drawn, with −1 for any to leave out. The first `reviewed` must be there."""
     sources = [file for name in labelled.noisy for file, _ in labelled.source.parts.get(name, [])]
     scheme = sources[0].scheme if sources else None
-    reading = Reading(**options, expected_scheme=scheme, reviewed=True)
+    reading = Reading(
+        **options, expected_scheme=scheme, reviewed=True, first_release=labelled.first_release
+    )
     known = Known(labelled.corpus.labels, reading.names or ())
     file = announce(_parse(Path(path), reading, sources, known))
     corpus, found = labelled.corpus.train, len(file.split)

@@ -57,7 +57,7 @@ def write_round(
     out: PathLike, labelled: Labelled, drawn: Sample, after: dict[str, Earlier]
 ) -> None:
     ids = [labelled.ids[row] for row in drawn.rows]
-    splits = {name: text_digest(split) for name, split in labelled.noisy.items()}
+    splits = _texts(labelled)
     labels = label_digest(labelled.corpus.train.select(drawn.rows))
     labelled.source.write(out, ids)
     plan = Plan(splits, ids, drawn.weights.tolist(), file_digest(out), labels, after, shuffled=True)
@@ -74,9 +74,8 @@ def read_reviews(
             raise InputError(f"{path} is no file; name the corrected file of `noiseperf audit`")
     plans = [read_plan(path) for path in paths]
     counts = _counts(paths, plans, reviewed)
-    if labelled.as_written and not plans[0].shuffled:  # release 1 took a file row for row
-        labelled = labelled.as_written()
-    texts = {name: text_digest(split) for name, split in labelled.noisy.items()}
+    labelled = _as_drawn(labelled, plans)
+    texts = _texts(labelled)
     for path, plan in zip(paths, plans, strict=True):
         _check(path, plan, texts, [each.name for each in plans])
     options = only(ReadingOptions, reading)
@@ -96,6 +95,19 @@ def read_reviews(
         for path, plan, count in zip(paths, plans, counts, strict=True)
     }
     return Reviews(labelled, Rounds(given, rounds), paths, earlier)
+
+
+def _texts(labelled: Labelled) -> dict[str, str]:
+    return {name: text_digest(split) for name, split in labelled.noisy.items()}
+
+
+def _as_drawn(labelled: Labelled, plans: list[Plan]) -> Labelled:
+    """The first release merged, cut, paired and skipped less, and its plans count its own rows."""
+    old = next((plan for plan in plans if not plan.shuffled), None)
+    if old is None or labelled.as_first_released is None:
+        return labelled
+    same = labelled.votes is None and _texts(labelled).items() <= old.splits.items()
+    return labelled if same else labelled.as_first_released()
 
 
 def _counts(paths: list[PathLike], plans: list[Plan], reviewed: Reviewed) -> list[int | None]:

@@ -45,6 +45,8 @@ class Reading:
     expected_scheme: str | None = None  # of a sister file: its tag scheme, or how answers count
     encoding: str | None = None  # of a text file; UTF-8 unless named
     reviewed: bool = False  # a reviewer returns the file, so their annotation is the one to read
+    # For the first release's audits, which count on its rows: no pairs, and any text is a class.
+    first_release: bool = False
 
     @property
     def names(self) -> list[str] | None:

@@ -111,6 +111,7 @@ def open_corpus(
     corpora: PathLike | None = None,
     cut: bool = True,
     out: PathLike | None = None,
+    first_release: bool = False,
     **options: Unpack[ReadingOptions],
 ) -> OpenCorpus:
     """As `load_corpus`, for callers that point to lines or write sentences back.
@@ -118,7 +119,7 @@ def open_corpus(
     Without `cut`, one file is the train split, whole and in its own order. `out` is the
     folder whose journal is resumed, so that its trials still fit the cut.
     """
-    reading = Reading(**options)
+    reading = Reading(**options, first_release=first_release)
     clean = {split: item for split, item in (("dev", dev), ("test", test)) if item is not None}
     if isinstance(source, Corpus) and not source.unsplit:
         return OpenCorpus(

@@ -112,15 +112,6 @@ def _kind(split: Split) -> str:
     return "tagged sentences" if split.task == "tagging" else "classified texts"
 
 
-def read_pair(
-    gold: PathLike | Dataset, predicted: PathLike | Dataset, **reading: Unpack[ReadingOptions]
-) -> tuple[CorpusFile, CorpusFile]:
-    """Two labellings of the same text, over one label set."""
-    first = read_file(gold, name="gold", **reading)
-    second = read_file(predicted, name="predicted", **reading, expected_scheme=first.scheme)
-    return aligned(first, second)
-
-
 def aligned(first: CorpusFile, second: CorpusFile) -> tuple[CorpusFile, CorpusFile]:
     first, second = united([first, second])
     check_same_text(first, second)

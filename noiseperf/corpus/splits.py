@@ -111,6 +111,14 @@ def rows_of(split: Split, units: Indices) -> Indices:
     return split.sentence_of_token[units] if isinstance(split, TaggedSplit) else units
 
 
+def mixed(base: Split, other: Split, taken: Flags) -> Split:
+    """`base`, with the labels of `other` at the `taken` units."""
+    classes = np.where(taken, other.classes, base.classes)
+    if isinstance(base, TaggedSplit) and isinstance(other, TaggedSplit):
+        return base.relabel(classes, np.where(taken, other.begins, base.begins))
+    return base.relabel(classes)
+
+
 def with_spans(split: TaggedSplit, spans: Indices) -> TaggedSplit:
     """The same text with these entities: rows of (start, end, class) that do not overlap."""
     steps = np.zeros(len(split.tokens) + 1, dtype=np.int64)

@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from noiseperf.corpus.scoring import items, matches
-from noiseperf.corpus.splits import Flags, Indices, Split, TaggedSplit, ranges
+from noiseperf.corpus.splits import Flags, Indices, Split, TaggedSplit, mixed, ranges
 from noiseperf.corrections.belief import Belief
 from noiseperf.corrections.chain import Floats
 
@@ -80,14 +80,6 @@ class Edits:
             cleared = units[self.after.classes[units] == 0]
             np.minimum.at(weakest, self.edit_of(cleared), outside[cleared])
         return weakest
-
-
-def mixed(base: Split, other: Split, taken: Flags) -> Split:
-    """`base`, with the labels of `other` at the `taken` units."""
-    classes = np.where(taken, other.classes, base.classes)
-    if isinstance(base, TaggedSplit) and isinstance(other, TaggedSplit):
-        return base.relabel(classes, np.where(taken, other.begins, base.begins))
-    return base.relabel(classes)
 
 
 def put_back(base: Split, rows: Indices, corrected: Split) -> Split:

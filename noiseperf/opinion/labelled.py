@@ -27,8 +27,9 @@ class Labelled:
     # With several annotators, the merged probabilities (units, classes) of `corpus.train`.
     votes: NDArray[np.float64] | None = None
     annotation_files: Sequence[Path] = ()
-    # If it was merged or cut into sentences: the corpus row for row, as release 1 drew audits.
-    as_written: Callable[[], "Labelled"] | None = None
+    # Opens the corpus row for row, as the first release did for its audits.
+    as_first_released: Callable[[], "Labelled"] | None = None
+    first_release: bool = False  # it was opened so
 
     @cached_property
     def noisy(self) -> dict[str, Split]:
@@ -84,14 +85,14 @@ def open_labelled(
 ) -> Labelled:
     """Annotators are merged, with `encoder` to read texts; documents are cut into sentences."""
 
-    def as_written() -> Labelled:
-        return Labelled(open_corpus(source, cut=False, **reading))
+    def as_first_released() -> Labelled:
+        opened = open_corpus(source, cut=False, first_release=True, **reading)
+        return Labelled(opened, first_release=True)
 
     merged = open_merged(source, reading, encoder)
-    labelled = Labelled(*merged, as_written) if merged else as_written()
+    labelled = Labelled(*merged) if merged else Labelled(open_corpus(source, cut=False, **reading))
     cut = in_sentences(labelled.source, Reading(**only(ReadingOptions, reading)))
-    if cut is not labelled.source:
-        labelled = replace(labelled, source=cut, as_written=as_written)
+    labelled = replace(labelled, source=cut, as_first_released=as_first_released)
     given, name = labelled.corpus.train, labelled.corpus.name
     if len(given) < MIN_ITEMS:
         raise InputError(

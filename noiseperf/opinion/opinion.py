@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from noiseperf.corpus.capitals import marked_as_names
 from noiseperf.corpus.decoding import likeliest
 from noiseperf.corpus.scoring import items
-from noiseperf.corpus.splits import Flags, Indices, Split, TaggedSplit, rows_of
+from noiseperf.corpus.splits import Flags, Indices, Split, TaggedSplit, mixed, rows_of
 from noiseperf.noise.error_kinds import fates
 from noiseperf.noise.spans import MISSED, SPURIOUS
 
@@ -64,17 +64,12 @@ class Opinion:
 
     def accepting(self, rows: Indices) -> "Opinion":
         """The same, but with no doubt of these sentences or texts."""
-        given, other = self.given, self.suggested
+        given = self.given
         settled = np.isin(rows_of(given, np.arange(len(given.classes))), rows)
-        classes = np.where(settled, given.classes, other.classes)
-        if isinstance(given, TaggedSplit) and isinstance(other, TaggedSplit):
-            other = given.relabel(classes, np.where(settled, given.begins, other.begins))
-        else:
-            other = given.relabel(classes)
         probabilities = self.probabilities.copy()
         probabilities[settled] = 1e-9
         probabilities[settled, given.classes[settled]] = 1
-        return Opinion(given, other, probabilities)
+        return Opinion(given, mixed(self.suggested, given, settled), probabilities)
 
     def by_row(self, units: Indices, values: Floats | None = None) -> Floats:
         """Totals for each sentence or text."""

@@ -5,10 +5,12 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from noiseperf.corpus.corpus_file import Reading
 from noiseperf.corpus.labels import MAX_LABELS
-from noiseperf.corpus.reading import read_file, read_pair
+from noiseperf.corpus.reading import read_file
 from noiseperf.corpus.tags import MAX_SENTENCE_TOKENS, encode, from_tags
 from noiseperf.errors import InputError
+from noiseperf.noise.labellings import read_labellings
 
 WORDS = [["Ann", "Lee", "ran"], ["#", "#win", "Rome"]]
 CLEAN = "Ann\tB-PER\nLee\tI-PER\nran\tO\n\n#\tO\n#win\tO\nRome\tB-LOC\n"
@@ -146,7 +148,7 @@ def test_limits(file, content):
 )
 def test_a_pair_with_other_text_is_refused_at_the_line(file, other, message):
     with pytest.raises(InputError, match=message):
-        read_pair(file(CLEAN, "gold"), file(other, "other"))
+        read_labellings(file(CLEAN, "gold"), file(other, "other"), None, Reading())
 
 
 TOKENS = st.text("#\"',;=[{aO-1é\xa0", min_size=1, max_size=4).filter(str.strip)

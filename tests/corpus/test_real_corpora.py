@@ -4,11 +4,13 @@ import hashlib
 
 import pytest
 
+from noiseperf.corpus.corpus_file import Reading
 from noiseperf.corpus.known import KNOWN
 from noiseperf.corpus.loading import load_corpus
-from noiseperf.corpus.reading import read_file, read_pair
+from noiseperf.corpus.reading import read_file
 from noiseperf.corpus.scoring import entity_noise, unit_noise
 from noiseperf.corpus.splits import concatenate
+from noiseperf.noise.labellings import read_labellings
 
 pytestmark = pytest.mark.filterwarnings("ignore::noiseperf.errors.NoiseperfWarning")
 
@@ -82,7 +84,7 @@ def test_label_noise_of_the_classification_sets(real_corpora):
     true, given = read_file(news, label_column="gt").split, read_file(news).split
     assert (len(given), unit_noise(true, given)) == (10_000, 19.75)
     hausa = real_corpora / "hausa-topics"
-    true, given = (f.split for f in read_pair(hausa / "train.tsv", hausa / "noisy-labels.tsv"))
+    true, given = read_labellings(hausa / "train.tsv", hausa / "noisy-labels.tsv", None, Reading())
     assert round(unit_noise(true, given), 1) == 50.4
 
 

@@ -6,11 +6,13 @@ from seqeval import scheme as schemes
 from seqeval.metrics import f1_score, precision_score, recall_score
 from seqeval.metrics.sequence_labeling import get_entities
 
+from noiseperf.corpus.corpus_file import Reading
 from noiseperf.corpus.labels import unite
-from noiseperf.corpus.reading import read_file, read_pair
+from noiseperf.corpus.reading import read_file
 from noiseperf.corpus.scoring import count, count_by_class
 from noiseperf.corpus.tags import encode, from_tags
 from noiseperf.errors import InputError, NoiseperfWarning
+from noiseperf.noise.labellings import read_labellings
 
 pytestmark = pytest.mark.filterwarnings("ignore::noiseperf.errors.NoiseperfWarning")
 quick = settings(max_examples=60, deadline=None, derandomize=True)
@@ -41,7 +43,7 @@ def test_scores_of_any_tag_files_equal_seqevals(tmp_path_factory, prefixes, data
     paths = [tmp_path_factory.getbasetemp() / name for name in ("gold.txt", "predicted.txt")]
     for path, rows in zip(paths, (gold, predicted), strict=True):
         path.write_text(column_text(rows))
-    left, right = (file.split for file in read_pair(*paths))
+    left, right = read_labellings(*paths, None, Reading())
     counts = count(left, right)
     expected = [
         100 * score(gold, predicted, zero_division=0)
@@ -106,7 +108,7 @@ def test_an_entity_that_opens_with_i_counts_unless_strict_and_the_notes_say_whic
 
 def test_strict_predictions_are_held_to_the_gold_scheme(file):
     paths = file("a B-PER\nb O\n", "gold"), file("a I-PER\nb O\n", "predicted")
-    scores = [count(*(f.split for f in read_pair(*paths, strict=s))).f1 for s in (False, True)]
+    scores = [count(*read_labellings(*paths, None, Reading(strict=s))).f1 for s in (False, True)]
     assert scores == [100, 0]
 
 

@@ -9,9 +9,11 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from noiseperf.corpus.corpus_file import Reading
 from noiseperf.corpus.loading import load_corpus
-from noiseperf.corpus.reading import read_file, read_pair
+from noiseperf.corpus.reading import read_file
 from noiseperf.errors import InputError, NoiseperfWarning
+from noiseperf.noise.labellings import read_labellings
 
 TEXTS = ['He said "no", twice', "=1+1 is a café", "A warm story", "Dull; too long"]
 LABELS = ["10", "2", "2", "10"]
@@ -214,7 +216,7 @@ def test_no_text_is_lost_or_altered(tmp_path_factory, texts, separator):
 def test_answers_that_skip_the_last_choice_count_as_their_sister_file_does(file):
     header = "question\tA\tB\tC\tanswer\n"
     gold, short = file(choice_table(header, "13")), file(choice_table(header, "12"), "short.txt")
-    assert read_pair(gold, short)[1].split.classes.tolist() == [0, 1]
+    assert read_labellings(gold, short, None, Reading())[1].classes.tolist() == [0, 1]
     assert load_corpus({"train": gold}, test=short).test.classes.tolist() == [0, 1]
 
 

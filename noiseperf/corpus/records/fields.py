@@ -31,6 +31,8 @@ def find_pair(records: Records, reading: Reading) -> list[str]:
         choice = str(reading.text_column)
         several = "," in choice and choice not in records.fields
         return [records.chosen(name.strip())[0] for name in choice.split(",")] if several else []
+    if reading.first_release:
+        return []
     firsts = filter(None, (FIRST_OF_TWO.fullmatch(column_key(name)) for name in records.fields))
     numbered = [(match[0], match[1] + {"1": "2", "a": "b"}[match[2]]) for match in firsts]
     found = (records.named(pair) for pair in (*PAIRS, *numbered))

@@ -52,10 +52,11 @@ def read_texts(records: Records, reading: Reading) -> CorpusFile:
     names, ledger = reading.names or records.class_names.get(label_field), Ledger(records)
 
     def is_blank(label: str) -> bool:
-        return marks_no_label(label) or (bool(names) and label in ("-1", "-100"))
+        blank = not label if reading.first_release else marks_no_label(label)
+        return blank or (bool(names) and label in ("-1", "-100"))
 
     rows = [row[:3] for row in labelled(ledger, fields, label_field, reading, is_blank)]
-    rows = _with_one_label(rows, ledger)
+    rows = rows if reading.first_release else _with_one_label(rows, ledger)
     found = [named_label(x, names, records.where(i)) if names else x for i, _, x in rows]
     texts = [text for _, text, _ in rows]
     split = text_split(texts, ledger.respelled(found, ledger.kept), records.path)
