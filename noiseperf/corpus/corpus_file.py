@@ -176,13 +176,18 @@ def announce(file: CorpusFile) -> CorpusFile:
     return file
 
 
+def so_many(count: int, one: str, several: str = "") -> str:
+    return f"{count:,} {one if count == 1 else several or one + 's'}"
+
+
 def describe(split: Split) -> str:
     if isinstance(split, TaggedSplit):
         counts = np.bincount(split.classes[split.begins], minlength=len(split.labels))
-        size = f"{len(split):,} sentences, {len(split.tokens):,} tokens, {counts.sum():,} entities"
+        size = f"{so_many(len(split), 'sentence')}, {so_many(len(split.tokens), 'token')}, "
+        size += so_many(counts.sum(), "entity", "entities")
     else:
         counts = np.bincount(split.classes, minlength=len(split.labels))
-        size = f"{len(split):,} {'questions' if split.choices else 'texts'}"
+        size = so_many(len(split), "question" if split.choices else "text")
     each = [f"{label}: {n:,}" for label, n in zip(split.labels, counts, strict=True) if n]
     return f"{size} ({listing(each)})" if each else size
 

@@ -43,7 +43,7 @@ def test_a_folder_has_one_label_set_and_says_what_was_read(file, tmp_path, caplo
         ["date0"],
     ]
     assert {split.labels for split in corpus.splits.values()} == {("O", "PER", "LOC", "date")}
-    assert "1 entities (LOC: 1); columns, IOB2" in caplog.text and "extra.txt" in caplog.text
+    assert "1 entity (LOC: 1); columns, IOB2" in caplog.text and "extra.txt" in caplog.text
 
 
 def test_missing_splits_stay_missing_and_named_ones_are_clean(file, tmp_path):

@@ -312,3 +312,10 @@ def test_a_file_that_is_held_whole_is_limited_by_its_unpacked_size(monkeypatch):
     monkeypatch.setattr("noiseperf.io.tables.MAX_FILE_BYTES", len(content) - 1)
     with pytest.raises(nf.InputError, match="the limit"):
         nf.predict(CLASSIFIER, "a.json.gz", out="c.json")
+
+
+def test_a_streamed_file_is_limited_by_its_longest_line(monkeypatch):
+    monkeypatch.setattr("noiseperf.io.tables.MAX_FILE_BYTES", 100)
+    Path("a.txt").write_text("a good film\n" * 50 + "good " * 50)
+    with pytest.raises(nf.InputError, match=r"line 51: over 100 characters"):
+        nf.predict(CLASSIFIER, "a.txt", out="b.csv")

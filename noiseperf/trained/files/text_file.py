@@ -36,7 +36,14 @@ class TextFile:
     def lines(self) -> Iterator[str]:
         """With their endings."""
         with self._open("rt", encoding=self.encoding or "utf-8-sig", newline="") as stream:
-            yield from stream
+            limit = tables.MAX_FILE_BYTES
+            for number, line in enumerate(iter(lambda: stream.readline(limit + 1), ""), 1):
+                if len(line) > limit:
+                    raise InputError(
+                        f"{self.path}, line {number}: over {limit:,} characters, the limit; "
+                        "put one item on a line"
+                    )
+                yield line
 
     def check_size(self) -> None:
         """Of a file that is to be held whole, as it is once unpacked."""
