@@ -17,6 +17,7 @@ TRAINING_VERSION = 1
 
 DEFAULT_VECTORS = "google-bert/bert-base-cased"
 SCRATCH = "scratch"
+RAW = 0  # as `dimensions`: the source's vectors, neither centred, projected nor scaled
 MAX_DEFAULT_EPOCHS = 30
 
 

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from noiseperf.errors import NoiseperfWarning
 from noiseperf.io.cache import Arrays, cached_arrays
-from noiseperf.models.recipes import TRAINING_VERSION, source_identity
+from noiseperf.models.recipes import RAW, TRAINING_VERSION, source_identity
 from noiseperf.models.vector_sources import Vectors, open_source
 
 logger = logging.getLogger(__name__)
@@ -34,7 +34,7 @@ class Reduction(NamedTuple):
 def word_vectors(
     source: str, words: list[str], counts: Counter[str], dimensions: int
 ) -> tuple[Vectors, Vectors]:
-    """Vectors of at most `dimensions`, and the source's facts about each word.
+    """Vectors of at most `dimensions`, or `RAW` ones, and the source's facts about each word.
 
     `counts` are those of the training text.
     """
@@ -76,6 +76,9 @@ def reduce(vectors: Vectors, counts: NDArray[np.int64], dimensions: int) -> Vect
 
 def fit_reduction(vectors: Vectors, counts: NDArray[np.int64], dimensions: int) -> Reduction:
     """Principal components of the training words, scaled to suit the LSTM's initial weights."""
+    if dimensions == RAW:
+        width = vectors.shape[1]
+        return Reduction(np.zeros(width, np.float32), np.eye(width, dtype=np.float32))
     weights = (counts**FREQUENCY_POWER / np.sum(counts**FREQUENCY_POWER)).astype(np.float32)
     centre = weights @ vectors
     weighted = (vectors[counts > 0] - centre) * np.sqrt(weights[counts > 0, None])

@@ -10,6 +10,7 @@ from noiseperf.corpus.splits import Split
 from noiseperf.models.architecture import Batch
 from noiseperf.models.lexicon import PADDING, Lexicon, WordInputs
 from noiseperf.models.recipes import Recipe
+from noiseperf.models.window_lstm import final_states
 
 CONTEXT = 3
 HEAD_UNITS = 100
@@ -26,8 +27,8 @@ class WindowNetwork(nn.Module):
 
     def forward(self, windows: Tensor) -> Tensor:
         # As published: the two final states, not those at the centre token.
-        _, (final, _) = self.lstm(self.words(windows))
-        return self.head(torch.cat([final[0], final[1]], dim=1))
+        words, rows = windows.unique(return_inverse=True)
+        return self.head(final_states(self.lstm, self.words(words), rows))
 
 
 @dataclass(frozen=True)

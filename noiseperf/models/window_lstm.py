@@ -1,0 +1,76 @@
+"""The final states of a bidirectional LSTM over short windows, with fewer products than torch's.
+
+A word is projected once a batch however often it occurs, the first step has no state to
+multiply, and each weight's gradient is one product for all steps.
+"""
+
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+from torch.autograd.function import once_differentiable
+
+_through_sigmoid = torch.ops.aten.sigmoid_backward.grad_input
+_through_tanh = torch.ops.aten.tanh_backward.grad_input
+
+
+def final_states(lstm: nn.LSTM, table: Tensor, rows: Tensor) -> Tensor:
+    """Both directions' final states for `table[rows]`: (windows, steps) → (windows, 2 × units)."""
+    if not table.is_cpu:  # there the time goes to launching kernels, and torch's is one
+        return torch.cat(list(lstm(table[rows.to(table.device)])[1][0]), dim=1)
+    halves = []
+    for steps, parameters in zip((rows.T, rows.T.flip(0)), lstm.all_weights, strict=True):
+        input_weights, weights, input_bias, bias = parameters
+        projected = nn.functional.linear(table, input_weights, input_bias + bias)
+        halves.append(_FinalState.apply(projected, steps, weights))
+    return torch.cat(halves, dim=1)
+
+
+class _FinalState(torch.autograd.Function):
+    """One direction. The gates are in torch's order: input, forget, candidate, output."""
+
+    @staticmethod
+    def forward(ctx: Any, projected: Tensor, steps: Tensor, weights: Tensor) -> Tensor:
+        units, rows = weights.shape[1], steps.flatten()
+        gates = projected.index_select(0, rows).view(*steps.shape, 4 * units)
+        candidates, cells, squashed, hidden = states = gates.new_empty(4, *steps.shape, units)
+        for step, now in enumerate(gates):
+            if step:
+                now.addmm_(hidden[step - 1], weights.T)
+            admit, keep, candidate, show = now.chunk(4, dim=1)
+            candidate = candidates[step].copy_(candidate).tanh_()
+            now.sigmoid_()
+            cell = torch.mul(admit, candidate, out=cells[step])
+            if step:
+                cell.addcmul_(keep, cells[step - 1])
+            torch.mul(show, torch.tanh(cell, out=squashed[step]), out=hidden[step])
+        ctx.save_for_backward(gates, states, rows, weights)
+        ctx.words = len(projected)
+        return hidden[-1]
+
+    @staticmethod
+    @once_differentiable
+    def backward(ctx: Any, d_hidden: Tensor) -> tuple[Tensor, None, Tensor]:
+        gates, (candidates, cells, squashed, hidden), rows, weights = ctx.saved_tensors
+        admit, keep, _, show = gates.chunk(4, dim=2)
+        # First each gate's slope, for all steps at once; the loop then scales them in place.
+        d_gates = torch.empty_like(gates)
+        d_admit, d_keep, d_candidate, d_show = d_gates.chunk(4, dim=2)
+        _through_sigmoid(candidates, admit, grad_input=d_admit)
+        _through_sigmoid(cells[:-1], keep[1:], grad_input=d_keep[1:])
+        d_keep[0] = 0
+        _through_tanh(admit, candidates, grad_input=d_candidate)
+        _through_sigmoid(squashed, show, grad_input=d_show)
+        d_cells = _through_tanh(show, squashed, grad_input=torch.empty_like(cells))
+        by_cell = d_gates.unflatten(2, (4, -1))[:, :, :3]
+        for step in reversed(range(len(gates))):
+            d_cell = d_cells[step].mul_(d_hidden)
+            if step + 1 < len(gates):
+                d_cell.addcmul_(d_cells[step + 1], keep[step + 1])
+            by_cell[step].mul_(d_cell.unsqueeze(1))
+            d_show[step].mul_(d_hidden)
+            if step:
+                d_hidden = d_gates[step] @ weights
+        d_projected = gates.new_zeros(ctx.words, gates.shape[2])
+        d_projected.index_add_(0, rows, d_gates.flatten(0, 1))
+        return d_projected, None, d_gates[1:].flatten(0, 1).T @ hidden[:-1].flatten(0, 1)
