@@ -160,6 +160,20 @@ def missed(setting: "Setting") -> Any:
 
 
 @method(
+    "self-train",
+    settings={"rounds": (0, 100), "dropout": (0, 0.9)},
+    knob="rounds",
+    grid=(4, 2, 8, 1, 16),
+    task="tagging",
+)
+def self_train(setting: "Setting") -> Any:
+    from noiseperf.models.self_training import MOST_DROPOUT, SelfTraining
+
+    values = setting.values
+    return SelfTraining(setting.given, round(values["rounds"]), values.get("dropout", MOST_DROPOUT))
+
+
+@method(
     "prune",
     settings={"share": (0, 1)},
     knob="share",

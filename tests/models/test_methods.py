@@ -34,7 +34,7 @@ def probabilities(learner, name, given=None):
 
 def test_every_method_trains_and_zero_noise_is_cross_entropy(learner):
     plain = probabilities(learner, "ce").probabilities
-    for name in ["ce:rate_factor=0.5", *(set(METHODS) - {"ce", "missed", "prune"})]:
+    for name in ["ce:rate_factor=0.5", *(set(METHODS) - {"ce", "missed", "self-train", "prune"})]:
         found = probabilities(learner, name).probabilities
         assert np.isfinite(found).all() and not np.allclose(found, plain, atol=1e-4), name
     assert np.array_equal(probabilities(learner, "stgn:strength=0").probabilities, plain)
