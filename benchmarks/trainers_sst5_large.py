@@ -1,0 +1,59 @@
+"""Cross-entropy and STGN on SST-5 with 40% uniform noise, at the published settings, on a CPU.
+
+    python benchmarks/trainers_sst5_large.py CORPORA WORK [--model NAME] [--seeds N]
+
+An epoch takes minutes. The runs advance in turns, and resume by epoch.
+"""
+
+from dataclasses import replace
+
+import pandas as pd
+import torch
+import trainers_common as common
+from long_runs import epochs_of
+from trainers_sst5 import PAPER
+
+from noiseperf.corpus.loading import load_corpus
+from noiseperf.io.results import write_table
+from noiseperf.models.encoders import EncoderNetwork
+from noiseperf.models.learner import Learner
+from noiseperf.noise.families import parse_noise
+from noiseperf.trials.trial import Trial
+
+
+class MixedNetwork(EncoderNetwork):
+    """The encoder's products in bfloat16, which is quick with AMX. All else stays in float32."""
+
+    def forward(self, *inputs):
+        with torch.autocast("cpu", torch.bfloat16):
+            return super().forward(*inputs).float()
+
+
+class MixedPrecision(Learner):
+    def start(self, *arguments):
+        training = super().start(*arguments)
+        training.model.network.__class__ = MixedNetwork
+        return training
+
+
+def main(corpora, work, finished, model, seeds):
+    recipe = replace(PAPER, model=model, learning_rate=1e-5)
+    learner = MixedPrecision(load_corpus(corpora / "sst5"), recipe, "cpu")
+    noise = parse_noise("uni", learner.corpus.labels)
+    trials = [Trial(noise, 0.4, seed, method) for seed in range(seeds) for method in ("ce", "stgn")]
+    for until in [0] if finished else range(1, recipe.epochs + 1):
+        table = pd.DataFrame(
+            {"model": model} | trial.describe() | row
+            for trial in trials
+            for row in epochs_of(trial, learner, work, until)
+        )
+        write_table(table, work / "sst5-large.csv", digits=5)
+    shown = ["dev_f1", "f1", "learned", "memorised"]
+    print(table.pivot_table(shown, "epoch", "method").round(1).to_string())
+
+
+if __name__ == "__main__":
+    parser = common.parser(__doc__)
+    parser.add_argument("--model", default="distilbert/distilbert-base-uncased")
+    parser.add_argument("--seeds", type=int, default=1)
+    main(**vars(parser.parse_args()))
