@@ -16,8 +16,11 @@
 enum {
     GROUP = 4, /* sentences that advance together, so each weight is loaded once for four products */
     TALL = 6,  /* the same for rows of a large product */
+    AHEAD = 4, /* words whose vectors are on their way from memory */
     IGNORED = -100,
 };
+
+typedef float quad __attribute__((vector_size(16), aligned(4), may_alias));
 
 /* Arrays hold both directions. */
 typedef struct {
@@ -67,8 +70,9 @@ INLINE int64_t longest_of(const int64_t *offsets, Py_ssize_t sentences) {
     return longest;
 }
 
+/* The odd sentences make the first group, where they are shortest and idle for the fewest steps. */
 INLINE Py_ssize_t group_at(Py_ssize_t first, Py_ssize_t sentences) {
-    return sentences - first < GROUP ? sentences - first : GROUP;
+    return (sentences - first - 1) % GROUP + 1;
 }
 
 /* The token that a sentence reads at a step, or -1 where it has none. */

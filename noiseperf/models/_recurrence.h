@@ -45,21 +45,21 @@ TARGET INLINE void add_products(int height, int span, float **out, float **start
     }
 }
 
-TARGET INLINE void SIZED(step_forward)(const Pass *p, Py_ssize_t first, int64_t step) {
+TARGET INLINE void SIZED(step_forward)(const Pass *p, int64_t step) {
     const int n = p->units;
     float *gates[GROUP], *projected[GROUP], *last[GROUP];
     for (int s = 0; s < GROUP; s++) {
-        int64_t token = token_at(p, first + s, step);
+        int64_t token = token_at(p, s, step);
         gates[s] = row_or(p->gates, token, 4 * n, p->unused);
         projected[s] = token < 0 ? p->zeros : p->projections + p->rows[token] * 8 * n;
-        last[s] = row_or(p->hidden, token_at(p, first + s, step - 1), 2 * n, p->zeros);
+        last[s] = row_or(p->hidden, token_at(p, s, step - 1), 2 * n, p->zeros);
     }
     add_products(GROUP, SPAN, gates, projected, last, 1, p->weights, step ? n : 0, 4 * n);
     for (int s = 0; s < GROUP; s++) {
-        int64_t token = token_at(p, first + s, step);
+        int64_t token = token_at(p, s, step);
         if (token < 0) continue;
         float *g = gates[s], *cell = p->cells + token * n;
-        float *last_cell = row_or(p->cells, token_at(p, first + s, step - 1), n, p->zeros);
+        float *last_cell = row_or(p->cells, token_at(p, s, step - 1), n, p->zeros);
         for (int j = 0; j < n; j += LANES) {
             vec input = AT(g + j) = sigmoid(AT(g + j));
             vec forget = AT(g + n + j) = sigmoid(AT(g + n + j));
@@ -70,23 +70,23 @@ TARGET INLINE void SIZED(step_forward)(const Pass *p, Py_ssize_t first, int64_t 
     }
     /* Apart from the loop above, so that no sentence waits for its own divisions. */
     for (int s = 0; s < GROUP; s++) {
-        int64_t token = token_at(p, first + s, step);
+        int64_t token = token_at(p, s, step);
         for (int j = 0; token >= 0 && j < n; j += LANES)
             AT(p->hidden + token * 2 * n + j) =
                 AT(gates[s] + 3 * n + j) * hyperbolic_tangent(AT(p->cells + token * n + j));
     }
 }
 
-TARGET INLINE void SIZED(step_back)(const Pass *p, Py_ssize_t first, int64_t step) {
+TARGET INLINE void SIZED(step_back)(const Pass *p, int64_t step) {
     const int n = p->units;
     float *d_gates[GROUP], *d_last[GROUP];
     for (int s = 0; s < GROUP; s++) {
         d_gates[s] = p->zeros;
         float *d_next_cell = p->carried + 2 * s * n;
         d_last[s] = d_next_cell + n;
-        int64_t token = token_at(p, first + s, step), before = token_at(p, first + s, step - 1);
+        int64_t token = token_at(p, s, step), before = token_at(p, s, step - 1);
         if (token < 0) continue;
-        int64_t in_group = token - p->offsets[first];
+        int64_t in_group = token - p->offsets[0];
         float *g = p->gates + token * 4 * n, *d = d_gates[s] = p->d_gates + in_group * 4 * n;
         float *last_cell = row_or(p->cells, before, n, p->zeros);
         float *last = row_or(p->hidden, before, 2 * n, p->zeros);
@@ -120,25 +120,27 @@ TARGET INLINE void SIZED(add_weight_gradients)(const Pass *p, int64_t tokens) {
     }
 }
 
-TARGET INLINE void SIZED(one_direction)(const Pass *p) {
-    for (Py_ssize_t first = 0; first < p->sentences; first += GROUP) {
-        const Py_ssize_t size = group_at(first, p->sentences);
-        const int64_t steps = longest_of(p->offsets + first, size);
-        if (!p->d_hidden) {
-            for (int64_t step = 0; step < steps; step++) SIZED(step_forward)(p, first, step);
-            continue;
-        }
-        memset(p->carried, 0, GROUP * 2 * p->units * sizeof(float));
-        for (int64_t step = steps - 1; step >= 0; step--) SIZED(step_back)(p, first, step);
-        SIZED(add_weight_gradients)(p, p->offsets[first + size] - p->offsets[first]);
+/* Over a pass of at most GROUP sentences. */
+TARGET INLINE void SIZED(one_group)(const Pass *p) {
+    const int64_t steps = longest_of(p->offsets, p->sentences);
+    if (!p->d_hidden) {
+        for (int64_t step = 0; step < steps; step++) SIZED(step_forward)(p, step);
+        return;
     }
+    memset(p->carried, 0, GROUP * 2 * p->units * sizeof(float));
+    for (int64_t step = steps - 1; step >= 0; step--) SIZED(step_back)(p, step);
+    SIZED(add_weight_gradients)(p, p->offsets[p->sentences] - p->offsets[0]);
 }
 
 TARGET static void SIZED(both_directions)(Pass p) {
     const int64_t n = p.units, tokens = p.offsets[p.sentences];
     memset(p.zeros, 0, 4 * n * sizeof(float));
     for (p.reverse = 0; p.reverse < 2; p.reverse++) {
-        SIZED(one_direction)(&p);
+        for (Py_ssize_t first = 0; first < p.sentences; first += group_at(first, p.sentences)) {
+            Pass group = p;
+            group.offsets += first, group.sentences = group_at(first, p.sentences);
+            SIZED(one_group)(&group);
+        }
         p.projections += 4 * n, p.weights += 4 * n * n, p.hidden += n;
         p.gates += tokens * 4 * n, p.cells += tokens * n;
         if (p.d_hidden) p.d_hidden += n, p.d_weights += 4 * n * n;

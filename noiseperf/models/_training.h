@@ -16,6 +16,8 @@ TARGET INLINE int64_t SIZED(gather)(const Step *t, const Desk *d) {
     memset(d->inputs + count * t->width, 0, TALL * t->width * sizeof(float));
     for (int64_t row = 0; row < count; row++) {
         float *input = d->inputs + row * t->width;
+        for (int j = 0; row + AHEAD < count && j < t->dimensions; j += 16)
+            __builtin_prefetch(t->vectors + d->distinct[row + AHEAD] * t->dimensions + j);
         memcpy(input, t->vectors + d->distinct[row] * t->dimensions, t->dimensions * sizeof(float));
         for (int j = t->dimensions; j < t->width; j++) input[j] = j < t->dimensions + 2;
     }
@@ -39,8 +41,9 @@ TARGET INLINE void SIZED(loss_gradient)(const Step *t, float *logits, int64_t id
     float highest = logits[0], sum = 0;
     for (int c = 1; c < classes; c++) highest = logits[c] > highest ? logits[c] : highest;
     for (int c = 0; c < classes; c++) sum += logits[c] = expf(logits[c] - highest);
-    for (int c = 0; c < classes; c++)
-        logits[c] = t->labels[id] == IGNORED ? 0 : (logits[c] / sum - (c == t->labels[id])) / labelled;
+    const int64_t label = t->labels[id];
+    const float weight = label == IGNORED ? 0 : 1.0f / labelled, share = 1 / sum;
+    for (int c = 0; c < classes; c++) logits[c] = weight * (logits[c] * share - (c == label));
     float error = t->asked[id] ? 1 / (1 + expf(-logits[classes])) - t->begins[id] : 0;
     logits[classes] = error / t->offsets[t->sentences];
 }
@@ -52,8 +55,9 @@ TARGET INLINE void SIZED(head)(const Step *t, Layers w, Layers g, const float *h
     for (int c = 0; c <= t->classes; c++) {
         vec sum = {0};
         for (int j = 0; j < n; j += LANES) sum += AT(hidden + j) * AT(w.head + c * n + j);
-        logits[c] = w.head_bias[c];
-        for (int lane = 0; lane < LANES; lane++) logits[c] += sum[lane];
+        quad part = {0};
+        for (int at = 0; at < LANES; at += 4) part += *(quad *)((float *)&sum + at);
+        logits[c] = w.head_bias[c] + (part[0] + part[1]) + (part[2] + part[3]);
     }
     SIZED(loss_gradient)(t, logits, id, labelled);
     for (int c = 0; c <= t->classes; c++) g.head_bias[c] += logits[c];
@@ -92,7 +96,7 @@ TARGET static void SIZED(train_step)(const Step t, const Desk d) {
     for (int64_t token = 0; token < t.offsets[t.sentences]; token++)
         labelled += t.labels[t.ids[token]] != IGNORED;
 
-    for (Py_ssize_t first = 0; first < t.sentences; first += GROUP) {
+    for (Py_ssize_t first = 0; first < t.sentences; first += group_at(first, t.sentences)) {
         int64_t start = t.offsets[first], offsets[GROUP + 1];
         Pass p = d.pass;
         p.sentences = group_at(first, t.sentences), p.offsets = offsets, p.rows = d.rows + start;

@@ -58,16 +58,16 @@ def train(
         compiled.copy_(own)
 
     slots = torch.zeros(len(vectors), dtype=torch.int64)
-    shared = vectors, slots, weights, gradients, means, squares
-    for count, ((batch, targets), rate) in enumerate(
-        zip(steps, rates, strict=True), adam.steps + 1
-    ):
+    shared = [each.data_ptr() for each in (vectors, slots, weights, gradients, means, squares)]
+    shape, (beta1, beta2) = (units, dimensions, width, outputs - 1), adam.betas
+    numbered = enumerate(zip(steps, rates, strict=True), adam.steps + 1)
+    for count, ((batch, targets), rate) in numbered:
         words, offsets = batch.inputs
-        tensors = words, offsets, batch.ids, targets.labels, targets.asked, targets.begins, *shared
+        tensors = words, offsets, batch.ids, targets.labels, targets.asked, targets.begins
         recurrence.KERNEL.train(
-            *(recurrence.MOST_LANES, offsets.shape[0] - 1, units, dimensions, width, outputs - 1),
+            *(recurrence.MOST_LANES, offsets.numel() - 1, *shape),
             *map(Tensor.data_ptr, tensors),
-            *(rate, *adam.betas, *(1 - beta**count for beta in adam.betas)),
+            *(*shared, rate, beta1, beta2, 1 - beta1**count, 1 - beta2**count),
         )
 
     for compiled, own in twins:

@@ -8,10 +8,10 @@ import numpy as np
 import torch
 
 from noiseperf.corpus.splits import Corpus, Split
-from noiseperf.models import loop
+from noiseperf.models import loop, recurrence
 from noiseperf.models.architecture import Architecture
 from noiseperf.models.bilstm import SentenceModel
-from noiseperf.models.devices import choose_device
+from noiseperf.models.devices import choose_device, usable_gpus
 from noiseperf.models.lexicon import build_lexicon
 from noiseperf.models.model import Model
 from noiseperf.models.own.estimator import OwnModel, fit
@@ -27,6 +27,13 @@ class Learner:
         self.device = device  # None is settled where the training runs
         if not isinstance(recipe, OwnRecipe):
             self.architecture = _architecture(corpus, recipe)
+            on_cpu = device == "cpu" or (device is None and not usable_gpus())
+            if (
+                recurrence.KERNEL is None
+                and on_cpu
+                and isinstance(self.architecture, SentenceModel)
+            ):
+                recurrence.warn_once_of_no_compiler()  # here, so that no worker repeats it
 
     def train(
         self,

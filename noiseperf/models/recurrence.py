@@ -1,20 +1,38 @@
-"""The step-by-step part of a bi-LSTM on the CPU: compiled, or with PyTorch's operations.
+"""The step-by-step part of a bi-LSTM on the CPU: compiled, or with array operations.
 
 Both take the inputs' `projections` (rows, 2 × 4 units), each token's row of them, the sentences'
 offsets, and the recurrent `weights` (2, 4 units, units). Both give `hidden` (tokens, 2 × units).
 """
 
+import warnings
+from functools import cache
 from importlib import import_module
 from importlib.util import find_spec
+from itertools import accumulate
 from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor
 
+from noiseperf.errors import NoiseperfWarning
+
 _KERNEL_NAME = "noiseperf.models._recurrence"
 KERNEL: Any = import_module(_KERNEL_NAME) if find_spec(_KERNEL_NAME) else None
+if not hasattr(KERNEL, "recur"):  # an earlier version's, left in a checkout
+    KERNEL = None
 MOST_LANES = 16  # floats in a vector; the routine takes fewer where the CPU has no more
+
+
+@cache
+def warn_once_of_no_compiler() -> None:
+    warnings.warn(
+        "noiseperf's C part is not compiled, so training is several times slower; get GCC or Clang "
+        "(on Windows, in WSL), then install noiseperf again with pip's --force-reinstall --no-deps "
+        "--no-cache-dir",
+        NoiseperfWarning,
+        stacklevel=1,
+    )
 
 
 def is_compiled_for(units: int) -> bool:
@@ -69,15 +87,17 @@ class Stepwise:
         self.places = (2 * tokens + sides).flatten()
         self.gates = _rows_of(projections, self.sources, 4 * units)
         self.cells, self.outputs = weights.new_empty(2, 2, len(rows), units)
-        last_cell = last = weights.new_zeros(2, self.sizes[0], units)
-        transposed = weights.mT.contiguous()
-        for size, gates, cell, output in self._steps(self.gates, self.cells, self.outputs):
-            summed = torch.baddbmm(gates, last[:, :size], transposed)
-            admit, forget, candidate, emit = gates.copy_(summed.sigmoid()).chunk(4, dim=2)
-            candidate.copy_(summed[..., 2 * units : 3 * units].contiguous().tanh_())
-            last_cell = (forget * last_cell[:, :size]).addcmul_(admit, candidate)
-            last = torch.mul(emit, last_cell.tanh(), out=output)
-            cell.copy_(last_cell)
+        last_cell = last = np.zeros((2, self.sizes[0], units), np.float32)
+        transposed = weights.mT.contiguous().numpy()
+        half = np.repeat(np.float32([0.5, 0.5, 1, 0.5]), units)  # σ(x) = tanh(x / 2) / 2 + 1 / 2
+        rest, parts = 1 - half, self.gates.chunk(4, dim=2)
+        for size, gates, admit, forget, candidate, emit, cell, output in self._steps(
+            self.gates, *parts, self.cells, self.outputs
+        ):
+            summed = gates + last[:, :size] @ transposed
+            np.add(np.tanh(summed * half) * half, rest, out=gates)
+            last_cell = np.add(forget * last_cell[:, :size], admit * candidate, out=cell)
+            last = np.multiply(emit, np.tanh(last_cell), out=output)
         self.hidden = _rows_of(self.outputs, self.places.argsort(), units).view(len(rows), -1)
 
     def gradients(self, d_hidden: Tensor) -> tuple[Tensor, Tensor]:
@@ -92,20 +112,24 @@ class Stepwise:
         d_gates *= slopes
         d_outputs = _rows_of(d_hidden, self.places, units)
         steps = self._steps(d_gates, d_outputs, emit * (1 - squashed**2), forget)
-        d_last, d_last_cell = d_hidden.new_zeros(2, 2, self.sizes[0], units)
+        d_last, d_last_cell = np.zeros((2, 2, self.sizes[0], units), np.float32)
+        weights = self.weights.numpy()
         for size, d_step, d_output, through_output, kept in reversed(steps):
-            d_output = d_output + d_last[:, :size]
-            d_cell = d_last_cell[:, :size].addcmul_(d_output, through_output)
-            d_step *= torch.cat([d_cell, d_cell, d_cell, d_output], dim=2)
-            d_last[:, :size] = torch.bmm(d_step, self.weights)
-            d_cell *= kept
+            d_output += d_last[:, :size]
+            d_cell = d_last_cell[:, :size] + d_output * through_output
+            d_step *= np.concatenate([d_cell, d_cell, d_cell, d_output], axis=2)
+            d_last[:, :size], d_last_cell[:, :size] = d_step @ weights, d_cell * kept
         d_projections = d_hidden.new_zeros(self.shape)
         d_projections.view(-1, 4 * units).index_add_(0, self.sources, d_gates.flatten(0, 1))
         return d_projections, d_gates.mT @ self._earlier(self.outputs)
 
     def _steps(self, *tensors: Tensor) -> list[tuple[Any, ...]]:
-        parts = (tensor.split_with_sizes(self.sizes, dim=1) for tensor in tensors)
-        return list(zip(self.sizes, *parts, strict=True))
+        """Each step's size and its part of each tensor, in NumPy, whose calls cost less."""
+        arrays, ends = [tensor.numpy() for tensor in tensors], accumulate(self.sizes)
+        return [
+            (size, *[array[:, end - size : end] for array in arrays])
+            for size, end in zip(self.sizes, ends, strict=True)
+        ]
 
     def _earlier(self, states: Tensor) -> Tensor:
         """Each token's state of the step before, which is zero at the first."""
