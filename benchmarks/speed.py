@@ -1,4 +1,4 @@
-"""What a trial and a study cost, as ratios within this run. Run it on an idle machine."""
+"""What a trial and a study cost, as ratios within this run. It is steadiest on an idle machine."""
 
 import argparse
 import os
@@ -14,11 +14,12 @@ from unittest import mock
 import baselines
 import numpy as np
 import pandas as pd
-from yardstick import core_seconds, peak_flops, window_epoch_seconds
+from yardstick import Yardstick, core_seconds, peak_flops
 
 import noiseperf as nf
 from noiseperf.corpus.splits import concatenate
 from noiseperf.models.learner import Learner
+from noiseperf.models.model import PREDICTION_BATCH_FACTOR
 from noiseperf.noise.families import parse_noise
 from noiseperf.trials.runner import Runner
 from noiseperf.trials.trial import Trial
@@ -32,44 +33,62 @@ def warmed(runner):
     return runner
 
 
-def clean_trials(corpus, model):
-    with Runner(corpus, model=model, jobs=1, device="cpu") as runner:
+def clean_trials(corpus, model, seeds=3, batches=8):
+    """Prints their scores and cost, with the yardstick's batches before and after each."""
+    yardstick = Yardstick(batches)
+    with Runner(corpus, model=model, jobs=1, device="cpu", progress=yardstick) as runner:
         noise = parse_noise("uni", corpus.labels)
-        return runner, pd.DataFrame(warmed(runner).run([Trial(noise, 0, s) for s in range(3)]))
+        table = pd.DataFrame(warmed(runner).run([Trial(noise, 0, seed) for seed in range(seeds)]))
+    seconds, epoch = table["seconds"].mean(), yardstick.epoch
+    print(f"test F1 {table['f1'].mean():.2f} (by seed: {table['f1'].round(2).tolist()})")
+    print(f"cost: 1/{epoch / seconds:.1f} of a window epoch ({seconds:.2f} s of {epoch:.0f})")
+    return runner.learner, seconds
 
 
-def trial(corpus, epoch):
-    runner, table = clean_trials(corpus, "bilstm")
-    seconds = table["seconds"].mean()
-    print(f"test F1 {table['f1'].mean():.2f} (seeds 0-2: {table['f1'].round(2).tolist()})")
-    print(f"a trial: {seconds:.2f} core-seconds, 1/{epoch / seconds:.0f} of a window epoch")
-    inputs, units = runner.learner.architecture.lexicon.vectors.shape[1], runner.recipe.units
-    # A multiply and an add, two directions, four gates; frozen inputs need no gradient.
-    training = 16 * units * (2 * inputs + 3 * units) * len(corpus.train.tokens)
-    scoring = 16 * units * (inputs + units) * len(corpus.test.tokens)
+def trial(corpus):
+    learner, seconds = clean_trials(corpus, "bilstm")
     peak = peak_flops()
-    share = (runner.recipe.epochs * training + scoring) / seconds / peak
+    share = operations(learner) / seconds / peak
     print(f"share of the matrix-multiply peak ({peak / 1e9:.0f} GFLOP/s): {share:.0%}")
 
 
-def uncompiled(corpus, epoch):
+def operations(learner):
+    """The multiplications and additions of the LSTM's products in a one-epoch trial."""
+    architecture, recipe, corpus = learner.architecture, learner.recipe, learner.corpus
+    inputs, units = architecture.lexicon.vectors.shape[1], recipe.units
+
+    def words(split, size, rng):  # each word of a batch is projected once
+        return sum(len(each.inputs[0].unique()) for each in architecture.batches(split, size, rng))
+
+    # Frozen inputs need no gradient, so training makes their product twice and the other thrice.
+    projected = 2 * words(corpus.train, recipe.batch_size, np.random.default_rng(0))
+    projected += words(corpus.test, recipe.batch_size * PREDICTION_BATCH_FACTOR, None)
+    stepped = 3 * len(corpus.train.tokens) + len(corpus.test.tokens)
+    return 16 * units * (inputs * projected + units * stepped)  # two directions, four gates
+
+
+def uncompiled(corpus):
     """The same trial as an install without a C compiler runs it."""
-    with mock.patch("noiseperf.models.recurrence.KERNEL", None), Runner(corpus, jobs=1) as runner:
-        (record,) = warmed(runner).run([Trial(None)])
-    print(f"test F1 {record['f1']:.1f} at 1/{epoch / record['seconds']:.0f} of a window epoch")
+    with mock.patch("noiseperf.models.recurrence.KERNEL", None):
+        clean_trials(corpus, "bilstm", seeds=1)
 
 
-def large(corpus, epoch):
-    _, table = clean_trials(corpus, "bilstm-large")
-    print(f"test F1 {table['f1'].mean():.2f} (seeds 0-2: {table['f1'].round(2).tolist()})")
-    print(f"a trial: 1/{epoch / table['seconds'].mean():.1f} of a window epoch")
+def wide(corpus):
+    clean_trials(corpus, "bilstm-wide")
 
 
-def others(corpus, epoch):
-    learner = warmed(Runner(corpus)).learner
+def large(corpus):
+    clean_trials(corpus, "bilstm-large")
+
+
+def others(corpus):
+    learner, yardstick = warmed(Runner(corpus)).learner, Yardstick(8)
+    yardstick()
     for baseline in (baselines.plain_pytorch, baselines.crfsuite):
         for setting, seconds, f1 in baseline(learner):
-            print(f"{baseline.__name__}, {setting}: F1 {f1:.1f} at 1/{epoch / seconds:.1f}")
+            yardstick()
+            cost = f"1/{yardstick.epoch / seconds:.1f}"
+            print(f"{baseline.__name__}, {setting}: F1 {f1:.1f} at {cost}")
             if f1 >= TARGET_F1:
                 break
 
@@ -81,7 +100,7 @@ def worker_memory(learner):
     return int(status.partition("VmHWM:")[2].split()[0]) / 2**20
 
 
-def workers(corpus, epoch):
+def workers(corpus):
     seconds = {}
     for jobs in (1, 2):
         with Runner(corpus, jobs=jobs, device="cpu") as runner:
@@ -92,13 +111,15 @@ def workers(corpus, epoch):
     print(f"two workers: {seconds[1] / seconds[2]:.2f} × one; a worker's peak: {memory:.2f} GB")
 
 
-def study(corpus, epoch):
+def study(corpus, jobs=None):
     """The default study with a new seed and an empty cache, against the shipped 99 levels."""
+    yardstick = Yardstick(1)
     with tempfile.TemporaryDirectory() as folder:
         os.environ["NOISEPERF_CACHE"] = folder
         before = all_core_seconds()
-        result = nf.study(corpus, seed=1, out=Path(folder) / "study", device="cpu")
-        spent = all_core_seconds() - before
+        out = Path(folder) / "study"
+        result = nf.study(corpus, seed=1, out=out, jobs=jobs, device="cpu", progress=yardstick)
+        spent, epoch = all_core_seconds() - before - yardstick.spent, yardstick.epoch
         del os.environ["NOISEPERF_CACHE"]
     full, grid = nf.fit_curves("conll2003"), np.arange(1, 100) / 100
     gaps = {
@@ -106,9 +127,15 @@ def study(corpus, epoch):
         for fit in result.fits
     }
     print(f"trials a curve: {result.curves.groupby('noise').size().to_dict()}")
-    print(f"cost: {spent / epoch:.2f} window epochs ({spent:.0f} core-seconds)")
+    print(f"cost: {spent / epoch:.3f} window epochs ({spent:.0f} s of {epoch:.0f})")
+    print(f"of which trials: {result.curves['seconds'].sum() / epoch:.3f}")
     print(f"RMS from the 99-level formulas: mean {np.mean(list(gaps.values())):.2f}")
     print({noise: round(gap, 2) for noise, gap in gaps.items()})
+
+
+def serial_study(corpus):
+    """The same with no workers to start."""
+    study(corpus, jobs=1)
 
 
 def all_core_seconds():
@@ -116,7 +143,7 @@ def all_core_seconds():
     return sum(usage.ru_utime + usage.ru_stime for usage in usages)
 
 
-def growth(corpus, epoch):
+def growth(corpus):
     """Each copy of the training split gets words of its own, the worst case for memory."""
     recipe = warmed(Runner(corpus, epochs=1)).recipe
     costs = []
@@ -137,7 +164,10 @@ def renamed(split, copy):
     return replace(split, tokens=[names[word] for word in split.tokens])
 
 
-PARTS = {part.__name__: part for part in (trial, uncompiled, large, others, workers, study, growth)}
+PARTS = {
+    part.__name__: part
+    for part in (trial, uncompiled, wide, large, others, workers, study, serial_study, growth)
+}
 
 
 def main():
@@ -146,11 +176,9 @@ def main():
     parser.add_argument("parts", nargs="*", help=f"some of {', '.join(PARTS)}; by default, all")
     options = parser.parse_args()
     corpus = nf.load_corpus(options.corpora / "conll2003")
-    epoch = window_epoch_seconds()
-    print(f"one window epoch: {epoch:.0f} core-seconds")
     for name in options.parts or PARTS:
         print(f"\n{name}")
-        PARTS[name](corpus, epoch)
+        PARTS[name](corpus)
 
 
 if __name__ == "__main__":

@@ -15,7 +15,32 @@ def core_seconds(function, repeats=1):
     return (time.process_time() - started) / repeats
 
 
+class Yardstick:
+    """Call it between the things to be timed, so that other load touches both alike."""
+
+    def __init__(self, batches):
+        self.step, self.batches = _window_step(), batches
+        self.turns = []
+
+    def __call__(self, *_):
+        self.turns.append(core_seconds(self.step, self.batches))
+
+    @property
+    def epoch(self):
+        return sum(self.turns) / len(self.turns) * CONLL_TRAINING_TOKENS / 100
+
+    @property
+    def spent(self):
+        return sum(self.turns) * self.batches
+
+
 def window_epoch_seconds(batches=40):
+    yardstick = Yardstick(batches)
+    yardstick()
+    return yardstick.epoch
+
+
+def _window_step():
     """300-d input, 300 units a direction, 7 steps, the 100-unit head, Adam, batches of 100."""
     torch.set_num_threads(1)
     lstm = nn.LSTM(300, 300, batch_first=True, bidirectional=True)
@@ -30,7 +55,7 @@ def window_epoch_seconds(batches=40):
         optimizer.step()
 
     core_seconds(step, 3)
-    return core_seconds(step, batches) * CONLL_TRAINING_TOKENS / 100
+    return step
 
 
 def peak_flops():

@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Sequence
+from functools import lru_cache
 
 import numpy as np
 
@@ -24,16 +25,18 @@ def next_levels(levels: Sequence[float], scores: Sequence[float]) -> list[float]
         return list(FIRST_LEVELS)
     if len(tried) >= MAX_LEVELS:
         return []
-    x, y = np.array(levels), np.array(scores)
-    curve = _fitted(x, y)
+    points = tuple(zip(levels, scores, strict=True))
+    curve = _fitted(points)
     if len(tried) > len(FIRST_LEVELS) + LEVELS_A_ROUND:
-        earlier = np.isin(x, tried[:-LEVELS_A_ROUND])
-        if np.sqrt(np.mean((curve - _fitted(x[earlier], y[earlier])) ** 2)) < PINNED_DOWN:
+        earlier = tuple(point for point in points if point[0] in tried[:-LEVELS_A_ROUND])
+        if np.sqrt(np.mean((curve - _fitted(earlier)) ** 2)) < PINNED_DOWN:
             return []
     return _fill_gaps(curve, tried)
 
 
-def _fitted(levels: Floats, scores: Floats) -> Floats:
+@lru_cache  # each round asks for the last one's fit again
+def _fitted(points: tuple[tuple[float, float], ...]) -> Floats:
+    levels, scores = map(np.array, zip(*points, strict=True))
     try:
         with warnings.catch_warnings(action="ignore", category=NoiseperfWarning):
             return np.asarray(fit(levels, scores, form="universal").predict(GRID))
