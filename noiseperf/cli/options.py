@@ -36,7 +36,7 @@ seed_option = click.option(
 training_options = together(
     click.option(
         "--model",
-        help="bilstm (default), bilstm-large, window, an encoder's name or folder, "
+        help="bilstm (default), bilstm-wide, bilstm-large, window, an encoder's name or folder, "
         "or your own as file.py:name.",
     ),
     click.option("--vectors", help="A hub model, a GloVe or fastText text file, or scratch."),

@@ -10,10 +10,12 @@ from torch import Tensor
 
 
 class Adam:
-    """The arithmetic of `torch.optim.Adam(fused=True)`, to the bit."""
+    """The arithmetic of `torch.optim.AdamW(fused=True)`, to the bit."""
 
-    def __init__(self, parameters: list[Tensor], betas: tuple[float, float]) -> None:
-        self.parameters, self.betas = parameters, betas
+    def __init__(
+        self, parameters: list[Tensor], betas: tuple[float, float], weight_decay: float = 0.0
+    ) -> None:
+        self.parameters, self.betas, self.weight_decay = parameters, betas, weight_decay
         self.states = [
             {
                 "step": torch.zeros((), device=weights.device),
@@ -35,12 +37,12 @@ class Adam:
             return
         parameters, gradients, steps, means, squares = zip(*used, strict=True)
         torch._foreach_add_(steps, 1)
-        torch._fused_adam_(
+        torch._fused_adamw_(
             *(parameters, gradients, means, squares, (), steps),
             lr=rate,
             beta1=self.betas[0],
             beta2=self.betas[1],
-            weight_decay=0.0,
+            weight_decay=self.weight_decay,
             eps=1e-8,
             amsgrad=False,
             maximize=False,

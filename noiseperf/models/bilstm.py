@@ -27,14 +27,14 @@ class SentenceNetwork(nn.Module):
         self.lstm = BiLSTM(self.words.width, recipe.units)
         self.head = nn.Linear(2 * recipe.units, outputs)
         self.dropout = QuickDropout(recipe.dropout)
-        self.pooled = pooled
+        self.pooled, self.mask_by_word = pooled, recipe.mask_by_word
 
     def forward(self, words: Tensor, offsets: Tensor) -> Tensor:
-        if self.training and self.dropout.p:
+        if self.training and self.dropout.p and not self.mask_by_word:
             states = self.lstm.read(self.dropout(self.words(words)), offsets)
         else:  # every mention of a word has the same input
             distinct, rows = map(torch.from_numpy, np.unique(words.numpy(), return_inverse=True))
-            states = self.lstm.read_rows(self.words(distinct), rows, offsets)
+            states = self.lstm.read_rows(self.dropout(self.words(distinct)), rows, offsets)
         if self.pooled:
             states = torch.segment_reduce(states, "max", offsets=offsets.to(states.device))
         return self.head(self.dropout(states))

@@ -74,7 +74,7 @@ class Training:
         weights += method.criterion.to(weights[0].device).parameters()  # a user's loss may learn
         self.parameters = [parameter for parameter in weights if parameter.requires_grad]
         self.rate = recipe.learning_rate * method.rate_factor
-        self.optimizer = Adam(self.parameters, recipe.betas)
+        self.optimizer = Adam(self.parameters, recipe.betas, recipe.weight_decay)
 
     def run_epoch(self, epoch: int) -> None:
         model, recipe, method = self.model, self.recipe, self.method
@@ -104,7 +104,7 @@ class Training:
             all(type(criterion) is stgn.CrossEntropy for criterion in criteria)
             and not any(map(_has_hooks, [*criteria, *network.modules()]))
             and (kind.backward, kind.after_backward) == (Method.backward, Method.after_backward)
-            and not self.recipe.max_gradient_norm
+            and not (self.recipe.max_gradient_norm or self.recipe.weight_decay)
         )
 
 

@@ -19,6 +19,8 @@ DEFAULT_VECTORS = "google-bert/bert-base-cased"
 SCRATCH = "scratch"
 RAW = 0  # as `dimensions`: the source's vectors, neither centred, projected nor scaled
 MAX_DEFAULT_EPOCHS = 30
+# Fields that the first release lacked. Left off, they are no part of a stored trial's key.
+LATER = ("weight_decay", "mask_by_word")
 
 
 @dataclass(frozen=True)
@@ -36,6 +38,8 @@ class Recipe:
     betas: tuple[float, float] = (0.9, 0.999)  # Adam's
     decay: bool = True  # lower the learning rate in a line to zero
     max_gradient_norm: float | None = None
+    weight_decay: float = 0.0  # AdamW's
+    mask_by_word: bool = False  # a word's mentions in a batch share their input's dropout
 
     def __str__(self) -> str:
         vectors = f"{_short(self.vectors)}, " if self.vectors else ""
@@ -63,7 +67,8 @@ class Recipe:
             "model": self.model if self.model in RECIPES else source_identity(self.model),
             "vectors": self.vectors and source_identity(self.vectors),
         }
-        return asdict(self) | sources | {"version": TRAINING_VERSION}
+        fields = {name: value for name, value in asdict(self).items() if value or name not in LATER}
+        return fields | sources | {"version": TRAINING_VERSION}
 
 
 @dataclass(frozen=True)
@@ -101,6 +106,18 @@ RECIPES = {
     "bilstm": Recipe("bilstm", 1, 0.02, 512, dimensions=176, units=32, betas=(0.7, 0.99)),
     "bilstm-large": Recipe(
         "bilstm-large", 5, 0.008, 512, dimensions=384, units=64, dropout=0.25, betas=(0.8, 0.99)
+    ),
+    "bilstm-wide": Recipe(
+        "bilstm-wide",
+        epochs=3,
+        learning_rate=0.014,
+        batch_size=1024,
+        dimensions=256,
+        units=96,
+        dropout=0.25,
+        betas=(0.8, 0.99),
+        weight_decay=0.1,
+        mask_by_word=True,
     ),
     "window": Recipe("window", 80, 1e-3, 100, dimensions=300, units=300, decay=False),
 }

@@ -8,22 +8,26 @@ import pytest
 import torch
 
 import stgn
+from noiseperf.corpus.splits import Corpus
 from noiseperf.corpus.tags import from_tags
+from noiseperf.errors import NoiseperfWarning
 from noiseperf.models import compiled_training, recurrence
 from noiseperf.models.adam import Adam
 from noiseperf.models.bilstm import SentenceModel
+from noiseperf.models.learner import Learner
 from noiseperf.models.lexicon import Features, Lexicon
 from noiseperf.models.loop import Method, Pass, Training
 from noiseperf.models.model import Model
-from noiseperf.models.recipes import RECIPES
+from noiseperf.models.recipes import RECIPES, choose_recipe
 
 compiled = pytest.mark.skipif(recurrence.KERNEL is None, reason="installed without a C compiler")
 
 
-def test_adam_is_torchs_to_the_bit_and_resumes_from_its_state():
+@pytest.mark.parametrize(("kind", "decay"), [(torch.optim.Adam, 0.0), (torch.optim.AdamW, 0.1)])
+def test_adam_is_torchs_to_the_bit_and_resumes_from_its_state(kind, decay):
     torch.manual_seed(0)
     theirs = [torch.randn(shape, requires_grad=True) for shape in [(3, 20), (7,), (2,)]]
-    reference = torch.optim.Adam(theirs, betas=(0.7, 0.99), fused=True)
+    reference = kind(theirs, betas=(0.7, 0.99), weight_decay=decay, fused=True)
 
     def step(rate, *twins):
         for position in range(2 + (rate < 0.1)):  # the last parameter starts late
@@ -35,7 +39,7 @@ def test_adam_is_torchs_to_the_bit_and_resumes_from_its_state():
         reference.zero_grad()
 
     step(0.5)
-    adam = Adam(ours := copy.deepcopy(theirs), (0.7, 0.99))
+    adam = Adam(ours := copy.deepcopy(theirs), (0.7, 0.99), decay)
     adam.load_state_dict(reference.state_dict())
     for rate in (0.2, 0.05, 0.01):
         step(rate, ours)
@@ -105,6 +109,7 @@ def watched():
         (Halving, {}),
         (watched, {}),
         (Method, {"dropout": 0.1}),
+        (Method, {"weight_decay": 0.1}),
         (Method, {"max_gradient_norm": 1.0}),
     ],
 )
@@ -122,3 +127,36 @@ def test_batches_follow_the_text_and_not_the_last_one_seen():
         for batch in architecture.batches(split, 50, training.rng):
             rows = [architecture.lexicon.rows[split.tokens[token]] for token in batch.ids]
             assert batch.inputs[0].tolist() == rows
+
+
+def test_the_way_to_the_fast_path_is_told_once_and_only_where_it_would_help(monkeypatch, recwarn):
+    monkeypatch.setattr(recurrence, "KERNEL", None)
+    recurrence.warn_once_of_no_compiler.cache_clear()
+    corpus = Corpus("toy", training_of(0, Method()).split)
+    for model, device, told in [
+        ("window", "cpu", 0),
+        ("bilstm", "cuda", 0),
+        ("bilstm", "cpu", 1),
+        ("bilstm-large", "cpu", 1),
+    ]:
+        Learner(corpus, choose_recipe(corpus, model=model, vectors="scratch"), device)
+        assert len(recwarn) == told
+    assert "get GCC or Clang" in str(recwarn.pop(NoiseperfWarning).message)
+
+
+@pytest.mark.parametrize("by_word", [False, True])
+def test_mentions_of_a_word_share_a_dropout_mask_only_where_the_recipe_asks(by_word):
+    network = training_of(0, Method(), dropout=0.5, mask_by_word=by_word).model.network
+    inputs = []
+    network.lstm.read_rows = lambda table, rows, _: inputs.append(table[rows]) or torch.ones(8, 32)
+    network(torch.full((8,), 3), torch.tensor([0, 8]))
+    assert (inputs[0] == 0).any()
+    assert (len(inputs[0].unique(dim=0)) == 1) == by_word
+
+
+def test_fields_added_later_change_a_trials_key_when_they_are_set():
+    plain = RECIPES["bilstm"]
+    for change in ({"weight_decay": 0.1}, {"mask_by_word": True}):
+        assert replace(plain, **change).identity().items() - plain.identity().items() == {
+            *change.items()
+        }
