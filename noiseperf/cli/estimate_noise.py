@@ -13,6 +13,7 @@ from noiseperf.errors import InputError
 from noiseperf.io.tables import parse_number
 
 OF_A_SCORE = ("f1", "report", "noise", "method", "curves", "scored_on", "test_size", "items")
+OF_BOTH = ("out", "plot_format", "force")
 GATE_STATUS = {"fail": 1, "cannot_tell": 3}  # 2 is bad input
 
 
@@ -48,7 +49,8 @@ def _confidence(context: click.Context, option: click.Parameter, text: str) -> f
     "--curves",
     default="conll2003",
     show_default=True,
-    help="A study's folder, a table of curves, a formulas file, conll2003 or published.",
+    help="A study's folder, a forecast's file, a table of curves, a formulas file, "
+    "conll2003 or published.",
 )
 @click.option(
     "--scored-on",
@@ -89,6 +91,7 @@ def command(
         context.exit(GATE_STATUS.get(result.gate or "", 0))
     if (of_a_score["f1"] is None) == (of_a_score["report"] is None):
         raise InputError("give one of --f1 SCORE, --report FILE or a CORPUS; see --help")
+    of_a_score |= {name: options.pop(name) for name in OF_BOTH}
     _refuse(context, options, "needs a CORPUS; it has no use with a score")
     from noiseperf.inversion.invert import estimate_noise
 

@@ -14,6 +14,7 @@ from noiseperf.io.results import PICTURES, Outputs, require_suffix
 @click.argument("corpus", required=False)
 @click.option("--noise", help="Matrices, such as f12,uni,my.csv. [default: all that fit]")
 @click.option("--levels", help="0,0.1,0.5 or 0.01:0.99:0.01. [default: 0:1:0.05]")
+@click.option("--out", metavar="FILE", help="Save a CSV file, for estimate-noise --curves.")
 @plot_option
 @html_option
 @training_options
@@ -23,7 +24,10 @@ from noiseperf.io.results import PICTURES, Outputs, require_suffix
 def command(
     plot: Path | None, html: Path | None, force: bool, as_json: bool, **options: Any
 ) -> None:
-    """Predict the curve of any matrix on CORPUS from six trainings, which are cached."""
+    """Predict the curve of any matrix on CORPUS, with an interval.
+
+    It trains the default model six times, or any other four times. The trainings are cached.
+    """
     from noiseperf.cli.progress import progress_bar
     from noiseperf.studies.forecast import forecast
     from noiseperf.studies.page import forecast_page, plot_forecast
@@ -34,7 +38,7 @@ def command(
         Outputs("forecast", [path], inputs=options.values(), force=force) for path in (plot, html)
     )
     with progress_bar("Calibrating") as progress:
-        result = forecast(progress=progress, **options)
+        result = forecast(progress=progress, force=force, **options)
     if plot:
         with picture.writing():
             write_figure(plot_forecast(result), plot, dpi=150)

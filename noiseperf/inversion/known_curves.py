@@ -1,24 +1,38 @@
-"""What an inversion may read: measured trials, or formulas fitted before."""
+"""What an inversion may read: measured trials, formulas fitted before, or a forecast."""
 
 import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import chain
 from pathlib import Path
-from typing import TypeAlias, TypeVar
+from typing import TYPE_CHECKING, Protocol, TypeAlias, TypeVar, runtime_checkable
 
 import numpy as np
 
 from noiseperf.errors import InputError, NoiseperfWarning
+from noiseperf.formulas.bands import Band, band_of
 from noiseperf.formulas.curves import CURVES_FILE, Columns, Source, locate, matching, read_columns
 from noiseperf.formulas.fitting import UnfitCurveError, each_curve, quick_fit, require_enough
 from noiseperf.formulas.points import REACH, Origin, Points
 from noiseperf.formulas.result import Fit, Fits
 from noiseperf.formulas.storage import FORMULAS_FILE, load_fits
 from noiseperf.formulas.surface import Surface
+from noiseperf.inversion.forecast_bands import forecast_band, has_intervals
 from noiseperf.io.files import shipped
 
-CurveSource: TypeAlias = "Source | Fit | Sequence[Fit]"
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+@runtime_checkable
+class HasCurves(Protocol):
+    """A forecast or a study."""
+
+    @property
+    def curves(self) -> "pd.DataFrame": ...
+
+
+CurveSource: TypeAlias = "Source | HasCurves | Fit | Sequence[Fit]"
 
 # The one family that is not the identity at level 0, and so never shows the clean score.
 NOISY_AT_ZERO = "mult"
@@ -35,6 +49,15 @@ class Curve:
     fit: Fit | None = None
     rows: Columns | None = None
 
+    @property
+    def is_forecast(self) -> bool:
+        return self.rows is not None and has_intervals(self.origin, self.rows)
+
+    def band(self, confidence: float) -> Band:
+        if self.rows and self.is_forecast:
+            return forecast_band(self.origin, self.rows, confidence)
+        return band_of(self.formula(), confidence)
+
     def formula(self) -> Fit:
         """The formula that came with it, or the richest that its points can carry."""
         if self.fit:
@@ -49,6 +72,8 @@ Named = TypeVar("Named", Curve, Surface)
 
 def open_curves(source: CurveSource, scored_on: str) -> list[Curve]:
     """Those curves of the source that are scored this way and have enough levels."""
+    if isinstance(source, HasCurves):
+        source = source.curves
     if isinstance(source, str | Path) and _holds_formulas_only(source):
         source = load_fits(source)
     if isinstance(source, Fit | list | tuple):

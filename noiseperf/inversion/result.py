@@ -39,6 +39,7 @@ class Estimates:
     confidence: float
     curves: str
     notes: list[str] = field(default_factory=list)
+    metric: str = "F1"  # what `f1` holds: "accuracy" where the curves are of whole texts
 
     def __getitem__(self, index: int) -> Estimate:
         return self.estimates[index]
@@ -62,7 +63,8 @@ class Estimates:
         return f"<p>{escape(self._heading())}</p>{table}{notes}"
 
     def _heading(self) -> str:
-        return f"F1 {self.f1:.4g} on {self.scored_on} labels, read off {self.curves}"
+        score = f"{self.metric.capitalize()} {self.f1:.4g}"
+        return f"{score} on {self.scored_on} labels, read off {self.curves}"
 
     def _remarks(self) -> list[str]:
         statuses = {row.status for row in self.estimates}

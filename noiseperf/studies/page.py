@@ -21,7 +21,7 @@ from noiseperf.formulas.surface_plots import draw_contours, draw_sizes
 from noiseperf.formulas.surfaces import Surfaces
 from noiseperf.inversion.branches import turning_points
 from noiseperf.inversion.invert import bands
-from noiseperf.io.figures import BLUE, Plot
+from noiseperf.io.figures import BLUE, Plot, shared_legend
 from noiseperf.noise.families import Noise
 from noiseperf.noise.token_noise import MatrixNoise
 from noiseperf.report.page import Page
@@ -90,16 +90,19 @@ def forecast_page(result: "Forecast") -> Page:
     ]
     page = Page(
         f"Forecast of what label noise costs on {result.corpus}",
-        loss_finding(losses),
+        loss_finding(losses, result.metric),
         result.recipe,
         sureness="These scores are simulated from a few trainings, not measured, and are least "
         "sure where a curve is steep. A study measures them.",
     )
-    page.heading("Forecast F1, by level")
+    page.heading(f"Forecast {result.metric}, by level")
     page.table(loss_table(losses))
-    page.text(LEVELS)
+    page.text(f"A level says how strong the noise is, from 0 to 1; {result.metric} is on 0-100.")
     page.heading("Curves")
-    _add_figures(page, {name: partial(_draw_forecast, name, rows) for name, rows in curves.items()})
+    if "low" in result.points:
+        page.text("The line is the forecast. The band holds one training's score 9 times in 10.")
+    draw = partial(_draw_forecast, result.metric)
+    _add_figures(page, {name: partial(draw, name, rows) for name, rows in curves.items()})
     return page
 
 
@@ -107,8 +110,9 @@ def plot_forecast(result: "Forecast") -> Figure:
     curves = _forecast_curves(result)
     figure, axes = curve_grid(len(curves))
     for (name, rows), ax in zip(curves.items(), axes, strict=True):
-        _draw_forecast(name, rows, ax)
+        _draw_forecast(result.metric, name, rows, ax)
     label_edges(axes)
+    shared_legend(figure, axes)
     return figure
 
 
@@ -117,10 +121,13 @@ def _forecast_curves(result: "Forecast") -> dict[str, pd.DataFrame]:
     return {str(name): rows.sort_values("level") for name, rows in groups}
 
 
-def _draw_forecast(name: str, rows: pd.DataFrame, ax: Axes) -> None:
-    ax.plot(rows["level"], rows["f1"], ".--", color=BLUE, ms=3)
+def _draw_forecast(metric: str, name: str, rows: pd.DataFrame, ax: Axes) -> None:
+    ax.plot(rows["level"], rows["f1"], ".--", color=BLUE, ms=3, label="forecast")
+    if "low" in rows:
+        edges = rows["level"], rows["low"], rows["high"]
+        ax.fill_between(*edges, color=BLUE, alpha=0.2, lw=0, label="90% of trainings")
     frame_curve(ax, name)
-    ax.set_ylabel("forecast F1")
+    ax.set_ylabel(f"forecast {metric}")
 
 
 def _measured_page(title: str, subtitle: str, panels: list[Panel]) -> Page:

@@ -1,133 +1,147 @@
-"""The score under any matrix, simulated from a few models' probabilities.
+"""What a model would predict under any matrix, simulated from its output on clean labels.
 
-A model that does not memorise learns p·T, the clean class probabilities p passed through the
-matrix T, and predicts its argmax. Finite data blurs that in two ways, both calibrated on probes
-(trainings under five fixed random matrices):
+With endless data a model learns p·T, the clean class probabilities p passed through the matrix T,
+and predicts its argmax. Finite data blurs that in two ways:
 
-- p itself drifts, most between classes whose rows of T overlap. The drift is measured, not
-  modelled: it is the first probe's output with its matrix undone, less the clean model's.
-- The noisy frequencies are estimated with an error, larger where the labels vary more and the
-  class is rarer.
+- p drifts toward the model's second thoughts, most between classes whose rows of T overlap.
+- The noisy frequencies are estimated with an error, as from a few labels. It is larger for rare
+  classes, and far larger for some items than for others.
 """
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.optimize import least_squares
 
-from noiseperf.corpus.decoding import likeliest
-from noiseperf.corpus.scoring import count, count_by_class
-from noiseperf.corpus.splits import Flags, Split, TaggedSplit
+from noiseperf.corpus.decoding import MIXED_TYPES_COST, likeliest
+from noiseperf.corpus.scoring import count, items
+from noiseperf.corpus.splits import Indices, Split, TaggedSplit, numbered
 from noiseperf.noise.matrix import TransitionMatrix
 
 Floats = NDArray[np.floating]
 
-# A probe: how far each true label leads its likeliest wrong one, how evenly the wrong ones are
-# spread (a Dirichlet concentration), and whether the first label (O) is left alone.
-PROBES = (
-    (0.2, 20, False),
-    (0.06, 20, False),
-    (0.3, 0.2, False),
-    (0.1, 0.2, False),
-    (0.05, 2, True),
-)
-
-# The constants: the weight of the drift, then the log size of the error and its two powers.
-FIRST_GUESS = np.array([1.0, -2.0, 0.4, 0.5])
-BOUNDS = np.array([[0, -6, 0, 0], [2, 1, 1.5, 2]])
 TYPICAL_SHARE = 0.05
+# Second thoughts are the clean log-probabilities times SOFTENING, shaken by SHAKE.
+SOFTENING, SHAKE = 0.56, 0.6
+OVERLAP_POWER = 0.25
+# A small test split is repeated with other draws, or their luck would move a score by points.
+ENOUGH_ITEMS, ENOUGH_UNITS = 4_000, 40_000
 
 
-def probe_matrices(labels: tuple[str, ...]) -> list[TransitionMatrix]:
-    rng = np.random.default_rng(0)
-    matrices = []
-    for lead, evenness, keep_first in PROBES:
-        mixed = np.arange(int(keep_first and len(labels) > 2), len(labels))
-        values = np.eye(len(labels))
-        for true in mixed:
-            wrong = rng.dirichlet(np.full(len(mixed) - 1, evenness))
-            rate = (1 - lead) / (1 + wrong.max())
-            values[true, true], values[true, mixed[mixed != true]] = 1 - rate, rate * wrong
-        matrices.append(TransitionMatrix(labels, values))
-    return matrices
+class Blur(NamedTuple):
+    """The constants that tell one model's curves from another's."""
+
+    log_size: float  # of the error
+    spread: float  # of that logarithm, between items
+    rarity_power: float  # the error grows as the item's class gets rarer,
+    separation_power: float  # as that class's row of T lies further from the others,
+    impurity_power: float  # and as its labels vary more
+    overlap_drift: float  # toward a class whose row of T is like the item's own
+    shared_drift: float  # toward any class, with the noise of the whole corpus
+    pull: float  # of frequent classes on the drift
+    mixed_types_cost: float  # as in `decode`; near 0 for a tagger that readily cuts a name in two
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Simulator:
+    """Arrays are (classes, units), in which sums over the classes are quick."""
+
     test: Split
-    clean: Floats  # (units, classes), from the model trained on clean labels
-    first_probe: Floats  # the same from the first probe
-    boundaries: Flags
+    clean: Split  # what the model trained on clean labels made of it
+    probabilities: Floats  # that model's
+    shares: Floats  # of each class among the training labels
+    words: Indices  # a number for each unit, the same for mentions of one word
 
-    def f1(self, matrix: TransitionMatrix, constants: Floats) -> float:
-        return count(self.test, self.predict(matrix, constants)).f1
-
-    def predict(self, matrix: TransitionMatrix, constants: Floats) -> Split:
-        """What a model trained under `matrix` would make of the test split."""
-        drift_weight, log_size, rarity_power, separation_power = map(float, constants)
-        rows = matrix.probabilities.astype(np.float32)
-        overlap = _overlap(rows)
-        drift = self._drift * (drift_weight * np.sqrt(overlap))[self._likeliest]
-        drift[np.arange(len(drift)), self._likeliest] = -np.einsum("uc->u", drift)
-        separation = np.sqrt((1 - overlap).sum(axis=1) / (len(rows) - 1))
-        size = np.exp(log_size + rarity_power * self._log_rarity)
-        size *= (separation**separation_power)[self._likeliest]
-        error = size[:, None] * self._draws * np.sqrt(self.clean @ (rows * (1 - rows)))
-        learned = np.maximum((self.clean + drift) @ rows + error, 1e-4)
-        return likeliest(self.test, learned, self.boundaries)
-
-    def calibrate(self, probe_predictions: Sequence[Split]) -> Floats:
-        """The constants under which the simulated probes score most like the trained ones."""
-        matrices = probe_matrices(self.test.labels)
-        observed = np.concatenate([self._summary(split) for split in probe_predictions])
-        # Scores move in steps, so slopes need wide differences; scipy's are relative to x.
-        origin = FIRST_GUESS - 5
-
-        def residuals(shifted: Floats) -> Floats:
-            simulated = [self._summary(self.predict(each, shifted + origin)) for each in matrices]
-            return np.concatenate(simulated) - observed
-
-        found = least_squares(
-            residuals, FIRST_GUESS - origin, bounds=BOUNDS - origin, diff_step=0.01, max_nfev=12
+    @classmethod
+    def of(cls, train: Split, test: Split, clean: Split, probabilities: Floats) -> Self:
+        """`probabilities` are (units, classes), as models give them."""
+        units = len(test.classes)
+        copies = -(-ENOUGH_ITEMS // len(items(test)))
+        copies = max(1, min(copies, ENOUGH_UNITS // units))
+        rows = np.tile(np.arange(len(test)), copies)
+        words = numbered(test.tokens) if isinstance(test, TaggedSplit) else np.arange(units)
+        counts = np.bincount(train.classes, minlength=len(train.labels)) + 1
+        return cls(
+            test.select(rows),
+            clean.select(rows),
+            np.ascontiguousarray(np.tile(probabilities.T, copies), np.float32),
+            (counts / counts.sum()).astype(np.float32),
+            (words + units * np.arange(copies)[:, None]).ravel(),
         )
-        return found.x + origin
 
-    def _summary(self, predicted: Split) -> Floats:
-        """F1, counted double, and each class's predictions and hits, in percent of all items."""
-        whole = count(self.test, predicted)
-        classes = count_by_class(self.test, predicted).values()
-        tallies = np.array([(each.predicted, each.correct) for each in classes])
-        return np.append(2 * whole.f1, 100 * tallies / max(whole.gold, 1))
+    def f1(self, matrix: TransitionMatrix, blur: Blur) -> float:
+        return count(self.test, self.predict(matrix, blur)).f1
+
+    def predict(self, matrix: TransitionMatrix, blur: Blur) -> Split:
+        """What a model trained under `matrix` would make of the test split."""
+        rows = matrix.probabilities.astype(np.float32)
+        overlap, impurity = _overlap(rows), 1 - (rows**2).sum(axis=1)
+        believed = self._drifted(overlap, impurity, blur)
+        expected = np.maximum(rows.T @ believed, 0)
+        # The error of multinomial frequencies, but only of the share that the noise brings.
+        error = np.sqrt(expected) * self._error_draws
+        error -= expected * error.sum(axis=0)
+        from_noise = impurity @ believed / np.maximum(1 - (expected**2).sum(axis=0), 1e-4)
+        error *= self._error_size(overlap, impurity, blur) * np.sqrt(from_noise.clip(0, 1))
+        return self._labelled(expected + error, blur)
+
+    def _drifted(self, overlap: Floats, impurity: Floats, blur: Blur) -> Floats:
+        thoughts = self._second_thoughts * self.shares[:, None] ** blur.pull
+        weights = blur.overlap_drift * overlap**OVERLAP_POWER
+        weights += blur.shared_drift * (impurity @ self.shares)
+        np.fill_diagonal(weights, 0)
+        drift = (thoughts / thoughts.sum(axis=0) - self.probabilities) * (weights @ self._likeliest)
+        return self.probabilities + drift - self._likeliest * drift.sum(axis=0)
+
+    def _error_size(self, overlap: Floats, impurity: Floats, blur: Blur) -> Floats:
+        separation = np.sqrt((1 - overlap).sum(axis=1) / (len(overlap) - 1))
+        by_class = separation**blur.separation_power * (2 * impurity + 0.02) ** blur.impurity_power
+        by_item = blur.rarity_power * self._log_rarity + blur.spread * self._size_draws
+        return np.exp(blur.log_size + by_item) * (by_class @ self._likeliest)
+
+    def _labelled(self, learned: Floats, blur: Blur) -> Split:
+        if not isinstance(self.clean, TaggedSplit):
+            return likeliest(self.test, learned.T)
+        # The decoder's cost is fixed, so the evidence is weighed instead.
+        evidence = np.log(np.maximum(learned / learned.max(axis=0), 1e-4))
+        evidence *= MIXED_TYPES_COST / blur.mixed_types_cost
+        return likeliest(self.test, np.exp(np.maximum(evidence, -20)).T, self.clean.begins)
 
     @cached_property
-    def _likeliest(self) -> NDArray[np.intp]:
-        return self.clean.argmax(axis=1)
-
-    @cached_property
-    def _drift(self) -> Floats:
-        """Toward each class but the likeliest, for rows of T that overlap fully."""
-        rows = probe_matrices(self.test.labels)[0].probabilities
-        drift = self.first_probe @ np.linalg.inv(rows) - self.clean
-        drift[np.arange(len(drift)), self._likeliest] = 0
-        usual_overlap = _overlap(rows)[~np.eye(len(rows), dtype=bool)].mean()
-        return (drift / np.sqrt(usual_overlap)).astype(np.float32)
+    def _likeliest(self) -> Floats:
+        """One-hot."""
+        return np.eye(len(self.shares), dtype=np.float32).take(self.probabilities.argmax(0), axis=1)
 
     @cached_property
     def _log_rarity(self) -> Floats:
-        return np.log(TYPICAL_SHARE / (self.clean @ self.clean.mean(axis=0)))
+        return np.log(TYPICAL_SHARE / (self.shares @ self.probabilities))
 
     @cached_property
-    def _draws(self) -> Floats:
-        """Fixed, so that a curve is smooth. Mentions of one word share half of their error."""
-        own, by_word = np.random.default_rng(0).standard_normal((2, *self.clean.shape), np.float32)
-        if not isinstance(self.test, TaggedSplit):
-            return own
-        first_mention: dict[str, int] = {}
-        rows = [first_mention.setdefault(word, at) for at, word in enumerate(self.test.tokens)]
-        return (own + by_word[rows]) * 0.5**0.5
+    def _second_thoughts(self) -> Floats:
+        return (self.probabilities + 1e-6) ** SOFTENING * np.exp(SHAKE * self._draws(seed=0))
+
+    @cached_property
+    def _error_draws(self) -> Floats:
+        return self._draws(seed=1)
+
+    @cached_property
+    def _size_draws(self) -> Floats:
+        return np.random.default_rng(2).standard_normal(len(self.words), np.float32)[self._spans]
+
+    def _draws(self, seed: int) -> Floats:
+        """Fixed, so that a curve is smooth. A third is shared by word, and a third by span."""
+        shape = (3, *self.probabilities.shape)
+        own, by_word, by_span = np.random.default_rng(seed).standard_normal(shape, np.float32)
+        return (own + by_word.take(self.words, axis=1) + by_span.take(self._spans, axis=1)) / 3**0.5
+
+    @cached_property
+    def _spans(self) -> Indices:
+        """A number for each unit, the same within an entity that the clean model found."""
+        if not isinstance(self.clean, TaggedSplit):
+            return np.arange(len(self.words))
+        return np.cumsum(self.clean.begins | (self.clean.classes == 0)) - 1
 
 
 def _overlap(rows: Floats) -> Floats:

@@ -1,62 +1,79 @@
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.feature_extraction.text import TfidfVectorizer
+from sklearn.linear_model import LogisticRegression, RidgeClassifier
+from sklearn.pipeline import make_pipeline
 
 import noiseperf as nf
-from noiseperf.corpus.splits import CONLL_LABELS, TextSplit
 from noiseperf.io.files import cache_folder
-from noiseperf.noise.families import parse_noise
-from noiseperf.studies.simulator import FIRST_GUESS, Simulator, probe_matrices
+
+RIDGE = """
+from sklearn.feature_extraction.text import TfidfVectorizer
+from sklearn.linear_model import RidgeClassifier
+from sklearn.pipeline import make_pipeline
+
+model = make_pipeline(TfidfVectorizer(), RidgeClassifier())
+"""
 
 
-@pytest.fixture
-def sure_model():
-    """A model that is right and certain, and whose first probe learned exactly p·T."""
-    test = TextSplit(CONLL_LABELS, [""] * 2000, np.arange(2000) % 5)
-    clean = np.eye(5, dtype=np.float32)[test.classes]
-    probe = clean @ probe_matrices(CONLL_LABELS)[0].probabilities
-    return Simulator(test, clean, probe, np.zeros(2000, bool))
-
-
-@pytest.mark.parametrize(
-    ("noise", "cliff", "floor"), [("f12", 1 / 2, 60), ("uni", 4 / 5, 0), ("01uni", 2 / 3, 40)]
-)
-def test_with_no_blur_the_cliff_is_where_the_commonest_label_changes(
-    sure_model, noise, cliff, floor
-):
-    path, sharp = parse_noise(noise, CONLL_LABELS), np.array([1, -20, 0, 0])
-    assert sure_model.f1(path.matrix(cliff - 0.01), sharp) == 100
-    assert sure_model.f1(path.matrix(cliff + 0.01), sharp) == floor
-
-
-def test_calibration_recovers_a_known_blur(sure_model):
-    true, held_out = FIRST_GUESS + np.array([0, 0.7, 0, 0]), parse_noise("cs", CONLL_LABELS)
-    probes = [sure_model.predict(matrix, true) for matrix in probe_matrices(CONLL_LABELS)]
-    found, matrix = sure_model.calibrate(probes), held_out.matrix(0.43)
-    assert abs(sure_model.f1(matrix, FIRST_GUESS) - sure_model.f1(matrix, true)) > 5
-    assert sure_model.f1(matrix, found) == pytest.approx(sure_model.f1(matrix, true), abs=1.5)
-
-
-@pytest.mark.filterwarnings("ignore::noiseperf.errors.NoiseperfWarning")
-def test_a_forecast_is_near_the_trained_curve_cached_and_marked(run):
+@pytest.mark.filterwarnings("ignore:.*too few points lie on the slope")
+def test_a_forecast_is_near_the_trained_curve_and_marked(monkeypatch):
+    monkeypatch.setattr("noiseperf.studies.simulator.ENOUGH_UNITS", 1)  # quicker, and less exact
     settings = {"noise": "f12", "levels": "0:1:0.25", "epochs": 2, "jobs": 1}
-    forecast, measured = nf.forecast(**settings), nf.study(**settings).curves
+    forecast = nf.forecast(**settings)
+    measured = nf.study(**settings).curves
     assert forecast.trainings_run == 6
-    np.testing.assert_allclose(forecast.points["f1"], measured["f1"], atol=12)
-    assert "not measured" in str(forecast)
+    np.testing.assert_allclose(forecast.points["f1"], measured["f1"], atol=8)
+    assert "F1, not measured" in str(forecast)
     both = nf.fit_curves(pd.concat([measured, forecast.to_frame()]))
     assert [fit.method for fit in both] == ["ce", "forecast"]
 
-    again = run("forecast", *(f"--{name}={value}" for name, value in settings.items()), "--json")
-    assert again.json["trainings_run"] == 0
-    assert again.json["points"] == forecast.to_dict()["points"]
+
+@pytest.mark.parametrize("classifier", [LogisticRegression(C=10), RidgeClassifier()])
+def test_a_users_model_takes_four_trainings_with_or_without_probabilities(classifier):
+    model = make_pipeline(TfidfVectorizer(), classifier)
+    settings = {"noise": "shift", "levels": "0:0.8:0.2", "model": model, "jobs": 1}
+    forecast = nf.forecast("sample-topics", **settings)
+    measured, points = nf.study("sample-topics", **settings).curves, forecast.points
+    assert forecast.trainings_run == 4
+    for score, edge in (("f1", ""), ("noisy_f1", "noisy_")):
+        assert (points[score] - measured[score]).abs().mean() < 3
+        assert measured[score].between(points[f"{edge}low"], points[f"{edge}high"]).sum() >= 3
+    read = [nf.estimate_noise(score, curves=forecast)[0].level for score in measured["f1"]]
+    np.testing.assert_allclose(read, measured["level"], atol=0.1)
+
+
+def test_a_saved_forecast_is_cached_inverted_and_speaks_of_accuracy(tmp_path, run, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("NOISEPERF_CACHE", str(tmp_path / "cache"))
+    (tmp_path / "ridge.py").write_text(RIDGE)
+    command = "forecast sample-topics --model ridge.py:model --noise uni --jobs 1 --out f.csv"
+    first = run(*command.split(), "--html", "f.html", "--plot", "f.svg")
+    read = run("estimate-noise", "--f1", "70", "--curves", "f.csv")
+    for text in (first.out, read.out, (tmp_path / "f.svg").read_text(encoding="utf-8")):
+        assert "accuracy" in text.lower()
+        assert "F1" not in text
+    assert " F1" not in (tmp_path / "f.html").read_text(encoding="utf-8")
+
+    again = run(*command.split(), "--json").json
+    assert again["trainings_run"] == 0
+    saved = nf.read_curves("f.csv")
+    np.testing.assert_allclose([point["high"] for point in again["points"]], saved["high"])
 
     for cached in cache_folder("forecasts").iterdir():
         cached.write_bytes(b"torn")
-    with pytest.warns(nf.NoiseperfWarning, match="damaged"):
-        assert nf.forecast(**settings).points.equals(forecast.points)
+    remade = run(*command.split(), "--json")
+    assert "damaged" in remade.err
+    assert remade.json == again | {"trainings_run": 4}
+
+    (tmp_path / "f.csv").write_text("my notes")
+    assert "--force" in run(*command.split()).err
+    assert not run(*command.split(), "--force").status
 
 
-def test_span_noise_has_no_forecast():
+def test_what_has_no_forecast_is_refused_before_training():
     with pytest.raises(nf.InputError, match="run a study"):
         nf.forecast(noise="missed")
+    with pytest.raises(nf.InputError, match=r"must end in \.csv"):
+        nf.forecast(out="folder")
