@@ -1,16 +1,16 @@
-"""Forecasts, and the levels read off them, against really trained models. Run it again to resume.
+"""Forecasts, and the levels read off them, against the trained models of results/forecast.csv.
 
-No trial's matrix is a probe. The forecast's form and constants were chosen on the design trials;
-the held-out ones were only scored.
+No trial's matrix is a probe. It trains only the forecasts' own four or six models, and caches them.
 """
 
 import argparse
 import time
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from forecast_sets import SETTINGS, load, trials
+from forecast_sets import HELD_OUT, SETTINGS, load, trials
 from inversion import RESULTS, judged
 
 import noiseperf as nf
@@ -18,26 +18,23 @@ from noiseperf.inversion.branches import levels_that_fit
 from noiseperf.inversion.forecast_bands import COLUMNS
 from noiseperf.inversion.invert import bands
 from noiseperf.noise.families import parse_noises
-from noiseperf.trials.runner import Runner
+
+# The default tagger's other trials of the paper's ten matrices.
+MORE = {"design-tagger": "conll2003", "tagger": RESULTS / "fresh.csv"}
 
 
-def measured(name, corpus, options):
-    """The trials' scores, and their noises by name."""
-    setting = SETTINGS[name]
-    planned = trials(corpus, setting, options.part) if options.part in setting.levels else []
-    with Runner(corpus, options.work / name, jobs=options.jobs, **setting.recipe) as runner:
-        tables = [pd.DataFrame(runner.run(planned))] if planned else []
-    noises = [*parse_noises(None, corpus.train), *(trial.noise for trial in planned)]
-    if name == "tagger":
-        tables.append(
-            nf.read_curves("conll2003" if options.part == "design" else RESULTS / "fresh.csv")
-        )
-    return pd.concat(tables, ignore_index=True), {noise.name: noise for noise in noises}
+def measured(name, reference):
+    tables = [pd.read_csv(reference).query("setting == @name")]
+    if name in MORE:
+        tables.append(nf.read_curves(MORE[name]))
+    return pd.concat(tables, ignore_index=True)[["noise", "level", "f1", "noisy_f1"]]
 
 
 def forecasts_of(table, noises, forecast):
     """Each trial beside the forecast at its very level."""
-    points = [forecast(noises[name], rows["level"]).points for name, rows in table.groupby("noise")]
+    points = [
+        forecast(noises[name], levels=rows["level"]).points for name, rows in table.groupby("noise")
+    ]
     both = table.merge(pd.concat(points), on=["noise", "level"], suffixes=(" measured", ""))
     assert len(both) == len(table)
     return both
@@ -67,37 +64,31 @@ def inversion(table, whole, scored_on):
 
 
 def report(name, options):
-    corpus = load(options.corpora, SETTINGS[name].corpus)
-    table, noises = measured(name, corpus, options)
-
-    def forecast(noise=None, levels=None):
-        settings = {"seed": options.seed, "jobs": options.jobs} | SETTINGS[name].recipe
-        return nf.forecast(corpus, noise, levels=levels, **settings)
-
-    both = forecasts_of(table, noises, forecast)
-    both.to_csv(options.work / f"{name}, {options.part}, seed {options.seed}.csv", index=False)
+    setting = SETTINGS[name]
+    corpus, table = load(options.corpora, setting.corpus), measured(name, options.reference)
+    noises = [*parse_noises(None, corpus.train), *(trial.noise for trial in trials(corpus, name))]
+    forecast = partial(nf.forecast, corpus, seed=options.seed, jobs=options.jobs, **setting.recipe)
+    both = forecasts_of(table, {noise.name: noise for noise in noises}, forecast)
     started = time.process_time()
     whole = forecast()
     seconds = (time.process_time() - started) / whole.points["noise"].nunique()
-    print(f"\n{name}, {options.part}: {seconds:.2f} core-seconds a curve, calibration cached")
+    print(f"\n{name}: {seconds:.2f} core-seconds a curve, calibration cached")
     rows = {on: accuracy(both, on) | inversion(table, whole, on) for on in COLUMNS}
     print(pd.DataFrame(rows).T.round(3).to_string())
-    families = both.groupby(both["noise"].str.replace(r"random\d", "random", regex=True))
-    print(
-        "RMSE:", {noise: round(float(accuracy(its, "clean")["RMSE"]), 1) for noise, its in families}
-    )
+    families = both.groupby(both["noise"].str.replace(r"random\d+", "random", regex=True))
+    errors = {noise: round(float(accuracy(its, "clean")["RMSE"]), 1) for noise, its in families}
+    print("RMSE:", errors, flush=True)
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("corpora", type=Path, help="the folder that holds conll2003/ and the rest")
-    parser.add_argument("work", type=Path, help="a folder for the journals and tables")
-    parser.add_argument("settings", nargs="+", choices=SETTINGS)
-    parser.add_argument("--part", choices=["held out", "design"], default="held out")
+    parser.add_argument("settings", nargs="*", help="of forecast_sets.py; by default the held-out")
+    parser.add_argument("--reference", type=Path, default=RESULTS.with_name("forecast.csv"))
     parser.add_argument("--seed", type=int, default=0, help="of the forecast's own trainings")
     parser.add_argument("--jobs", type=int)
     options = parser.parse_args()
-    for name in options.settings:
+    for name in options.settings or HELD_OUT:
         report(name, options)
 
 

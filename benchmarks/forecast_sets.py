@@ -1,9 +1,15 @@
-"""The models and corpora that forecasts are checked on, and the trials that they are held to."""
+"""The models and corpora that forecasts are checked on. Running it trains the reference trials.
 
+It resumes from WORK, and writes WORK/forecast.csv, of which results/forecast.csv is a copy.
+"""
+
+import argparse
 from dataclasses import dataclass, field, replace
 from functools import cache
+from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import sklearn_crfsuite
 from baselines import crf_features
 from sklearn.feature_extraction.text import TfidfVectorizer
@@ -14,15 +20,18 @@ from sklearn.svm import LinearSVC
 import noiseperf as nf
 from noiseperf.noise.families import parse_noises
 from noiseperf.noise.token_noise import from_identity
+from noiseperf.trials.runner import Runner
 from noiseperf.trials.trial import Trial
 
 ENCODER = {"model": "google/bert_uncased_L-2_H-128_A-2", "epochs": 2, "learning_rate": 1e-3}
-SEEDS = {"design": 201, "held out": 301}
 
 
 class CRFsuite:
+    def __init__(self, c1=0.1, c2=0.1):
+        self.c1, self.c2 = c1, c2
+
     def fit(self, X, y):
-        self.crf = sklearn_crfsuite.CRF(c1=0.1, c2=0.1, max_iterations=40)
+        self.crf = sklearn_crfsuite.CRF(c1=self.c1, c2=self.c2, max_iterations=40)
         self.crf.fit([crf_features(words) for words in X], y)
 
     def predict(self, X):
@@ -32,8 +41,16 @@ class CRFsuite:
         return self.crf.predict_marginals([crf_features(words) for words in X])
 
 
+def crf(seed):
+    return CRFsuite()
+
+
+def ridge_crf(seed):
+    return CRFsuite(c1=0, c2=1)
+
+
 def logistic(seed):
-    return make_pipeline(TfidfVectorizer(), LogisticRegression(C=10))
+    return make_pipeline(TfidfVectorizer(), LogisticRegression(C=10, max_iter=200))
 
 
 def svm(seed):
@@ -41,53 +58,71 @@ def svm(seed):
     return make_pipeline(TfidfVectorizer(), LinearSVC())
 
 
+# A part of a corpus: which training items, from which split the test items are, and which.
+PARTS = {
+    "conll2003 design": (slice(5, None, 10), "dev", slice(0, None, 4)),
+    "conll2003 part": (slice(0, None, 10), "test", slice(0, None, 4)),
+    "mitrest-uniner part": (slice(0, None, 8), "test", slice(0, None, 2)),
+    "noisyag-annotators part": (slice(None), "test", slice(0, None, 3)),
+}
+
+
 @cache
 def load(corpora, name):
-    if name == "conll2003 part":
-        whole = load(corpora, "conll2003")
-        train, test = (
-            split.select(np.arange(0, len(split), step))
-            for split, step in ((whole.train, 10), (whole.test, 4))
-        )
+    if name in PARTS:
+        whole, (train, split, test) = load(corpora, name.split()[0]), PARTS[name]
+        train, test = _rows(whole.train, train), _rows(whole.splits[split], test)
         return replace(whole, name=name, train=train, dev=None, test=test)
-    if (clean := corpora / name / "clean.csv").exists():
-        return nf.load_corpus(clean, test=clean.with_name("test.csv"))
+    for clean in (corpora / name).glob("clean.?sv"):
+        return nf.load_corpus(clean, test=clean.with_stem("test"))
     return nf.load_corpus(corpora / name)
+
+
+def _rows(split, chosen):
+    return split.select(np.arange(len(split))[chosen])
 
 
 @dataclass(frozen=True)
 class Setting:
     corpus: str
-    levels: dict[str, int]  # how many each default noise gets, for design and held out
+    levels: int  # of each default noise
+    matrices: int  # random ones, at one level each
     recipe: dict = field(default_factory=dict)
 
 
-SETTINGS = {
-    "tagger": Setting("conll2003", {"held out": 0}),
-    "crfsuite": Setting("conll2003 part", {"design": 2, "held out": 3}, {"model": CRFsuite}),
-    "encoder": Setting("conll2003 part", {"design": 1, "held out": 3}, ENCODER),
-    "estonian": Setting(
-        "noisyner/clean", {"held out": 4}, {"vectors": "FacebookAI/xlm-roberta-base"}
-    ),
-    "trec-logistic": Setting("trec-rules", {"design": 6}, {"model": logistic}),
-    "trec-svm": Setting("trec-rules", {"design": 10}, {"model": svm}),
-    "trec-bilstm": Setting("trec-rules", {"design": 3}),
-    "news-logistic": Setting("noisyag-annotators", {"held out": 4}, {"model": logistic}),
-    "news-svm": Setting("noisyag-annotators", {"held out": 8}, {"model": svm}),
-    "news-bilstm": Setting("noisyag-annotators", {"held out": 3}),
+# The forecast's form and constants were chosen on these, and on the shipped CoNLL-2003 curves.
+DESIGN = {
+    "design-tagger": Setting("conll2003", 0, 10),
+    "design-crfsuite": Setting("conll2003 design", 3, 8, {"model": crf}),
+    "design-ridge-crf": Setting("conll2003 design", 2, 4, {"model": ridge_crf}),
+    "design-encoder": Setting("conll2003 design", 1, 3, ENCODER),
+    "bc5cdr": Setting("bc5cdr-dict", 4, 4),
+    "trec-logistic": Setting("trec-rules", 4, 4, {"model": logistic}),
+    "trec-svm": Setting("trec-rules", 8, 8, {"model": svm}),
+    "trec-bilstm": Setting("trec-rules", 3, 3),
 }
+# These were only scored. The tagger also has the 400 trials of results/conll2003/fresh.csv.
+HELD_OUT = {
+    "tagger": Setting("conll2003", 0, 12),
+    "crfsuite": Setting("conll2003 part", 3, 10, {"model": crf}),
+    "encoder": Setting("conll2003 part", 2, 8, ENCODER),
+    "estonian": Setting("noisyner/clean", 5, 4, {"vectors": "FacebookAI/xlm-roberta-base"}),
+    "restaurants-crfsuite": Setting("mitrest-uniner part", 3, 4, {"model": crf}),
+    "news-logistic": Setting("noisyag-annotators part", 5, 5, {"model": logistic}),
+    "news-svm": Setting("noisyag-annotators part", 8, 8, {"model": svm}),
+    "news-bilstm": Setting("noisyag-annotators part", 4, 4),
+}
+SETTINGS = DESIGN | HELD_OUT
 
 
-def trials(corpus, setting, part):
-    """A random level in each equal stretch of each default noise. The held-out part also has six
-    random matrices, which design never saw, at one level each."""
-    seed, count = SEEDS[part], setting.levels[part]
-    rng = np.random.default_rng(seed)
+def trials(corpus, name):
+    """A random level in each equal stretch of each default noise, and the random matrices."""
+    setting, seed = SETTINGS[name], 201 if name in DESIGN else 401
+    rng = np.random.default_rng([seed, *name.encode()])
     noises = parse_noises(None, corpus.train)
-    chosen = [(noise, level) for noise in noises for level in _spread(count, rng)]
-    if part == "held out":
-        for number, level in enumerate(_spread(6, rng), 1):
-            chosen.append((_random_noise(f"random{number}", corpus.labels, rng), 0.8 * level))
+    chosen = [(noise, level) for noise in noises for level in _spread(setting.levels, rng)]
+    for number, level in enumerate(_spread(setting.matrices, rng), 1):
+        chosen.append((_random_noise(f"random{number}", corpus.labels, rng), 0.8 * level))
     return [Trial(noise, round(float(level), 3), seed) for noise, level in chosen]
 
 
@@ -102,3 +137,24 @@ def _random_noise(name, labels, rng):
         rate = rng.uniform(0.3, 1)
         row[:] = np.insert(rate * rng.dirichlet(np.full(len(row) - 1, 0.5)), true, 1 - rate)
     return from_identity(name, nf.TransitionMatrix(labels, end))
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("corpora", type=Path, help="the folder that holds conll2003/ and the rest")
+    parser.add_argument("work", type=Path, help="a folder for the journals and the table")
+    parser.add_argument("settings", nargs="*", help=f"of {', '.join(SETTINGS)}; all by default")
+    parser.add_argument("--jobs", type=int)
+    options = parser.parse_args()
+    tables = []
+    for name in options.settings or SETTINGS:
+        setting = SETTINGS[name]
+        corpus = load(options.corpora, setting.corpus)
+        with Runner(corpus, options.work / name, jobs=options.jobs, **setting.recipe) as runner:
+            tables.append(pd.DataFrame(runner.run(trials(corpus, name))).assign(setting=name))
+        table = pd.concat(tables)[["setting", "noise", "level", "seed", "f1", "noisy_f1"]]
+        table.round(3).to_csv(options.work / "forecast.csv", index=False)
+
+
+if __name__ == "__main__":
+    main()
