@@ -1,6 +1,6 @@
-"""Cross-entropy and STGN on SST-5 with 40% uniform noise, at the published settings, on a CPU.
+"""Cross-entropy and STGN on SST-5 with 40% uniform noise, on a six-layer encoder.
 
-    python benchmarks/trainers_sst5_large.py CORPORA WORK [--model NAME] [--seeds N]
+    python benchmarks/trainers_sst5_large.py CORPORA WORK [--model NAME --rate R] [--seeds N]
 
 An epoch takes minutes. The runs advance in turns, and resume by epoch.
 """
@@ -36,8 +36,8 @@ class MixedPrecision(Learner):
         return training
 
 
-def main(corpora, work, finished, model, seeds):
-    recipe = replace(PAPER, model=model, learning_rate=1e-5)
+def main(corpora, work, finished, model, rate, seeds):
+    recipe = replace(PAPER, model=model, learning_rate=rate)
     learner = MixedPrecision(load_corpus(corpora / "sst5"), recipe, "cpu")
     noise = parse_noise("uni", learner.corpus.labels)
     trials = [Trial(noise, 0.4, seed, method) for seed in range(seeds) for method in ("ce", "stgn")]
@@ -54,6 +54,8 @@ def main(corpora, work, finished, model, seeds):
 
 if __name__ == "__main__":
     parser = common.parser(__doc__)
-    parser.add_argument("--model", default="distilbert/distilbert-base-uncased")
+    parser.add_argument("--model", default="sentence-transformers/all-MiniLM-L6-v2")
+    # The rate that the two-layer encoder's dev scores chose; it is not tuned again.
+    parser.add_argument("--rate", type=float, default=3e-5)
     parser.add_argument("--seeds", type=int, default=1)
     main(**vars(parser.parse_args()))
