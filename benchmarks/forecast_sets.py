@@ -23,7 +23,7 @@ from noiseperf.noise.token_noise import from_identity
 from noiseperf.trials.runner import Runner
 from noiseperf.trials.trial import Trial
 
-ENCODER = {"model": "google/bert_uncased_L-2_H-128_A-2", "epochs": 2, "learning_rate": 1e-3}
+ENCODER = {"model": "google/bert_uncased_L-2_H-128_A-2", "learning_rate": 1e-3}
 
 
 class CRFsuite:
@@ -95,7 +95,8 @@ DESIGN = {
     "design-tagger": Setting("conll2003", 0, 10),
     "design-crfsuite": Setting("conll2003 design", 3, 8, {"model": crf}),
     "design-ridge-crf": Setting("conll2003 design", 2, 4, {"model": ridge_crf}),
-    "design-encoder": Setting("conll2003 design", 1, 3, ENCODER),
+    "design-encoder": Setting("conll2003 design", 1, 3, ENCODER | {"epochs": 2}),
+    "design-brief-tagger": Setting("conll2003 design", 4, 12, {"epochs": 2}),
     "bc5cdr": Setting("bc5cdr-dict", 4, 4),
     "trec-logistic": Setting("trec-rules", 4, 4, {"model": logistic}),
     "trec-svm": Setting("trec-rules", 8, 8, {"model": svm}),
@@ -105,12 +106,12 @@ DESIGN = {
 HELD_OUT = {
     "tagger": Setting("conll2003", 0, 12),
     "crfsuite": Setting("conll2003 part", 3, 10, {"model": crf}),
-    "encoder": Setting("conll2003 part", 2, 8, ENCODER),
-    "estonian": Setting("noisyner/clean", 5, 4, {"vectors": "FacebookAI/xlm-roberta-base"}),
+    "encoder": Setting("conll2003 part", 2, 6, ENCODER | {"epochs": 3, "batch_size": 16}),
+    "estonian": Setting("noisyner/clean", 4, 4, {"vectors": "FacebookAI/xlm-roberta-base"}),
     "restaurants-crfsuite": Setting("mitrest-uniner part", 3, 4, {"model": crf}),
     "news-logistic": Setting("noisyag-annotators part", 5, 5, {"model": logistic}),
     "news-svm": Setting("noisyag-annotators part", 8, 8, {"model": svm}),
-    "news-bilstm": Setting("noisyag-annotators part", 4, 4),
+    "news-bilstm": Setting("noisyag-annotators part", 3, 4),
 }
 SETTINGS = DESIGN | HELD_OUT
 

@@ -22,6 +22,7 @@ def epochs_of(trial, learner, work, until, history=History):
     rows = saved["rows"]
     if len(rows) >= until:
         return rows
+    torch.set_flush_denormal(True)  # arithmetic on tiny gradients is slow otherwise
     noisy, device = trial.noisy_splits(learner.corpus), choose_device(learner.device)
     method = trial.method_for(learner, noisy["train"])
     score = history(learner.corpus, noisy, method)

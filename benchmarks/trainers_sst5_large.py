@@ -8,37 +8,20 @@ An epoch takes minutes. The runs advance in turns, and resume by epoch.
 from dataclasses import replace
 
 import pandas as pd
-import torch
 import trainers_common as common
 from long_runs import epochs_of
 from trainers_sst5 import PAPER
 
 from noiseperf.corpus.loading import load_corpus
 from noiseperf.io.results import write_table
-from noiseperf.models.encoders import EncoderNetwork
 from noiseperf.models.learner import Learner
 from noiseperf.noise.families import parse_noise
 from noiseperf.trials.trial import Trial
 
 
-class MixedNetwork(EncoderNetwork):
-    """The encoder's products in bfloat16, which is quick with AMX. All else stays in float32."""
-
-    def forward(self, *inputs):
-        with torch.autocast("cpu", torch.bfloat16):
-            return super().forward(*inputs).float()
-
-
-class MixedPrecision(Learner):
-    def start(self, *arguments):
-        training = super().start(*arguments)
-        training.model.network.__class__ = MixedNetwork
-        return training
-
-
 def main(corpora, work, finished, model, rate, seeds):
     recipe = replace(PAPER, model=model, learning_rate=rate)
-    learner = MixedPrecision(load_corpus(corpora / "sst5"), recipe, "cpu")
+    learner = Learner(load_corpus(corpora / "sst5"), recipe, "cpu")
     noise = parse_noise("uni", learner.corpus.labels)
     trials = [Trial(noise, 0.4, seed, method) for seed in range(seeds) for method in ("ce", "stgn")]
     for until in [0] if finished else range(1, recipe.epochs + 1):

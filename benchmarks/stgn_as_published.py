@@ -1,0 +1,64 @@
+"""STGN on NoisyNER's set 4 with the window model, division, batches of 100 and raw vectors.
+
+    python benchmarks/stgn_as_published.py CORPORA WORK published --epochs 30
+    python benchmarks/stgn_as_published.py CORPORA WORK tuning --epochs 10
+
+`tuning` picks settings on test labels, to show what that reports. Nothing may be chosen by it.
+Run either again to resume, or with more epochs to go on.
+"""
+
+import argparse
+from dataclasses import replace
+from itertools import product
+from pathlib import Path
+
+import pandas as pd
+from long_runs import epochs_of
+from trainers_noisyner import LabelSet
+
+from noiseperf.corpus.loading import load_corpus
+from noiseperf.io.results import write_table
+from noiseperf.models.learner import Learner
+from noiseperf.models.recipes import RAW, RECIPES
+from noiseperf.trials.trial import Trial
+
+# The narrowest table here that knows Estonian: raw vectors cost in proportion to their width.
+WINDOW = replace(
+    RECIPES["window"],
+    vectors="sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2",
+    dimensions=RAW,
+    max_gradient_norm=3.0,
+)
+NARROW = replace(WINDOW, units=32)
+
+
+def stgn(divide=1, clip=20, sigma=5e-4):
+    """The authors did not release their clip: 20 is theirs for SST-5, and 3 their default."""
+    return f"stgn:forgetting=10:noise_rate=0.3:divide={divide}:clip={clip}:sigma={sigma}"
+
+
+PUBLISHED = [("ce", 0), (stgn(), 0), (stgn(clip=3), 0)]
+EXPERIMENTS = {"published": (NARROW, PUBLISHED)}
+
+
+def main(corpora, work, experiment, epochs):
+    work.mkdir(parents=True, exist_ok=True)
+    recipe, runs = EXPERIMENTS[experiment]
+    learner = Learner(load_corpus(corpora / "noisyner" / "clean"), recipe, "cpu")
+    labels = LabelSet("set4", load_corpus(corpora / "noisyner" / "set4"))
+    for until in range(1, epochs + 1):
+        table = pd.DataFrame(
+            {"method": method, "seed": seed} | row
+            for method, seed in runs
+            for row in epochs_of(Trial(labels, 0.0, seed, method), learner, work, until)[:until]
+        )
+        write_table(table, work / f"noisyner-{experiment}.csv", digits=4)
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("corpora", type=Path)
+    parser.add_argument("work", type=Path)
+    parser.add_argument("experiment", choices=EXPERIMENTS)
+    parser.add_argument("--epochs", type=int, required=True)
+    main(**vars(parser.parse_args()))
