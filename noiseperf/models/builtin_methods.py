@@ -161,16 +161,15 @@ def missed(setting: "Setting") -> Any:
 
 @method(
     "self-train",
-    settings={"rounds": (0, 100), "dropout": (0, 0.9)},
+    settings={"rounds": (0, 100)},
     knob="rounds",
-    grid=(4, 2, 8, 1, 16),
+    grid=(6, 3, 12, 1, 24),
     task="tagging",
 )
 def self_train(setting: "Setting") -> Any:
-    from noiseperf.models.self_training import MOST_DROPOUT, SelfTraining
+    from noiseperf.models.self_training import SelfTraining
 
-    values = setting.values
-    return SelfTraining(setting.given, round(values["rounds"]), values.get("dropout", MOST_DROPOUT))
+    return SelfTraining(setting.values["rounds"])
 
 
 @method(

@@ -1,73 +1,72 @@
-"""What a teacher's scores say about the labels, and the targets that follow. No torch.
+"""What a teacher's scores say about the labels, and the labels that follow. No torch.
 
-The labels are taken as a noisy sample of the truth (Elkan and Noto, KDD 2008). The tokens that a
-teacher finds most like entities are entities, so the share of them that is labelled is the share
-that the annotation found. Those least like entities show how often it makes one up.
+The labelled entities are taken as a sample of the true ones (Elkan and Noto, KDD 2008). The tokens
+that a teacher finds most like entities are entities, so the share of them that is labelled is the
+share that the annotation found.
 """
 
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from noiseperf.corpus.splits import Indices
+from noiseperf.corpus.decoding import decode
+from noiseperf.corpus.splits import Flags, TaggedSplit
 
-Chances = NDArray[np.float64]  # one a token: that it is in an entity
+Chances = NDArray[np.float64]
 
-PLAINEST = 0.25  # this share of all tokens is taken to be O
-SUREST, LIKELY = 0.5, 0.9  # numbers of tokens, as shares of those in labelled entities
-# The teacher's own misses, as a share of the labels' seeming ones: trust is full, and is gone.
-TRUSTED, UNTRUSTED = 0.4, 0.7
+SUREST, LIKELY = 0.6, 0.9  # the first tokens by score, as shares of those in entities
+TOO_LOW = 1.5  # likewise: an entity's token that is ranked after these was overlooked
+# What the teacher overlooks, as a share of the labels' seeming gaps: trust is full, and is gone.
+# On complete labels it is about 1.
+TRUSTED, UNTRUSTED = 0.15, 0.7
+WIDEST_GAPS = 0.4  # wider ones earn no more trust: a poor teacher sees them everywhere
+UNLUCKY_TOKENS = 20  # counted as overlooked, so that a tiny corpus earns no trust by chance
+DOUBTFUL, CONFIDENT = 0.2, 0.8
 TINY = 1e-9
 
 
-@dataclass(frozen=True)
-class Ranking:
-    """The targets in order of the teacher's scores, highest first."""
-
-    targets: Chances
-    mentions: Indices  # of each token's word
-
-    @classmethod
-    def by(cls, scores: Chances, targets: Chances, mentions: Indices) -> "Ranking":
-        order = np.argsort(-scores, kind="stable")
-        return cls(targets[order], mentions[order])
-
-    @property
-    def made_up(self) -> float:
-        """How often a plain word is labelled as an entity."""
-        return float(self.targets[-int(PLAINEST * len(self.targets)) - 1 :].mean())
-
-    @property
-    def entities(self) -> float:
-        """The labelled entity tokens, less the made-up ones."""
-        return float((self.targets - self.made_up).sum() / max(1 - self.made_up, TINY))
-
-    def found(self, share: float) -> float:
-        """How many of the first are labelled. A word counts once: name lists hold common ones."""
-        first = slice(max(int(share * self.entities), 1))
-        return float(np.average(self.targets[first], weights=1 / self.mentions[first]))
-
-    @property
-    def tells_apart(self) -> bool:
-        return self.entities > 0 and self.found(LIKELY) > self.made_up
-
-    @property
-    def trust(self) -> float:
-        """From 0 to 1: whether O labels among the first are gaps, and not the teacher's errors.
-
-        A teacher errs both ways. If the task is merely hard, it ranks about as many labelled
-        entities far too low as it ranks plain words too high.
-        """
-        found = max(self.found(SUREST), TINY)
-        rest = self.targets[int(self.entities * (1 + 1 / found)) :]
-        overlooked = (rest - self.made_up).sum() / (1 - self.made_up) / self.entities
-        return float(np.interp(overlooked / max(1 - found, TINY), [TRUSTED, UNTRUSTED], [1, 0]))
+class Lesson(NamedTuple):
+    split: TaggedSplit
+    used: Flags  # false where it is unclear whether the token is in an entity
 
 
-def revise(targets: Chances, scores: Chances, found: float, made_up: float) -> Chances:
-    """Bayes' rule. A score is the chance of being labelled: from `made_up` to `found`."""
-    prior = np.clip((scores - made_up) / (found - made_up), TINY, 1 - TINY)
-    labelled = prior * found + (1 - prior) * made_up
-    if_labelled, if_outside = prior * found / labelled, prior * (1 - found) / (1 - labelled)
-    return targets * if_labelled + (1 - targets) * if_outside
+def ranked(targets: Chances, scores: Chances) -> Chances:
+    """Each token's chance of being in an entity, in order of the teacher's score, highest first."""
+    return targets[np.argsort(-scores, kind="stable")]
+
+
+def found(ranking: Chances, share: float) -> float:
+    """How many of the first tokens are in entities already."""
+    return max(float(ranking[: int(share * ranking.sum()) + 1].mean()), TINY)
+
+
+def trust(ranking: Chances) -> float:
+    """From 0 to 1: whether O labels among the first are gaps, and not the teacher's errors.
+
+    A teacher errs both ways. If the task is merely hard, it ranks about as many labelled entities
+    far too low as it ranks plain words too high.
+    """
+    labelled, surest = ranking.sum(), found(ranking, SUREST)
+    halfway = (labelled + len(ranking)) / 2  # where entities are dense, or the teacher is lost
+    too_low = ranking[int(min(TOO_LOW * labelled / surest, halfway)) :]
+    overlooked = (too_low.sum() + UNLUCKY_TOKENS) / labelled
+    gaps = np.clip(1 - surest, TINY, WIDEST_GAPS)
+    return float(np.interp(overlooked / gaps, [TRUSTED, UNTRUSTED], [1, 0]))
+
+
+def revise(targets: Chances, scores: Chances, share_found: float) -> Chances:
+    """Bayes' rule. A score is the chance of being labelled, which is `share_found` at most."""
+    prior = np.minimum(scores / share_found, 1 - TINY)
+    if_outside = prior * (1 - share_found) / (1 - prior * share_found)
+    return targets + (1 - targets) * if_outside
+
+
+def confident_spans(given: TaggedSplit, targets: Chances, types: Chances) -> Lesson:
+    """The given entities, and the tokens that are surely in one. `types` are (tokens, types)."""
+    sure = targets > CONFIDENT
+    chosen = decode(given, np.column_stack([~sure, types * sure[:, None]]))
+    labelled = given.classes > 0
+    parted = given.begins & np.roll(labelled, 1)  # a name that grows to the left stays one
+    filled = given.relabel(np.where(labelled, given.classes, chosen), parted)
+    return Lesson(filled, sure | (targets < DOUBTFUL))

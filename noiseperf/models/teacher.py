@@ -5,31 +5,24 @@ knew, and agrees with its gaps. So a teacher is three small networks over a wind
 and each is kept from the labels of a third of the words.
 """
 
-import zlib
-from collections import Counter
-from dataclasses import replace
-from itertools import chain
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import torch
-from numpy.typing import NDArray
 from torch import Tensor, nn
 
-from noiseperf.corpus.splits import Indices, TaggedSplit
+from noiseperf.corpus.splits import Indices, TaggedSplit, numbered
 from noiseperf.models.adam import Adam
-from noiseperf.models.lexicon import FLAG_SCALE, PADDING, Features, Lexicon, WordInputs
 from noiseperf.models.model import Model
-from noiseperf.models.vectors import fit_reduction
-from noiseperf.models.word_shapes import casing_of, shapes_of
-
-Chances = NDArray[np.float64]
+from noiseperf.models.relabelling import Chances
+from noiseperf.models.teacher_inputs import describe_words
 
 NEIGHBOURS = (-2, -1, 1, 2)
 WORD_DIMENSIONS, NEIGHBOUR_DIMENSIONS = 176, 32
 FOLDS, UNITS = 3, 32
 STEM = 5  # letters: the inflected forms of a name share a fold
 STEPS, BATCH, RATE, BETAS = 60, 512, 0.02, (0.7, 0.99)
+OTHER_MENTIONS = 0.4  # their weight in the verdict on a token
 PREDICTION_BATCH = 2048
 
 
@@ -44,23 +37,23 @@ class Teachers:
     """They read the model's word vectors, whatever the model, and run on the CPU."""
 
     def __init__(self, model: Model, split: TaggedSplit) -> None:
-        lexicon = getattr(model.architecture, "lexicon", None) or _encoder_lexicon(model, split)
-        words = lexicon.encode(split)[0]
-        self.lexicons = [
-            _narrowed(lexicon, words, size) for size in (WORD_DIMENSIONS, NEIGHBOUR_DIMENSIONS)
-        ]
-        self.windows = torch.from_numpy(_windows(words, split))
-        stems = (word.lower()[:STEM].encode(errors="replace") for word in ["", *lexicon.rows])
-        self.stems = np.unique(list(map(zlib.crc32, stems)), return_inverse=True)[1][words]
-        self.mentions = np.bincount(words)[words]  # of each token's word
+        self.words = words = numbered(split.tokens)
+        self.stems = numbered(word.lower()[:STEM] for word in dict.fromkeys(split.tokens))[words]
+        self.windows = torch.from_numpy(_windows(words + 1, split))
+        vectors, flags = describe_words(model, split, WORD_DIMENSIONS)
+        word, neighbour = (
+            torch.from_numpy(np.pad(np.hstack([vectors[:, :size], flags]), ((1, 0), (0, 0))))
+            for size in (WORD_DIMENSIONS, NEIGHBOUR_DIMENSIONS)
+        )
+        self.tables = [word, *[neighbour] * len(NEIGHBOURS)]
 
-    def train(self, targets: Chances, rng: np.random.Generator) -> Verdict:
-        """A fresh teacher, with fresh folds. `targets` are (tokens, classes)."""
-        network = _Networks(*self.lexicons, targets.mean(axis=0))
+    def train(self, entity: Chances, types: Chances, rng: np.random.Generator) -> Verdict:
+        """A fresh teacher, with fresh folds, from each token's chance of an entity and its type."""
+        targets = np.column_stack([1 - entity, entity[:, None] * types])
+        network = _Networks(self.tables, targets.mean(axis=0), rng)
         optimizer = Adam(list(network.parameters()), BETAS)
         folds = rng.integers(FOLDS, size=self.stems.max() + 1)[self.stems]
         # Entities may be rare, so they are drawn more often, and weighed down to match.
-        entity = 1 - targets[:, 0]
         draws = (entity / entity.mean() + 1) / 2
         batches = rng.choice(len(draws), (STEPS, BATCH), p=draws / draws.sum())
         for step, ids in enumerate(batches):
@@ -68,62 +61,63 @@ class Teachers:
             wanted = torch.from_numpy(weights[:, None] * targets[ids].T).float()
             (-wanted * network(self.windows[ids])).sum().backward()
             optimizer.step(RATE * (1 - step / STEPS))
-        with torch.no_grad():
-            parts = map(network, self.windows.split(PREDICTION_BATCH))
-            found = torch.cat(list(parts), dim=2).exp().double().numpy()
-        blind = found[folds, :, np.arange(len(folds))]
-        return Verdict(blind, (blind + found.mean(axis=0).T) / 2)
+        chances = network.read_all(self.windows).exp().numpy()
+        blind = chances[folds, :, np.arange(len(folds))].T
+        pooled = (blind + chances.mean(axis=0)) / 2
+        return Verdict(self._with_other_mentions(blind), self._with_other_mentions(pooled))
+
+    def _with_other_mentions(self, chances: Chances) -> Chances:
+        """A window says little, and a word's other windows say more. Takes (classes, tokens)."""
+        logs, mentions = np.log(chances + 1e-6), np.bincount(self.words)
+        usual = np.array([(np.bincount(self.words, each) / mentions)[self.words] for each in logs])
+        mixed = np.exp(logs + OTHER_MENTIONS * (usual - logs))
+        return (mixed / mixed.sum(axis=0)).T
 
 
 class _Networks(nn.Module):
-    """Side by side, so that they share each step's products."""
+    """Side by side, so that they share each step's products. A table for each place in the window.
 
-    def __init__(self, word: Lexicon, neighbour: Lexicon, shares: Chances) -> None:
+    They draw nothing from torch's generator, which the model's dropout uses.
+    """
+
+    def __init__(self, tables: list[Tensor], shares: Chances, rng: np.random.Generator) -> None:
+        def uniform(*shape: int) -> nn.Parameter:
+            drawn = rng.uniform(-1, 1, shape) / shape[-1] ** 0.5
+            return nn.Parameter(torch.from_numpy(drawn).float())
+
         super().__init__()
-        self.word, self.neighbour = WordInputs(word), WordInputs(neighbour)
-        width = self.word.width + len(NEIGHBOURS) * self.neighbour.width
-        self.hidden = nn.Linear(width, FOLDS * UNITS)
-        self.heads = nn.Parameter((2 * torch.rand(FOLDS, len(shares), UNITS) - 1) / UNITS**0.5)
+        self.tables, self.widths = tables, [table.shape[1] for table in tables]
+        self.hidden = uniform(FOLDS * UNITS, sum(self.widths))
+        self.hidden_bias = nn.Parameter(torch.zeros(FOLDS * UNITS))
+        self.heads = uniform(FOLDS, len(shares), UNITS)
         self.bias = nn.Parameter(torch.tensor(shares + 1e-4).log().float().repeat(FOLDS, 1))
 
     def forward(self, windows: Tensor) -> Tensor:
         """Log-probabilities: (networks, classes, tokens)."""
-        inputs = self.word(windows[:, 0]), self.neighbour(windows[:, 1:]).flatten(1)
-        hidden = self.hidden(torch.cat(inputs, dim=1)).relu().T.unflatten(0, (FOLDS, UNITS))
+        inputs = list(map(nn.functional.embedding, windows.T, self.tables))
+        return self._classify(torch.cat(inputs, dim=1) @ self.hidden.T)
+
+    @torch.no_grad()
+    def read_all(self, windows: Tensor) -> Tensor:
+        """As `forward`, but a word is multiplied out only once for each place."""
+        weights = self.hidden.T.split(self.widths)
+        products = torch.cat(list(map(torch.matmul, self.tables, weights)))
+        rows = windows + len(self.tables[0]) * torch.arange(len(self.tables))
+        parts = (
+            self._classify(nn.functional.embedding_bag(part, products, mode="sum"))
+            for part in rows.split(PREDICTION_BATCH)
+        )
+        return torch.cat(list(parts), dim=2)
+
+    def _classify(self, sums: Tensor) -> Tensor:
+        hidden = (sums + self.hidden_bias).relu().T.unflatten(0, (FOLDS, UNITS))
         return torch.baddbmm(self.bias[..., None], self.heads, hidden).log_softmax(1)
 
 
 def _windows(words: Indices, split: TaggedSplit) -> Indices:
-    """Rows of a word and its neighbours in the sentence."""
+    """Rows of a word and its neighbours in the sentence, with 0 beyond its ends."""
     reach = max(NEIGHBOURS)
     places = np.arange(len(words)) + reach * (split.sentence_of_token + 1)
-    spaced = np.full(places[-1] + reach + 1, PADDING)
+    spaced = np.zeros(places[-1] + reach + 1, np.int64)
     spaced[places] = words
     return spaced[places[:, None] + np.array([0, *NEIGHBOURS])]
-
-
-def _narrowed(lexicon: Lexicon, words: Indices, dimensions: int) -> Lexicon:
-    """With the first principal components of the vectors, and how each word is written."""
-    if (reduction := lexicon.features.reduction) is None:  # the teacher learns its own vectors
-        return lexicon
-    vectors, flags = np.hsplit(lexicon.vectors, [reduction.axes.shape[1]])
-    if not flags.size:
-        shapes = shapes_of(["", *lexicon.rows], lexicon.features.casing)
-        flags = FLAG_SCALE * (shapes - shapes[words].mean(axis=0))
-    return replace(lexicon, vectors=np.hstack([vectors[:, :dimensions], flags]))
-
-
-@torch.no_grad()
-def _encoder_lexicon(model: Any, split: TaggedSplit) -> Lexicon:
-    """A word's vector is the mean of its pieces' rows in the encoder's embedding table."""
-    counts, encoder = Counter(split.tokens), model.network.encoder
-    spaced = [f" {word}" for word in counts]  # as in `Pieces`
-    pieces = model.architecture.tokenizer(spaced, add_special_tokens=False)["input_ids"]
-    used = torch.tensor(list(chain.from_iterable(pieces)), device=encoder.device)
-    lengths = torch.tensor(list(map(len, pieces)))
-    sums = torch.segment_reduce(encoder.get_input_embeddings()(used).cpu(), "sum", lengths=lengths)
-    vectors = nn.functional.normalize(sums).numpy()
-    reduction = fit_reduction(vectors, np.array(list(counts.values())), WORD_DIMENSIONS)
-    rows = {word: row for row, word in enumerate(counts, 1)}
-    features = Features(casing_of(split.tokens, split.offsets), reduction)
-    return Lexicon(rows, np.pad(reduction(vectors), ((1, 0), (0, 0))), features)
