@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
@@ -32,5 +33,6 @@ def _draw(result: Estimates, band: Band, ax: Axes) -> None:
     curve = band.origin.noise, band.origin.method
     for row in result.estimates:
         if (row.noise, row.method) == curve and row.level is not None:
-            ax.plot([row.low, row.high], [result.f1] * 2, color=INK, lw=2, label="levels that fit")
+            ends = np.array([row.low, row.high])
+            ax.plot(ends, [result.f1] * 2, color=INK, lw=2, label="levels that fit")
             ax.plot(row.level, result.f1, "o", color=INK, ms=4)

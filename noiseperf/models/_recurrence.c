@@ -14,9 +14,9 @@
 #define INLINE static inline __attribute__((always_inline))
 
 enum {
-    GROUP = 4, /* sentences that advance together, so each weight is loaded once for four products */
-    TALL = 6,  /* the same for rows of a large product */
+    TALL = 6, /* rows of a product, or a group's sentences, that share each load of a weight */
     AHEAD = 4, /* words whose vectors are on their way from memory */
+    PANEL = 6400, /* floats of a matrix that fit in the first cache, with room to spare */
     IGNORED = -100,
 };
 
@@ -35,8 +35,8 @@ typedef struct {
     float *d_hidden;    /* like `hidden`; NULL going forward */
     float *d_weights;   /* (2, units, 4 units) */
     int reverse;
-    float *zeros, *unused;   /* 4 units each: what a sentence that has ended reads, and writes */
-    float *carried;          /* (GROUP, 2, units): gradients of the last cell and output */
+    float *zeros;            /* (units): the state before the first step */
+    float *carried;          /* (TALL, 2, units): gradients of the last cell and output */
     float *d_gates, *inputs; /* (a group's tokens, 4 units), and the outputs that led to them */
 } Pass;
 
@@ -49,7 +49,10 @@ typedef struct {
     float *vectors; /* (words, dimensions) */
     int64_t *slots; /* room for a number for each word */
     float *weights, *gradients, *means, *squares; /* each laid out as Layers */
-    float rate, beta1, beta2, correction1, correction2;
+    float rate, beta1, beta2, correction1, correction2, weight_decay;
+    float dropout;
+    int by_token;                        /* each mention of a word has an input of its own */
+    int16_t *input_draws, *hidden_draws; /* dropout.py's, or NULL */
 } Step;
 
 /* Hands out memory in whole cache lines. With no `base`, it only adds up the sizes. */
@@ -72,12 +75,12 @@ INLINE int64_t longest_of(const int64_t *offsets, Py_ssize_t sentences) {
 
 /* The odd sentences make the first group, where they are shortest and idle for the fewest steps. */
 INLINE Py_ssize_t group_at(Py_ssize_t first, Py_ssize_t sentences) {
-    return (sentences - first - 1) % GROUP + 1;
+    return (sentences - first - 1) % TALL + 1;
 }
 
 /* The token that a sentence reads at a step, or -1 where it has none. */
 INLINE int64_t token_at(const Pass *p, Py_ssize_t sentence, int64_t step) {
-    if (sentence >= p->sentences || step < 0) return -1;
+    if (step < 0) return -1;
     int64_t start = p->offsets[sentence], end = p->offsets[sentence + 1];
     if (step >= end - start) return -1;
     return p->reverse ? end - 1 - step : start + step;
@@ -87,11 +90,20 @@ INLINE float *row_or(float *table, int64_t token, int width, float *otherwise) {
     return token < 0 ? otherwise : table + token * width;
 }
 
+INLINE void prefetch(const float *row, int count) {
+    for (int j = 0; j < count; j += 16) __builtin_prefetch(row + j, 0, 2);
+}
+
+/* The projections are too many for the nearer caches, so ask for a token's one step early. */
+INLINE void expect(const Pass *p, int64_t token) {
+    if (token >= 0) prefetch(p->projections + p->rows[token] * 8 * p->units, 4 * p->units);
+}
+
 /* `room` is the most tokens that a group can have. */
 static void furnish_pass(Pass *p, Arena *arena, int64_t room) {
     const Py_ssize_t n = p->units;
-    p->zeros = floats(arena, 4 * n), p->unused = floats(arena, 4 * n);
-    p->carried = floats(arena, GROUP * 2 * n);
+    p->zeros = floats(arena, n);
+    p->carried = floats(arena, TALL * 2 * n);
     p->d_gates = floats(arena, room * 4 * n), p->inputs = floats(arena, room * n);
 }
 
@@ -121,7 +133,7 @@ typedef struct {
 
 static void furnish_desk(Desk *d, Arena *arena, const Step *t) {
     const int64_t n = t->units, rows = t->offsets[t->sentences] + TALL;
-    const int64_t room = GROUP * longest_of(t->offsets, t->sentences);
+    const int64_t room = TALL * longest_of(t->offsets, t->sentences);
     d->pass = (Pass){.units = n};
     furnish_pass(&d->pass, arena, room);
     d->pass.gates = floats(arena, room * 8 * n), d->pass.cells = floats(arena, room * 2 * n);
@@ -171,7 +183,7 @@ static PyObject *recur(PyObject *self, PyObject *arguments) {
                           address, &p.weights, address, &p.gates, address, &p.cells,
                           address, &p.hidden, address, &p.d_hidden, address, &p.d_weights))
         return NULL;
-    const int64_t room = p.d_hidden ? GROUP * longest_of(p.offsets, p.sentences) : 0;
+    const int64_t room = p.d_hidden ? TALL * longest_of(p.offsets, p.sentences) : 0;
     Arena needed = {0};
     furnish_pass(&p, &needed, room);
     Arena arena = {PyMem_Malloc(needed.used)};
@@ -185,14 +197,16 @@ static PyObject *recur(PyObject *self, PyObject *arguments) {
 }
 
 static PyObject *train(PyObject *self, PyObject *arguments) {
-    Step t;
+    Step t = {0};
     int lanes;
-    if (!PyArg_ParseTuple(arguments, "innnnnO&O&O&O&O&O&O&O&O&O&O&O&fffff", &lanes, &t.sentences,
+    if (!PyArg_ParseTuple(arguments, "innnnnO&O&O&O&O&O&O&O&O&O&O&O&fffff|ffpO&O&", &lanes, &t.sentences,
                           &t.units, &t.dimensions, &t.width, &t.classes, address, &t.words,
                           address, &t.offsets, address, &t.ids, address, &t.labels, address,
                           &t.asked, address, &t.begins, address, &t.vectors, address, &t.slots,
                           address, &t.weights, address, &t.gradients, address, &t.means, address,
-                          &t.squares, &t.rate, &t.beta1, &t.beta2, &t.correction1, &t.correction2))
+                          &t.squares, &t.rate, &t.beta1, &t.beta2, &t.correction1, &t.correction2,
+                          &t.weight_decay, &t.dropout, &t.by_token, address, &t.input_draws,
+                          address, &t.hidden_draws))
         return NULL;
     Desk desk;
     Arena needed = {0};

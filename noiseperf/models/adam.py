@@ -3,6 +3,7 @@
 Those take longer than the update of a small model, and the first use imports PyTorch's compiler.
 """
 
+from collections.abc import Sequence
 from typing import Any
 
 import torch
@@ -13,7 +14,7 @@ class Adam:
     """The arithmetic of `torch.optim.AdamW(fused=True)`, to the bit."""
 
     def __init__(
-        self, parameters: list[Tensor], betas: tuple[float, float], weight_decay: float = 0.0
+        self, parameters: Sequence[Tensor], betas: tuple[float, float], weight_decay: float = 0.0
     ) -> None:
         self.parameters, self.betas, self.weight_decay = parameters, betas, weight_decay
         self.states = [
@@ -53,7 +54,7 @@ class Adam:
     def tensors(self) -> list[list[Tensor]]:
         """The parameters, the means of their gradients, and the means of the squares."""
         moments = ([state[name] for state in self.states] for name in ("exp_avg", "exp_avg_sq"))
-        return [self.parameters, *moments]
+        return [list(self.parameters), *moments]
 
     @property
     def steps(self) -> int:

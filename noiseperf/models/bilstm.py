@@ -16,6 +16,7 @@ from noiseperf.models.lstm import BiLSTM
 from noiseperf.models.recipes import Recipe
 
 TEXTS_KEPT = 3  # train, dev and test
+FEWEST_TO_LABEL = 8192  # tokens a batch: the more, the more of them are repeats
 
 
 class SentenceNetwork(nn.Module):
@@ -70,6 +71,7 @@ class SentenceModel:
         words, offsets = self._encode(split)
         starts = offsets[:-1].reshape(len(split), -1)  # a row has one sequence, or one an answer
         lengths = np.diff(offsets).reshape(len(split), -1)
+        size = size if rng else max(size, FEWEST_TO_LABEL)
         groups = group_by_length(lengths.sum(axis=1), size, rng)
         order = np.concatenate(groups)
         tokens = ranges(starts[order].ravel(), lengths[order].ravel())

@@ -1,4 +1,4 @@
-"""Plain training of the default tagger, with each step one call of `_training.h`.
+"""Plain training of a bi-LSTM tagger, with each step one call of `_training.h`.
 
 The model is so small that PyTorch's calls would take longer than its arithmetic.
 """
@@ -7,6 +7,7 @@ import math
 from collections.abc import Sequence
 from typing import Any, Protocol
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 
@@ -14,6 +15,7 @@ from noiseperf.models import recurrence
 from noiseperf.models.adam import Adam
 from noiseperf.models.architecture import Batch
 from noiseperf.models.bilstm import SentenceNetwork
+from noiseperf.models.dropout import draws
 
 TALL = 6  # as in _recurrence.c
 
@@ -27,10 +29,11 @@ class Targets(Protocol):
 
 
 def suits(network: nn.Module) -> bool:
-    """A tagger on frozen vectors, with no dropout, on the CPU."""
+    """A tagger on frozen vectors, on the CPU."""
     return (
         type(network) is SentenceNetwork
-        and not (network.pooled or network.words.learned or network.dropout.p)
+        and not (network.pooled or network.words.learned)
+        and network.dropout.p < 1
         and recurrence.is_compiled_for(network.lstm.hidden_size)
         and all(
             each.is_cpu and each.dtype == torch.float32 and each.requires_grad
@@ -60,19 +63,34 @@ def train(
     slots = torch.zeros(len(vectors), dtype=torch.int64)
     shared = [each.data_ptr() for each in (vectors, slots, weights, gradients, means, squares)]
     shape, (beta1, beta2) = (units, dimensions, width, outputs - 1), adam.betas
+    dropout, decay = network.dropout.p, adam.weight_decay
+    by_token = dropout and not network.mask_by_word
+    regularisers = (decay, dropout, by_token) if decay or dropout else ()
     numbered = enumerate(zip(steps, rates, strict=True), adam.steps + 1)
     for count, ((batch, targets), rate) in numbered:
         words, offsets = batch.inputs
         tensors = words, offsets, batch.ids, targets.labels, targets.asked, targets.begins
+        drawn = _draws(network, words) if dropout else ()
         recurrence.KERNEL.train(
             *(recurrence.MOST_LANES, offsets.numel() - 1, *shape),
             *map(Tensor.data_ptr, tensors),
             *(*shared, rate, beta1, beta2, 1 - beta1**count, 1 - beta2**count),
+            *(*regularisers, *map(Tensor.data_ptr, drawn)),
         )
 
     for compiled, own in twins:
         own.copy_(compiled)
     adam.count(len(steps))
+
+
+def _draws(network: SentenceNetwork, words: Tensor) -> tuple[Tensor, Tensor]:
+    """What the network's dropout would draw, for the inputs and then for the LSTM's outputs."""
+    if network.mask_by_word:  # it takes words in the lexicon's order, and the routine as they come
+        firsts = np.unique(words.numpy(), return_index=True)[1]
+        inputs = draws(len(firsts), network.words.width)[firsts.argsort()]
+    else:
+        inputs = draws(len(words), network.words.width)
+    return inputs, draws(len(words), network.head.in_features)
 
 
 def _as_parameters(layers: Sequence[Tensor], dimensions: int, units: int) -> list[Tensor]:

@@ -1,5 +1,7 @@
 """Dropout that is quick on the CPU."""
 
+import math
+
 import torch
 from torch import Tensor, nn
 
@@ -10,6 +12,11 @@ class QuickDropout(nn.Dropout):
     def forward(self, values: Tensor) -> Tensor:
         if not (self.training and values.is_cpu and 0 < self.p < 1):
             return super().forward(values)
-        bits = torch.empty(values.numel() // 4 + 1, dtype=torch.int64).random_(-(2**63), None)
-        draws = bits.view(torch.int16)[: values.numel()].view(values.shape).to(values.dtype)
-        return values * draws.ge_((self.p - 0.5) * 2**16).div_(1 - self.p)
+        kept = draws(*values.shape).to(values.dtype).ge_((self.p - 0.5) * 2**16)
+        return values * kept.div_(1 - self.p)
+
+
+def draws(*shape: int) -> Tensor:
+    count = math.prod(shape)
+    bits = torch.empty(count // 4 + 1, dtype=torch.int64).random_(-(2**63), None)
+    return bits.view(torch.int16)[:count].view(shape)

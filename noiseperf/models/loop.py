@@ -104,7 +104,7 @@ class Training:
             all(type(criterion) is stgn.CrossEntropy for criterion in criteria)
             and not any(map(_has_hooks, [*criteria, *network.modules()]))
             and (kind.backward, kind.after_backward) == (Method.backward, Method.after_backward)
-            and not (self.recipe.max_gradient_norm or self.recipe.weight_decay)
+            and not self.recipe.max_gradient_norm
         )
 
 

@@ -89,7 +89,7 @@ class Stepwise:
         self.cells, self.outputs = weights.new_empty(2, 2, len(rows), units)
         last_cell = last = np.zeros((2, self.sizes[0], units), np.float32)
         transposed = weights.mT.contiguous().numpy()
-        half = np.repeat(np.float32([0.5, 0.5, 1, 0.5]), units)  # σ(x) = tanh(x / 2) / 2 + 1 / 2
+        half = np.array([0.5, 0.5, 1, 0.5], np.float32).repeat(units)  # σ(x) = tanh(x/2)/2 + 1/2
         rest, parts = 1 - half, self.gates.chunk(4, dim=2)
         for size, gates, admit, forget, candidate, emit, cell, output in self._steps(
             self.gates, *parts, self.cells, self.outputs

@@ -110,7 +110,7 @@ def calibrate(simulator: Simulator, probes: Sequence[Probe], test: Split) -> Cal
         point, left = min([(point, left), *tried], key=partial(_surprise, scatter))
     # A sum over the classes, unlike a mean, hardly depends on how many there are.
     misfit = np.sqrt(left @ left / len(probes)) / 3
-    return Calibration(simulator, blur_at(point), float(max(misfit, 1)), len(probes))
+    return Calibration(simulator, blur_at(point), max(float(misfit), 1.0), len(probes))
 
 
 def blur_at(point: Floats) -> Blur:

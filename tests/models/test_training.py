@@ -71,18 +71,28 @@ def training_of(seed, method, **changes):
 @pytest.mark.parametrize("seed", range(4))
 def test_compiled_steps_leave_what_autograd_would(monkeypatch, seed, lanes):
     monkeypatch.setattr(recurrence, "MOST_LANES", lanes)
+    changes = [
+        {},
+        {"dropout": 0.3, "mask_by_word": True, "weight_decay": 0.5},
+        {},
+        {"dropout": 0.1},
+    ]
     ours, reference = (
-        training_of(seed, SomeTokens() if seed > 1 else Method(), learning_rate=0.003)
+        training_of(
+            seed, SomeTokens() if seed > 1 else Method(), learning_rate=0.003, **changes[seed]
+        )
         for _ in range(2)
     )
     with monkeypatch.context() as patch:
         patch.setattr(Adam, "step", None)
+        torch.manual_seed(0)
         for epoch in range(2):
             ours.run_epoch(epoch)
     monkeypatch.setattr(compiled_training, "suits", lambda network: False)
     monkeypatch.setattr("noiseperf.models.lstm._OnCPU.apply", None)
     layer = reference.model.network.lstm
     layer.read_rows = lambda table, rows, offsets: layer.read_packed(table[rows], offsets)
+    torch.manual_seed(0)
     for epoch in range(2):
         reference.run_epoch(epoch)
     torch.testing.assert_close(ours.parameters, reference.parameters, atol=1e-4, rtol=0)
@@ -108,8 +118,6 @@ def watched():
         (lambda: Method(stgn.GCE()), {}),
         (Halving, {}),
         (watched, {}),
-        (Method, {"dropout": 0.1}),
-        (Method, {"weight_decay": 0.1}),
         (Method, {"max_gradient_norm": 1.0}),
     ],
 )

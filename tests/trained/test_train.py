@@ -63,7 +63,7 @@ def encoder(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def saved(tmp_path_factory, encoder):
-    return nf.train(TAGGED, vectors=encoder, epochs=8, out=tmp_path_factory.mktemp("saved"))
+    return nf.train(TAGGED, vectors=encoder, epochs=30, out=tmp_path_factory.mktemp("saved"))
 
 
 def flat(rows):
