@@ -27,6 +27,7 @@ Columns: TypeAlias = dict[str, np.ndarray]
 
 FORMAT_VERSION = 1
 CURVES_FILE = "curves.csv"
+LEVEL_WEIGHT = "level_weight"  # the column of a study that picked its levels
 SHIPPED = ("conll2003", "published")
 # The rows that agree in all of these, and in their size, are one curve.
 IDENTITY = ("noise", "method", "corpus", "model", "recipe")

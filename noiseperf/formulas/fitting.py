@@ -11,6 +11,7 @@ from noiseperf.errors import InputError, NoiseperfWarning
 from noiseperf.formulas import validation
 from noiseperf.formulas.curves import (
     IDENTITY,
+    LEVEL_WEIGHT,
     Columns,
     Source,
     read_columns,
@@ -86,11 +87,17 @@ def each_curve(table: Columns, scored_on: str) -> Iterator[tuple[str, Origin, Po
         groups.setdefault(_origin_at(table, row, scored_on), []).append(row)
     for title, (origin, chosen) in zip(titles(list(groups)), groups.items(), strict=True):
         rows = rows_where(table, chosen)
-        points = checked_points(rows["level"], rows[column], None)
+        points = checked_points(rows["level"], rows[column], _weights(rows))
         if 0 < (missing := len(chosen) - len(points)) < len(chosen):
             message = f"{title}: {missing} row(s) with no {column} left out"
             warnings.warn(message, NoiseperfWarning, stacklevel=3)
         yield title, origin, points, rows
+
+
+def _weights(rows: Columns) -> Floats | None:
+    """A curve that has been joined with other trials lacks some, and then takes none."""
+    weights = rows.get(LEVEL_WEIGHT, np.array([np.nan]))
+    return None if weights.dtype == object or np.isnan(weights).any() else weights
 
 
 def _origin_at(table: Columns, row: int, scored_on: str) -> Origin:

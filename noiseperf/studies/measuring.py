@@ -2,19 +2,21 @@
 
 import warnings
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import pandas as pd
 
 from noiseperf.corpus.options import only
 from noiseperf.corpus.splits import Corpus
 from noiseperf.errors import NoiseperfWarning
-from noiseperf.formulas.design import MAX_LEVELS, next_levels
+from noiseperf.formulas.curves import LEVEL_WEIGHT
+from noiseperf.formulas.design import DESIGN, FIRST_RELEASE, Design, level_weights
 from noiseperf.io.files import PathLike
 from noiseperf.models.method_names import MethodName, check_methods
 from noiseperf.models.recipes import choose_recipe
 from noiseperf.noise.families import Noise
 from noiseperf.noise.spans import SpanNoise
+from noiseperf.noise.token_noise import MatrixNoise
 from noiseperf.studies.shares import share_of
 from noiseperf.trials.options import RecipeOptions, TrainingOptions
 from noiseperf.trials.runner import Runner
@@ -26,10 +28,13 @@ class Curve:
     noise: Noise
     method: MethodName
     records: list[Record]
+    design: Design | None = None  # None where the levels are given
 
     def trial(self, corpus: Corpus, level: float, seed: int) -> Trial:
-        options = self.method.defaults_for(corpus)
-        return Trial(self.noise, level, seed, self.method, options)
+        noise = self.noise
+        if level == 0 and self.design is DESIGN and isinstance(noise, MatrixNoise):
+            noise = replace(noise, end=noise.start)  # so that curves with one start share a trial
+        return Trial(noise, level, seed, self.method, self.method.defaults_for(corpus))
 
     def told(self) -> str:
         """A curve is flattered by what its method knew."""
@@ -39,13 +44,17 @@ class Curve:
         return f"{self.method} was given {truths[need]}." if need and used else ""
 
     def table(self) -> pd.DataFrame:
-        return pd.DataFrame(self.records).sort_values(["size", "level", "seed"])
+        table = pd.DataFrame(self.records).sort_values(["size", "level", "seed"])
+        if self.design and self.design.weighted:
+            table[LEVEL_WEIGHT] = level_weights(table["level"]).round(4)
+        return table
 
     def levels(self) -> list[float]:
         return sorted({record["level"] for record in self.records})
 
     def next_levels(self) -> list[float]:
-        return next_levels(*([record[name] for record in self.records] for name in ("level", "f1")))
+        levels, scores = ([record[name] for record in self.records] for name in ("level", "f1"))
+        return self.design.next_levels(levels, scores) if self.design else []
 
     def warn_if_unreached(self) -> None:
         """A mix of span errors can run out of entities to damage."""
@@ -105,11 +114,28 @@ def _shares(corpus: Corpus, sizes: list[float], seeds: range) -> Iterator[_Share
             yield from (_Share(size, share_of(corpus, size, seed), [seed]) for seed in seeds)
 
 
+def _design_of(runner: Runner, share: _Share, curves: list[Curve]) -> Design:
+    """A study that the first release began goes on in the same way."""
+
+    def begun(design: Design, levels: Sequence[float]) -> bool:
+        return any(
+            all(runner.holds(curve.trial(share.corpus, level, share.seeds[0])) for level in levels)
+            for curve in (replace(each, design=design) for each in curves)
+        )
+
+    older = begun(FIRST_RELEASE, FIRST_RELEASE.first[:1]) and not begun(DESIGN, DESIGN.first)
+    return FIRST_RELEASE if older else DESIGN
+
+
 def _run_rounds(
     runner: Runner, share: _Share, curves: list[Curve], levels: list[float] | None, later_seeds: int
 ) -> None:
     """Each round waits for all of the last, so the order in which trials end changes nothing."""
     picking = not (levels or curves[0].records)
+    if picking:
+        design = _design_of(runner, share, curves)
+        for curve in curves:
+            curve.design = design
     wanted = [levels or curve.levels() or curve.next_levels() for curve in curves]
     where = {"size": share.size, "train_items": len(share.corpus.train)}
     while any(wanted):
@@ -122,7 +148,7 @@ def _run_rounds(
         more = later_seeds * sum(map(len, wanted))
         if picking:
             pairs = list(zip(curves, wanted, strict=True))
-            still_open = sum(MAX_LEVELS - len(curve.levels()) for curve, its in pairs if its)
+            still_open = sum(design.most - len(curve.levels()) for curve, its in pairs if its)
             in_all = still_open + sum(len(curve.levels()) for curve in curves)
             more = len(share.seeds) * still_open - len(plan) + later_seeds * in_all
         records = runner.run([trial for _, trial in plan], more_to_come=more)

@@ -120,6 +120,10 @@ class Runner:
             self.trials_run += 1
         return [self._describe(trial) | self._stored(trial, device) for trial in trials]
 
+    def holds(self, trial: Trial) -> bool:
+        """Whether it has been run, on any device."""
+        return any(self._stored(trial, device) for device in (CPU, GPU))
+
     def _stored(self, trial: Trial, device: str) -> Record:
         """Empty if there is none. The first release noted no device, so its trials serve on any."""
         plain = self._results.get(self.key(trial), {})

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import noiseperf as nf
-from noiseperf.formulas.design import MAX_LEVELS, next_levels
+from noiseperf.formulas.design import DESIGN, FIRST_RELEASE, level_weights
 from noiseperf.io.files import shipped
 from noiseperf.noise.levels import parse_levels
 
@@ -18,7 +18,7 @@ COUNTS = ("gold", "predicted", "correct", "noisy_gold", "noisy_correct")
 def test_a_study_gives_a_curve_that_estimate_noise_inverts(tmp_path, run):
     command = ["study", "--out", tmp_path, "--noise=f12", "--epochs=2", "--jobs=1", "--json"]
     first = run(*command).json
-    assert 8 <= first["trials_run"] <= MAX_LEVELS
+    assert 8 <= first["trials_run"] <= DESIGN.most
     (fit,) = first["fits"]
     assert fit["params"]["kappa"] / fit["params"]["lambda"] == pytest.approx(0.5, abs=0.08)
     curves = nf.read_curves(tmp_path)
@@ -104,12 +104,31 @@ def test_picked_levels_gather_on_the_cliff_and_pin_the_formula_down(midpoint):
         return 50 - 8 * np.array(levels) - 30 * np.tanh(18 * (np.array(levels) - midpoint))
 
     levels = []
-    while more := next_levels(levels, truth(levels)):
+    while more := DESIGN.next_levels(levels, truth(levels)):
         levels += more
-    assert len(set(levels)) == len(levels) <= MAX_LEVELS
+    assert len(set(levels)) == len(levels) <= DESIGN.most
     assert sum(abs(level - midpoint) < 0.1 for level in levels) >= 4
     grid = np.linspace(0, 1, 101)
     np.testing.assert_allclose(nf.fit(levels, truth(levels)).predict(grid), truth(grid), atol=0.5)
+
+
+def test_a_level_weighs_as_much_as_the_stretch_nearest_to_it():
+    assert level_weights([1, 0, 0.4, 0.4, 0.6]) == pytest.approx([0.8, 0.8, 1.2, 1.2, 1.2])
+
+
+def test_curves_share_their_clean_trial():
+    result = nf.study(noise="f12,uni", epochs=1, jobs=1)
+    clean = result.curves.query("level == 0")
+    assert (sorted(clean["noise"]), clean["f1"].nunique()) == (["f12", "uni"], 1)
+    assert result.trials_run == len(result.curves) - 1
+
+
+def test_a_study_begun_at_the_first_releases_levels_goes_on_with_them(tmp_path):
+    settings = {"noise": "f12", "epochs": 1, "jobs": 1, "out": tmp_path}
+    nf.study(levels=FIRST_RELEASE.first[:2], **settings)
+    resumed = nf.study(**settings)
+    assert resumed.trials_reused == 2
+    assert set(resumed.curves["level"]) > set(FIRST_RELEASE.first)
 
 
 def test_a_stored_journal_of_format_1_resumes_with_no_training(tmp_path):
