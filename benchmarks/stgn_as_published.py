@@ -9,7 +9,6 @@ Run either again to resume, or with more epochs to go on.
 
 import argparse
 from dataclasses import replace
-from itertools import product
 from pathlib import Path
 
 import pandas as pd

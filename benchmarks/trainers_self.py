@@ -3,7 +3,7 @@
     python benchmarks/trainers_self.py CORPORA WORK
 
 Each run trains the default tagger on all of a set's labels, and is scored after its last epoch on
-the clean test file. `ce, shortened` has the length that `train` would choose.
+the clean test file.
 """
 
 import time
@@ -20,7 +20,6 @@ from noiseperf.corpus.reading import read_file
 from noiseperf.corpus.scoring import count
 from noiseperf.io.results import write_table
 from noiseperf.models.builtin_methods import METHODS
-from noiseperf.trained.length import choose_epochs, with_epochs
 from noiseperf.trials.trial import Trial
 
 TAGGING = ("conll", "noisyner", "wikigold", "bc5cdr", "mitrest")
@@ -33,11 +32,9 @@ DEVELOPED_ON = [
     *(f"{group}{twin}" for group in ("bc5cdr-dict", "mitrest-uniner") for twin in ("", "/clean")),
     "wnut17/clean",
 ]
-SHORTENED = "ce, shortened"
 RUNS = [
     (0, ["ce", "self-train"]),
     (0, ["missed"]),
-    (0, [SHORTENED]),
     (1, ["ce", "self-train"]),
 ]
 
@@ -61,11 +58,9 @@ def lower_cased(split):
 
 def run(learner, labels, name, seed):
     """A row for the method; for `ce`, also one for `o-bias`, which trains just as it does."""
-    trial, started = Trial(None, seed=seed, method=name.partition(",")[0]), time.thread_time()
+    trial, started = Trial(None, seed=seed, method=name), time.thread_time()
     given = learner.corpus.train.relabel(labels.given.classes, labels.given.begins)
     test = learner.corpus.test
-    if name == SHORTENED:
-        learner = with_epochs(learner, choose_epochs(learner, given, trial.training_seed))
     method = trial.method_for(learner, given)
     predictions = {
         name: learner.train(given, seed=trial.training_seed, method=method).predict(test)

@@ -49,7 +49,9 @@ def _mean_of_pieces(model: Any, words: list[str]) -> Vectors:
 def _company(tokens: Indices, counts: Indices) -> Vectors:
     """How often each of the commonest words, or any other, stands before a word and after it."""
     ranks = np.minimum(np.argsort(np.argsort(-counts, kind="stable")), COMMON_WORDS)[tokens]
-    seen = np.zeros((len(counts), 2, COMMON_WORDS + 1), np.float32)
-    np.add.at(seen, (tokens[1:], 0, ranks[:-1]), 1)
-    np.add.at(seen, (tokens[:-1], 1, ranks[1:]), 1)
-    return np.sqrt(seen.reshape(len(counts), -1) / counts[:, None], dtype=np.float32)
+    width = COMMON_WORDS + 1
+    before, after = (
+        np.bincount(word * width + other, minlength=len(counts) * width).reshape(-1, width)
+        for word, other in ((tokens[1:], ranks[:-1]), (tokens[:-1], ranks[1:]))
+    )
+    return np.sqrt(np.hstack([before, after]) / counts[:, None], dtype=np.float32)
