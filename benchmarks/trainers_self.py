@@ -31,6 +31,7 @@ DEVELOPED_ON = [
     *(f"lower-cased/{name}" for name in ("clean", "distant", "crowd")),
     *(f"{group}{twin}" for group in ("bc5cdr-dict", "mitrest-uniner") for twin in ("", "/clean")),
     "wnut17/clean",
+    "bc5cdr-chatgpt",  # its test score led to the limit on the labels' density
 ]
 RUNS = [
     (0, ["ce", "self-train"]),

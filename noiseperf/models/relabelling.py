@@ -21,6 +21,9 @@ TOO_LOW = 1.5  # likewise: an entity's token that is ranked after these was over
 # On complete labels it is about 1.
 TRUSTED, UNTRUSTED = 0.15, 0.7
 WIDEST_GAPS = 0.4  # wider ones earn no more trust: a poor teacher sees them everywhere
+# The share of tokens that is labelled: trust is full, and is gone. Labels that mark too much, and
+# not consistently, look just like labels with gaps. Their density is the only hint.
+SPARSE, DENSE = 0.2, 0.25
 UNLUCKY_TOKENS = 20  # counted as overlooked, so that a tiny corpus earns no trust by chance
 DOUBTFUL, CONFIDENT = 0.2, 0.8
 TINY = 1e-9
@@ -52,7 +55,8 @@ def trust(ranking: Chances) -> float:
     too_low = ranking[int(min(TOO_LOW * labelled / surest, halfway)) :]
     overlooked = (too_low.sum() + UNLUCKY_TOKENS) / labelled
     gaps = np.clip(1 - surest, TINY, WIDEST_GAPS)
-    return float(np.interp(overlooked / gaps, [TRUSTED, UNTRUSTED], [1, 0]))
+    sparse = np.interp(ranking.mean(), [SPARSE, DENSE], [1, 0])
+    return float(sparse * np.interp(overlooked / gaps, [TRUSTED, UNTRUSTED], [1, 0]))
 
 
 def revise(targets: Chances, scores: Chances, share_found: float) -> Chances:

@@ -61,6 +61,13 @@ def test_gaps_earn_trust_and_a_hard_task_does_not():
     assert trust(ranked(entity, blurred)) < 0.4
 
 
+def test_labels_that_mark_much_of_the_text_earn_no_trust():
+    rng = np.random.default_rng(0)
+    marked = (rng.random(50_000) < 0.5).astype(float)
+    scores = marked + rng.normal(0, 0.1, len(marked))
+    assert trust(ranked(marked * (rng.random(len(marked)) < 0.6), scores)) == 0
+
+
 def test_given_entities_stay_and_unclear_tokens_are_not_trained_on():
     given = from_tags([["ann", "met", "bo", "in", "york"]], [["B-PER", "O", "O", "O", "B-LOC"]])
     person = np.tile(np.array(given.labels[1:]) == "PER", (5, 1)).astype(float)
