@@ -57,6 +57,10 @@ class CleanTest:
         low, middle, high = (self.f1 * factors).clip(self.f1, 100).tolist()
         return (low, middle, high) if low < 100 else None
 
+    def lost(self, clean_f1: Interval) -> Interval:
+        low, middle, high = (max(0.0, clean - self.f1) for clean in clean_f1)
+        return low, middle, high
+
     def entity_noise(self, clean_f1: Interval, curve: NoiseCurve, confidence: float) -> Interval:
         """Where the curve, scaled to the clean F1, meets the score."""
         least, lost, most = (max(0.0, 1 - self.f1 / max(clean, 1e-9)) for clean in clean_f1)

@@ -1,6 +1,7 @@
 """From a noisy corpus to how noisy it is, what that costs, and what to do."""
 
 import os
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, Unpack
 
@@ -10,10 +11,12 @@ from noiseperf.audits.reviews import Audits, Reviewed, audit_paths
 from noiseperf.corpus.loading import CorpusSource
 from noiseperf.corpus.options import spelled_out
 from noiseperf.corrections.knowledge import gather_clues
+from noiseperf.corrections.learning import Lesson
 from noiseperf.diagnosis.clean_test import measure_on_test
 from noiseperf.diagnosis.evidence import Evidence
 from noiseperf.diagnosis.gate import checked_limit, judge
 from noiseperf.diagnosis.page import write_diagnosis
+from noiseperf.diagnosis.remedies import look_ahead
 from noiseperf.diagnosis.result import FILES, Diagnosis
 from noiseperf.diagnosis.steps import compare_command, next_step
 from noiseperf.errors import InputError
@@ -66,23 +69,27 @@ def diagnose(
     with Runner(labelled.corpus, **desk.training) as runner:
         named = trains and options.get("model") is not None  # nothing stands in for it
         folds = train_folds(runner, labelled.corpus.train, seed) if named else desk.folds
-        halves = clean_f1 is None or labelled.corpus.task != "tagging"
+        lesson = _lesson(desk, folds) if audits else None
         tested = labelled.corpus.test is not None
+        outlook = look_ahead(runner, desk, folds, lesson) if lesson and (trains or tested) else None
+        halves = not outlook and (clean_f1 is None or labelled.corpus.task != "tagging")
         test = measure_on_test(runner, seed, halves=halves) if tested else None
+    if outlook and test and (known := test.clean_f1(clean_f1, confidence)):
+        outlook = replace(outlook, measured_lost=test.lost(known))
     audited = (desk.rounds.sample, desk.rounds.true) if audits else None
-    evidence = Evidence(folds, test, audited, clean_f1, confidence, labelled.votes)
+    evidence = Evidence(folds, test, audited, clean_f1, confidence, labelled.votes, outlook)
     gate = None if fail_above is None else judge(evidence, fail_above)
     saved = probabilities if isinstance(probabilities, str | os.PathLike) else None
     call = Call(corpus, labelled, audits, {"probabilities": saved, **options}, reviewed)
     result = Diagnosis(
         labelled,
         evidence,
-        recipe=_recipe(folds, runner, trains),
+        recipe=_recipe(folds, runner, trains, tried=bool(outlook or test)),
         own_probabilities=not trains,
         command=compare_command(evidence, call, isinstance(runner.recipe, OwnRecipe)),
         out=None if out is None else Path(out),
         _step=next_step(evidence, gate, call),
-        _opinion=_opinion(desk, folds),
+        _opinion=_opinion(desk, folds, lesson),
         _gate=gate,
         _plot_format=plot_format,
     )
@@ -96,23 +103,26 @@ def diagnose(
     return result
 
 
-def _recipe(folds: OutOfFold, runner: Runner, trains: bool) -> str | None:
-    tested = runner.corpus.test is not None
+def _recipe(folds: OutOfFold, runner: Runner, trains: bool, tried: bool) -> str | None:
     if folds.of_truth is not None:
-        on_test = f"; on the clean file, {runner.recipe}" * tested
-        return f"a linear model and neighbours, on sentence embeddings{on_test}"
-    return str(runner.recipe) if trains or tested else None
+        for_cost = f"; for the cost, {runner.recipe}" * tried
+        return f"a linear model and neighbours, on sentence embeddings{for_cost}"
+    return str(runner.recipe) if trains or tried else None
 
 
-def _opinion(desk: Desk, folds: OutOfFold) -> Opinion:
-    """Of the unreviewed items; by what the reviews teach, if held-out ones bear that out."""
-    training, votes = desk.training, desk.labelled.votes
-    before = folds.opinion if votes is None else voted_opinion(folds, votes)
-    if desk.reviews is None:
-        return before
+def _lesson(desk: Desk, folds: OutOfFold) -> Lesson:
+    training = desk.training
     if desk.probabilities is not None and not training.get("vectors"):  # then nothing is fetched
         training = training | TrainingOptions(vectors=SCRATCH)
-    lesson = desk.rounds.lesson(gather_clues(desk.labelled, folds, training))
+    return desk.rounds.lesson(gather_clues(desk.labelled, folds, training))
+
+
+def _opinion(desk: Desk, folds: OutOfFold, lesson: Lesson | None) -> Opinion:
+    """Of the unreviewed items; by what the reviews teach, if held-out ones bear that out."""
+    votes = desk.labelled.votes
+    before = folds.opinion if votes is None else voted_opinion(folds, votes)
+    if lesson is None:
+        return before
     return lesson.opinion if lesson.is_trusted else before.accepting(lesson.rows)
 
 

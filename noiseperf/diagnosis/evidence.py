@@ -11,6 +11,7 @@ from noiseperf.corpus.splits import Split
 from noiseperf.diagnosis import costs
 from noiseperf.diagnosis.clean_test import CleanTest, Interval
 from noiseperf.diagnosis.costs import Cost, NoiseCurve
+from noiseperf.diagnosis.remedies import Outlook
 from noiseperf.opinion.alone import SHIPPED, Calibration, dependence, estimate_alone, visible
 from noiseperf.opinion.estimate import NoiseEstimate
 from noiseperf.opinion.folds import OutOfFold
@@ -28,6 +29,7 @@ class Evidence:
     known_clean_f1: float | None = None
     confidence: float = 0.9
     votes: Floats | None = None  # several annotators' merged probabilities
+    outlook: Outlook | None = None  # from an audit, where the model may be trained
     # What is calibrated on real label sets; the scorecard leaves each set out of it.
     curve: NoiseCurve = field(default_factory=costs.realistic_curve)
     calibration: Calibration = SHIPPED
@@ -43,6 +45,10 @@ class Evidence:
     @property
     def rows(self) -> str:
         return "sentences" if self.tagging else "texts"
+
+    @property
+    def metric(self) -> str:
+        return "span F1" if self.tagging else "accuracy"
 
     @cached_property
     def estimate(self) -> NoiseEstimate:
@@ -88,15 +94,20 @@ class Evidence:
 
     @cached_property
     def cost(self) -> Cost | None:
-        """None where it cannot be told. For texts it takes a clean test file: no curve stands
-        for their real noise.
+        """None where it cannot be told. For texts it takes an audit or a clean test file: no
+        curve stands for their real noise.
         """
         if self.estimate.cannot_tell:
             return None
         curve = self.curve.for_errors(self.estimate.errors) if self.tagging else None
         opinion = self.folds.opinion
+        if self.outlook:
+            low, lost, high = self.outlook.lost
+            clean_f1 = self.known_clean_f1 or self.outlook.tried.score + lost
+            won = costs.gains(lost, self.estimate.noise, opinion, curve)
+            return Cost(clean_f1, lost, low, high, won) if clean_f1 >= LEAST_F1 else None
         if self.test and self._tested_clean_f1:
-            low, lost, high = (max(0.0, clean - self.test.f1) for clean in self._tested_clean_f1)
+            low, lost, high = self.test.lost(self._tested_clean_f1)
             won = costs.gains(lost, self.estimate.noise, opinion, curve)
             return Cost(self._tested_clean_f1[1], lost, low, high, won)
         if curve is None or (self.folds.disagreement.unlearnable and not self.known_clean_f1):

@@ -5,6 +5,7 @@ from typing import Any
 
 from noiseperf.corpus.splits import Corpus
 from noiseperf.diagnosis.plot import charts, most_errors, side_by_side
+from noiseperf.diagnosis.remedy_table import readable_remedies, remedy_title
 from noiseperf.diagnosis.result import FILES, SHOWN_CLASSES, Diagnosis
 from noiseperf.diagnosis.steps import NO_TEST_FILE
 from noiseperf.io.files import write_figure
@@ -39,6 +40,9 @@ def diagnosis_page(result: Diagnosis, name: str) -> Page:
     )
     page.heading("What the evidence shows")
     page.bullets(said.details)
+    if len(remedies := readable_remedies(evidence)):
+        page.text(f"{remedy_title(evidence)}:")
+        page.table(remedies)
     if result.status != "cannot_tell":
         drawn = charts(evidence.estimate, evidence.cost, result.to_frame())
         page.figures({chart.description: side_by_side([chart]) for chart in drawn})

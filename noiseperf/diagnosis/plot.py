@@ -103,5 +103,5 @@ def _draw_kinds(worst: pd.DataFrame, ax: Axes) -> None:
 def _draw_gains(cost: Cost, metric: str, ax: Axes) -> None:
     won = {f"top {top}%": points for top, points in cost.gains.items()} | {"all": cost.lost}
     ax.bar_label(ax.barh(list(won), list(won.values()), color=BLUE), fmt="%.1f", padding=3)
-    ax.set_title(f"{metric} to win back", loc="left")
+    ax.set_title(f"{metric} to win back by hand", loc="left")
     ax.set(xlabel="points, by suspects corrected", xlim=(0, 1.25 * cost.lost))

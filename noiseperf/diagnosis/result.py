@@ -12,6 +12,7 @@ import pandas as pd
 
 from noiseperf.diagnosis.evidence import Evidence
 from noiseperf.diagnosis.gate import Gate
+from noiseperf.diagnosis.remedy_table import readable_remedies, remedy_frame, remedy_title
 from noiseperf.diagnosis.steps import NO_TEST_FILE, Step
 from noiseperf.diagnosis.suspects import suspect_sentences, suspect_spans
 from noiseperf.diagnosis.verdict import Verdict, word_verdict
@@ -109,6 +110,11 @@ class Diagnosis:
     @property
     def f1_lost(self) -> float | None:
         return self._evidence.cost.lost if self._evidence.cost else None
+
+    @property
+    def remedies(self) -> pd.DataFrame:
+        """What each would win, and which are `best`. Empty without an audit."""
+        return remedy_frame(self._evidence)
 
     @property
     def matrix(self) -> TransitionMatrix:
@@ -221,6 +227,7 @@ class Diagnosis:
             "f1_lost_low": cost and cost.low,
             "f1_lost_high": cost and cost.high,
             "f1_gains": cost and [{"fixed": top, "f1": won} for top, won in cost.gains.items()],
+            "remedies": self.remedies.to_dict("records"),
         }
 
     def plot(self) -> "Figure":
@@ -235,12 +242,17 @@ class Diagnosis:
             "\n".join(_wrapped(text) for text in (said.finding, said.sureness)),
             f"{_wrapped(said.next_step)}\n  {said.command}",
             "\n".join(_wrapped(f"- {text}", "  ") for text in said.details),
+            *self._remedies(),
             *self._errors_and_trainers(),
             files or "For the ranked suspects and a report, add --out DIR.",
         ]
         return "\n\n".join(parts)
 
     __repr__ = __str__
+
+    def _remedies(self) -> list[str]:
+        table = readable_remedies(self._evidence).set_index("remedy").rename_axis(None)
+        return [f"{remedy_title(self._evidence)}:\n{table.to_string()}"] if len(table) else []
 
     def _errors_and_trainers(self) -> list[str]:
         errors = self.to_frame().dropna()
@@ -258,9 +270,11 @@ class Diagnosis:
     def _repr_html_(self) -> str:
         said = self.verdict_parts
         details = "".join(f"<li>{escape(text)}</li>" for text in said.details)
+        remedies = readable_remedies(self._evidence)
         return (
             f"<p><b>{escape(said.finding)}</b></p><p>{escape(said.sureness)}</p>"
             f"<p>{escape(said.next_step)}</p><pre>{escape(said.command)}</pre><ul>{details}</ul>"
+            + (remedies.to_html(index=False) if len(remedies) else "")
             + ("" if self._kinds_unknown else self.to_frame().to_html(max_rows=SHOWN_CLASSES))
         )
 

@@ -7,7 +7,11 @@ from noiseperf.diagnosis.evidence import Evidence
 from noiseperf.diagnosis.gate import Gate
 from noiseperf.report.page import shell_command
 
-METHODS_FOR = {"missed": "missed,o-bias", "type": "forward,gce", "text": "gce,stgn,forward"}
+METHODS_FOR = {
+    "missed": "missed,self-train,o-bias",
+    "type": "forward,gce",
+    "text": "gce,stgn,forward",
+}
 GENERAL_METHODS = "gce,stgn"
 NO_TEST_FILE = "CLEAN_TEST_FILE"
 AUDIT_SIZE = 100

@@ -34,7 +34,7 @@ def word_verdict(
 ) -> Verdict:
     """`unknown` are the classes that cannot be estimated; None where no kind of error can be."""
     details = [_scores(evidence), _copies(evidence), _votes(evidence), _cost(evidence)]
-    details += [_gains(evidence), _suspects(evidence, suspects)]
+    details += [_remedies(evidence) or _gains(evidence), _suspects(evidence, suspects)]
     if unknown is not None:
         details = [_other_units(evidence), _kinds(evidence), *details]
     if unknown:
@@ -138,12 +138,8 @@ def _kinds(evidence: Evidence) -> str:
     return f"Kinds of error{' that show' * (not evidence.audit)}: {listed}."
 
 
-def _metric(evidence: Evidence) -> str:
-    return "span F1" if evidence.tagging else "accuracy"
-
-
 def _scores(evidence: Evidence) -> str:
-    seen, metric = evidence.folds.disagreement, _metric(evidence)
+    seen, metric = evidence.folds.disagreement, evidence.metric
     unit = "" if evidence.tagging else "%"
     said = f"Out of fold, the model's {metric} against these labels is "
     said += f"{100 * seen.agreement:.1f}{unit}"
@@ -175,13 +171,16 @@ def _votes(evidence: Evidence) -> str:
 
 
 def _cost(evidence: Evidence) -> str:
-    metric = _metric(evidence)
+    metric = evidence.metric
     if (cost := evidence.cost) is None:
         if evidence.estimate.cannot_tell:
             return ""
-        if evidence.folds.disagreement.unlearnable:
+        if evidence.folds.disagreement.unlearnable or evidence.outlook:
             return "What the noise costs cannot be told, for the model learned nothing."
-        return "What the noise costs cannot be told without a large enough clean --test file."
+        audit = "an audit or " * (not evidence.audit)
+        return (
+            f"What the noise costs cannot be told without {audit}a large enough clean --test file."
+        )
     if not cost.low and cost.lost < 1:
         most = max(1, math.ceil(cost.high))
         return f"No loss of {metric} shows; it could be up to {most} point{'s' * (most > 1)}."
@@ -189,10 +188,22 @@ def _cost(evidence: Evidence) -> str:
         lost = f"at least about {cost.lost:.0f} points"
     else:
         lost = f"about {cost.lost:.0f} points ({cost.low:.0f} to {cost.high:.0f})"
-    return (
-        f"The noise costs this model {lost} of {metric}, from about {cost.clean_f1:.0f} with "
-        "clean labels."
-    )
+    said = f"The noise costs this model {lost} of {metric}"
+    if evidence.outlook and not (evidence.test or evidence.known_clean_f1):
+        return f"{said}."  # without true labels to score on, only differences are sound
+    return f"{said}, from about {cost.clean_f1:.0f} with clean labels."
+
+
+def _remedies(evidence: Evidence) -> str:
+    if not (evidence.outlook and evidence.cost):
+        return ""
+    if not (best := evidence.outlook.best):
+        return f"No remedy is shown to win more {evidence.metric} than chance would."
+    *others, last = (each.in_words(evidence.reviewed, evidence.rows) for each in best)
+    points = f"about {max(each.gain for each in best):.0f} points of {evidence.metric}"
+    if others:
+        return f"The best remedy is a tie, at {points}, between {', '.join(others)} and {last}."
+    return f"The remedy that would win most, {points}, is {last}."
 
 
 def _gains(evidence: Evidence) -> str:
@@ -202,7 +213,7 @@ def _gains(evidence: Evidence) -> str:
     won = ", ".join(f"{points:.1f}" for points in cost.gains.values())
     return (
         f"Correcting the most suspect {tops} of {evidence.rows} would win back about {won} points "
-        f"of {_metric(evidence)}."
+        f"of {evidence.metric}."
     )
 
 

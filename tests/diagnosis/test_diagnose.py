@@ -33,7 +33,7 @@ def test_injected_noise_is_found_with_its_kind(diagnosed):
     assert (found["evidence"], found["commonest_error"]) == (["corpus", "test"], "missed")
     gains = [gain["f1"] for gain in found["f1_gains"]]
     assert 0 < gains[0] < gains[1] < gains[2] < found["f1_lost"]
-    assert "--methods=missed,o-bias" in shlex.split(found["command"])
+    assert "--methods=missed,self-train,o-bias" in shlex.split(found["command"])
 
 
 def test_the_first_suspects_are_real_errors_and_point_to_their_lines(diagnosed):
