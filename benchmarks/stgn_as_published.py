@@ -1,7 +1,7 @@
 """STGN on NoisyNER's set 4 with the window model, division, batches of 100 and raw vectors.
 
-    python benchmarks/stgn_as_published.py CORPORA WORK published --epochs 30
-    python benchmarks/stgn_as_published.py CORPORA WORK tuning --epochs 10
+    python benchmarks/stgn_as_published.py CORPORA WORK published --epochs 15
+    python benchmarks/stgn_as_published.py CORPORA WORK tuning --epochs 5
 
 `tuning` picks settings on test labels, to show what that reports. Nothing may be chosen by it.
 Run either again to resume, or with more epochs to go on.
@@ -26,29 +26,32 @@ WINDOW = replace(
     RECIPES["window"],
     vectors="sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2",
     dimensions=RAW,
+    units=32,
     max_gradient_norm=3.0,
 )
-NARROW = replace(WINDOW, units=32)
 
 
-def stgn(divide=1, clip=20, sigma=5e-4):
-    """The authors did not release their clip: 20 is theirs for SST-5, and 3 their default."""
-    return f"stgn:forgetting=10:noise_rate=0.3:divide={divide}:clip={clip}:sigma={sigma}"
+def stgn(divide=1, sigma=5e-4):
+    """The authors did not release their clip: 20 is theirs for SST-5."""
+    return f"stgn:forgetting=10:noise_rate=0.3:divide={divide}:clip=20:sigma={sigma}"
 
 
-PUBLISHED = [("ce", 0), (stgn(), 0), (stgn(clip=3), 0)]
-EXPERIMENTS = {"published": (NARROW, PUBLISHED)}
+PUBLISHED = [("ce", 0), (stgn(), 0)]
+SETTINGS = ((1, 5e-4), (1, 5e-6), (0, 1e-4), (0, 5e-4), (0, 1e-3), (0, 5e-3))
+GRID = [(stgn(*setting), 0) for setting in SETTINGS]
+# As many tries of a "method" that is cross-entropy with another seed.
+PLACEBO = [("ce", seed) for seed in range(len(GRID))]
+EXPERIMENTS = {"published": PUBLISHED, "tuning": GRID + PLACEBO}
 
 
 def main(corpora, work, experiment, epochs):
     work.mkdir(parents=True, exist_ok=True)
-    recipe, runs = EXPERIMENTS[experiment]
-    learner = Learner(load_corpus(corpora / "noisyner" / "clean"), recipe, "cpu")
+    learner = Learner(load_corpus(corpora / "noisyner" / "clean"), WINDOW, "cpu")
     labels = LabelSet("set4", load_corpus(corpora / "noisyner" / "set4"))
     for until in range(1, epochs + 1):
         table = pd.DataFrame(
             {"method": method, "seed": seed} | row
-            for method, seed in runs
+            for method, seed in EXPERIMENTS[experiment]
             for row in epochs_of(Trial(labels, 0.0, seed, method), learner, work, until)[:until]
         )
         write_table(table, work / f"noisyner-{experiment}.csv", digits=4)
