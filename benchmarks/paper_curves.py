@@ -26,15 +26,13 @@ from noiseperf.trials.trial import Trial
 
 BILSTM = replace(RECIPES["bilstm"], vectors=DEFAULT_VECTORS)
 WINDOW = replace(RECIPES["window"], vectors=DEFAULT_VECTORS)
-NARROW = replace(WINDOW, units=16, dimensions=128)
 SHOULDERS = {"uni": (0.6, 0.7), "f12": (0.4,)}
 EXPERIMENTS = {
     "window": (WINDOW, {"uni": (0, 0.6, 0.7), "mult": (0.2, 0.8)}),
     "default": (BILSTM, {"uni": (0, 0.6, 0.7), "f12": (0.4,), "mult": (0, 0.2, 0.4, 0.6, 0.8, 1)}),
     "longer": (replace(BILSTM, epochs=10), SHOULDERS),
     "constant": (replace(BILSTM, decay=False), SHOULDERS),
-    "narrow": (NARROW, {"uni": (0.7,)}),
-    "narrow-raw": (replace(NARROW, dimensions=RAW), {"uni": (0.7,)}),
+    "raw": (replace(BILSTM, dimensions=RAW), SHOULDERS),
 }
 
 

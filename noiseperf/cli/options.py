@@ -36,8 +36,8 @@ seed_option = click.option(
 training_options = together(
     click.option(
         "--model",
-        help="bilstm (default), bilstm-wide, bilstm-large, window, an encoder's name or folder, "
-        "or your own as file.py:name.",
+        help="bilstm (default), bilstm-wide, bilstm-large, bilstm-constant, window, an encoder's "
+        "name or folder, or your own as file.py:name.",
     ),
     click.option("--vectors", help="A hub model, a GloVe or fastText text file, or scratch."),
     click.option("--epochs", type=click.IntRange(1), help="Passes over the training split."),

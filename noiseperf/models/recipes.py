@@ -112,7 +112,7 @@ RECIPES = {
         epochs=3,
         learning_rate=0.014,
         batch_size=1024,
-        dimensions=256,
+        dimensions=224,
         units=96,
         dropout=0.25,
         betas=(0.8, 0.99),
@@ -121,6 +121,8 @@ RECIPES = {
     ),
     "window": Recipe("window", 80, 1e-3, 100, dimensions=300, units=300, decay=False),
 }
+# Of the quick recipes, its curves come nearest to Khoo et al.'s.
+RECIPES["bilstm-constant"] = replace(RECIPES["bilstm"], model="bilstm-constant", decay=False)
 ENCODER = Recipe("", epochs=3, learning_rate=5e-5, batch_size=32, max_gradient_norm=1.0)
 
 # A small corpus gets more epochs, until the model has read this many tokens. Vectors that are
