@@ -1,6 +1,7 @@
 """What a diagnosis costs, in trials on the same corpus and in memory. One process, in CPU time."""
 
 import argparse
+import os
 import resource
 import tempfile
 import time
@@ -29,13 +30,14 @@ def main():
         runner.learner.train(runner.corpus.train.select(np.arange(50)))  # loads parts of torch
         trial = core_seconds(lambda: runner.run([Trial(None, seed=seed) for seed in (0, 1)])) / 2
     print(f"one trial: {trial:.1f} core-seconds")
-    for name, test in (("alone", None), ("with the test file", options.test)):
+    for seed, (name, test) in enumerate([("alone", None), ("with the test file", options.test)]):
         with tempfile.TemporaryDirectory() as out:
-            arguments = {"test": test, "out": out, **training}
+            arguments = {"test": test, "out": out, "seed": seed, **training}  # so no fold is reused
             seconds = core_seconds(lambda: nf.diagnose(options.corpus, **arguments))  # noqa: B023
         print(f"{name}, files and report included: {seconds / trial:.1f} trials")
     print(f"peak memory: {resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20:.2f} GB")
 
 
 if __name__ == "__main__":
-    main()
+    with tempfile.TemporaryDirectory() as os.environ["NOISEPERF_CACHE"]:
+        main()
