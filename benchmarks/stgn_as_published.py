@@ -1,6 +1,6 @@
 """STGN on NoisyNER's set 4 with the window model, division, batches of 100 and raw vectors.
 
-    python benchmarks/stgn_as_published.py CORPORA WORK published --epochs 15
+    python benchmarks/stgn_as_published.py CORPORA WORK published --epochs 10
     python benchmarks/stgn_as_published.py CORPORA WORK tuning --epochs 5
 
 `tuning` picks settings on test labels, to show what that reports. Nothing may be chosen by it.
