@@ -55,6 +55,13 @@ def main(corpora, work, experiment, epochs):
             for row in epochs_of(Trial(labels, 0.0, seed, method), learner, work, until)[:until]
         )
         write_table(table, work / f"noisyner-{experiment}.csv", digits=4)
+    runs = table.groupby(["method", "seed"])
+    picks = {
+        "best on test": runs["f1"].max(),
+        "best on dev": table.loc[runs["dev_f1"].idxmax()].set_index(["method", "seed"])["f1"],
+        "last epoch": runs["f1"].last(),
+    }
+    print(pd.DataFrame(picks).round(2).to_string())
 
 
 if __name__ == "__main__":

@@ -78,9 +78,9 @@ class Outlook:
     @cached_property
     def remedies(self) -> list[Remedy]:
         """In order of the labelling that they take."""
-        tried, noise = self.tried, self._now.noise or 1
+        tried, noise = self.tried, self._now.noise
         found = [
-            Remedy("review", *self._won(left.next_gain / noise), items)
+            Remedy("review", *self._won(left.next_gain / noise if noise else 1.0), items)
             for items, left in self.lefts.items()
         ]
         if tried.trainer:
@@ -95,7 +95,8 @@ class Outlook:
     def best(self) -> list[Remedy]:
         """Several where they tie, and none where no gain stands out from chance."""
         most = max(each.gain for each in self.remedies)
-        return [each for each in self.remedies if most >= TIE > most - each.gain]
+        leaders = [each for each in self.remedies if most >= TIE > most - each.gain]
+        return leaders if any(each.low > 0 for each in leaders) else []
 
     @property
     def learnable(self) -> float:

@@ -198,7 +198,7 @@ def _remedies(evidence: Evidence) -> str:
     if not (evidence.outlook and evidence.cost):
         return ""
     if not (best := evidence.outlook.best):
-        return f"No remedy is shown to win more {evidence.metric} than chance would."
+        return "No remedy is shown to help: each gain is small, or could be chance."
     *others, last = (each.in_words(evidence.reviewed, evidence.rows) for each in best)
     points = f"about {max(each.gain for each in best):.0f} points of {evidence.metric}"
     if others:

@@ -45,6 +45,7 @@ def test_no_review_wins_more_than_a_cost_that_is_known():
         ({}, ["review_300"]),
         ({"trainer": 13}, ["robust_trainer", "review_300"]),
         ({"changed": 0.1, "trainer": 1}, []),
+        ({"changed": 0.1, "trainer": 1.6}, []),
     ],
 )
 def test_the_best_remedy_is_one_a_tie_or_none(changes, best):
