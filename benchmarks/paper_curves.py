@@ -1,6 +1,6 @@
 """Why the uni and mult curves differ from Khoo et al.'s, one cause at a time.
 
-    python benchmarks/paper_curves.py CORPORA WORK window --epochs 2
+    python benchmarks/paper_curves.py CORPORA WORK window --epochs 3
 
 Run it again to resume, or with more epochs to go on. An experiment's runs advance in turns.
 """
