@@ -9,12 +9,12 @@ import argparse
 import warnings
 from pathlib import Path
 
+import label_sets
 import numpy as np
 import pandas as pd
 from cost_measures import Measures
-from label_sets import TEXTS, real_sets
 
-from noiseperf.diagnosis.remedies import PRICES, REVIEWS, TIE, Outlook, Prices
+from noiseperf.diagnosis.remedies import REVIEWS, TAGGING, TEXTS, TIE, Outlook, Prices
 
 UNPRICED = Prices(0, 0, 0)
 
@@ -82,7 +82,7 @@ def report_choice(table):
 def main(corpora, work, draws):
     warnings.simplefilter("ignore")
     work.mkdir(parents=True, exist_ok=True)
-    groups = (real_sets(corpora, work, [group]) for group in TEXTS)
+    groups = (label_sets.real_sets(corpora, work, [group]) for group in label_sets.TEXTS)
     table = pd.DataFrame(
         row
         for clean, *noisy in groups
@@ -96,7 +96,8 @@ def main(corpora, work, draws):
     report_cost(table)
     report_choice(table)
     for task, rows in table.groupby("task"):
-        print(f"{task}, on all sets: {fitted(rows)}; shipped: {PRICES[task]}")
+        print(f"{task}, on all sets: {fitted(rows)}")
+    print(f"shipped: {TEXTS}, {TAGGING}")
 
 
 if __name__ == "__main__":

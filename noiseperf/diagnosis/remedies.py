@@ -36,7 +36,7 @@ class Prices:
     misfit: float  # with no test file, the error of a measured gain, as a share of it
 
 
-PRICES = {"tagging": Prices(0.57, 0.16, 0.14), "classification": Prices(0.98, 0.23, 0.72)}
+TAGGING, TEXTS = Prices(0.57, 0.16, 0.14), Prices(0.98, 0.23, 0.72)
 
 
 @dataclass(frozen=True)
@@ -153,4 +153,4 @@ def look_ahead(runner: Runner, desk: Desk, folds: OutOfFold, lesson: Lesson) -> 
     more = sorted({0, *(max(0, total - done) for total in REVIEWS)})
     lefts = [noise_left(rounds, before, lesson, desk.confidence, size) for size in more]
     by_total = {done + left.next_size: left for left in lefts}
-    return Outlook(tried, by_total, PRICES[runner.corpus.task])
+    return Outlook(tried, by_total, TAGGING if runner.corpus.task == "tagging" else TEXTS)

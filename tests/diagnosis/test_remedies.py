@@ -89,3 +89,18 @@ def test_clean_labels_cost_nothing_and_need_no_remedy(tmp_path):
     found = audited(tmp_path, wrong_subject=None)
     assert found.f1_lost == 0
     assert "No remedy is shown" in " ".join(found.verdict)
+
+
+@pytest.mark.filterwarnings("ignore::noiseperf.errors.NoiseperfWarning")
+def test_multiple_choice_gets_remedies_too(tmp_path):
+    rng = np.random.default_rng(0)
+    lines = [
+        ["o", *(f"the word is {rng.bytes(8).hex()} now" for _ in range(5)), str(n % 4)]
+        for n in range(80)
+    ]
+    corpus, audit = tmp_path / "questions.tsv", tmp_path / "audit.tsv"
+    corpus.write_text("".join("\t".join(line) + "\n" for line in lines))
+    nf.audit(corpus, size=20, out=audit, **QUICK)
+    found = nf.diagnose(corpus, audit=audit, reviewed=20, **QUICK)
+    assert (nf.load_corpus(corpus).task, found.f1_lost) == ("choice", 0)
+    assert {"review_20", "robust_trainer"} < set(found.remedies["remedy"])

@@ -13,6 +13,7 @@ from noiseperf.errors import InputError, NoiseperfWarning
 from noiseperf.models.dropout import QuickDropout
 from noiseperf.models.learner import Learner
 from noiseperf.models.recipes import choose_recipe
+from noiseperf.trials.trial import Trial
 
 LETTERS = string.ascii_lowercase
 
@@ -127,3 +128,11 @@ def test_cut_texts_are_counted(encoder):
 def test_a_folder_without_a_model_is_explained(tmp_path):
     with pytest.raises(InputError, match=r"did not load .*bilstm"):
         learner(texts(), str(tmp_path))
+
+
+def test_self_training_reads_an_encoders_own_embeddings(encoder):
+    split = tagged()
+    trainer = learner(split, encoder, epochs=8)
+    method = Trial(None, method="self-train").method_for(trainer, split)
+    assert count(split, trainer.train(split, method=method).predict(split).split).f1 > 90
+    assert method.record()["filled_tokens"] == 0
