@@ -12,7 +12,7 @@ from noiseperf.corpus.loading import CorpusSource
 from noiseperf.corpus.options import spelled_out
 from noiseperf.corrections.knowledge import gather_clues
 from noiseperf.corrections.learning import Lesson
-from noiseperf.diagnosis.clean_test import measure_on_test
+from noiseperf.diagnosis.clean_test import CleanTest, measure_on_test
 from noiseperf.diagnosis.evidence import Evidence
 from noiseperf.diagnosis.gate import checked_limit, judge
 from noiseperf.diagnosis.page import write_diagnosis
@@ -72,8 +72,11 @@ def diagnose(
         lesson = _lesson(desk, folds) if audits else None
         tested = labelled.corpus.test is not None
         outlook = look_ahead(runner, desk, folds, lesson) if lesson and (trains or tested) else None
-        halves = not outlook and (clean_f1 is None or labelled.corpus.task != "tagging")
-        test = measure_on_test(runner, seed, halves=halves) if tested else None
+        if outlook:  # its tryouts have scored the model on the test file, if there is one
+            test = CleanTest(outlook.tried.counts) if outlook.tried.counts else None
+        else:
+            halves = clean_f1 is None or labelled.corpus.task != "tagging"
+            test = measure_on_test(runner, seed, halves=halves) if tested else None
     if outlook and test and (known := test.clean_f1(clean_f1, confidence)):
         outlook = replace(outlook, measured_lost=test.lost(known))
     audited = (desk.rounds.sample, desk.rounds.true) if audits else None

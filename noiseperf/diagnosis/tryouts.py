@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 
 from noiseperf.audits.estimate import unmatched
-from noiseperf.corpus.scoring import entity_noise
+from noiseperf.corpus.scoring import Counts, count, entity_noise
 from noiseperf.corpus.splits import Indices, Split, TaggedSplit
 from noiseperf.corrections.belief import Belief
 from noiseperf.corrections.learning import Lesson
@@ -52,6 +52,7 @@ class Tryouts:
     doubling: Gain | None = None  # for each doubling, from a quarter of the data to all of it
     trainer: Gain | None = None
     method: str | None = None  # the trainer's name
+    counts: Counts | None = None  # behind `score`, if it is on a test file
 
 
 @dataclass(frozen=True, eq=False)
@@ -112,8 +113,9 @@ def plans_for(lesson: Lesson, exam: Exam, recipe: Recipe) -> dict[str, Plan]:
 
 
 def try_out(runner: Runner, plans: Mapping[str, Plan], exam: Exam, seed: int) -> Tryouts:
-    labelled = runner.map([partial(_label, plan, exam.text, seed) for plan in plans.values()])
-    score, gains = _gains(dict(zip(plans, map(exam.marks, labelled), strict=True)))
+    tasks = [partial(_label, plan, exam.text, seed) for plan in plans.values()]
+    labelled = dict(zip(plans, runner.map(tasks), strict=True))
+    score, gains = _gains({name: exam.marks(split) for name, split in labelled.items()})
     doubling = None
     if shrunk := gains.get("quarter"):
         doublings = float(np.log2(len(exam.seen) / len(exam.quarter)))
@@ -121,7 +123,9 @@ def try_out(runner: Runner, plans: Mapping[str, Plan], exam: Exam, seed: int) ->
     changed = entity_noise(plans["given"].labels, plans.get("repaired", plans["given"]).labels)
     repair = gains.get("repaired", Gain(0.0, 0.0))
     method = plans["trainer"].method if "trainer" in plans else None
-    return Tryouts(score, exam.on_test, changed, repair, doubling, gains.get("trainer"), method)
+    counts = count(exam.text, labelled["given"]) if exam.on_test else None
+    trainer = gains.get("trainer")
+    return Tryouts(score, exam.on_test, changed, repair, doubling, trainer, method, counts)
 
 
 def _label(plan: Plan, text: Split, seed: int, learner: "Learner") -> Split:

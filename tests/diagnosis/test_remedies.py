@@ -85,6 +85,16 @@ def test_a_wrong_rule_costs_its_share_and_only_review_mends_it(tmp_path):
 
 
 @pytest.mark.filterwarnings("ignore::noiseperf.errors.NoiseperfWarning")
+def test_a_test_file_is_scored_by_the_tryouts_own_training(tmp_path):
+    texts = [f"about subject{n % 4} number{n}" for n in range(40)]
+    test, progress = tmp_path / "test.csv", []
+    pd.DataFrame({"text": texts, "label": list("aabb") * 10}).to_csv(test, index=False)
+    found = audited(tmp_path, 2, test=test, progress=lambda *counts: progress.append(counts))
+    assert found.to_dict()["test_f1"] == pytest.approx(75)
+    assert progress[-5:] == [(done, 4) for done in range(5)]
+
+
+@pytest.mark.filterwarnings("ignore::noiseperf.errors.NoiseperfWarning")
 def test_clean_labels_cost_nothing_and_need_no_remedy(tmp_path):
     found = audited(tmp_path, wrong_subject=None)
     assert found.f1_lost == 0
