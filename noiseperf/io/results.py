@@ -34,6 +34,7 @@ class Outputs:
 
     `inputs` are the run's arguments; those that are paths are never replaced, even with `force`.
     `home` holds the ledger; by default it is the folder of the first file.
+    `outdated` are files of an earlier run that this one would contradict; they go, if unchanged.
     A page that is written in `writing()` shows the warnings given since this was made.
     """
 
@@ -45,9 +46,11 @@ class Outputs:
         inputs: Iterable[object] = (),
         force: bool = False,
         home: PathLike | None = None,
+        outdated: Iterable[Path] = (),
     ) -> None:
         self.command, self.force = command, force
         self.paths = [Path(path) for path in paths if path is not None]
+        self.outdated = list(outdated)
         self.home = Path(home or next((path.parent for path in self.paths), "."))
         self.inputs = [Path(each) for each in inputs if isinstance(each, str | os.PathLike)]
         self._ledger_path = self.home / ".noiseperf" / "written.json"
@@ -70,6 +73,9 @@ class Outputs:
             try:
                 for report in (path for path in self.paths if path.name == REPORT_FILE):
                     report.unlink(missing_ok=True)  # never left beside newer tables
+                for path in self.outdated:
+                    if ledger.get(self._name(path)) == [self.command, _checksum(path)]:
+                        path.unlink(missing_ok=True)
                 yield
                 written = self.paths
             finally:
@@ -130,10 +136,13 @@ def results_folder(
     *,
     inputs: Iterable[object],
     force: bool,
+    outdated: Iterable[str] = (),
 ) -> Outputs:
     """The files of these names in `out`; none without it."""
-    paths = [] if out is None else [Path(out) / name for name in names]
-    return Outputs(command, paths, inputs=inputs, force=force)
+    paths, old = (
+        [] if out is None else [Path(out) / name for name in each] for each in (names, outdated)
+    )
+    return Outputs(command, paths, inputs=inputs, force=force, outdated=old)
 
 
 def with_plot_format(files: Mapping[str, str], plot_format: str | None) -> dict[str, str]:

@@ -18,6 +18,7 @@ from noiseperf.formulas.storage import FORMULAS_FILE, save_fits
 from noiseperf.formulas.surfaces import SURFACES_FILE, Surfaces, fit_surfaces
 from noiseperf.io.files import PathLike, write_figure
 from noiseperf.io.results import (
+    PICTURES,
     REPORT_FILE,
     refuse_corpus_folder,
     results_folder,
@@ -37,6 +38,7 @@ from noiseperf.trials.trial import metric_of
 PLOT_FILE = "curves.png"
 FILES = {"curves": CURVES_FILE, "formulas": FORMULAS_FILE, "plot": PLOT_FILE, "report": REPORT_FILE}
 SIZE_FILES = {"surfaces": SURFACES_FILE, "contours": "sizes.png"}
+EVERY_SIZE_FILE = [SURFACES_FILE, *(f"sizes{suffix}" for suffix in PICTURES)]
 SCORES = ["noise", "method", "level", "seed", "f1", "noisy_f1"]
 
 
@@ -142,8 +144,10 @@ def study(
         raise InputError(f"seeds is {seeds} and seed is {seed}; give at least 1 and at least 0")
     refuse_corpus_folder(out, corpus)
     files = with_plot_format(FILES | SIZE_FILES if len(shares) > 1 else FILES, plot_format)
+    inputs = [corpus, noise, *reading.values()]
+    outdated = EVERY_SIZE_FILE if len(shares) == 1 else []
     outputs = results_folder(
-        "study", out, files.values(), inputs=[corpus, noise, *reading.values()], force=force
+        "study", out, files.values(), inputs=inputs, force=force, outdated=outdated
     )
     loaded = open_corpus(corpus, seed=seed, out=out, **reading).corpus
     noises = parse_noises(noise, loaded.train)

@@ -72,3 +72,7 @@ def test_a_study_by_size_reuses_the_full_size_and_says_what_noise_costs(tmp_path
     assert result.finding in page
     assert "points of F1" not in page
     assert (tmp_path / "sizes.png").is_file()
+    (tmp_path / "sizes.png").write_bytes(b"retouched")
+    nf.study(corpus, out=tmp_path, **settings)
+    assert not (tmp_path / "surfaces.json").exists()
+    assert (tmp_path / "sizes.png").read_bytes() == b"retouched"
