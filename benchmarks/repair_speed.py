@@ -23,6 +23,7 @@ def run(work, cache, *arguments):
     """Core-seconds, and the peak memory in GB."""
     command = [sys.executable, "-W", "ignore", "-m", "noiseperf", *arguments, "--jobs", "1"]
     settings = os.environ | {"NOISEPERF_CACHE": str(work / cache), "OMP_NUM_THREADS": "1"}
+    settings.pop("PYTHONDONTWRITEBYTECODE", None)  # else every start may compile the libraries
     quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
     _, status, usage = os.wait4(subprocess.Popen(command, cwd=work, env=settings, **quiet).pid, 0)
     assert status == 0, command

@@ -99,3 +99,12 @@ for command in (["fit", "conll2003"], ["score", test, test], ["estimate-noise", 
 assert "torch" not in sys.modules
 """
     subprocess.run([sys.executable, "-c", script], check=True, stdout=subprocess.DEVNULL)
+
+
+def test_a_round_of_review_starts_without_the_slowest_libraries():
+    script = """
+import sys
+from noiseperf import audit, repair
+assert not {"torch", "matplotlib", "sklearn", "scipy.stats"} & set(sys.modules)
+"""
+    subprocess.run([sys.executable, "-c", script], check=True)

@@ -13,7 +13,8 @@ from noiseperf.annotators.sources import Annotations
 from noiseperf.io.figures import BLUE, GRID, Plot, wrapped
 from noiseperf.io.files import is_path
 from noiseperf.noise.error_kinds import confusion
-from noiseperf.report.page import Page, shell_command
+from noiseperf.report.page import Page
+from noiseperf.report.shell import shell_command
 
 PLOTTED = 50
 SHOWN_ITEMS = 20

@@ -10,7 +10,7 @@ from typing import Any
 from noiseperf.audits.reviews import Reviewed
 from noiseperf.io.files import PathLike, is_path
 from noiseperf.opinion.labelled import Labelled
-from noiseperf.report.page import shell_command
+from noiseperf.report.shell import shell_command
 
 
 @dataclass(frozen=True, eq=False)

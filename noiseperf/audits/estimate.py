@@ -1,7 +1,7 @@
 """The noise of a whole corpus from its reviewed sample, with Korn and Graubard's interval."""
 
 import numpy as np
-from scipy import stats
+from scipy import special
 
 from noiseperf.audits.sampling import Frame, Sample
 from noiseperf.corpus.scoring import items, matches
@@ -86,9 +86,9 @@ def _interval(
     tosses = share * (1 - share) / variance if variance > 1e-12 and 0 < share < 1 else most
     if min(share, 1 - share) * most < 10:
         tosses = min(tosses, most)
-    tosses *= (stats.norm.ppf(tail) / stats.t.ppf(tail, max(rows - 1, 1))) ** 2
+    tosses *= (special.ndtri(tail) / special.stdtrit(max(rows - 1, 1), tail)) ** 2
     heads, tails = share * tosses, (1 - share) * tosses
     fewer, more = 0.5 - caution, 0.5 + caution
-    low = stats.beta.ppf(tail, heads + fewer, tails + more) if heads else 0.0
-    high = stats.beta.isf(tail, heads + more, tails + fewer) if tails else 1.0
+    low = special.betaincinv(heads + fewer, tails + more, tail) if heads else 0.0
+    high = special.betainccinv(heads + more, tails + fewer, tail) if tails else 1.0
     return float(min(low, share)), float(max(high, share))

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from noiseperf.audits.commands import Call
 from noiseperf.diagnosis.evidence import Evidence
 from noiseperf.diagnosis.gate import Gate
-from noiseperf.report.page import shell_command
+from noiseperf.report.shell import shell_command
 
 METHODS_FOR = {
     "missed": "missed,self-train,o-bias",

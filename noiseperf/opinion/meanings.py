@@ -8,8 +8,6 @@ import warnings
 
 import numpy as np
 from numpy.typing import NDArray
-from sklearn.exceptions import ConvergenceWarning
-from sklearn.linear_model import LogisticRegression
 
 from noiseperf.corpus.splits import Flags, Indices
 from noiseperf.opinion.opinion import Floats
@@ -44,6 +42,9 @@ def evened(probabilities: Floats, classes: Indices) -> Floats:
 
 
 def _linear(vectors: Vectors, classes: Indices, size: int, hidden: Flags) -> Floats:
+    from sklearn.exceptions import ConvergenceWarning
+    from sklearn.linear_model import LogisticRegression
+
     known, chances = np.unique(classes[~hidden]), np.full((hidden.sum(), size), 1e-6)
     if len(known) < 2:
         chances[:, known] = 1

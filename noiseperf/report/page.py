@@ -4,16 +4,12 @@ then blocks in the order they are added.
 All text goes through the template, which escapes it.
 """
 
-import numbers
-import os
-import shlex
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from importlib.metadata import version
 from typing import Any
 
 import jinja2
-import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
@@ -22,10 +18,7 @@ from noiseperf.io.files import PathLike, write_text
 from noiseperf.io.run_warnings import warnings_so_far
 from noiseperf.noise.matrix import TransitionMatrix
 from noiseperf.report.blocks import LEAST_SHARE, clipped, image_block, matrix_block, table_block
-
-# These decide where and how fast a run goes, not what it finds.
-NOT_REPRODUCED = ("jobs", "scheduler", "progress", "force")
-REPEATED = ("audit", "after", "reviewed")  # these take a flag for each value, and no commas
+from noiseperf.report.shell import NOT_REPRODUCED, as_word, shell_command
 
 
 @dataclass
@@ -95,7 +88,7 @@ class Page:
         if objects := [
             name.upper()
             for name, value in given.items()
-            if value is not None and name not in NOT_REPRODUCED and "\0" in _word(value, "\0")
+            if value is not None and name not in NOT_REPRODUCED and "\0" in as_word(value, "\0")
         ]:
             self.text(f"Given in Python, so name a file in its place: {', '.join(objects)}.")
         fingerprint = f"; corpus fingerprint {corpus.digest}" if corpus else ""
@@ -114,32 +107,3 @@ class Page:
         environment.filters["clipped"] = clipped
         template = environment.get_template("page.html", globals={"least_share": LEAST_SHARE})
         write_text(path, template.render(page=self, warnings=warnings_so_far()))
-
-
-def shell_command(command: str, source: object, options: Mapping[str, Any]) -> str:
-    """For a POSIX shell. What exists only in Python, such as a Corpus object, is a placeholder."""
-    words = command.split()
-    if source is not None:
-        path = _word(source, "CORPUS")
-        words.append(f"./{path}" if path.startswith("-") else path)
-    for name, value in options.items():
-        flag = f"--{name.replace('_', '-')}"
-        if value is True:
-            words.append(flag)
-        elif name in REPEATED and value is not None:
-            words += [f"{flag}={each}" for each in np.atleast_1d(value)]
-        elif value is not None and value is not False and name not in NOT_REPRODUCED:
-            words.append(f"{flag}={_word(value, name.upper())}")
-    return shlex.join(words)
-
-
-def _word(value: object, placeholder: str) -> str:
-    """A flat list is a flag's values. Rows, tables and estimators, iterable or not, are data."""
-    if isinstance(value, str | numbers.Real | os.PathLike):
-        return str(value)
-    items = value.tolist() if isinstance(value, np.ndarray) else value
-    if not isinstance(items, list | tuple | range | set) or any(
-        isinstance(item, list | tuple | Mapping | np.ndarray) for item in items
-    ):
-        return placeholder
-    return ",".join(_word(item, placeholder) for item in items)

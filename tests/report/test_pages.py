@@ -18,7 +18,8 @@ from sklearn.ensemble import BaggingClassifier
 import noiseperf as nf
 from noiseperf.formulas.curves import read_curves
 from noiseperf.io.files import shipped
-from noiseperf.report.page import Page, shell_command
+from noiseperf.report.page import Page
+from noiseperf.report.shell import shell_command
 from noiseperf.studies.page import study_page
 
 pytestmark = pytest.mark.filterwarnings("ignore::noiseperf.errors.NoiseperfWarning")
