@@ -2,7 +2,8 @@
 
     python benchmarks/trainers_sst5_large.py CORPORA WORK [--model NAME --rate R] [--seeds N]
 
-An epoch takes minutes. The runs advance in turns, and resume by epoch.
+An epoch takes minutes. The runs advance in turns, and resume by epoch. To use two cores, start
+one process for each of `--methods`, and gather their rows with `--finished`.
 """
 
 from dataclasses import replace
@@ -19,11 +20,11 @@ from noiseperf.noise.families import parse_noise
 from noiseperf.trials.trial import Trial
 
 
-def main(corpora, work, finished, model, rate, seeds):
+def main(corpora, work, finished, model, rate, seeds, methods):
     recipe = replace(PAPER, model=model, learning_rate=rate)
     learner = Learner(load_corpus(corpora / "sst5"), recipe, "cpu")
     noise = parse_noise("uni", learner.corpus.labels)
-    trials = [Trial(noise, 0.4, seed, method) for seed in range(seeds) for method in ("ce", "stgn")]
+    trials = [Trial(noise, 0.4, seed, method) for seed in range(seeds) for method in methods]
     for until in [0] if finished else range(1, recipe.epochs + 1):
         table = pd.DataFrame(
             {"model": model} | trial.describe() | row
@@ -37,8 +38,9 @@ def main(corpora, work, finished, model, rate, seeds):
 
 if __name__ == "__main__":
     parser = common.parser(__doc__)
-    parser.add_argument("--model", default="sentence-transformers/all-MiniLM-L6-v2")
+    parser.add_argument("--model", default="distilbert/distilbert-base-uncased")
     # The rate that the two-layer encoder's dev scores chose; it is not tuned again.
     parser.add_argument("--rate", type=float, default=3e-5)
     parser.add_argument("--seeds", type=int, default=1)
+    parser.add_argument("--methods", nargs="+", default=["ce", "stgn"])
     main(**vars(parser.parse_args()))
