@@ -6,6 +6,7 @@ from scipy import special
 from noiseperf.audits.sampling import Frame, Sample
 from noiseperf.corpus.scoring import items, matches
 from noiseperf.corpus.splits import Split, TaggedSplit, rows_of
+from noiseperf.formulas.uncertainty import critical_value
 from noiseperf.noise.error_kinds import confusion, errors_by_class
 from noiseperf.opinion.estimate import NoiseEstimate
 from noiseperf.opinion.opinion import Floats
@@ -82,11 +83,11 @@ def _interval(
     """
     if np.isinf(most):
         return share, share
-    tail = (1 - confidence) / 2
+    tail, freedom = (1 - confidence) / 2, max(rows - 1, 1)
     tosses = share * (1 - share) / variance if variance > 1e-12 and 0 < share < 1 else most
     if min(share, 1 - share) * most < 10:
         tosses = min(tosses, most)
-    tosses *= (special.ndtri(tail) / special.stdtrit(max(rows - 1, 1), tail)) ** 2
+    tosses *= float(critical_value(confidence, np.inf) / critical_value(confidence, freedom)) ** 2
     heads, tails = share * tosses, (1 - share) * tosses
     fewer, more = 0.5 - caution, 0.5 + caution
     low = special.betaincinv(heads + fewer, tails + more, tail) if heads else 0.0

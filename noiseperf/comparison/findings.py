@@ -7,8 +7,8 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 import pandas as pd
-from scipy import stats
 
+from noiseperf.formulas.uncertainty import critical_value
 from noiseperf.trials.trial import Record
 
 BASELINE = "ce"
@@ -63,7 +63,7 @@ def paired_gain(scores: Sequence[float], baseline: Sequence[float]) -> tuple[flo
     gain, count = float(differences.mean()), len(differences)
     if count < 2:
         return gain, math.nan, math.nan
-    reach = stats.t.ppf((1 + CONFIDENCE) / 2, count - 1) * differences.std(ddof=1) / count**0.5
+    reach = critical_value(CONFIDENCE, count - 1) * differences.std(ddof=1) / count**0.5
     return gain, gain - float(reach), gain + float(reach)
 
 

@@ -73,7 +73,7 @@ def diagnose(
         tested = labelled.corpus.test is not None
         outlook = look_ahead(runner, desk, folds, lesson) if lesson and (trains or tested) else None
         if outlook:  # its tryouts have scored the model on the test file, if there is one
-            test = CleanTest(outlook.tried.counts) if outlook.tried.counts else None
+            test = CleanTest(outlook.tried.on_test) if outlook.tried.on_test else None
         else:
             halves = clean_f1 is None or labelled.corpus.task != "tagging"
             test = measure_on_test(runner, seed, halves=halves) if tested else None

@@ -46,13 +46,12 @@ class Tryouts:
     """Each gain is over the model trained on the given labels. What was not tried is None."""
 
     score: float  # of that model
-    on_test: bool
+    on_test: Counts | None  # behind that score, if it is on a test file
     changed: float  # how far the repaired labels are from the given ones, as noise
     repair: Gain
     doubling: Gain | None = None  # for each doubling, from a quarter of the data to all of it
     trainer: Gain | None = None
     method: str | None = None  # the trainer's name
-    counts: Counts | None = None  # behind `score`, if it is on a test file
 
 
 @dataclass(frozen=True, eq=False)
@@ -123,9 +122,8 @@ def try_out(runner: Runner, plans: Mapping[str, Plan], exam: Exam, seed: int) ->
     changed = entity_noise(plans["given"].labels, plans.get("repaired", plans["given"]).labels)
     repair = gains.get("repaired", Gain(0.0, 0.0))
     method = plans["trainer"].method if "trainer" in plans else None
-    counts = count(exam.text, labelled["given"]) if exam.on_test else None
-    trainer = gains.get("trainer")
-    return Tryouts(score, exam.on_test, changed, repair, doubling, trainer, method, counts)
+    on_test = count(exam.text, labelled["given"]) if exam.on_test else None
+    return Tryouts(score, on_test, changed, repair, doubling, gains.get("trainer"), method)
 
 
 def _label(plan: Plan, text: Split, seed: int, learner: "Learner") -> Split:

@@ -11,7 +11,7 @@ QUICK = {"vectors": "scratch", "epochs": 5, "batch_size": 64, "jobs": 1}
 
 
 def outlook(repair=10, changed=20, trainer=2, removed=(0, 8), lost=None):
-    tried = Tryouts(50, False, changed, Gain(repair, 1), Gain(1, 1), Gain(trainer, 1), "gce")
+    tried = Tryouts(50, None, changed, Gain(repair, 1), Gain(1, 1), Gain(trainer, 1), "gce")
     lefts = {
         n: Left(40, 16, 12, 20, 0.9, n - 100, r) for n, r in zip((100, 300), removed, strict=True)
     }
