@@ -17,7 +17,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import cross_val_predict
 
 from noiseperf.models.embeddings import embed_texts
-from noiseperf.opinion.alone import (
+from noiseperf.quality.crossfit.alone import (
     SHIPPED,
     Calibration,
     beyond_doubt,

@@ -12,9 +12,9 @@ from torch import nn
 from torch.nn.utils.rnn import pack_padded_sequence, pad_packed_sequence, pad_sequence
 
 from noiseperf.corpus.decoding import decode
-from noiseperf.corpus.labels import with_labels
-from noiseperf.corpus.scoring import count
-from noiseperf.corpus.tags import encode, from_tags
+from noiseperf.corpus.label_sets import with_labels
+from noiseperf.corpus.metrics import count
+from noiseperf.formats.tags import encode, from_tags
 
 
 def plain_pytorch(learner):

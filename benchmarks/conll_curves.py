@@ -10,10 +10,10 @@ import numpy as np
 import pandas as pd
 
 import noiseperf as nf
-from noiseperf.io.results import write_table
+from noiseperf.formats.table_writing import write_table
+from noiseperf.models.trials.runner import Runner
+from noiseperf.models.trials.trial import Trial
 from noiseperf.noise.families import parse_noises
-from noiseperf.trials.runner import Runner
-from noiseperf.trials.trial import Trial
 
 
 def paper_grid(noises):

@@ -6,18 +6,25 @@ from functools import cache, cached_property
 
 import numpy as np
 
-from noiseperf.audits.drawing import first_round, next_round
-from noiseperf.audits.left import Left, noise_left
-from noiseperf.audits.rounds import Round, Rounds
-from noiseperf.corpus.loading import OpenCorpus
-from noiseperf.corpus.scoring import count
-from noiseperf.corpus.splits import Corpus, TaggedSplit
-from noiseperf.corrections.knowledge import gather_clues
-from noiseperf.diagnosis.remedies import REVIEWS
-from noiseperf.diagnosis.tryouts import Gain, Tryouts, plans_for, robust_trainer, set_exam, try_out
-from noiseperf.io.files import write_text
-from noiseperf.opinion.labelled import Labelled
-from noiseperf.trials.trial import Trial
+from noiseperf.corpus.corpus import Corpus, SpanLabels
+from noiseperf.corpus.metrics import count
+from noiseperf.formats.loading import OpenCorpus
+from noiseperf.models.trials.trial import Trial
+from noiseperf.quality.audit.drawing import first_round, next_round
+from noiseperf.quality.audit.left import Left, noise_left
+from noiseperf.quality.audit.rounds import Round, Rounds
+from noiseperf.quality.correction.knowledge import gather_clues
+from noiseperf.quality.crossfit.labelled import Labelled
+from noiseperf.quality.diagnosis.remedies import REVIEWS
+from noiseperf.quality.diagnosis.tryouts import (
+    Gain,
+    Tryouts,
+    plans_for,
+    robust_trainer,
+    set_exam,
+    try_out,
+)
+from noiseperf.store.files import write_text
 
 AUDIT_SIZE = 100
 SEEDS = (0, 1)
@@ -58,7 +65,7 @@ class Measures:
     def halves(self):
         """Of a model trained on either half of the corpus, with the same recipe."""
         rows = np.arange(len(self.given))
-        tagging = isinstance(self.given, TaggedSplit)
+        tagging = isinstance(self.given, SpanLabels)
         side = rows * 24 // len(rows) % 2 if tagging else rows % 2
         halves = (self.given.select(rows[side == seed]) for seed in SEEDS)
         return self._cached(self.labels, "halves", lambda: list(map(self._score, halves, SEEDS)))

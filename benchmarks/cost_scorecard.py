@@ -14,7 +14,7 @@ import numpy as np
 import pandas as pd
 from cost_measures import Measures
 
-from noiseperf.diagnosis.remedies import REVIEWS, TAGGING, TEXTS, TIE, Outlook, Prices
+from noiseperf.quality.diagnosis.remedies import REVIEWS, TAGGING, TEXTS, TIE, Outlook, Prices
 
 UNPRICED = Prices(0, 0, 0)
 

@@ -9,10 +9,10 @@ import numpy as np
 import pandas as pd
 
 import noiseperf as nf
-from noiseperf.formulas.bands import band_of
-from noiseperf.formulas.design import DESIGN, FIRST_RELEASE, GRID, level_weights
-from noiseperf.formulas.fitting import quick_fit
-from noiseperf.formulas.points import Origin, checked_points
+from noiseperf.curves.formulas.bands import band_of
+from noiseperf.curves.formulas.design import DESIGN, FIRST_RELEASE, GRID, level_weights
+from noiseperf.curves.formulas.fitting import quick_fit
+from noiseperf.curves.formulas.points import Origin, checked_points
 
 SMOOTHING = 0.018
 DENSE = GRID[1:-1]

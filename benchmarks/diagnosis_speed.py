@@ -9,8 +9,8 @@ import time
 import numpy as np
 
 import noiseperf as nf
-from noiseperf.trials.runner import Runner
-from noiseperf.trials.trial import Trial
+from noiseperf.models.trials.runner import Runner
+from noiseperf.models.trials.trial import Trial
 
 
 def core_seconds(work):

@@ -10,8 +10,8 @@ import warnings
 import lmfit
 import numpy as np
 
-from noiseperf.formulas.fitting import fit, fit_curves
-from noiseperf.formulas.forms import FORMS
+from noiseperf.curves.formulas.fitting import fit, fit_curves
+from noiseperf.curves.formulas.forms import FORMS
 
 # Written out again, so that the reference shares nothing with the product but the bounds.
 MODELS = {

@@ -18,10 +18,10 @@ from sklearn.pipeline import make_pipeline
 from sklearn.svm import LinearSVC
 
 import noiseperf as nf
+from noiseperf.models.trials.runner import Runner
+from noiseperf.models.trials.trial import Trial
 from noiseperf.noise.families import parse_noises
 from noiseperf.noise.token_noise import from_identity
-from noiseperf.trials.runner import Runner
-from noiseperf.trials.trial import Trial
 
 ENCODER = {"model": "google/bert_uncased_L-2_H-128_A-2", "learning_rate": 1e-3}
 

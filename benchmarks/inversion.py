@@ -13,11 +13,11 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from noiseperf.formulas.curves import SCORES, read_curves
-from noiseperf.inversion import noise_type
-from noiseperf.inversion.branches import CLIFF, levels_that_fit, steepness
-from noiseperf.inversion.invert import bands, estimate_noise
-from noiseperf.inversion.known_curves import open_curves
+from noiseperf.curves.formulas.curves import SCORES, read_curves
+from noiseperf.curves.inversion import noise_type
+from noiseperf.curves.inversion.branches import CLIFF, levels_that_fit, steepness
+from noiseperf.curves.inversion.invert import bands, estimate_noise
+from noiseperf.curves.inversion.known_curves import open_curves
 
 RESULTS = Path(__file__).parent / "results" / "conll2003"
 

@@ -12,16 +12,16 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from noiseperf.corpus.labels import text_split, unite
-from noiseperf.corpus.reading import read_file
-from noiseperf.corpus.scoring import Counts, count, entity_noise
-from noiseperf.corpus.splits import Corpus, Split, concatenate
-from noiseperf.diagnosis.clean_test import CleanTest, measure_on_test
-from noiseperf.diagnosis.costs import FIXED_SHARES
-from noiseperf.io.files import replacing, write_text
+from noiseperf.corpus.corpus import Corpus, Labels, concatenate
+from noiseperf.corpus.label_sets import text_split, unite
+from noiseperf.corpus.metrics import Counts, count, entity_noise
+from noiseperf.formats.reading import read_file
+from noiseperf.models.trials.runner import Runner
 from noiseperf.noise.families import parse_noise
-from noiseperf.opinion.folds import OutOfFold, cross_validate
-from noiseperf.trials.runner import Runner
+from noiseperf.quality.crossfit.folds import OutOfFold, cross_validate
+from noiseperf.quality.diagnosis.clean_test import CleanTest, measure_on_test
+from noiseperf.quality.diagnosis.costs import FIXED_SHARES
+from noiseperf.store.files import replacing, write_text
 
 NOISEBENCH = ("clean", "expert", "crowdbest", "distant", "crowd", "weak", "llm")
 NOISYNER = ("clean", *(f"set{number}" for number in range(1, 8)))
@@ -49,9 +49,9 @@ TEXTS = {
 class LabelSet:
     group: str
     name: str
-    true: Split
-    given: Split
-    test: Split | None
+    true: Labels
+    given: Labels
+    test: Labels | None
     vectors: str | None
     work: Path
 

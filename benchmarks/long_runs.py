@@ -4,11 +4,11 @@ import time
 
 import torch
 
-from noiseperf.io.files import replacing
 from noiseperf.models.devices import choose_device
 from noiseperf.models.seeding import seeded
-from noiseperf.trials.history import History
-from noiseperf.trials.trial import digest
+from noiseperf.models.trials.history import History
+from noiseperf.models.trials.trial import digest
+from noiseperf.store.files import replacing
 
 
 def epochs_of(trial, learner, work, until, history=History):

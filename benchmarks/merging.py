@@ -14,15 +14,15 @@ from scipy.stats import spearmanr
 from sklearn.metrics import roc_auc_score
 
 import noiseperf as nf
-from noiseperf.annotators.consensus import find_consensus
-from noiseperf.annotators.profiles import profile_annotators
-from noiseperf.annotators.text_model import text_model
-from noiseperf.annotators.votes import Votes
-from noiseperf.corpus.labels import with_labels
-from noiseperf.corpus.reading import read_file
-from noiseperf.corpus.scoring import entity_noise
-from noiseperf.corpus.splits import TaggedSplit, concatenate, rows_of
+from noiseperf.corpus.corpus import SpanLabels, concatenate, rows_of
+from noiseperf.corpus.label_sets import with_labels
+from noiseperf.corpus.metrics import entity_noise
+from noiseperf.formats.annotators.votes import Votes
+from noiseperf.formats.reading import read_file
 from noiseperf.noise.families import parse_noise
+from noiseperf.quality.merge.consensus import find_consensus
+from noiseperf.quality.merge.profiles import profile_annotators
+from noiseperf.quality.merge.text_model import text_model
 
 REAL = ("conll-crowd", "trec-rules", "noisyag-annotators")
 SIMULATED_ITEMS = 1024
@@ -31,11 +31,11 @@ LEAST_ITEMS = 50  # of an annotator who is ranked
 
 def states(split):
     """Tags as numbers, so that the baselines vote on B- and I- as they usually do."""
-    return 2 * split.classes - split.begins if isinstance(split, TaggedSplit) else split.classes
+    return 2 * split.classes - split.begins if isinstance(split, SpanLabels) else split.classes
 
 
 def with_states(text, found):
-    if isinstance(text, TaggedSplit):
+    if isinstance(text, SpanLabels):
         return text.relabel((found + 1) // 2, found % 2 == 1)
     return text.relabel(found)
 
@@ -84,7 +84,7 @@ def measure(consensus, annotators, true):
 
 def crowds(true, rng):
     """By name: each annotator's labels, and which items they answer."""
-    tagging, size = isinstance(true, TaggedSplit), len(true)
+    tagging, size = isinstance(true, SpanLabels), len(true)
     noise = parse_noise("realistic" if tagging else "uni", true.labels)
     every, classes = np.ones(size, dtype=bool), range(tagging, len(true.labels))
 

@@ -15,14 +15,14 @@ import numpy as np
 import pandas as pd
 from long_runs import epochs_of
 
-from noiseperf.corpus.loading import load_corpus
-from noiseperf.corpus.scoring import count
-from noiseperf.io.results import write_table
+from noiseperf.corpus.metrics import count
+from noiseperf.formats.loading import load_corpus
+from noiseperf.formats.table_writing import write_table
 from noiseperf.models.learner import Learner
 from noiseperf.models.recipes import DEFAULT_VECTORS, RAW, RECIPES
+from noiseperf.models.trials.history import History
+from noiseperf.models.trials.trial import Trial
 from noiseperf.noise.families import parse_noise
-from noiseperf.trials.history import History
-from noiseperf.trials.trial import Trial
 
 BILSTM = replace(RECIPES["bilstm"], vectors=DEFAULT_VECTORS)
 WINDOW = replace(RECIPES["window"], vectors=DEFAULT_VECTORS)

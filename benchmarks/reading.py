@@ -16,8 +16,8 @@ import tempfile
 import time
 from pathlib import Path
 
-from noiseperf.corpus.reading import read_file
-from noiseperf.corpus.tags import encode
+from noiseperf.formats.reading import read_file
+from noiseperf.formats.tags import encode
 
 COPIES = 50
 SMALL_RUNS = 3

@@ -13,17 +13,17 @@ import label_sets
 import numpy as np
 import pandas as pd
 
-from noiseperf.audits.drawing import first_round, next_round
-from noiseperf.audits.left import noise_left
-from noiseperf.audits.rounds import Round, Rounds
-from noiseperf.corpus.loading import OpenCorpus
-from noiseperf.corpus.scoring import count, entity_noise
-from noiseperf.corpus.splits import Corpus, rows_of
-from noiseperf.corrections.choosing import lengths_of
-from noiseperf.corrections.edits import Edits, put_back
-from noiseperf.corrections.knowledge import gather_clues
-from noiseperf.io.files import write_text
-from noiseperf.opinion.labelled import Labelled
+from noiseperf.corpus.corpus import Corpus, rows_of
+from noiseperf.corpus.metrics import count, entity_noise
+from noiseperf.formats.loading import OpenCorpus
+from noiseperf.quality.audit.drawing import first_round, next_round
+from noiseperf.quality.audit.left import noise_left
+from noiseperf.quality.audit.rounds import Round, Rounds
+from noiseperf.quality.correction.choosing import lengths_of
+from noiseperf.quality.correction.edits import Edits, put_back
+from noiseperf.quality.correction.knowledge import gather_clues
+from noiseperf.quality.crossfit.labelled import Labelled
+from noiseperf.store.files import write_text
 
 SIZES = (100, 50, 50, 50, 50)
 BUDGETS = (100, 300)

@@ -14,9 +14,9 @@ from pathlib import Path
 
 import numpy as np
 
-from noiseperf.corpus.reading import read_file
-from noiseperf.corpus.splits import Corpus, concatenate
-from noiseperf.corpus.tags import encode
+from noiseperf.corpus.corpus import Corpus, concatenate
+from noiseperf.formats.reading import read_file
+from noiseperf.formats.tags import encode
 
 
 def run(work, cache, *arguments):
@@ -60,7 +60,7 @@ def last_round(work, true):
 
 
 def trial(given):
-    from noiseperf.trials.runner import Runner
+    from noiseperf.models.trials.runner import Runner
 
     learner, seconds = Runner(Corpus("crowd", given)).learner, []
     for seed in range(3):

@@ -16,8 +16,8 @@ import pandas as pd
 from playwright.sync_api import sync_playwright
 
 import noiseperf as nf
-from noiseperf.corpus.plain import plain_file
-from noiseperf.corpus.reading import read_file
+from noiseperf.formats.plain import plain_file
+from noiseperf.formats.reading import read_file
 
 FLAGS = "gpu quic background-networking component-update sync"
 # Resolves after the frame that shows the next item.

@@ -18,7 +18,7 @@ import pycrfsuite  # noqa: E402
 from baselines import crf_features  # noqa: E402
 
 import noiseperf as nf  # noqa: E402
-from noiseperf.corpus.tags import encode  # noqa: E402
+from noiseperf.formats.tags import encode  # noqa: E402
 
 SEEDS = range(3)
 CRF_ITERATIONS = 30

@@ -11,8 +11,8 @@ from pathlib import Path
 import numpy as np
 
 import noiseperf as nf
-from noiseperf.corpus.scoring import count
-from noiseperf.formulas.bands import sampling_deviation
+from noiseperf.corpus.metrics import count
+from noiseperf.curves.formulas.bands import sampling_deviation
 from noiseperf.models.learner import Learner
 from noiseperf.models.recipes import choose_recipe
 from noiseperf.noise.families import parse_noise

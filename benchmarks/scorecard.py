@@ -16,14 +16,14 @@ from cleanlab.token_classification.rank import get_label_quality_scores
 from sklearn.metrics import average_precision_score
 
 import noiseperf as nf
-from noiseperf.audits.sampling import Frame
-from noiseperf.corpus.scoring import entity_noise
-from noiseperf.corpus.splits import rows_of
-from noiseperf.diagnosis.costs import HARSHER, realistic_curve
-from noiseperf.diagnosis.evidence import Evidence
+from noiseperf.corpus.corpus import rows_of
+from noiseperf.corpus.metrics import entity_noise
 from noiseperf.noise.error_kinds import errors_by_class, list_errors
 from noiseperf.noise.families import parse_noise
 from noiseperf.noise.spans import KINDS
+from noiseperf.quality.audit.sampling import Frame
+from noiseperf.quality.diagnosis.costs import HARSHER, realistic_curve
+from noiseperf.quality.diagnosis.evidence import Evidence
 
 AUDIT_SIZE = 100
 

@@ -17,12 +17,12 @@ import pandas as pd
 from yardstick import Yardstick, core_seconds, peak_flops
 
 import noiseperf as nf
-from noiseperf.corpus.splits import concatenate
+from noiseperf.corpus.corpus import concatenate
 from noiseperf.models.learner import Learner
 from noiseperf.models.model import PREDICTION_BATCH_FACTOR
+from noiseperf.models.trials.runner import Runner
+from noiseperf.models.trials.trial import Trial
 from noiseperf.noise.families import parse_noise
-from noiseperf.trials.runner import Runner
-from noiseperf.trials.trial import Trial
 
 TARGET_F1 = 82.5
 

@@ -15,11 +15,11 @@ import pandas as pd
 from long_runs import epochs_of
 from trainers_noisyner import LabelSet
 
-from noiseperf.corpus.loading import load_corpus
-from noiseperf.io.results import write_table
+from noiseperf.formats.loading import load_corpus
+from noiseperf.formats.table_writing import write_table
 from noiseperf.models.learner import Learner
 from noiseperf.models.recipes import RAW, RECIPES
-from noiseperf.trials.trial import Trial
+from noiseperf.models.trials.trial import Trial
 
 # The narrowest table here that knows Estonian: raw vectors cost in proportion to their width.
 WINDOW = replace(

@@ -12,7 +12,7 @@ import torch
 from trainers_noisyner import RECIPE
 
 import stgn
-from noiseperf.corpus.loading import load_corpus
+from noiseperf.formats.loading import load_corpus
 from noiseperf.models.learner import Learner
 
 TOKENS = 2**15

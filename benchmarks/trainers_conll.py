@@ -12,14 +12,14 @@ import pandas as pd
 import trainers_common as common
 from matplotlib.figure import Figure
 
-from noiseperf.comparison.plots import PALETTE
-from noiseperf.corpus.loading import load_corpus
-from noiseperf.io.results import write_table
+from noiseperf.curves.comparison.plots import PALETTE
+from noiseperf.formats.loading import load_corpus
+from noiseperf.formats.table_writing import write_table
 from noiseperf.models.builtin_methods import METHODS
 from noiseperf.models.recipes import RECIPES
+from noiseperf.models.trials.runner import Runner
+from noiseperf.models.trials.trial import Trial
 from noiseperf.noise.families import parse_noise
-from noiseperf.trials.runner import Runner
-from noiseperf.trials.trial import Trial
 
 RECIPE = replace(
     RECIPES["bilstm"],

@@ -15,16 +15,16 @@ import numpy as np
 import pandas as pd
 import trainers_common as common
 
-from noiseperf.comparison.findings import paired_gain, selected_epoch
-from noiseperf.corpus.loading import load_corpus
-from noiseperf.corpus.splits import Corpus
-from noiseperf.io.results import write_table
+from noiseperf.corpus.corpus import Corpus
+from noiseperf.curves.comparison.findings import paired_gain, selected_epoch
+from noiseperf.formats.loading import load_corpus
+from noiseperf.formats.table_writing import write_table
 from noiseperf.models.builtin_methods import METHODS
 from noiseperf.models.loop import Method
 from noiseperf.models.recipes import RECIPES
-from noiseperf.trials.history import History
-from noiseperf.trials.runner import Runner
-from noiseperf.trials.trial import Trial
+from noiseperf.models.trials.history import History
+from noiseperf.models.trials.runner import Runner
+from noiseperf.models.trials.trial import Trial
 
 RECIPE = replace(
     RECIPES["bilstm"],

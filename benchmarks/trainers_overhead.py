@@ -12,7 +12,7 @@ from pathlib import Path
 import numpy as np
 import torch
 
-from noiseperf.corpus.loading import load_corpus
+from noiseperf.formats.loading import load_corpus
 from noiseperf.models.learner import Learner
 from noiseperf.models.loop import Pass, _Loss
 from noiseperf.models.methods import Setting, build_method

@@ -15,12 +15,12 @@ import pandas as pd
 import trainers_common as common
 from label_sets import TEXTS, LabelSet, real_sets
 
-from noiseperf.corpus.labels import unite
-from noiseperf.corpus.reading import read_file
-from noiseperf.corpus.scoring import count
-from noiseperf.io.results import write_table
+from noiseperf.corpus.label_sets import unite
+from noiseperf.corpus.metrics import count
+from noiseperf.formats.reading import read_file
+from noiseperf.formats.table_writing import write_table
 from noiseperf.models.builtin_methods import METHODS
-from noiseperf.trials.trial import Trial
+from noiseperf.models.trials.trial import Trial
 
 TAGGING = ("conll", "noisyner", "wikigold", "bc5cdr", "mitrest")
 LOWER_CASED = ("clean", "crowdbest", "distant", "crowd", "weak")

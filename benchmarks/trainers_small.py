@@ -6,7 +6,7 @@ python benchmarks/trainers_small.py CORPORA WORK
 import sys
 from pathlib import Path
 
-from noiseperf.comparison.compare import compare
+from noiseperf.curves.comparison.compare import compare
 
 ENCODER = "google/bert_uncased_L-2_H-128_A-2"
 

@@ -14,14 +14,14 @@ import torch
 import trainers_common as common
 
 import stgn
-from noiseperf.corpus.loading import load_corpus
-from noiseperf.io.results import write_table
+from noiseperf.formats.loading import load_corpus
+from noiseperf.formats.table_writing import write_table
 from noiseperf.models.builtin_methods import Kind
 from noiseperf.models.method_names import MethodName
 from noiseperf.models.recipes import ENCODER
+from noiseperf.models.trials.runner import Runner
+from noiseperf.models.trials.trial import Trial
 from noiseperf.noise.families import parse_noise
-from noiseperf.trials.runner import Runner
-from noiseperf.trials.trial import Trial
 
 PAPER = replace(ENCODER, epochs=10, batch_size=32, decay=False, max_gradient_norm=3.0)
 SMALL = "google/bert_uncased_L-2_H-128_A-2"

@@ -13,11 +13,11 @@ import trainers_common as common
 from long_runs import epochs_of
 from trainers_sst5 import PAPER
 
-from noiseperf.corpus.loading import load_corpus
-from noiseperf.io.results import write_table
+from noiseperf.formats.loading import load_corpus
+from noiseperf.formats.table_writing import write_table
 from noiseperf.models.learner import Learner
+from noiseperf.models.trials.trial import Trial
 from noiseperf.noise.families import parse_noise
-from noiseperf.trials.trial import Trial
 
 
 def main(corpora, work, finished, model, rate, seeds, methods):

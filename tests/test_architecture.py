@@ -15,26 +15,21 @@ SOURCES = list((ROOT / "noiseperf").rglob("*.py"))
 # Each imports only from those after it.
 LAYERS = [
     "cli",
-    "trained",
-    "diagnosis",
-    "comparison",
-    "reviews",
-    "repairs",
-    "audits",
-    "corrections",
-    "opinion",
-    "annotators",
-    "studies",
-    "inversion",
-    "report",
-    "trials",
+    "training",
+    "curves",
+    "quality",
     "models",
-    "formulas",
+    "report",
     "noise",
+    "formats",
     "corpus",
-    "io",
+    "sampling",
+    "store",
+    "options",
     "errors",
 ]
+# A corpus reads and writes itself, and a diagnosis reads a cost off a shipped curve.
+UPWARD = {("corpus", "formats"), ("quality", "curves")}
 
 
 def imports(path, for_types_too=True):
@@ -55,7 +50,7 @@ def test_imports_point_down_and_only_models_uses_torch():
             continue
         for package, *rest in imports(path):
             if package == "noiseperf":
-                assert rest[0] in LAYERS[LAYERS.index(layer) :], path
+                assert rest[0] in LAYERS[LAYERS.index(layer) :] or (layer, rest[0]) in UPWARD, path
             assert package not in ("torch", "stgn", "transformers") or layer == "models", path
 
 
@@ -92,7 +87,7 @@ def test_fitting_scoring_and_inverting_never_load_torch():
     script = """
 import sys
 from noiseperf import cli
-from noiseperf.io.files import shipped
+from noiseperf.store.files import shipped
 test = str(shipped("sample/test.conll"))
 for command in (["fit", "conll2003"], ["score", test, test], ["estimate-noise", "--f1", "60"]):
     assert cli.run(cli.noiseperf, command) == 0

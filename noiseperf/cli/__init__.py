@@ -9,7 +9,7 @@ import click
 
 from noiseperf.cli.output import note, showing_notes
 from noiseperf.errors import InputError
-from noiseperf.io.run_warnings import RunWarnings
+from noiseperf.store.run_warnings import RunWarnings
 
 COMMANDS = (
     "study",

@@ -32,7 +32,7 @@ reviewed_option = click.option(
 @json_option
 def command(corpus: str, as_json: bool, **options: Any) -> None:
     """Draw items to correct by hand, for repair and estimate-noise."""
-    from noiseperf.audits.audit import audit
+    from noiseperf.quality.audit.audit import audit
 
     with progress_bar() as progress:
         result = audit(corpus, progress=progress, **options)

@@ -48,7 +48,7 @@ from noiseperf.models.builtin_methods import MAX_CANDIDATES, METHODS
 def command(as_json: bool, **options: Any) -> None:
     """Compare robust trainers on CORPUS (by default, the sample)."""
     from noiseperf.cli.progress import progress_bar
-    from noiseperf.comparison.compare import compare
+    from noiseperf.curves.comparison.compare import compare
 
     with progress_bar() as progress:
         result = compare(progress=progress, **options)

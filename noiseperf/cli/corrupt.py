@@ -5,7 +5,7 @@ import click
 from noiseperf.cli.corpus_options import reading_options
 from noiseperf.cli.options import force_option, json_option, seed_option
 from noiseperf.cli.output import show
-from noiseperf.io.tables import parse_number
+from noiseperf.formats.tables import parse_number
 
 
 @click.command("corrupt")

@@ -7,10 +7,10 @@ import click
 from noiseperf.cli.corpus_options import corpus_options
 from noiseperf.cli.options import force_option, together, training_options
 from noiseperf.cli.output import note, plot_format_option
-from noiseperf.io.tables import parse_number
+from noiseperf.formats.tables import parse_number
 
 if TYPE_CHECKING:
-    from noiseperf.diagnosis.result import Diagnosis
+    from noiseperf.quality.diagnosis.result import Diagnosis
 
 probabilities_option = click.option(
     "--probabilities",
@@ -53,7 +53,7 @@ diagnosis_options = together(
 
 def run_diagnosis(corpus: str, **options: Any) -> "Diagnosis":
     from noiseperf.cli.progress import progress_bar
-    from noiseperf.diagnosis.diagnose import diagnose
+    from noiseperf.quality.diagnosis.diagnose import diagnose
 
     with progress_bar() as progress:
         return diagnose(corpus, progress=progress, **options)

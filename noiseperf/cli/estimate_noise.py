@@ -10,7 +10,7 @@ from noiseperf.cli.diagnosis_options import diagnosis_options, run_diagnosis
 from noiseperf.cli.options import json_option
 from noiseperf.cli.output import note, show
 from noiseperf.errors import InputError
-from noiseperf.io.tables import parse_number
+from noiseperf.formats.tables import parse_number
 
 OF_A_SCORE = ("f1", "report", "noise", "method", "curves", "scored_on", "test_size", "items")
 OF_BOTH = ("out", "plot_format", "force")
@@ -93,7 +93,7 @@ def command(
         raise InputError("give one of --f1 SCORE, --report FILE or a CORPUS; see --help")
     of_a_score |= {name: options.pop(name) for name in OF_BOTH}
     _refuse(context, options, "needs a CORPUS; it has no use with a score")
-    from noiseperf.inversion.invert import estimate_noise
+    from noiseperf.curves.inversion.invert import estimate_noise
 
     show(estimate_noise(clean_f1=clean_f1, confidence=confidence, **of_a_score), as_json)
 

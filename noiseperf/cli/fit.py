@@ -8,7 +8,7 @@ import click
 from noiseperf.cli.options import force_option, json_option, seed_option
 from noiseperf.cli.output import FILE, Result, html_option, plot_option, show
 from noiseperf.errors import InputError
-from noiseperf.io.results import Outputs, require_suffix
+from noiseperf.store.outputs import Outputs, require_suffix
 
 NOT_WITH_A_SCORE = ("form", "search", "symmetry", "shared", "out", "plot", "html")
 
@@ -48,7 +48,7 @@ def _names(context: click.Context, option: click.Parameter, text: str | None) ->
 @json_option
 def command(curves: str, html: Path | None, as_json: bool, **options: Any) -> None:
     """Fit formulas to CURVES: a CSV or xlsx table of level and f1, or a study's folder."""
-    from noiseperf.formulas.analysis import analyse
+    from noiseperf.curves.formulas.analysis import analyse
 
     question = {name: options.pop(name) for name in ("f1", "items", "level")}
     if any(value is not None for value in question.values()):
@@ -61,7 +61,7 @@ def command(curves: str, html: Path | None, as_json: bool, **options: Any) -> No
     report = Outputs("fit", [html], inputs=[curves], force=options["force"])
     result = analyse(curves, **options)
     if html:
-        from noiseperf.studies.page import fit_page
+        from noiseperf.curves.studies.page import fit_page
 
         page = fit_page(result, curves)
         given = {name: value or None for name, value in options.items()}
@@ -74,10 +74,10 @@ def command(curves: str, html: Path | None, as_json: bool, **options: Any) -> No
 def _read_backwards(
     curves: str, noise: list[str], f1: float | None, items: int | None, level: float | None
 ) -> Result:
-    from noiseperf.formulas.surfaces import Surfaces
-    from noiseperf.inversion.by_size import open_surfaces
-    from noiseperf.inversion.invert import estimate_noise
-    from noiseperf.inversion.known_curves import select
+    from noiseperf.curves.formulas.surfaces import Surfaces
+    from noiseperf.curves.inversion.by_size import open_surfaces
+    from noiseperf.curves.inversion.invert import estimate_noise
+    from noiseperf.curves.inversion.known_curves import select
 
     if f1 is None or (items is None) == (level is None):
         raise InputError("give --f1 SCORE with one of --items N and --level LEVEL")

@@ -6,8 +6,8 @@ import click
 from noiseperf.cli.corpus_options import corpus_options
 from noiseperf.cli.options import force_option, json_option, training_options
 from noiseperf.cli.output import html_option, plot_option, show
-from noiseperf.io.files import write_figure
-from noiseperf.io.results import PICTURES, Outputs, require_suffix
+from noiseperf.store.files import write_figure
+from noiseperf.store.outputs import PICTURES, Outputs, require_suffix
 
 
 @click.command("forecast")
@@ -29,8 +29,8 @@ def command(
     It trains the default model six times, or any other four times. The trainings are cached.
     """
     from noiseperf.cli.progress import progress_bar
-    from noiseperf.studies.forecast import forecast
-    from noiseperf.studies.page import forecast_page, plot_forecast
+    from noiseperf.curves.studies.forecast import forecast
+    from noiseperf.curves.studies.page import forecast_page, plot_forecast
 
     require_suffix(plot, "plot", PICTURES)
     require_suffix(html, "page", [".html"])

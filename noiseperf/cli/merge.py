@@ -28,6 +28,6 @@ def command(annotations: tuple[str, ...], as_json: bool, **options: Any) -> None
     ANNOTATIONS is an export or a table of votes; or a file for each annotator, or a folder or zip
     of those. Beside FILE go FILE.items.csv, FILE.annotators.csv and the report, FILE.html.
     """
-    from noiseperf.annotators.merge import merge
+    from noiseperf.quality.merge.merge import merge
 
     show(merge(annotations[0] if len(annotations) == 1 else annotations, **options), as_json)

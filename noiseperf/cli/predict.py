@@ -20,6 +20,6 @@ def command(as_json: bool, **options: Any) -> None:
 
     FILE is a corpus file, with labels or without, or plain text with one item a line.
     """
-    from noiseperf.trained.predict import predict
+    from noiseperf.training.predict import predict
 
     show(predict(**options), as_json)

@@ -26,7 +26,7 @@ from noiseperf.cli.progress import progress_bar
 @json_option
 def command(corpus: str, as_json: bool, **options: Any) -> None:
     """Write the corpus again with better labels, learned from your audits."""
-    from noiseperf.repairs.repair import repair
+    from noiseperf.quality.repair.repair import repair
 
     if options["audit"] and not options["out"]:
         raise click.UsageError("Missing option '--out', where the repaired corpus goes.")

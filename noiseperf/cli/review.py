@@ -24,7 +24,7 @@ from noiseperf.cli.progress import progress_bar
 @json_option
 def command(corpus: str, as_json: bool, no_browser: bool, **options: Any) -> None:
     """Correct labels in a browser, and end with the repaired corpus."""
-    from noiseperf.reviews.review import review
+    from noiseperf.quality.review.review import review
 
     with progress_bar("Preparing") as progress:
         served = review(corpus, progress=progress, **options)

@@ -25,7 +25,7 @@ from noiseperf.cli.output import plot_format_option, show
 def command(as_json: bool, **options: Any) -> None:
     """Measure what label noise costs on CORPUS (by default, the sample)."""
     from noiseperf.cli.progress import progress_bar
-    from noiseperf.studies.study import study
+    from noiseperf.curves.studies.study import study
 
     with progress_bar() as progress:
         result = study(progress=progress, **options)

@@ -34,7 +34,7 @@ def command(as_json: bool, **options: Any) -> None:
     """Train a model on CORPUS (by default, the sample) and save it."""
     from noiseperf.cli.progress import progress_bar
     from noiseperf.models.own.code import IN_FILE
-    from noiseperf.trained.train import train
+    from noiseperf.training.train import train
 
     if options["out"] is None and not IN_FILE.fullmatch(options["model"] or ""):
         raise click.UsageError("Missing option '--out'.")

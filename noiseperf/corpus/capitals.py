@@ -4,7 +4,7 @@ from collections import Counter
 
 import numpy as np
 
-from noiseperf.corpus.splits import Flags, Indices, TaggedSplit
+from noiseperf.corpus.corpus import Flags, Indices, SpanLabels
 
 MOST_OUTSIDE = 0.15  # German's nouns are about a fifth of its words
 
@@ -20,7 +20,7 @@ class Capitals:
                 self.title[word.lower()] += count
 
 
-def written_like_names(split: TaggedSplit) -> Flags:
+def written_like_names(split: SpanLabels) -> Flags:
     """Capitalised words that the text writes so, in mid-sentence, as often as in lower case."""
     title, anywhere = Capitals(split.tokens, split.offsets).title, Counter(split.tokens)
     names = {
@@ -31,7 +31,7 @@ def written_like_names(split: TaggedSplit) -> Flags:
     return np.array([word in names for word in split.tokens])
 
 
-def marked_as_names(split: TaggedSplit) -> Flags:
+def marked_as_names(split: SpanLabels) -> Flags:
     """The words written like names, if that is what tells this corpus's entities; else none.
 
     It does not for diseases or dishes, for German, or for a text in one case.

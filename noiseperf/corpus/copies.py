@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
-from noiseperf.corpus.splits import Indices, Split, item_keys, numbered, ranges
+from noiseperf.corpus.corpus import Indices, Labels, item_keys, numbered, ranges
 
 RUN = 5  # letters
 ALIKE = 0.75  # the Jaccard index of two texts' runs
@@ -22,7 +22,7 @@ CHUNK = 2000  # texts hashed at a time
 MOST_VARIANTS, LARGEST_SHARE = 10, 0.02
 
 
-def copy_groups(split: Split) -> Indices:
+def copy_groups(split: Labels) -> Indices:
     """The group of each row, numbered from 0 in order of first appearance.
 
     Copies and near copies share a group. Letter case, punctuation and spacing do not count.
@@ -37,7 +37,7 @@ def copy_groups(split: Split) -> Indices:
     return numbered(groups[numbered(plain)].tolist())
 
 
-def exact_groups(split: Split) -> Indices:
+def exact_groups(split: Labels) -> Indices:
     """The same for rows with the very same words, whose labels can be compared one by one."""
     return numbered(item_keys(split))
 

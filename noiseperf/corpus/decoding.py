@@ -3,22 +3,22 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from noiseperf.corpus.splits import Flags, Indices, Split, TaggedSplit
+from noiseperf.corpus.corpus import Flags, Indices, Labels, SpanLabels
 
 # In log-probability; picked on CoNLL-2003's dev split, where it adds about one F1 point.
 MIXED_TYPES_COST = 1.5
 
 
 def likeliest(
-    text: Split, probabilities: NDArray[np.floating], boundaries: Flags | None = None
-) -> Split:
+    text: Labels, probabilities: NDArray[np.floating], boundaries: Flags | None = None
+) -> Labels:
     """The text with its likeliest labels. `boundaries` part two entities of one type."""
-    if isinstance(text, TaggedSplit):
+    if isinstance(text, SpanLabels):
         return text.relabel(decode(text, probabilities), boundaries)
     return text.relabel(probabilities.argmax(axis=1))
 
 
-def decode(text: TaggedSplit, probabilities: NDArray[np.floating]) -> Indices:
+def decode(text: SpanLabels, probabilities: NDArray[np.floating]) -> Indices:
     """Each token's likeliest class, but a run of entity tokens takes one type if that is nearly
     as likely: a token-by-token choice often changes type in the middle of a name.
     """

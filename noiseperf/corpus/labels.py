@@ -1,67 +1,131 @@
-"""Label sets: their order, and bringing several splits onto one."""
+"""A text with one labelling of it.
 
-import unicodedata
-from collections import Counter
-from collections.abc import Iterable, Sequence
-from dataclasses import replace
-from typing import TypeVar
+Every split has `labels` (the class names) and `classes` (one index per unit). A unit is a token
+in tagging and a whole example otherwise, so noise and training treat all tasks alike.
+"""
+
+from dataclasses import dataclass, replace
+from itertools import pairwise
+from typing import ClassVar, Self
 
 import numpy as np
+from numpy.typing import NDArray
 
-from noiseperf.corpus.labelling import CONLL_LABELS, OUTSIDE, Split, TaggedSplit, TextSplit
-from noiseperf.errors import InputError
+Indices = NDArray[np.int64]
+Flags = NDArray[np.bool_]
 
-MAX_LABELS = 1000
+OUTSIDE = "O"
+CONLL_LABELS = (OUTSIDE, "PER", "ORG", "LOC", "MISC")
 
-AnySplit = TypeVar("AnySplit", bound=Split)
+
+def ranges(starts: Indices, lengths: Indices) -> Indices:
+    """The ranges [start, start + length), end to end."""
+    return np.arange(lengths.sum()) + np.repeat(starts - (np.cumsum(lengths) - lengths), lengths)
 
 
-def check_label_count(count: int, source: object) -> None:
-    if count > MAX_LABELS:
-        raise InputError(
-            f"{source}: {count:,} different labels, over the limit of {MAX_LABELS:,}; "
-            "if the wrong column was read, name the right one with --label-column"
+@dataclass(frozen=True, eq=False, repr=False)
+class SpanLabels:
+    """Sentences with entity spans, stored flat. Class 0 is O."""
+
+    task: ClassVar[str] = "tagging"
+
+    labels: tuple[str, ...]
+    tokens: list[str]
+    offsets: Indices  # sentence i is tokens[offsets[i]:offsets[i + 1]]; none is empty
+    classes: Indices
+    begins: Flags  # true exactly at the first token of each entity
+
+    def __len__(self) -> int:
+        return len(self.offsets) - 1
+
+    def __repr__(self) -> str:
+        return f"<{len(self):,} sentences, {self.begins.sum():,} entities>"
+
+    @property
+    def sentence_of_token(self) -> Indices:
+        return np.repeat(np.arange(len(self)), np.diff(self.offsets))
+
+    def sentences(self) -> list[list[str]]:
+        return [self.tokens[start:end] for start, end in pairwise(self.offsets)]
+
+    def spans(self) -> Indices:
+        """Rows of (start, end, class) in flat token positions, end exclusive."""
+        inside = self.classes > 0
+        continued = np.append(inside[1:] & ~self.begins[1:], False)
+        starts = np.flatnonzero(self.begins)
+        ends = np.flatnonzero(inside & ~continued) + 1
+        return np.column_stack([starts, ends, self.classes[starts]])
+
+    def continues_class(self, classes: Indices) -> Flags:
+        """Entity tokens whose left neighbour in the sentence has the same class."""
+        same = (classes > 0) & (classes == np.roll(classes, 1))
+        same[self.offsets[:-1]] = False
+        return same
+
+    def relabel(self, classes: Indices, begins: Flags | None = None) -> Self:
+        """The same text with other classes.
+
+        An entity begins wherever the class changes, and also at `begins` (by default, where one
+        began before), so neighbouring entities of one type stay apart.
+        """
+        kept = self.begins if begins is None else begins
+        return replace(
+            self, classes=classes, begins=(classes > 0) & (kept | ~self.continues_class(classes))
         )
 
+    def units_of(self, rows: Indices) -> Indices:
+        """Flat token positions of the given sentences, in that order."""
+        return ranges(self.offsets[rows], self.offsets[rows + 1] - self.offsets[rows])
 
-def ordered(names: Iterable[str], *, tagging: bool, source: object = "corpus") -> tuple[str, ...]:
-    """For tagging: O, then CoNLL's types in their usual order, then the rest. 2 precedes 10."""
-    present = set(names)
-    check_label_count(len(present), source)
-    first = [name for name in CONLL_LABELS if name == OUTSIDE or name in present] if tagging else []
-    rest = present.difference(first)
-    return (*first, *sorted(rest, key=lambda name: (name.isdecimal() and len(name), name)))
+    def select(self, rows: Indices) -> Self:
+        units = self.units_of(rows)
+        return replace(
+            self,
+            tokens=[self.tokens[unit] for unit in units],
+            offsets=np.append(0, np.cumsum(np.diff(self.offsets)[rows])),
+            classes=self.classes[units],
+            begins=self.begins[units],
+        )
 
-
-def label_key(name: str) -> str:
-    """Equal for one label typed in two ways. Single letters keep their case: a is not A."""
-    plain = unicodedata.normalize("NFKC", name).rstrip(".")
-    return plain.casefold() if len(plain) > 1 else plain or name
-
-
-def respellings(counts: Counter[str]) -> dict[str, str]:
-    """Each stray spelling of a label (POS, pos.), with the commonest one."""
-    usual: dict[str, str] = {}
-    pairs = [(name, usual.setdefault(label_key(name), name)) for name, _ in counts.most_common()]
-    return {name: common for name, common in pairs if name != common}
+    def content(self) -> list[object]:
+        return [self.tokens, self.offsets.tolist(), self.spans().tolist()]
 
 
-def text_split(texts: list[str], names: Sequence[str], source: object) -> TextSplit:
-    labels = ordered(names, tagging=False, source=source)
-    index = {label: position for position, label in enumerate(labels)}
-    return TextSplit(labels, texts, np.array([index[name] for name in names], dtype=np.int64))
+@dataclass(frozen=True, eq=False, repr=False)
+class ClassLabels:
+    """Texts with one class each. In multiple choice a text is a prompt, and a class a position."""
+
+    labels: tuple[str, ...]
+    texts: list[str]
+    classes: Indices
+    choices: list[tuple[str, ...]] | None = None
+
+    def __len__(self) -> int:
+        return len(self.texts)
+
+    def __repr__(self) -> str:
+        return f"<{len(self):,} examples, {len(self.labels)} classes>"
+
+    @property
+    def task(self) -> str:
+        return "classification" if self.choices is None else "choice"
+
+    def relabel(self, classes: Indices) -> Self:
+        return replace(self, classes=classes)
+
+    def units_of(self, rows: Indices) -> Indices:
+        return rows
+
+    def select(self, rows: Indices) -> Self:
+        return replace(
+            self,
+            texts=[self.texts[row] for row in rows],
+            classes=self.classes[rows],
+            choices=None if self.choices is None else [self.choices[row] for row in rows],
+        )
+
+    def content(self) -> list[object]:
+        return [self.texts, self.choices, self.classes.tolist()]
 
 
-def with_labels(split: AnySplit, labels: Sequence[str]) -> AnySplit:
-    """The same labelling, over a label set that includes the split's own."""
-    if split.labels == tuple(labels):
-        return split
-    renumbered = np.array([labels.index(label) for label in split.labels], dtype=np.int64)
-    return replace(split, labels=tuple(labels), classes=renumbered[split.classes])  # type: ignore[return-value]
-
-
-def unite(splits: Sequence[AnySplit]) -> list[AnySplit]:
-    """Splits of one task, over one label set."""
-    names = [label for split in splits for label in split.labels]
-    labels = ordered(names, tagging=isinstance(splits[0], TaggedSplit))
-    return [with_labels(split, labels) for split in splits]
+Labels = SpanLabels | ClassLabels

@@ -7,7 +7,7 @@ from typing import Protocol
 import numpy as np
 from torch import Tensor, nn
 
-from noiseperf.corpus.splits import Indices, Split
+from noiseperf.corpus.corpus import Indices, Labels
 
 
 @dataclass(frozen=True)
@@ -17,7 +17,7 @@ class Batch:
 
 
 class Batcher(Protocol):
-    def batches(self, split: Split, size: int, rng: np.random.Generator | None) -> Sequence[Batch]:
+    def batches(self, split: Labels, size: int, rng: np.random.Generator | None) -> Sequence[Batch]:
         """Every unit once: shuffled for training, or with no `rng`, in any order."""
 
 

@@ -8,7 +8,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from noiseperf.corpus.splits import Indices, Split, TaggedSplit, ranges
+from noiseperf.corpus.corpus import Indices, Labels, SpanLabels, ranges
 from noiseperf.models.architecture import Batch, group_by_length
 from noiseperf.models.dropout import QuickDropout
 from noiseperf.models.lexicon import Lexicon, WordInputs
@@ -67,7 +67,7 @@ class SentenceModel:
         outputs = self.classes + 1 if tagging else self.classes
         return SentenceNetwork(self.lexicon, self.recipe, outputs, pooled=not tagging)
 
-    def batches(self, split: Split, size: int, rng: np.random.Generator | None) -> list[Batch]:
+    def batches(self, split: Labels, size: int, rng: np.random.Generator | None) -> list[Batch]:
         words, offsets = self._encode(split)
         starts = offsets[:-1].reshape(len(split), -1)  # a row has one sequence, or one an answer
         lengths = np.diff(offsets).reshape(len(split), -1)
@@ -82,15 +82,15 @@ class SentenceModel:
             first += len(bounds) - 1
             inside = slice(bounds[0], bounds[-1])
             inputs = words[inside], bounds - bounds[0]
-            ids = tokens[inside] if isinstance(split, TaggedSplit) else rows
+            ids = tokens[inside] if isinstance(split, SpanLabels) else rows
             batches.append(Batch(tuple(map(torch.from_numpy, inputs)), torch.from_numpy(ids)))
         return batches
 
-    def _encode(self, split: Split) -> tuple[Indices, Indices]:
+    def _encode(self, split: Labels) -> tuple[Indices, Indices]:
         """Every trial and epoch relabels the same few texts, so their rows are kept."""
         text = (
             (split.tokens, split.offsets)
-            if isinstance(split, TaggedSplit)
+            if isinstance(split, SpanLabels)
             else (split.texts, split.choices)
         )
         for known, encoded in self._recent:

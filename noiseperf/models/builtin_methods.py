@@ -8,7 +8,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Literal
 
-from noiseperf.corpus.splits import Corpus
+from noiseperf.corpus.corpus import Corpus
 from noiseperf.models.own.code import OwnCode
 
 if TYPE_CHECKING:

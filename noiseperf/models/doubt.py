@@ -9,13 +9,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from noiseperf.corpus.capitals import Capitals
-from noiseperf.corpus.splits import Flags, Indices, TaggedSplit, numbered
+from noiseperf.corpus.corpus import Flags, Indices, SpanLabels, numbered
 
 PRIOR_TOKENS = 5  # pulls the rate of a rare shape toward 0
 UNLIKE = 0.1  # a shape whose entity rate is below this share of the typical one is no name's
 
 
-def outside_doubt(split: TaggedSplit, purity: float) -> NDArray[np.float64]:
+def outside_doubt(split: SpanLabels, purity: float) -> NDArray[np.float64]:
     """P(entity | shape, labelled O) for each token.
 
     `purity` is the share of entities assumed among words of the typical entity's shape; what the
@@ -26,7 +26,7 @@ def outside_doubt(split: TaggedSplit, purity: float) -> NDArray[np.float64]:
     return np.minimum(rate / (1 - rate) * (1 - found) / found, 1)
 
 
-def unlike_names(split: TaggedSplit) -> Flags:
+def unlike_names(split: SpanLabels) -> Flags:
     """The tokens of labelled entities in which no word is shaped like a name."""
     rate, typical = _entity_rates(split)
     entity, inside = np.cumsum(split.begins), split.classes > 0
@@ -34,7 +34,7 @@ def unlike_names(split: TaggedSplit) -> Flags:
     return inside & (np.bincount(entity, like_a_name)[entity] == 0)
 
 
-def _entity_rates(split: TaggedSplit) -> tuple[NDArray[np.float64], float]:
+def _entity_rates(split: SpanLabels) -> tuple[NDArray[np.float64], float]:
     """How often each token's shape is labelled an entity, and the median of that over entities.
 
     The median is given as 0 where shape does not mark entities, as in caseless text.
@@ -45,7 +45,7 @@ def _entity_rates(split: TaggedSplit) -> tuple[NDArray[np.float64], float]:
     return rate, typical if typical > 2 * labelled.mean() else 0.0
 
 
-def _shapes(split: TaggedSplit) -> Indices:
+def _shapes(split: SpanLabels) -> Indices:
     first = np.zeros(len(split.tokens), dtype=bool)
     first[split.offsets[:-1]] = True
     counts = Capitals(split.tokens, split.offsets).spellings

@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING
 import numpy as np
 from numpy.typing import NDArray
 
-from noiseperf.io.cache import Arrays, cached_arrays
 from noiseperf.models.recipes import source_identity
+from noiseperf.store.cache import Arrays, cached_arrays
 
 if TYPE_CHECKING:
     from noiseperf.models.frozen import FrozenEncoder

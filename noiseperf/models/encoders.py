@@ -10,9 +10,9 @@ import torch
 import transformers
 from torch import Tensor, nn
 
-from noiseperf.corpus.corpus_file import listing
-from noiseperf.corpus.splits import Corpus
+from noiseperf.corpus.corpus import Corpus
 from noiseperf.errors import InputError, NoiseperfWarning
+from noiseperf.formats.source_file import listing
 from noiseperf.models.architecture import output_layer
 from noiseperf.models.dropout import QuickDropout
 from noiseperf.models.pieces import Pieces

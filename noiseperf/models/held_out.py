@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from noiseperf.corpus.splits import Flags, Split
+from noiseperf.corpus.corpus import Flags, Labels
 from noiseperf.models.loop import Method, Pass
 from noiseperf.models.model import Model
 
@@ -12,5 +12,5 @@ class HeldOut(Method):
         super().__init__()
         self.hidden = hidden
 
-    def plan(self, epoch: int, split: Split, model: Model, rng: np.random.Generator) -> list[Pass]:
+    def plan(self, epoch: int, split: Labels, model: Model, rng: np.random.Generator) -> list[Pass]:
         return [Pass(split, self.criterion, used=~self.hidden)]

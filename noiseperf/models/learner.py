@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import torch
 
-from noiseperf.corpus.splits import Corpus, Split
+from noiseperf.corpus.corpus import Corpus, Labels
 from noiseperf.models import loop, recurrence
 from noiseperf.models.architecture import Architecture
 from noiseperf.models.bilstm import SentenceModel
@@ -37,7 +37,7 @@ class Learner:
 
     def train(
         self,
-        split: Split,
+        split: Labels,
         *,
         seed: int = 0,
         method: loop.Method | None = None,
@@ -59,7 +59,7 @@ class Learner:
         return training.model
 
     def start(
-        self, split: Split, seed: int, method: loop.Method, device: torch.device
+        self, split: Labels, seed: int, method: loop.Method, device: torch.device
     ) -> loop.Training:
         """A fresh network, before its first epoch. Call it inside `seeded`."""
         network = self.architecture.build().to(device)

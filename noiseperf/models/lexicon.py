@@ -9,8 +9,8 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor, nn
 
-from noiseperf.corpus.offsets import token_bounds, tokens_at
-from noiseperf.corpus.splits import Corpus, Indices, Split, TaggedSplit
+from noiseperf.corpus.corpus import Corpus, Indices, Labels, SpanLabels
+from noiseperf.formats.offsets import token_bounds, tokens_at
 from noiseperf.models.recipes import SCRATCH, Recipe
 from noiseperf.models.vector_sources import Vectors
 from noiseperf.models.vectors import Reduction, fitted_vectors
@@ -43,7 +43,7 @@ class Lexicon:
     features: Features
     learned_rows: Indices | None = None  # each word's row in a table that is trained from scratch
 
-    def encode(self, split: Split) -> tuple[Indices, Indices]:
+    def encode(self, split: Labels) -> tuple[Indices, Indices]:
         """The rows of a split's words, and where each sequence starts and ends."""
         words, offsets = words_of(split)
         return np.fromiter(
@@ -51,8 +51,8 @@ class Lexicon:
         ), offsets
 
 
-def words_of(split: Split) -> tuple[list[str], Indices]:
-    if isinstance(split, TaggedSplit):
+def words_of(split: Labels) -> tuple[list[str], Indices]:
+    if isinstance(split, SpanLabels):
         return split.tokens, split.offsets
     texts = split.texts
     if split.choices:

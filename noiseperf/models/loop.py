@@ -9,7 +9,7 @@ import torch
 from torch import Tensor, nn
 
 import stgn
-from noiseperf.corpus.splits import Flags, Split, TaggedSplit
+from noiseperf.corpus.corpus import Flags, Labels, SpanLabels
 from noiseperf.errors import InputError
 from noiseperf.models import compiled_training
 from noiseperf.models.adam import Adam
@@ -19,14 +19,14 @@ from noiseperf.models.own.estimator import OwnModel
 from noiseperf.models.recipes import Recipe
 
 IGNORED = -100
-Fit = Callable[[Split, int], OwnModel]  # from labels and a seed
+Fit = Callable[[Labels, int], OwnModel]  # from labels and a seed
 
 
 @dataclass(frozen=True)
 class Pass:
     """One shuffled pass over a split. The criterion's ids are the split's unit positions."""
 
-    split: Split
+    split: Labels
     criterion: nn.Module
     used: Flags | None = None  # units outside it are ignored; a batch with none in it is skipped
 
@@ -40,11 +40,11 @@ class Method:
     def __init__(self, criterion: stgn.Criterion | None = None) -> None:
         self.criterion = stgn.CrossEntropy() if criterion is None else criterion
 
-    def plan(self, epoch: int, split: Split, model: Model, rng: np.random.Generator) -> list[Pass]:
+    def plan(self, epoch: int, split: Labels, model: Model, rng: np.random.Generator) -> list[Pass]:
         """What an epoch (from 0) sees."""
         return [Pass(split, self.criterion)]
 
-    def fit_own(self, fit: Fit, split: Split, seed: int) -> OwnModel:
+    def fit_own(self, fit: Fit, split: Labels, seed: int) -> OwnModel:
         """Train a user's model, which has no criterion to replace and no plan to follow."""
         if type(self) is not Method:  # rather than ignore a plan, such as labels to hold out
             raise InputError("a model of your own trains itself, so it cannot take this method")
@@ -66,7 +66,7 @@ class Training:
     """A model on its way through a recipe, an epoch at a time."""
 
     def __init__(
-        self, model: Model, split: Split, recipe: Recipe, method: Method, rng: np.random.Generator
+        self, model: Model, split: Labels, recipe: Recipe, method: Method, rng: np.random.Generator
     ) -> None:
         self.model, self.split, self.recipe = model, split, recipe
         self.method, self.rng = method, rng
@@ -134,7 +134,7 @@ class _Loss:
         self.criterion = each.criterion.to(device).train()
         self.classes = len(split.labels)
         self.labels = torch.as_tensor(np.where(used, split.classes, IGNORED), device=device)
-        if isinstance(split, TaggedSplit):
+        if isinstance(split, SpanLabels):
             asked = split.continues_class(split.classes) & used
             self.asked = torch.as_tensor(asked, dtype=torch.float32, device=device)
             self.begins = torch.as_tensor(split.begins, dtype=torch.float32, device=device)

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
-from noiseperf.corpus.splits import Corpus
+from noiseperf.corpus.corpus import Corpus
 from noiseperf.errors import InputError, NoiseperfWarning
 from noiseperf.models.builtin_methods import METHODS, Kind
 from noiseperf.models.own.code import IN_FILE, OwnCode

@@ -8,8 +8,8 @@ import numpy as np
 import torch
 
 import stgn
-from noiseperf.corpus.scoring import unit_noise
-from noiseperf.corpus.splits import Indices, Split, TaggedSplit
+from noiseperf.corpus.corpus import Indices, Labels, SpanLabels
+from noiseperf.corpus.metrics import unit_noise
 from noiseperf.errors import InputError
 from noiseperf.models.loop import Method
 from noiseperf.models.method_names import MethodName, parse_methods
@@ -24,8 +24,8 @@ CLEAN_UNITS = 400  # the Noise Model's published sample
 class Setting:
     """Where `values` lack the noise's rate, its matrix or a clean sample, the truth stands in."""
 
-    given: Split  # the labels that it trains on
-    true: Split | None  # known only where the noise was injected
+    given: Labels  # the labels that it trains on
+    true: Labels | None  # known only where the noise was injected
     matrix: TransitionMatrix | None  # likewise, and only for matrix noise
     recipe: Recipe
     seed: int
@@ -33,14 +33,14 @@ class Setting:
 
     @property
     def tagging(self) -> bool:
-        return isinstance(self.given, TaggedSplit)
+        return isinstance(self.given, SpanLabels)
 
     @property
     def units_per_batch(self) -> float:
         rows, size = len(self.given), self.recipe.batch_size
         if self.recipe.is_encoder:
             return min(size, rows) * len(self.given.classes) / rows
-        if isinstance(self.given, TaggedSplit):
+        if isinstance(self.given, SpanLabels):
             return min(size, len(self.given.classes))
         words = sum(len(text.split()) for text in self.given.texts)
         return float(np.clip(size * rows / max(words, 1), 1, rows))
@@ -74,7 +74,7 @@ class Setting:
         units = np.random.default_rng(self.seed).choice(len(true), size, replace=False)
         return units, true[units]
 
-    def _truth(self, flag: str) -> Split:
+    def _truth(self, flag: str) -> Labels:
         if self.true is None:
             raise InputError(f"this method needs {flag} where the noise is not injected")
         return self.true

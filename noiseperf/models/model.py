@@ -8,8 +8,8 @@ import torch
 from numpy.typing import NDArray
 from torch import nn
 
+from noiseperf.corpus.corpus import Flags, Labels, SpanLabels
 from noiseperf.corpus.decoding import likeliest
-from noiseperf.corpus.splits import Flags, Split, TaggedSplit
 from noiseperf.models.architecture import Batcher, output_layer
 
 PREDICTION_BATCH_FACTOR = 4
@@ -17,15 +17,15 @@ PREDICTION_BATCH_FACTOR = 4
 
 @dataclass(frozen=True)
 class Prediction:
-    text: Split
+    text: Labels
     probabilities: NDArray[np.float32]  # (units, classes)
     boundaries: Flags  # tokens that start a new entity even after one of the same class
     whole_spans: bool = False  # false for the window model, which labels each token by itself
 
     @property
-    def split(self) -> Split:
+    def split(self) -> Labels:
         """The text with its most probable labels."""
-        if isinstance(self.text, TaggedSplit) and not self.whole_spans:
+        if isinstance(self.text, SpanLabels) and not self.whole_spans:
             return self.text.relabel(self.probabilities.argmax(axis=1), self.boundaries)
         return likeliest(self.text, self.probabilities, self.boundaries)
 
@@ -37,7 +37,7 @@ class Model:
     batch_size: int
 
     @torch.no_grad()
-    def predict(self, split: Split) -> Prediction:
+    def predict(self, split: Labels) -> Prediction:
         self.network.eval()
         batches = self.architecture.batches(split, self.batch_size * PREDICTION_BATCH_FACTOR, None)
         outputs = torch.cat([self.network(*batch.inputs) for batch in batches]).float().cpu()
@@ -48,7 +48,7 @@ class Model:
         return Prediction(split, probabilities, boundaries.numpy(), outputs.shape[1] > classes)
 
     @torch.no_grad()
-    def without_hooks(self, split: Split) -> Self:
+    def without_hooks(self, split: Labels) -> Self:
         """A method may shift the logits with a hook, which no file holds: move that into the bias.
 
         Only the weights are of use afterwards.

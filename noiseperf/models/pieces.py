@@ -9,7 +9,7 @@ import torch
 from torch import Tensor
 from torch.nn.utils.rnn import pad_sequence
 
-from noiseperf.corpus.splits import Split, TaggedSplit, TextSplit
+from noiseperf.corpus.corpus import ClassLabels, Labels, SpanLabels
 from noiseperf.errors import InputError
 from noiseperf.models.architecture import Batch
 
@@ -50,7 +50,7 @@ class Pieces:
         rows = chain.from_iterable(self._rows.values())
         return sum(row.word_starts is None and len(row.pieces) == self.limit for row in rows)
 
-    def batches(self, split: Split, size: int, rng: np.random.Generator | None) -> list[Batch]:
+    def batches(self, split: Labels, size: int, rng: np.random.Generator | None) -> list[Batch]:
         """Rows of nearly one length go together, as padding costs as much as text."""
         rows = self._encode(split)
         counts = [1 if row.word_starts is None else len(row.word_starts) for row in rows]
@@ -75,9 +75,9 @@ class Pieces:
         ]
         return pieces, mask, segments, torch.tensor(starts, dtype=torch.int64)
 
-    def _encode(self, split: Split) -> list[Row]:
+    def _encode(self, split: Labels) -> list[Row]:
         keys: list[Any]
-        if isinstance(split, TaggedSplit):
+        if isinstance(split, SpanLabels):
             keys, encode = [tuple(words) for words in split.sentences()], self._sentence_rows
         else:
             keys, encode = _texts(split), self._text_rows
@@ -124,6 +124,6 @@ class Pieces:
         ]
 
 
-def _texts(split: TextSplit) -> list[tuple[str, ...]]:
+def _texts(split: ClassLabels) -> list[tuple[str, ...]]:
     choices = split.choices or [()] * len(split)
     return [(text, *answers) for text, answers in zip(split.texts, choices, strict=True)]

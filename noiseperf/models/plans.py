@@ -8,7 +8,7 @@ import torch
 from torch import Tensor, nn
 
 import stgn
-from noiseperf.corpus.splits import Indices, Split, TaggedSplit
+from noiseperf.corpus.corpus import Indices, Labels, SpanLabels
 from noiseperf.models.doubt import outside_doubt, unlike_names
 from noiseperf.models.loop import Fit, Method, Pass
 from noiseperf.models.model import Model, Prediction
@@ -25,19 +25,17 @@ class NoiseModelPlan(Method):
 
     passes_over_all = False
 
-    def __init__(self, given: Split, units: Indices, true: Indices, subset: float) -> None:
+    def __init__(self, given: Labels, units: Indices, true: Indices, subset: float) -> None:
         pairs = torch.tensor(true), torch.tensor(given.classes[units])
         super().__init__(stgn.NoiseModel(*pairs, len(given.labels)))
         classes = given.classes.copy()
         classes[units] = true
-        rows = np.unique(
-            given.sentence_of_token[units] if isinstance(given, TaggedSplit) else units
-        )
+        rows = np.unique(given.sentence_of_token[units] if isinstance(given, SpanLabels) else units)
         used = np.isin(given.units_of(rows), units)
         self.clean = Pass(given.relabel(classes).select(rows), stgn.CrossEntropy(), used)
         self.share = min(subset * len(units) / len(classes), 1)
 
-    def plan(self, epoch: int, split: Split, model: Model, rng: np.random.Generator) -> list[Pass]:
+    def plan(self, epoch: int, split: Labels, model: Model, rng: np.random.Generator) -> list[Pass]:
         rows = rng.choice(len(split), math.ceil(self.share * len(split)), replace=False)
         return [self.clean, Pass(split.select(rows), self.criterion)]
 
@@ -45,12 +43,12 @@ class NoiseModelPlan(Method):
 class MissedEntitiesPlan(Method):
     """Doubts O on words shaped like names, and ignores entities that have no such word."""
 
-    def __init__(self, given: Split, purity: float) -> None:
-        assert isinstance(given, TaggedSplit)
+    def __init__(self, given: Labels, purity: float) -> None:
+        assert isinstance(given, SpanLabels)
         super().__init__(stgn.MissedEntities(torch.tensor(outside_doubt(given, purity))))
         self.used = ~unlike_names(given)
 
-    def plan(self, epoch: int, split: Split, model: Model, rng: np.random.Generator) -> list[Pass]:
+    def plan(self, epoch: int, split: Labels, model: Model, rng: np.random.Generator) -> list[Pass]:
         return [Pass(split, self.criterion, self.used)]
 
 
@@ -61,7 +59,7 @@ class OutsideBias(Method):
         super().__init__()
         self.bias = bias
 
-    def plan(self, epoch: int, split: Split, model: Model, rng: np.random.Generator) -> list[Pass]:
+    def plan(self, epoch: int, split: Labels, model: Model, rng: np.random.Generator) -> list[Pass]:
         if epoch == 0:
             model.network.register_forward_hook(self.lower_outside)
         return super().plan(epoch, split, model, rng)
@@ -70,7 +68,7 @@ class OutsideBias(Method):
         if not network.training:
             logits[:, 0] -= self.bias
 
-    def fit_own(self, fit: Fit, split: Split, seed: int) -> OwnModel:
+    def fit_own(self, fit: Fit, split: Labels, seed: int) -> OwnModel:
         model = fit(split, seed)
         return _BiasedModel(model.estimator, model.name, seed, self.bias)
 
@@ -79,7 +77,7 @@ class OutsideBias(Method):
 class _BiasedModel(OwnModel):
     bias: float = 0
 
-    def predict(self, split: Split) -> Prediction:
+    def predict(self, split: Labels) -> Prediction:
         plain = super().predict(split)
         weighted = plain.probabilities.copy()
         weighted[:, 0] *= math.exp(-self.bias)
@@ -97,7 +95,7 @@ class Pruning(Method):
         super().__init__()
         self.share = share
 
-    def fit_own(self, fit: Fit, split: Split, seed: int) -> OwnModel:
+    def fit_own(self, fit: Fit, split: Labels, seed: int) -> OwnModel:
         rng = np.random.default_rng(seed)
         folds = rng.permutation(len(split)) % PRUNING_FOLDS
         disputed, chances = np.zeros(len(split), dtype=bool), rng.random(len(split))

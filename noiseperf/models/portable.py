@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import TYPE_CHECKING, ClassVar, Protocol, Self
 
-from noiseperf.corpus.splits import Split
+from noiseperf.corpus.corpus import Labels
 
 if TYPE_CHECKING:
     from noiseperf.models.model import Model
@@ -23,7 +23,7 @@ class Portable(Protocol):
 
     def save(self, folder: Path) -> None: ...
 
-    def label(self, split: Split) -> Split: ...
+    def label(self, split: Labels) -> Labels: ...
 
 
 def portable_class(kind: str) -> type[Portable]:

@@ -13,7 +13,7 @@ from typing import Any, ClassVar, Self
 import torch
 from torch import Tensor, nn
 
-from noiseperf.corpus.splits import Split
+from noiseperf.corpus.corpus import Labels
 from noiseperf.errors import NoiseperfWarning
 from noiseperf.models.architecture import output_layer
 from noiseperf.models.encoders import HEADS, EncoderModel, EncoderNetwork, load_part, quiet
@@ -55,7 +55,7 @@ class PortableEncoder:
         tokenizer = load_part("AutoTokenizer", name, model_max_length=architecture.limit, **spaced)
         return cls(stock.to(output_layer(trained).weight.device), tokenizer, task)
 
-    def label(self, split: Split) -> Split:
+    def label(self, split: Labels) -> Labels:
         pieces = Pieces("the model", self.task, self.network.config, self.tokenizer)
         kind = _ClassesOfTags if self.task == "tagging" else EncoderNetwork
         network = kind(self.network, self.task, pieces.segments)

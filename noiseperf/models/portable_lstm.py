@@ -17,7 +17,7 @@ from safetensors import torch as weights_file
 from tokenizers import Tokenizer
 from torch import nn
 
-from noiseperf.corpus.splits import Split
+from noiseperf.corpus.corpus import Labels
 from noiseperf.models.bilstm import SentenceModel
 from noiseperf.models.learner import choose_device
 from noiseperf.models.lexicon import PADDING, Features, Lexicon, words_of
@@ -55,7 +55,7 @@ class PortableLSTM:
         weights = {name: value.cpu() for name, value in model.network.state_dict().items()}
         return cls(_network(architecture, weights), architecture, source)
 
-    def label(self, split: Split) -> Split:
+    def label(self, split: Labels) -> Labels:
         lexicon = self._lexicon_of(list(dict.fromkeys(words_of(split)[0])))
         architecture = replace(self.architecture, lexicon=lexicon)
         with self._turn:  # the network reads one lexicon at a time

@@ -8,7 +8,7 @@ from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any, Protocol
 
-from noiseperf.corpus.splits import Corpus, TaggedSplit
+from noiseperf.corpus.corpus import Corpus, SpanLabels
 from noiseperf.errors import InputError
 from noiseperf.models.own.code import IN_FILE, OwnCode, is_estimator
 
@@ -194,7 +194,7 @@ def _positive(name: str, value: float) -> float:
 
 def _enough_epochs(corpus: Corpus, recipe: Recipe) -> int:
     train = corpus.train
-    if isinstance(train, TaggedSplit):
+    if isinstance(train, SpanLabels):
         tokens = len(train.tokens)
     else:
         tokens = sum(len(text.split()) for text in train.texts)

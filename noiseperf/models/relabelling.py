@@ -10,8 +10,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from noiseperf.corpus.corpus import Flags, SpanLabels
 from noiseperf.corpus.decoding import decode
-from noiseperf.corpus.splits import Flags, TaggedSplit
 
 Chances = NDArray[np.float64]
 
@@ -30,7 +30,7 @@ TINY = 1e-9
 
 
 class Lesson(NamedTuple):
-    split: TaggedSplit
+    split: SpanLabels
     used: Flags  # false where it is unclear whether the token is in an entity
 
 
@@ -66,7 +66,7 @@ def revise(targets: Chances, scores: Chances, share_found: float) -> Chances:
     return targets + (1 - targets) * if_outside
 
 
-def confident_spans(given: TaggedSplit, targets: Chances, types: Chances) -> Lesson:
+def confident_spans(given: SpanLabels, targets: Chances, types: Chances) -> Lesson:
     """The given entities, and the tokens that are surely in one. `types` are (tokens, types)."""
     sure = targets > CONFIDENT
     chosen = decode(given, np.column_stack([~sure, types * sure[:, None]]))

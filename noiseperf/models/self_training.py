@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from noiseperf.corpus.splits import Split, TaggedSplit
+from noiseperf.corpus.corpus import Labels, SpanLabels
 from noiseperf.models.loop import Method, Pass
 from noiseperf.models.model import Model
 from noiseperf.models.relabelling import (
@@ -22,7 +22,7 @@ from noiseperf.models.teacher import Teachers, Verdict
 FIRST_TEACHERS = 3  # one alone is swayed by the folds that a few common words fall in
 
 
-def teach(model: Model, given: TaggedSplit, most_rounds: float, rng: np.random.Generator) -> Lesson:
+def teach(model: Model, given: SpanLabels, most_rounds: float, rng: np.random.Generator) -> Lesson:
     """Each teacher learns from the targets that the one before it left.
 
     The first also settle how many rounds the labels call for, a part of one included. Later ones
@@ -55,8 +55,8 @@ class SelfTraining(Method):
         self.rounds = rounds
         self.changes: dict[str, Any] = {}
 
-    def plan(self, epoch: int, split: Split, model: Model, rng: np.random.Generator) -> list[Pass]:
-        assert isinstance(split, TaggedSplit)
+    def plan(self, epoch: int, split: Labels, model: Model, rng: np.random.Generator) -> list[Pass]:
+        assert isinstance(split, SpanLabels)
         if epoch == 0:
             # With a generator of their own, the batches stay those of the other methods.
             self.lesson = teach(model, split, self.rounds, rng.spawn(1)[0])

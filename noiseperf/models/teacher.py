@@ -11,7 +11,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from noiseperf.corpus.splits import Indices, TaggedSplit, numbered
+from noiseperf.corpus.corpus import Indices, SpanLabels, numbered
 from noiseperf.models.adam import Adam
 from noiseperf.models.model import Model
 from noiseperf.models.relabelling import Chances
@@ -36,7 +36,7 @@ class Verdict(NamedTuple):
 class Teachers:
     """They read the model's word vectors, whatever the model, and run on the CPU."""
 
-    def __init__(self, model: Model, split: TaggedSplit) -> None:
+    def __init__(self, model: Model, split: SpanLabels) -> None:
         self.words = words = numbered(split.tokens)
         self.stems = numbered(word.lower()[:STEM] for word in dict.fromkeys(split.tokens))[words]
         self.windows = torch.from_numpy(_windows(words + 1, split))
@@ -114,7 +114,7 @@ class _Networks(nn.Module):
         return torch.baddbmm(self.bias[..., None], self.heads, hidden).log_softmax(1)
 
 
-def _windows(words: Indices, split: TaggedSplit) -> Indices:
+def _windows(words: Indices, split: SpanLabels) -> Indices:
     """Rows of a word and its neighbours in the sentence, with 0 beyond its ends."""
     reach = max(NEIGHBOURS)
     places = np.arange(len(words)) + reach * (split.sentence_of_token + 1)

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import torch
 
-from noiseperf.corpus.splits import Indices, TaggedSplit, numbered
+from noiseperf.corpus.corpus import Indices, SpanLabels, numbered
 from noiseperf.models.lexicon import FLAG_SCALE
 from noiseperf.models.model import Model
 from noiseperf.models.vector_sources import Vectors
@@ -17,7 +17,7 @@ from noiseperf.models.word_shapes import word_shapes
 COMMON_WORDS = 100
 
 
-def describe_words(model: Model, split: TaggedSplit, dimensions: int) -> tuple[Vectors, Vectors]:
+def describe_words(model: Model, split: SpanLabels, dimensions: int) -> tuple[Vectors, Vectors]:
     """Principal components, largest first, and flags. Words are in order of first appearance."""
     mentions = Counter(split.tokens)
     words, counts = list(mentions), np.array(list(mentions.values()))

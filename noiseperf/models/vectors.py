@@ -11,9 +11,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from noiseperf.errors import NoiseperfWarning
-from noiseperf.io.cache import Arrays, cached_arrays
 from noiseperf.models.recipes import RAW, TRAINING_VERSION, source_identity
 from noiseperf.models.vector_sources import Vectors, open_source
+from noiseperf.store.cache import Arrays, cached_arrays
 
 logger = logging.getLogger(__name__)
 

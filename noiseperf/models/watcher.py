@@ -6,8 +6,8 @@ import numpy as np
 import torch
 
 import stgn
-from noiseperf.corpus.scoring import percent
-from noiseperf.corpus.splits import Indices
+from noiseperf.corpus.corpus import Indices
+from noiseperf.corpus.metrics import percent
 from noiseperf.models.loop import Method
 from noiseperf.models.model import Prediction
 from noiseperf.models.own.estimator import OwnPrediction

@@ -6,7 +6,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from noiseperf.corpus.splits import Split
+from noiseperf.corpus.corpus import Labels
 from noiseperf.models.architecture import Batch
 from noiseperf.models.lexicon import PADDING, Lexicon, WordInputs
 from noiseperf.models.recipes import Recipe
@@ -40,7 +40,7 @@ class WindowModel:
     def build(self) -> nn.Module:
         return WindowNetwork(self.lexicon, self.recipe.units, self.classes)
 
-    def batches(self, split: Split, size: int, rng: np.random.Generator | None) -> list[Batch]:
+    def batches(self, split: Labels, size: int, rng: np.random.Generator | None) -> list[Batch]:
         """Windows run across sentences; only the ends of the split are padded."""
         words, _ = self.lexicon.encode(split)
         padded = torch.from_numpy(np.pad(words, CONTEXT, constant_values=PADDING))

@@ -6,16 +6,16 @@ from typing import Any, Unpack
 
 import numpy as np
 
-from noiseperf.corpus.options import Dataset, ReadingOptions, spelled_out
-from noiseperf.corpus.reading import read_file
-from noiseperf.corpus.scoring import entity_noise, unit_noise
-from noiseperf.corpus.splits import TaggedSplit
+from noiseperf.corpus.corpus import SpanLabels
+from noiseperf.corpus.metrics import entity_noise, unit_noise
 from noiseperf.errors import InputError, NoiseperfWarning
-from noiseperf.io.files import PathLike
-from noiseperf.io.results import Outputs
+from noiseperf.formats.options import Dataset, ReadingOptions, spelled_out
+from noiseperf.formats.reading import read_file
 from noiseperf.noise.families import NoiseLike, parse_noise
 from noiseperf.noise.spans import SpanNoise
 from noiseperf.noise.token_noise import MatrixNoise
+from noiseperf.store.files import PathLike
+from noiseperf.store.outputs import Outputs
 
 FAR = 2.0  # points of entity noise
 
@@ -78,7 +78,7 @@ def corrupt(
     given = family.corrupt(true, level, np.random.default_rng(seed))
     with outputs.writing():
         source.write(out, given)
-    if source.scheme == "IO" and isinstance(given, TaggedSplit):  # its neighbours are joined
+    if source.scheme == "IO" and isinstance(given, SpanLabels):  # its neighbours are joined
         given = given.relabel(given.classes, np.zeros_like(given.begins))
     realised = entity_noise(true, given)
     if isinstance(family, SpanNoise) and abs(realised - 100 * level) > FAR:

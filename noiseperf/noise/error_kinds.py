@@ -3,8 +3,8 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from noiseperf.corpus.scoring import items
-from noiseperf.corpus.splits import Indices, Split
+from noiseperf.corpus.corpus import Indices, Labels
+from noiseperf.corpus.metrics import items
 from noiseperf.noise.spans import BOUNDARY, KINDS, MISSED, SPURIOUS, TYPE
 
 RIGHT = -1
@@ -23,7 +23,7 @@ def fates(these: Indices, those: Indices, alone: int) -> tuple[Indices, Indices]
     return np.select(conditions, [alone, BOUNDARY, TYPE], RIGHT), partner
 
 
-def list_errors(true: Split, given: Split) -> Indices:
+def list_errors(true: Labels, given: Labels) -> Indices:
     """Rows of (start, end, class, kind): each true item that is not given, and each spurious one.
 
     Overlapping spans with other ends are a boundary error, whatever their type. It counts once
@@ -36,7 +36,7 @@ def list_errors(true: Split, given: Split) -> Indices:
 
 
 def errors_by_class(
-    true: Split, given: Split, weights: NDArray[np.float64] | None = None
+    true: Labels, given: Labels, weights: NDArray[np.float64] | None = None
 ) -> NDArray[np.float64]:
     """(classes, kinds) counts; a spurious span counts for the class it was given.
 
@@ -49,7 +49,7 @@ def errors_by_class(
 
 
 def confusion(
-    true: Split, given: Split, weights: NDArray[np.float64] | None = None
+    true: Labels, given: Labels, weights: NDArray[np.float64] | None = None
 ) -> NDArray[np.float64]:
     """Units (tokens or texts) by true class, in rows, and given class, in columns."""
     size = len(true.labels)

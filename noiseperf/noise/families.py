@@ -7,14 +7,14 @@ from typing import Protocol, runtime_checkable
 
 import numpy as np
 
-from noiseperf.corpus.splits import CONLL_LABELS, OUTSIDE, Split
+from noiseperf.corpus.corpus import CONLL_LABELS, OUTSIDE, Labels
 from noiseperf.errors import InputError
-from noiseperf.io.files import PathLike
 from noiseperf.noise import token_noise
 from noiseperf.noise.matrix import TransitionMatrix
 from noiseperf.noise.matrix_file import read_matrix
 from noiseperf.noise.spans import SPAN_NOISE_NAMES, TYPE, parse_span_noise
 from noiseperf.noise.token_noise import FAMILIES, PAPER_FAMILIES, PAPER_NOISES
+from noiseperf.store.files import PathLike
 
 
 @runtime_checkable
@@ -28,14 +28,14 @@ class Noise(Protocol):
     def key(self) -> object:
         """What the noise does, as plain JSON values: equal keys may share trials."""
 
-    def corrupt(self, split: Split, level: float, rng: np.random.Generator) -> Split: ...
+    def corrupt(self, split: Labels, level: float, rng: np.random.Generator) -> Labels: ...
 
 
 NoiseLike = PathLike | TransitionMatrix | Noise
 Noises = NoiseLike | Iterable[NoiseLike]
 
 
-def parse_noises(noises: Noises | None, split: Split) -> list[Noise]:
+def parse_noises(noises: Noises | None, split: Labels) -> list[Noise]:
     """One noise, a list, or names joined by commas. None gives the defaults for the labels."""
     if len(split.labels) < 2:
         raise InputError(
@@ -102,7 +102,7 @@ def _named(text: str, labels: tuple[str, ...]) -> Noise | None:
     return spans
 
 
-def default_noises(split: Split) -> list[str]:
+def default_noises(split: Labels) -> list[str]:
     """The paper's ten on CoNLL's labels; otherwise those that differ for these labels."""
     labels = split.labels
     if labels == CONLL_LABELS:

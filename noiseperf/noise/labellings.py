@@ -5,21 +5,21 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from noiseperf.corpus.columns.finding import rival_columns
-from noiseperf.corpus.corpus_file import BINARY, CorpusFile, Reading, announce
-from noiseperf.corpus.raw_file import RawFile, other_encoding
-from noiseperf.corpus.reading import aligned, parse
-from noiseperf.corpus.records.objects import is_sequence, plain_value
-from noiseperf.corpus.splits import Split, TaggedSplit
-from noiseperf.corpus.tags import is_tag
+from noiseperf.corpus.corpus import Labels, SpanLabels
 from noiseperf.errors import InputError, NoiseperfWarning
-from noiseperf.io.files import is_path
-from noiseperf.io.tables import read_bytes
+from noiseperf.formats.columns.finding import rival_columns
+from noiseperf.formats.raw_file import RawFile, other_encoding
+from noiseperf.formats.reading import aligned, parse
+from noiseperf.formats.records.objects import is_sequence, plain_value
+from noiseperf.formats.source_file import BINARY, Reading, SourceFile, announce
+from noiseperf.formats.tables import read_bytes
+from noiseperf.formats.tags import is_tag
+from noiseperf.store.files import is_path
 
 
 def read_labellings(
     gold: Any, predicted: Any, predicted_column: str | int | None, reading: Reading
-) -> tuple[Split, Split]:
+) -> tuple[Labels, Labels]:
     if predicted is None:
         predicted = gold
         if predicted_column is None:
@@ -76,18 +76,18 @@ def _is_bare(source: Any) -> bool:
     return not texts and not any(isinstance(first, list | dict) for first in firsts)
 
 
-def _labelled(source: Any, text: Split | None, reading: Reading, name: str) -> CorpusFile:
+def _labelled(source: Any, text: Labels | None, reading: Reading, name: str) -> SourceFile:
     """Bare labels take the other labelling's text, or else numbers in place of one."""
     if not _is_bare(source):
         return announce(parse(source, reading, name))
     if text is not None and len(text) != len(source):
         raise InputError(f"{name} has {len(source):,} items but the other has {len(text):,}")
     tagged = isinstance(source[0], list)
-    if text is not None and tagged != isinstance(text, TaggedSplit):
+    if text is not None and tagged != isinstance(text, SpanLabels):
         wanted = "one label for each text" if tagged else "a list of tags for each sentence"
         raise InputError(f"{name} starts with {str(source[0])[:40]}; give {wanted}")
     columns: dict[str, Any] = {"label": source}
-    if isinstance(text, TaggedSplit):
+    if isinstance(text, SpanLabels):
         columns["tokens"] = text.sentences()
     elif tagged:
         columns["tokens"] = [[f"token {at + 1}" for at in range(len(tags))] for tags in source]

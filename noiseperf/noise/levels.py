@@ -5,7 +5,7 @@ from collections.abc import Iterable
 import numpy as np
 
 from noiseperf.errors import InputError
-from noiseperf.io.tables import parse_number
+from noiseperf.formats.tables import parse_number
 
 Levels = str | float | Iterable[float]
 MAX_RANGE_LEVELS = 10_001

@@ -6,10 +6,10 @@ import io
 import numpy as np
 
 from noiseperf.errors import InputError
-from noiseperf.io.arguments import explaining_kinds
-from noiseperf.io.files import PathLike, write_text
-from noiseperf.io.tables import as_text_cell, read_table
+from noiseperf.formats.tables import as_text_cell, read_table
 from noiseperf.noise.matrix import TransitionMatrix
+from noiseperf.store.arguments import explaining_kinds
+from noiseperf.store.files import PathLike, write_text
 
 
 @explaining_kinds

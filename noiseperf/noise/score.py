@@ -6,16 +6,16 @@ from typing import Any, Unpack
 import numpy as np
 import pandas as pd
 
-from noiseperf.corpus.corpus_file import Reading, listing
-from noiseperf.corpus.options import Dataset, ReadingOptions, spelled_out
-from noiseperf.corpus.scoring import Counts, count, count_by_class, entity_noise, unit_noise
-from noiseperf.io.files import PathLike
-from noiseperf.io.results import Outputs
+from noiseperf.corpus.metrics import Counts, count, count_by_class, entity_noise, unit_noise
+from noiseperf.formats.options import Dataset, ReadingOptions, spelled_out
+from noiseperf.formats.source_file import Reading, listing
 from noiseperf.noise.error_kinds import confusion, errors_by_class, row_shares
 from noiseperf.noise.labellings import read_labellings
 from noiseperf.noise.matrix import TransitionMatrix, matrix_fields
 from noiseperf.noise.matrix_file import write_matrix
 from noiseperf.noise.spans import KINDS, TYPE
+from noiseperf.store.files import PathLike
+from noiseperf.store.outputs import Outputs
 
 MOST_ROWS = 25  # of classes, printed
 MOST_IN_MATRIX = 15

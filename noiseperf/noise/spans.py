@@ -14,7 +14,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from noiseperf.corpus.splits import Indices, Split, TaggedSplit, with_spans
+from noiseperf.corpus.corpus import Indices, Labels, SpanLabels, with_spans
 from noiseperf.errors import InputError
 
 KINDS = ("missed", "spurious", "type", "boundary")
@@ -45,9 +45,9 @@ class SpanNoise:
     def key(self) -> list[object]:
         return ["spans", [round(share, 9) for share in self.shares], self.consistency]
 
-    def corrupt(self, split: Split, level: float, rng: np.random.Generator) -> TaggedSplit:
+    def corrupt(self, split: Labels, level: float, rng: np.random.Generator) -> SpanLabels:
         """Generators spawned from one seed treat a consistent name alike in every split."""
-        if not isinstance(split, TaggedSplit):
+        if not isinstance(split, SpanLabels):
             raise InputError(f"noise {self.name} needs entity spans; for whole texts, try uni")
         if self.shares[TYPE] and len(split.labels) < 3:
             raise InputError(f"noise {self.name} needs two entity types; try missed+boundary")
@@ -66,7 +66,7 @@ class SpanNoise:
         by_name = _hashed(names, columns + 1, rng)
         return np.where(by_name[-1] < self.consistency, by_name[:-1], own)
 
-    def _damage(self, split: TaggedSplit, rng: np.random.Generator) -> Indices:
+    def _damage(self, split: SpanLabels, rng: np.random.Generator) -> Indices:
         """Possible errors on the entities, in queue order: rows of (kind, entity, new span)."""
         shares = np.array(self.shares) * (np.arange(len(KINDS)) != SPURIOUS)
         if not shares.any():
@@ -84,7 +84,7 @@ class SpanNoise:
         rows = np.column_stack([kinds, np.arange(len(spans)), changed])
         return rows[possible][np.argsort(place[possible], kind="stable")]
 
-    def _inventions(self, split: TaggedSplit, damage: Indices, rng: np.random.Generator) -> Indices:
+    def _inventions(self, split: SpanLabels, damage: Indices, rng: np.random.Generator) -> Indices:
         """Possible one-word spurious entities, in queue order and in the same form."""
         if not self.shares[SPURIOUS]:
             return damage[:0]
@@ -138,7 +138,7 @@ def _hashed(names: Sequence[str], columns: int, rng: np.random.Generator) -> Dra
     return (mixed >> np.uint64(11)) / 2.0**53
 
 
-def _moved_ends(split: TaggedSplit, spans: Indices, draws: Draws) -> Indices:
+def _moved_ends(split: SpanLabels, spans: Indices, draws: Draws) -> Indices:
     """Each span one token longer or shorter at one end; unchanged where there is no room."""
     free, opens = np.append(split.classes == 0, False), set(split.offsets.tolist())
     moved = []
@@ -153,7 +153,7 @@ def _moved_ends(split: TaggedSplit, spans: Indices, draws: Draws) -> Indices:
     return np.array(moved, dtype=np.int64).reshape(-1, 2)
 
 
-def _name_likeness(split: TaggedSplit) -> Draws:
+def _name_likeness(split: SpanLabels) -> Draws:
     counts, most = Counter(split.tokens), max(COMMON_SHARE * len(split.tokens), 5)
     unlikely = {word for word, count in counts.items() if count > most or not word[:1].isalpha()}
     capital = np.array([token[:1].isupper() for token in split.tokens])
@@ -179,6 +179,6 @@ def _errors_needed(kinds: Indices, entities: int, level: float) -> int:
     return int(np.abs(noise - level).argmin())
 
 
-def _apply(split: TaggedSplit, errors: Indices) -> TaggedSplit:
+def _apply(split: SpanLabels, errors: Indices) -> SpanLabels:
     kept = np.delete(split.spans(), errors[errors[:, 0] != SPURIOUS, 1], axis=0)
     return with_spans(split, np.vstack([kept, errors[errors[:, 0] != MISSED, 2:]]))

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from noiseperf.corpus.splits import CONLL_LABELS, Split
+from noiseperf.corpus.corpus import CONLL_LABELS, Labels
 from noiseperf.errors import InputError
 from noiseperf.noise.matrix import TransitionMatrix
 
@@ -40,7 +40,7 @@ class MatrixNoise:
         values = (1 - level) * self.start.probabilities + level * self.end.probabilities
         return TransitionMatrix(self.end.labels, values)
 
-    def corrupt(self, split: Split, level: float, rng: np.random.Generator) -> Split:
+    def corrupt(self, split: Labels, level: float, rng: np.random.Generator) -> Labels:
         return split.relabel(self.matrix(level).sample(split.classes, rng))
 
 

@@ -9,8 +9,8 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
-from noiseperf.io.figures import lettering
 from noiseperf.noise.matrix import TransitionMatrix
+from noiseperf.report.figures import lettering
 
 Block = dict[str, Any]
 

@@ -13,12 +13,12 @@ import jinja2
 import pandas as pd
 from matplotlib.figure import Figure
 
-from noiseperf.corpus.splits import Corpus
-from noiseperf.io.files import PathLike, write_text
-from noiseperf.io.run_warnings import warnings_so_far
+from noiseperf.corpus.corpus import Corpus
 from noiseperf.noise.matrix import TransitionMatrix
 from noiseperf.report.blocks import LEAST_SHARE, clipped, image_block, matrix_block, table_block
 from noiseperf.report.shell import NOT_REPRODUCED, as_word, shell_command
+from noiseperf.store.files import PathLike, write_text
+from noiseperf.store.run_warnings import warnings_so_far
 
 
 @dataclass

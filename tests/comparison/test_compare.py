@@ -6,15 +6,15 @@ import pandas as pd
 import pytest
 from scipy import stats
 
-from noiseperf.comparison.clean_sample import read_clean_sample
-from noiseperf.comparison.compare import compare
-from noiseperf.comparison.findings import paired_gain, summarise
-from noiseperf.comparison.plots import stgn_variants
-from noiseperf.comparison.wording import verdict
-from noiseperf.corpus.loading import load_corpus, open_corpus
-from noiseperf.corpus.splits import Corpus, TextSplit
-from noiseperf.corpus.tags import from_tags
+from noiseperf.corpus.corpus import ClassLabels, Corpus
+from noiseperf.curves.comparison.clean_sample import read_clean_sample
+from noiseperf.curves.comparison.compare import compare
+from noiseperf.curves.comparison.findings import paired_gain, summarise
+from noiseperf.curves.comparison.plots import stgn_variants
+from noiseperf.curves.comparison.wording import verdict
 from noiseperf.errors import InputError, NoiseperfWarning
+from noiseperf.formats.loading import load_corpus, open_corpus
+from noiseperf.formats.tags import from_tags
 
 pytestmark = pytest.mark.filterwarnings("ignore:the run is too short")
 
@@ -112,7 +112,7 @@ def test_every_method_gets_the_same_tuning_budget(small):
 def topics(classes):
     """Each text is one word, which gives its class away."""
     names, labels = [f"topic{'a' * n}" for n in range(classes)], np.arange(600) % classes
-    split = TextSplit(tuple(names), [names[label] for label in labels], labels)
+    split = ClassLabels(tuple(names), [names[label] for label in labels], labels)
     return Corpus("topics", split, split, split)
 
 

@@ -6,12 +6,12 @@ from itertools import pairwise
 
 import pytest
 
-from noiseperf.comparison.findings import epoch_table, summarise
-from noiseperf.comparison.page import comparison_page
-from noiseperf.comparison.plots import separate_panels
-from noiseperf.comparison.result import Comparison
-from noiseperf.comparison.summary import plot_summary
-from noiseperf.comparison.table import escaped, methods_by_noise
+from noiseperf.curves.comparison.findings import epoch_table, summarise
+from noiseperf.curves.comparison.page import comparison_page
+from noiseperf.curves.comparison.plots import separate_panels
+from noiseperf.curves.comparison.result import Comparison
+from noiseperf.curves.comparison.summary import plot_summary
+from noiseperf.curves.comparison.table import escaped, methods_by_noise
 
 SCORES = {"ce": [70, 71, 72], "_my$loss": [75, 76.1, 76.9], "gce": [68, 73, 72]}
 TEN = [f"m{number}" for number in range(10)]

@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
 
-from noiseperf.corpus.scoring import Counts
-from noiseperf.diagnosis.clean_test import CleanTest
-from noiseperf.diagnosis.costs import NoiseCurve, realistic_curve
+from noiseperf.corpus.metrics import Counts
+from noiseperf.quality.diagnosis.clean_test import CleanTest
+from noiseperf.quality.diagnosis.costs import NoiseCurve, realistic_curve
 
 LINE = NoiseCurve(np.array([0, 100]), np.array([1, 0]))
 

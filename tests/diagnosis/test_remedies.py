@@ -3,9 +3,9 @@ import pandas as pd
 import pytest
 
 import noiseperf as nf
-from noiseperf.audits.left import Left
-from noiseperf.diagnosis.remedies import Outlook, Prices
-from noiseperf.diagnosis.tryouts import Gain, Tryouts
+from noiseperf.quality.audit.left import Left
+from noiseperf.quality.diagnosis.remedies import Outlook, Prices
+from noiseperf.quality.diagnosis.tryouts import Gain, Tryouts
 
 QUICK = {"vectors": "scratch", "epochs": 5, "batch_size": 64, "jobs": 1}
 

@@ -11,10 +11,10 @@ import pytest
 from scipy import stats
 
 import noiseperf as nf
-from noiseperf.corpus.reading import read_file
-from noiseperf.diagnosis.gate import more_to_decide
-from noiseperf.io.files import shipped
-from noiseperf.opinion.estimate import NoiseEstimate
+from noiseperf.formats.reading import read_file
+from noiseperf.quality.crossfit.estimate import NoiseEstimate
+from noiseperf.quality.diagnosis.gate import more_to_decide
+from noiseperf.store.files import shipped
 
 NAMES = np.array(["a", "b", "c", "d"])
 OWN = ("my labels.csv", "--probabilities", "p.npy")

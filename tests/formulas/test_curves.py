@@ -5,9 +5,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from noiseperf.curves.formulas.curves import read_curves
 from noiseperf.errors import InputError, NoiseperfWarning
-from noiseperf.formulas.curves import read_curves
-from noiseperf.io.results import write_table
+from noiseperf.formats.table_writing import write_table
 
 pytestmark = pytest.mark.filterwarnings("error")
 

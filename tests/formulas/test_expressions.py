@@ -4,9 +4,9 @@ import sympy
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from noiseperf.curves.formulas import expressions
+from noiseperf.curves.formulas.forms import form_of_formula
 from noiseperf.errors import InputError
-from noiseperf.formulas import expressions
-from noiseperf.formulas.forms import form_of_formula
 
 LEVELS = np.linspace(0, 1, 5)
 formulas = st.recursive(

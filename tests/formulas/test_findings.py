@@ -1,10 +1,10 @@
 import numpy as np
 import pytest
 
+from noiseperf.curves.formulas.findings import shared_formula_test, symmetry_test
+from noiseperf.curves.formulas.fitting import fit
+from noiseperf.curves.formulas.storage import load_fits
 from noiseperf.errors import InputError
-from noiseperf.formulas.findings import shared_formula_test, symmetry_test
-from noiseperf.formulas.fitting import fit
-from noiseperf.formulas.storage import load_fits
 
 pytestmark = pytest.mark.filterwarnings("ignore::noiseperf.errors.NoiseperfWarning")
 

@@ -4,9 +4,9 @@ import pandas as pd
 import pytest
 import sympy
 
+from noiseperf.curves.formulas.fitting import fit, fit_curves
+from noiseperf.curves.formulas.forms import FORMS
 from noiseperf.errors import InputError, NoiseperfWarning
-from noiseperf.formulas.fitting import fit, fit_curves
-from noiseperf.formulas.forms import FORMS
 
 pytestmark = pytest.mark.filterwarnings("error")
 

@@ -4,9 +4,9 @@ import pandas as pd
 import pytest
 from matplotlib.figure import Figure
 
-from noiseperf.formulas.fitting import fit, fit_curves
-from noiseperf.formulas.result import Fits
-from noiseperf.formulas.storage import load_fits
+from noiseperf.curves.formulas.fitting import fit, fit_curves
+from noiseperf.curves.formulas.result import Fits
+from noiseperf.curves.formulas.storage import load_fits
 
 
 def test_a_plot_shows_the_points_the_formula_and_two_bands(simulate):

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 import sympy
 
-from noiseperf.formulas.forms import FORMS
-from noiseperf.formulas.rounding import rounded
+from noiseperf.curves.formulas.forms import FORMS
+from noiseperf.curves.formulas.rounding import rounded
 
 
 @pytest.mark.parametrize(

@@ -6,14 +6,14 @@ import numpy as np
 import pytest
 import sympy
 
+from noiseperf.curves.formulas import expressions
+from noiseperf.curves.formulas.fitting import fit
+from noiseperf.curves.formulas.points import Origin, checked_points
+from noiseperf.curves.formulas.result import Fit
+from noiseperf.curves.formulas.search import engines
+from noiseperf.curves.formulas.search.searching import conclude, plan, search
+from noiseperf.curves.formulas.search.tidying import kind_of, simplified
 from noiseperf.errors import InputError
-from noiseperf.formulas import expressions
-from noiseperf.formulas.fitting import fit
-from noiseperf.formulas.points import Origin, checked_points
-from noiseperf.formulas.result import Fit
-from noiseperf.formulas.search import engines
-from noiseperf.formulas.search.searching import conclude, plan, search
-from noiseperf.formulas.search.tidying import kind_of, simplified
 
 needs_pysr = pytest.mark.skipif(
     engines.PYSR_PYTHON not in os.environ, reason=f"set {engines.PYSR_PYTHON}; see the manual"

@@ -4,11 +4,11 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from noiseperf.curves.formulas.fitting import fit
+from noiseperf.curves.formulas.result import Fit
+from noiseperf.curves.formulas.storage import load_fits, save_fits
 from noiseperf.errors import InputError, NoiseperfWarning
-from noiseperf.formulas.fitting import fit
-from noiseperf.formulas.result import Fit
-from noiseperf.formulas.storage import load_fits, save_fits
-from noiseperf.io.files import shipped
+from noiseperf.store.files import shipped
 
 FIXTURE = Path(__file__).parents[1] / "fixtures" / "formulas-v1.json"
 

@@ -6,8 +6,8 @@ from hypothesis import strategies as st
 from seqeval.metrics import classification_report
 from sklearn import metrics
 
+from noiseperf.curves.inversion.class_reports import read_report
 from noiseperf.errors import InputError
-from noiseperf.inversion.class_reports import read_report
 
 GOLD = ["B-PER", "O", "B-PER", "O", "B-LOC", "O"]
 PREDICTED = ["B-PER", "O", "O", "O", "B-LOC", "B-LOC"]

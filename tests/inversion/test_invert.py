@@ -2,12 +2,12 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from noiseperf.curves.formulas.bands import sampling_deviation
+from noiseperf.curves.formulas.fitting import fit_curves
+from noiseperf.curves.formulas.storage import load_fits, save_fits
+from noiseperf.curves.inversion.invert import bands, estimate_noise
 from noiseperf.errors import InputError, NoiseperfWarning
-from noiseperf.formulas.bands import sampling_deviation
-from noiseperf.formulas.fitting import fit_curves
-from noiseperf.formulas.storage import load_fits, save_fits
-from noiseperf.inversion.invert import bands, estimate_noise
-from noiseperf.io.results import write_table
+from noiseperf.formats.table_writing import write_table
 
 pytestmark = pytest.mark.filterwarnings("error")
 

@@ -2,8 +2,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from noiseperf.curves.inversion.invert import estimate_noise
 from noiseperf.errors import InputError
-from noiseperf.inversion.invert import estimate_noise
 
 LABELS = "ABC"
 

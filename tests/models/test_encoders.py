@@ -6,14 +6,14 @@ import pytest
 import torch
 import transformers
 
-from noiseperf.corpus.scoring import count
-from noiseperf.corpus.splits import Corpus, TextSplit
-from noiseperf.corpus.tags import from_tags
+from noiseperf.corpus.corpus import ClassLabels, Corpus
+from noiseperf.corpus.metrics import count
 from noiseperf.errors import InputError, NoiseperfWarning
+from noiseperf.formats.tags import from_tags
 from noiseperf.models.dropout import QuickDropout
 from noiseperf.models.learner import Learner
 from noiseperf.models.recipes import choose_recipe
-from noiseperf.trials.trial import Trial
+from noiseperf.models.trials.trial import Trial
 
 LETTERS = string.ascii_lowercase
 
@@ -63,13 +63,15 @@ def tagged():
 
 def texts():
     classes = np.arange(48) % 3
-    return TextSplit(tuple("abc"), [f"{'z ' * (n % 5)}{'abc'[n % 3]}" for n in range(48)], classes)
+    return ClassLabels(
+        tuple("abc"), [f"{'z ' * (n % 5)}{'abc'[n % 3]}" for n in range(48)], classes
+    )
 
 
 def questions():
     classes = np.arange(48) % 3
     choices = [tuple("y" if place == right else "n o" for place in range(3)) for right in classes]
-    return TextSplit(tuple("012"), ["q " * (1 + n % 4) for n in range(48)], classes, choices)
+    return ClassLabels(tuple("012"), ["q " * (1 + n % 4) for n in range(48)], classes, choices)
 
 
 @pytest.mark.parametrize("make", [tagged, texts, questions])
@@ -122,7 +124,7 @@ def test_quick_dropout_drops_its_share_and_keeps_the_mean():
 
 def test_cut_texts_are_counted(encoder):
     with pytest.warns(NoiseperfWarning, match="cut at 22 pieces"):
-        learner(TextSplit(("a", "b"), ["a " * 50, "b"], np.arange(2)), encoder)
+        learner(ClassLabels(("a", "b"), ["a " * 50, "b"], np.arange(2)), encoder)
 
 
 def test_a_folder_without_a_model_is_explained(tmp_path):

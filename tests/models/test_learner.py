@@ -3,12 +3,12 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from noiseperf.corpus.corpus import ClassLabels, Corpus
 from noiseperf.corpus.decoding import decode
-from noiseperf.corpus.loading import load_corpus
-from noiseperf.corpus.scoring import count
-from noiseperf.corpus.splits import Corpus, TextSplit
-from noiseperf.corpus.tags import from_tags
+from noiseperf.corpus.metrics import count
 from noiseperf.errors import InputError
+from noiseperf.formats.loading import load_corpus
+from noiseperf.formats.tags import from_tags
 from noiseperf.models.architecture import group_by_length
 from noiseperf.models.learner import Learner, choose_device
 from noiseperf.models.recipes import RECIPES, choose_recipe
@@ -59,7 +59,7 @@ def test_texts_and_multiple_choice_train(choice):
     classes = np.random.default_rng(0).integers(2, size=200)
     answers = [("good", "bad one") if true == 0 else ("bad one", "good") for true in classes]
     texts = ["pick"] * 200 if choice else [f"it is {first}" for first, _ in answers]
-    split = TextSplit(("0", "1"), texts, classes, answers if choice else None)
+    split = ClassLabels(("0", "1"), texts, classes, answers if choice else None)
     model = learner_for(split, epochs=5, batch_size=64).train(split)
     assert count(split, model.predict(split).split).f1 == 100
 

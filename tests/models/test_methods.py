@@ -3,18 +3,18 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from noiseperf.corpus.loading import load_corpus
-from noiseperf.corpus.scoring import count
-from noiseperf.corpus.tags import from_tags
+from noiseperf.corpus.metrics import count
 from noiseperf.errors import InputError
+from noiseperf.formats.loading import load_corpus
+from noiseperf.formats.tags import from_tags
 from noiseperf.models.builtin_methods import MAX_CANDIDATES, METHODS
 from noiseperf.models.doubt import outside_doubt, unlike_names
 from noiseperf.models.learner import Learner
 from noiseperf.models.method_names import choose_method, parse_methods
 from noiseperf.models.methods import Setting, build_method
 from noiseperf.models.recipes import choose_recipe
+from noiseperf.models.trials.trial import Trial
 from noiseperf.noise.families import parse_noise
-from noiseperf.trials.trial import Trial
 
 
 @pytest.fixture(scope="module")

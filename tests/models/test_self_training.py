@@ -4,12 +4,12 @@ import numpy as np
 import pytest
 
 import noiseperf as nf
-from noiseperf.corpus.scoring import count
-from noiseperf.corpus.tags import from_tags
+from noiseperf.corpus.metrics import count
+from noiseperf.formats.tags import from_tags
 from noiseperf.models.learner import Learner
 from noiseperf.models.recipes import choose_recipe
 from noiseperf.models.relabelling import confident_spans, ranked, revise, trust
-from noiseperf.trials.trial import Trial
+from noiseperf.models.trials.trial import Trial
 
 
 @pytest.fixture(scope="module")

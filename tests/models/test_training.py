@@ -8,9 +8,9 @@ import pytest
 import torch
 
 import stgn
-from noiseperf.corpus.splits import Corpus
-from noiseperf.corpus.tags import from_tags
+from noiseperf.corpus.corpus import Corpus
 from noiseperf.errors import NoiseperfWarning
+from noiseperf.formats.tags import from_tags
 from noiseperf.models import compiled_training, recurrence
 from noiseperf.models.adam import Adam
 from noiseperf.models.bilstm import SentenceModel

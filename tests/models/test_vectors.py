@@ -9,9 +9,9 @@ from sklearn.decomposition import PCA
 from tokenizers import Tokenizer, models, pre_tokenizers
 
 from noiseperf.errors import InputError, NoiseperfWarning
-from noiseperf.io.files import cache_folder
 from noiseperf.models import vector_sources
 from noiseperf.models.vectors import SPREAD, reduce, word_vectors
+from noiseperf.store.files import cache_folder
 
 PIECES = ["[UNK]", "Paris", "walk", "##ed", "P", "##A", "##R", "##I", "##S"]
 

@@ -5,8 +5,8 @@ import pytest
 import torch
 from torch import nn
 
-from noiseperf.corpus.splits import Corpus
-from noiseperf.corpus.tags import from_tags
+from noiseperf.corpus.corpus import Corpus
+from noiseperf.formats.tags import from_tags
 from noiseperf.models.lexicon import build_lexicon
 from noiseperf.models.recipes import RAW, RECIPES
 from noiseperf.models.window_lstm import final_states

@@ -5,7 +5,7 @@ import pytest
 from seqeval.metrics import f1_score
 
 import noiseperf as nf
-from noiseperf.io.files import shipped
+from noiseperf.store.files import shipped
 
 DEV = shipped("sample/dev.conll")
 

@@ -3,8 +3,8 @@ from collections import defaultdict
 import numpy as np
 import pytest
 
-from noiseperf.corpus.scoring import entity_noise
-from noiseperf.corpus.splits import CONLL_LABELS, TaggedSplit, TextSplit, with_spans
+from noiseperf.corpus.corpus import CONLL_LABELS, ClassLabels, SpanLabels, with_spans
+from noiseperf.corpus.metrics import entity_noise
 from noiseperf.errors import InputError
 from noiseperf.noise.error_kinds import errors_by_class, list_errors
 from noiseperf.noise.spans import KINDS, parse_span_noise
@@ -24,7 +24,7 @@ def make_split(seed=0, sentences=600):
                 tokens.append(f"word{rng.integers(2000)}")
         offsets.append(len(tokens))
     nothing = np.zeros(len(tokens), dtype=np.int64)
-    blank = TaggedSplit(CONLL_LABELS, tokens, np.array(offsets), nothing, nothing > 0)
+    blank = SpanLabels(CONLL_LABELS, tokens, np.array(offsets), nothing, nothing > 0)
     return with_spans(blank, np.array(spans))
 
 
@@ -110,4 +110,4 @@ def test_a_bad_mix_is_refused(name):
 
 def test_texts_have_no_spans():
     with pytest.raises(InputError, match="needs entity spans"):
-        corrupt("missed", 0.1, TextSplit(("a", "b"), ["x"], np.array([0])))
+        corrupt("missed", 0.1, ClassLabels(("a", "b"), ["x"], np.array([0])))

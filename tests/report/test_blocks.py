@@ -10,9 +10,9 @@ import pytest
 
 import noiseperf as nf
 from noiseperf.errors import NoiseperfWarning
-from noiseperf.io.figures import Plot
-from noiseperf.io.results import Outputs
+from noiseperf.report.figures import Plot
 from noiseperf.report.page import Page
+from noiseperf.store.outputs import Outputs
 
 
 @pytest.fixture

@@ -16,11 +16,11 @@ from matplotlib.figure import Figure
 from sklearn.ensemble import BaggingClassifier
 
 import noiseperf as nf
-from noiseperf.formulas.curves import read_curves
-from noiseperf.io.files import shipped
+from noiseperf.curves.formulas.curves import read_curves
+from noiseperf.curves.studies.page import study_page
 from noiseperf.report.page import Page
 from noiseperf.report.shell import shell_command
-from noiseperf.studies.page import study_page
+from noiseperf.store.files import shipped
 
 pytestmark = pytest.mark.filterwarnings("ignore::noiseperf.errors.NoiseperfWarning")
 

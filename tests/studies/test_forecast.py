@@ -6,7 +6,7 @@ from sklearn.linear_model import LogisticRegression, RidgeClassifier
 from sklearn.pipeline import make_pipeline
 
 import noiseperf as nf
-from noiseperf.io.files import cache_folder
+from noiseperf.store.files import cache_folder
 
 RIDGE = """
 from sklearn.feature_extraction.text import TfidfVectorizer
@@ -19,7 +19,9 @@ model = make_pipeline(TfidfVectorizer(), RidgeClassifier())
 
 @pytest.mark.filterwarnings("ignore:.*too few points lie on the slope")
 def test_a_forecast_is_near_the_trained_curve_and_marked(monkeypatch):
-    monkeypatch.setattr("noiseperf.studies.simulator.ENOUGH_UNITS", 1)  # quicker, and less exact
+    monkeypatch.setattr(
+        "noiseperf.curves.studies.simulator.ENOUGH_UNITS", 1
+    )  # quicker, and less exact
     settings = {"noise": "f12", "levels": "0:1:0.25", "epochs": 2, "jobs": 1}
     forecast = nf.forecast(**settings)
     measured = nf.study(**settings).curves

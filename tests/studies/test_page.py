@@ -3,9 +3,9 @@ import pandas as pd
 import pytest
 
 import noiseperf as nf
-from noiseperf.formulas.points import checked_points
-from noiseperf.studies.forecast import Forecast
-from noiseperf.studies.losses import Loss, loss_finding, loss_table
+from noiseperf.curves.formulas.points import checked_points
+from noiseperf.curves.studies.forecast import Forecast
+from noiseperf.curves.studies.losses import Loss, loss_finding, loss_table
 
 LEVELS = [0, 0.2, 0.4, 0.6, 1]
 
@@ -61,7 +61,7 @@ def test_fit_writes_a_page_with_its_warnings(tmp_path, run):
 def test_forecast_writes_a_page_and_a_plot(tmp_path, run, monkeypatch):
     points = pd.DataFrame({"noise": "uni", "level": LEVELS, "f1": [80, 78, 70, 40, 5]})
     result = Forecast(points, "sample", "bilstm", 0)
-    monkeypatch.setattr("noiseperf.studies.forecast.forecast", lambda **_: result)
+    monkeypatch.setattr("noiseperf.curves.studies.forecast.forecast", lambda **_: result)
     assert not run("forecast", "--html", tmp_path / "f.html", "--plot", tmp_path / "f.pdf").status
     assert "not measured" in (tmp_path / "f.html").read_text(encoding="utf-8")
     assert (tmp_path / "f.pdf").read_bytes().startswith(b"%PDF")

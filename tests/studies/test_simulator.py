@@ -3,12 +3,12 @@
 import numpy as np
 import pytest
 
-from noiseperf.corpus.splits import CONLL_LABELS, TaggedSplit, TextSplit
+from noiseperf.corpus.corpus import CONLL_LABELS, ClassLabels, SpanLabels
+from noiseperf.curves.studies.calibration import PRIOR, blur_at, calibrate
+from noiseperf.curves.studies.probes import Probe, probe_matrices
+from noiseperf.curves.studies.simulator import Blur, Simulator
 from noiseperf.noise.families import parse_noise
 from noiseperf.noise.matrix import TransitionMatrix
-from noiseperf.studies.calibration import PRIOR, blur_at, calibrate
-from noiseperf.studies.probes import Probe, probe_matrices
-from noiseperf.studies.simulator import Blur, Simulator
 
 TAGGERS = blur_at(np.zeros(len(PRIOR)))
 NO_BLUR = TAGGERS._replace(log_size=-20, overlap_drift=0, shared_drift=0)
@@ -21,7 +21,7 @@ def sure_of(test):
 
 @pytest.fixture(scope="module")
 def texts():
-    return sure_of(TextSplit(CONLL_LABELS, [""] * 500, np.arange(500) % 5))
+    return sure_of(ClassLabels(CONLL_LABELS, [""] * 500, np.arange(500) % 5))
 
 
 @pytest.mark.parametrize(
@@ -42,7 +42,7 @@ def test_a_larger_error_costs_more_but_nothing_on_clean_labels(texts):
 
 def test_names_that_the_matrix_gives_one_type_stay_apart():
     classes, begins = np.array([1, 1, 2, 0]), np.array([True, False, True, False])
-    tagger = sure_of(TaggedSplit(CONLL_LABELS, list("abcd"), np.array([0, 4]), classes, begins))
+    tagger = sure_of(SpanLabels(CONLL_LABELS, list("abcd"), np.array([0, 4]), classes, begins))
     merged = np.eye(5)[[0, 1, 1, 3, 4]]
     matrix = TransitionMatrix(CONLL_LABELS, merged)
     assert tagger.predict(matrix, NO_BLUR).spans()[:2].tolist() == [[0, 2, 1], [2, 3, 1]]

@@ -6,9 +6,9 @@ import numpy as np
 import pytest
 
 import noiseperf as nf
-from noiseperf.formulas.design import DESIGN, FIRST_RELEASE, level_weights
-from noiseperf.io.files import shipped
+from noiseperf.curves.formulas.design import DESIGN, FIRST_RELEASE, level_weights
 from noiseperf.noise.levels import parse_levels
+from noiseperf.store.files import shipped
 
 pytestmark = pytest.mark.filterwarnings("ignore::noiseperf.errors.NoiseperfWarning")
 

@@ -9,9 +9,9 @@ import torch
 import noiseperf as nf
 from noiseperf.models import devices, seeding
 from noiseperf.models.recipes import RECIPES
-from noiseperf.trials.journal import Journal
-from noiseperf.trials.runner import Runner
-from noiseperf.trials.trial import Trial
+from noiseperf.models.trials.journal import Journal
+from noiseperf.models.trials.runner import Runner
+from noiseperf.models.trials.trial import Trial
 
 GIB = 2**30
 

@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from noiseperf.errors import InputError, NoiseperfWarning
-from noiseperf.trials.journal import Journal
+from noiseperf.models.trials.journal import Journal
 
 
 @pytest.fixture

@@ -13,9 +13,9 @@ import pytest
 
 import noiseperf as nf
 from noiseperf.models.shipment import Shipment
-from noiseperf.trials.runner import Runner
-from noiseperf.trials.trial import Trial
-from noiseperf.trials.workers import results
+from noiseperf.models.trials.runner import Runner
+from noiseperf.models.trials.trial import Trial
+from noiseperf.models.trials.workers import results
 
 pytestmark = pytest.mark.filterwarnings("ignore::noiseperf.errors.NoiseperfWarning")
 QUICK = {"noise": "uni", "levels": [0, 0.4]}

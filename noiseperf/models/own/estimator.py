@@ -9,8 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 from threadpoolctl import threadpool_limits
 
-from noiseperf.corpus.splits import OUTSIDE, Flags, Split, TaggedSplit
-from noiseperf.corpus.tags import item_labels
+from noiseperf.corpus.corpus import OUTSIDE, Flags, Labels, SpanLabels
+from noiseperf.formats.tags import item_labels
 from noiseperf.models.model import Prediction
 from noiseperf.models.own.code import (
     OwnCode,
@@ -36,7 +36,7 @@ class OwnModel:
     def gives_probabilities(self) -> bool:
         return any(hasattr(self.estimator, each) for each in ("predict_proba", "predict_marginals"))
 
-    def predict(self, split: Split) -> "OwnPrediction | Prediction":
+    def predict(self, split: Labels) -> "OwnPrediction | Prediction":
         return OwnPrediction(split, self)
 
     def call(self, method: str, *arguments: object) -> Any:
@@ -65,7 +65,7 @@ def make(code: OwnCode, seed: int) -> OwnModel:
     return model
 
 
-def fit(code: OwnCode, split: Split, seed: int) -> OwnModel:
+def fit(code: OwnCode, split: Labels, seed: int) -> OwnModel:
     """To texts and label names, or to token lists and IOB2 tags."""
     model = make(code, seed)
     model.call("fit", _inputs(split), item_labels(split))
@@ -76,16 +76,16 @@ def fit(code: OwnCode, split: Split, seed: int) -> OwnModel:
 class OwnPrediction:
     """Each part is asked of the model when first used, so labels need no probabilities."""
 
-    text: Split
+    text: Labels
     model: OwnModel
 
     @cached_property
-    def split(self) -> Split:
+    def split(self) -> Labels:
         """The text with the model's labels. Tags are read as conlleval reads them."""
         found = self._by_unit("predict")
         parts = [self._meaning(label, "predict") for label in found]
         classes = np.array([number for number, _ in parts], dtype=np.int64)
-        if not isinstance(self.text, TaggedSplit):
+        if not isinstance(self.text, SpanLabels):
             return self.text.relabel(classes)
         prefixes = np.array([prefix for _, prefix in parts])
         opens, closes = np.isin(prefixes, list("BSU")), np.isin(prefixes, list("ELSU"))
@@ -94,7 +94,7 @@ class OwnPrediction:
     @cached_property
     def boundaries(self) -> Flags:
         split = self.split
-        if isinstance(split, TaggedSplit):
+        if isinstance(split, SpanLabels):
             return split.begins & split.continues_class(split.classes)
         return np.zeros(len(split), dtype=bool)
 
@@ -138,9 +138,9 @@ class OwnPrediction:
     def _by_unit(self, method: str) -> list[Any]:
         """The method's answer for each text, or for each token."""
         text = self.text
-        unit = "sentences" if isinstance(text, TaggedSplit) else "texts"
+        unit = "sentences" if isinstance(text, SpanLabels) else "texts"
         rows = self._sized(self.model.call(method, _inputs(text)), len(text), unit, method)
-        if not isinstance(text, TaggedSplit):
+        if not isinstance(text, SpanLabels):
             return rows
         return [
             answer
@@ -172,20 +172,20 @@ class OwnPrediction:
     def _meanings(self) -> dict[str, tuple[int, str]]:
         """Each label's or tag's class, and its prefix."""
         labels = list(enumerate(self.text.labels))
-        prefixes = "BIESLU" if isinstance(self.text, TaggedSplit) else ""
+        prefixes = "BIESLU" if isinstance(self.text, SpanLabels) else ""
         tags = {f"{p}-{name}": (number, p) for number, name in labels[1:] for p in prefixes}
         return tags | {name: (number, "I") for number, name in labels}
 
     def _expected(self) -> str:
         names = list(self.text.labels)
-        if isinstance(self.text, TaggedSplit):
+        if isinstance(self.text, SpanLabels):
             names = [OUTSIDE, *(f"{prefix}-{name}" for name in names[1:] for prefix in "BI")]
         return ", ".join(names[:12]) + ", …" * (len(names) > 12)
 
 
-def _inputs(split: Split) -> list[Any]:
+def _inputs(split: Labels) -> list[Any]:
     """Copies, which a model may change."""
-    return split.sentences() if isinstance(split, TaggedSplit) else list(split.texts)
+    return split.sentences() if isinstance(split, SpanLabels) else list(split.texts)
 
 
 def _shown(value: object) -> str:

@@ -10,10 +10,10 @@ from torch import nn
 
 import noiseperf as nf
 import stgn
-from noiseperf.corpus.splits import Corpus, TextSplit
+from noiseperf.corpus.corpus import ClassLabels, Corpus
 from noiseperf.models.method_names import parse_methods
-from noiseperf.trials.runner import Runner
-from noiseperf.trials.trial import Trial
+from noiseperf.models.trials.runner import Runner
+from noiseperf.models.trials.trial import Trial
 
 pytestmark = pytest.mark.filterwarnings("ignore::noiseperf.errors.NoiseperfWarning")
 QUICK = {"noise": "uni", "levels": 0.3, "epochs": 2, "jobs": 1}
@@ -117,7 +117,9 @@ class Memory:
 
 def test_pruning_saves_a_model_that_memorises_and_a_loss_is_refused_for_it():
     classes = np.arange(300) % 2
-    split = TextSplit(("aa", "bb"), [f"{'ab'[c] * 2} {n}" for n, c in enumerate(classes)], classes)
+    split = ClassLabels(
+        ("aa", "bb"), [f"{'ab'[c] * 2} {n}" for n, c in enumerate(classes)], classes
+    )
     options = {"model": Memory, "noise": "uni", "levels": 0.2, "seeds": 2, "jobs": 1}
     corpus = Corpus("memorised", split, split, split, frozenset({"dev"}))
     plain, pruned = nf.compare(corpus, tune=3, **options).methods

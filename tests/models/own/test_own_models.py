@@ -13,10 +13,10 @@ from sklearn.pipeline import make_pipeline
 from sklearn.svm import LinearSVC
 
 import noiseperf as nf
-from noiseperf.corpus.splits import Corpus
-from noiseperf.corpus.tags import from_tags
-from noiseperf.opinion.folds import cross_validate
-from noiseperf.trials.runner import Runner
+from noiseperf.corpus.corpus import Corpus
+from noiseperf.formats.tags import from_tags
+from noiseperf.models.trials.runner import Runner
+from noiseperf.quality.crossfit.folds import cross_validate
 
 pytestmark = pytest.mark.filterwarnings("ignore:no formula")
 QUICK = {"noise": "uni", "levels": [0, 0.4], "jobs": 1}

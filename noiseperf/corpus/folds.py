@@ -1,0 +1,77 @@
+"""Cutting one file into splits, with the copies of a text kept together."""
+
+from collections.abc import Sequence
+from itertools import pairwise
+from pathlib import Path
+
+import numpy as np
+
+from noiseperf.corpus.corpus import Indices, Labels, SpanLabels, item_keys
+from noiseperf.errors import InputError
+from noiseperf.store.files import write_text
+from noiseperf.store.outputs import JOURNAL_NAME
+
+HELD_OUT_SHARE = 0.1  # for dev, and again for test
+
+Cut = dict[str, Indices]  # the rows of each split, in the file's order
+
+
+def cut_rows(groups: Indices, held_out: Sequence[str], seed: int, source: object) -> Cut:
+    """Random rows for each held-out split and the rest for train. No group of rows is parted."""
+    if seed < 0:
+        raise InputError(f"seed is {seed}; give 0 or more")
+    order = np.random.default_rng(seed).permutation(len(groups))
+    size = max(1, round(HELD_OUT_SHARE * len(order)))
+    owner = np.full(len(order), len(held_out))
+    owner[order[: size * len(held_out)]] = np.repeat(range(len(held_out)), size)[: len(order)]
+    _, firsts, counts = np.unique(groups, return_index=True, return_counts=True)
+    if (owner != owner[firsts][groups]).any():
+        owner = _by_group(order[np.isin(order, firsts)], groups, counts, size, len(held_out))
+    names = [*held_out, "train"]
+    rows = {name: np.flatnonzero(owner == names.index(name)) for name in ("train", *held_out)}
+    if not all(map(len, rows.values())):
+        raise InputError(
+            f"{source}: {len(counts)} different texts are too few to cut into splits; add more"
+        )
+    return rows
+
+
+def _by_group(order: Indices, groups: Indices, counts: Indices, size: int, splits: int) -> Indices:
+    """Whole groups are drawn until each split is full. One that would flood a split trains."""
+    drawn = groups[order]
+    drawn = drawn[counts[drawn] <= max(size, np.median(counts))]
+    owner = np.full(len(counts), splits)
+    for split in range(splits):
+        taken = np.searchsorted(np.cumsum(counts[drawn]), size) + 1
+        owner[drawn[:taken]], drawn = split, drawn[taken:]
+    return owner[groups]
+
+
+def has_first_cut(out: Path) -> bool:
+    """Whether a journal in this folder began on the first release's cut, which parted copies.
+
+    Its trials are keyed by their splits, so it keeps that cut. Any other folder gets a mark.
+    """
+    mark = out / ".noiseperf" / "cut.json"
+    if not (out / JOURNAL_NAME).exists():
+        write_text(mark, '{"format_version": 1, "copies": "together"}\n')
+    return not mark.exists()
+
+
+def disputed_texts(split: Labels) -> int:
+    """How many texts occur again, word for word, with other labels."""
+    if isinstance(split, SpanLabels):
+        codes = 2 * split.classes + split.begins
+        labels = [codes[start:end].tobytes() for start, end in pairwise(split.offsets.tolist())]
+    else:
+        labels = split.classes.tolist()
+    first: dict[tuple[str, ...], object] = {}
+    pairs = zip(item_keys(split), labels, strict=True)
+    return len({key for key, label in pairs if first.setdefault(key, label) != label})
+
+
+def shared_texts(train: Labels, test: Labels) -> int:
+    """How many of the test's items are in the training text, whatever their case and spacing."""
+    tested = [" ".join(key).casefold() for key in item_keys(test)]
+    shared = set(tested).intersection(" ".join(key).casefold() for key in item_keys(train))
+    return sum(text in shared for text in tested)

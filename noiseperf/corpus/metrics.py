@@ -1,0 +1,80 @@
+"""Exact-match scores: conlleval's for spans, and their one-unit case, accuracy, for texts."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from noiseperf.corpus.corpus import Indices, Labels, SpanLabels
+
+
+def percent(part: float, whole: float) -> float:
+    return float(100 * part / whole) if whole else 0.0
+
+
+@dataclass(frozen=True)
+class Counts:
+    """Gold, predicted and correctly predicted items (spans or texts). Scores are on 0-100."""
+
+    gold: int
+    predicted: int
+    correct: int
+
+    @property
+    def precision(self) -> float:
+        return percent(self.correct, self.predicted)
+
+    @property
+    def recall(self) -> float:
+        return percent(self.correct, self.gold)
+
+    @property
+    def f1(self) -> float:
+        return percent(2 * self.correct, self.gold + self.predicted)
+
+
+def items(split: Labels) -> Indices:
+    """What is scored, as rows of (start, end, class)."""
+    if isinstance(split, SpanLabels):
+        return split.spans()
+    rows = np.arange(len(split))
+    return np.column_stack([rows, rows + 1, split.classes])
+
+
+def matches(gold: Indices, predicted: Indices) -> Indices:
+    """The rows of `gold` that are also in `predicted`. Items never overlap, so starts are keys."""
+    _, left, right = np.intersect1d(
+        gold[:, 0], predicted[:, 0], assume_unique=True, return_indices=True
+    )
+    return gold[left[(gold[left] == predicted[right]).all(axis=1)]]
+
+
+def count_by_class(gold: Labels, predicted: Labels) -> dict[str, Counts]:
+    """Compare two labellings of the same text over the same labels. O is no class of its own."""
+    wanted, found = items(gold), items(predicted)
+    tallies = [
+        np.bincount(rows[:, 2], minlength=len(gold.labels))
+        for rows in (wanted, found, matches(wanted, found))
+    ]
+    first = 1 if isinstance(gold, SpanLabels) else 0
+    return {
+        label: Counts(*(int(tally[index]) for tally in tallies))
+        for index, label in enumerate(gold.labels)
+        if index >= first
+    }
+
+
+def count(gold: Labels, predicted: Labels) -> Counts:
+    """Micro-averaged counts."""
+    wanted, found = items(gold), items(predicted)
+    return Counts(len(wanted), len(found), len(matches(wanted, found)))
+
+
+def unit_noise(true: Labels, given: Labels) -> float:
+    """Percent of tokens (or texts) whose class is wrong."""
+    return percent(int(np.sum(true.classes != given.classes)), len(true.classes))
+
+
+def entity_noise(true: Labels, given: Labels) -> float:
+    """100 − F1 of the given labels against the true ones; 0 where neither has an entity."""
+    counts = count(true, given)
+    return 100 - counts.f1 if counts.gold + counts.predicted else 0.0

@@ -1,0 +1,1 @@
+"""What noise costs: studies, forecasts, formulas, their inversion, and comparisons."""

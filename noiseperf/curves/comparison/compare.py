@@ -1,0 +1,282 @@
+"""Robust trainers side by side: the same noisy labels, first weights, epochs and tuning budget."""
+
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any, Unpack
+
+import numpy as np
+
+from noiseperf.corpus.copies import copy_groups
+from noiseperf.corpus.corpus import Corpus
+from noiseperf.corpus.folds import cut_rows, has_first_cut
+from noiseperf.curves.comparison.clean_sample import read_clean_sample
+from noiseperf.curves.comparison.findings import BASELINE, dev_scores, epoch_table, summarise
+from noiseperf.curves.comparison.knowledge import (
+    Knowledge,
+    parse_matrix,
+    parse_rate,
+)
+from noiseperf.curves.comparison.page import FILES, comparison_page, file_paths, write_files
+from noiseperf.curves.comparison.result import Comparison
+from noiseperf.errors import InputError
+from noiseperf.formats.loading import CorpusSource, OpenCorpus, open_corpus
+from noiseperf.formats.options import CorpusOptions, ReadingOptions, only, spelled_out
+from noiseperf.models.builtin_methods import EPOCHS_TO_ADAPT, MAX_CANDIDATES
+from noiseperf.models.method_names import PLAIN, MethodName, Methods, check_methods, parse_methods
+from noiseperf.models.recipes import OwnRecipe, Recipe, choose_recipe
+from noiseperf.models.trials.options import Options, RecipeOptions, TrainingOptions
+from noiseperf.models.trials.runner import Runner
+from noiseperf.models.trials.trial import Record, Trial, used_what_it_was_told
+from noiseperf.noise.families import Noise, Noises, parse_noises
+from noiseperf.noise.levels import Levels, parse_levels
+from noiseperf.noise.matrix import TransitionMatrix
+from noiseperf.store.files import PathLike
+from noiseperf.store.outputs import (
+    refuse_corpus_folder,
+    results_folder,
+    with_plot_format,
+)
+
+DEFAULT_LEVEL = 0.4
+RATE = "rate_factor"
+DEFAULT_EPOCHS = EPOCHS_TO_ADAPT + 5  # so that the last five come after σ has adapted
+STGN_VARIANTS = (
+    "stgn",
+    *(f"stgn:strength={factor}" for factor in (0.1, 0.3, 3, 10)),
+    "stgn:use_loss=0",
+    "stgn:use_forgetting=0",
+)
+
+
+@spelled_out
+def compare(
+    corpus: CorpusSource = None,
+    *,
+    methods: Methods | None = None,
+    noise: Noises | None = None,
+    levels: Levels | None = None,
+    noise_rate: float | str | None = None,
+    matrix: TransitionMatrix | PathLike | None = None,
+    clean_sample: PathLike | None = None,
+    seeds: int = 3,
+    seed: int = 0,
+    tune: int = 1,
+    diagnostics: bool = False,
+    out: PathLike | None = None,
+    plot_format: str | None = None,
+    force: bool = False,
+    **options: Unpack[Options],
+) -> Comparison:
+    """Train each method on the corpus's own labels or, with `noise`, on corrupted ones.
+
+    Cross-entropy with early stopping is always run, as the baseline. Epochs are selected on the
+    noisy dev labels, unless `dev=` names clean ones. Each method tries `tune` values of its main
+    setting on the first seed, at the baseline's tuned learning rate. `noise_rate` (for STGN) and
+    `matrix` (for forward correction) may be "auto"; left out, they are the truth under injected
+    noise, and "auto" otherwise. `diagnostics` adds the runs for STGN's sensitivity and ablation
+    plots. A method is a name, `file.py:name`, or a function from a `LossSetting` to a criterion;
+    a mapping gives each a label. `options` are as in `study`.
+    """
+    training, reading = only(TrainingOptions, options), only(CorpusOptions, options)
+    if seeds < 1 or seed < 0 or not 1 <= tune <= MAX_CANDIDATES:
+        raise InputError(
+            f"seeds is {seeds}, seed {seed} and tune {tune}; "
+            f"give at least 1, at least 0, and 1 to {MAX_CANDIDATES}"
+        )
+    if diagnostics and tune > 1:
+        raise InputError("the diagnostics vary STGN's settings themselves; leave out --tune")
+    if noise is None and levels is not None:
+        raise InputError("levels were given but no noise; add one, such as --noise uni")
+    rate, chosen_levels = (
+        parse_rate(noise_rate),
+        parse_levels(DEFAULT_LEVEL if levels is None else levels),
+    )
+    refuse_corpus_folder(out, corpus)
+    inputs = [corpus, noise, matrix, clean_sample, *reading.values()]
+    files = with_plot_format(FILES, plot_format)
+    outputs = results_folder("compare", out, files.values(), inputs=inputs, force=force)
+    opened = open_corpus(corpus, seed=seed, out=out, **reading)
+    whole, loaded, clean = opened.corpus, _with_dev(opened.corpus, seed, out), None
+    if clean_sample is not None:
+        sample = read_clean_sample(clean_sample, **only(ReadingOptions, reading))
+        loaded = sample.kept_for_training(loaded, _spare_splits(opened))
+        clean = sample.units(loaded.train)
+    recipe = _recipe(loaded, training)
+    if methods is None:
+        methods = _default_methods(loaded, recipe, matrix is not None, clean_sample is not None)
+    names = _methods(methods, loaded, diagnostics)
+    check_methods(names, recipe)
+    notes = _notes(whole, names, injected=noise is not None)
+    conditions: list[tuple[Noise | None, float]] = [(None, 0.0)]
+    if noise is not None:
+        conditions = [(n, x) for n in parse_noises(noise, loaded.train) for x in chosen_levels]
+    knowledge = Knowledge(rate, parse_matrix(matrix, loaded.labels), clean, training)
+    selection = "clean dev" if "dev" in loaded.clean else "noisy dev"
+    entries = [_Entry(name, *condition, name) for condition in conditions for name in names]
+    with Runner(loaded, out, **training | {"model": recipe}) as runner:
+        runner.require_test()
+        contest = _Contest(runner, knowledge, selection, range(seed, seed + seeds))
+        if tune > 1:
+            entries = contest.tuned(entries, tune)
+        result = contest.result(entries, notes, file_paths(out, files))
+    if out is not None:
+        page = comparison_page(result)
+        given: dict[str, Any] = {"methods": methods, "noise": noise, "levels": levels}
+        given |= {"noise_rate": noise_rate, "matrix": matrix, "clean_sample": clean_sample}
+        given |= {"seeds": seeds, "seed": seed, "tune": tune, "diagnostics": diagnostics}
+        page.reproduce(
+            "noiseperf compare",
+            corpus,
+            loaded,
+            **given,
+            out=out,
+            plot_format=plot_format,
+            **options,
+        )
+        with outputs.writing():
+            write_files(result, page)
+    return result
+
+
+@dataclass(frozen=True)
+class _Entry:
+    method: MethodName
+    noise: Noise | None
+    level: float
+    tuned: MethodName
+
+
+@dataclass(frozen=True)
+class _Contest:
+    runner: Runner
+    knowledge: Knowledge
+    selection: str
+    seeds: range
+
+    def trial(self, entry: _Entry, seed: int) -> tuple[Trial, str]:
+        trial = Trial(entry.noise, entry.level, seed, entry.tuned, history=True)
+        options, mark = self.knowledge.tell(entry.tuned, trial, self.runner)
+        defaults = entry.tuned.defaults_for(self.runner.corpus)
+        return replace(trial, options=defaults | options), mark
+
+    def run(self, groups: list[list[Trial]], more_to_come: int = 0) -> list[list[Record]]:
+        trials = [trial for group in groups for trial in group]
+        records = iter(self.runner.run(trials, more_to_come=more_to_come))
+        return [[next(records) for _ in group] for group in groups]
+
+    def tuned(self, entries: list[_Entry], count: int) -> list[_Entry]:
+        """The baselines first: a rival at an untuned learning rate would lose for that alone."""
+        final = len(entries) * (len(self.seeds) - 1)
+        baselines = [entry for entry in entries if str(entry.method) == BASELINE]
+        later = final + count * (len(entries) - len(baselines))
+        if isinstance(self.runner.recipe, OwnRecipe):  # it has no learning rate to tune
+            rivals = iter(
+                self.best([e for e in entries if e.method.kind.knob != RATE], count, final)
+            )
+            return [e if e.method.kind.knob == RATE else next(rivals) for e in entries]
+        rates = {(e.noise, e.level): e.tuned for e in self.best(baselines, count, later)}
+        started = [replace(e, tuned=e.method.at_rate_of(rates[e.noise, e.level])) for e in entries]
+        return self.best(started, count, final)
+
+    def best(self, entries: list[_Entry], count: int, more_to_come: int) -> list[_Entry]:
+        """Each with the candidate that scores best on dev, at its best epoch, on the first seed."""
+        candidates = [[replace(e, tuned=c) for c in e.tuned.candidates(count)] for e in entries]
+        groups = [[self.trial(each, self.seeds[0])[0] for each in group] for group in candidates]
+        peaks = [
+            np.max(dev_scores(records, self.selection), axis=1)
+            for records in self.run(groups, more_to_come)
+        ]
+        return [group[np.argmax(peak)] for group, peak in zip(candidates, peaks, strict=True)]
+
+    def result(self, entries: list[_Entry], notes: list[str], files: dict[str, Path]) -> Comparison:
+        planned = [[self.trial(entry, seed) for seed in self.seeds] for entry in entries]
+        groups = self.run([[trial for trial, _ in group] for group in planned])
+        methods, trials = [], []
+        for entry, plan, records in zip(entries, planned, groups, strict=True):
+            name = str(entry.method)
+            if name == BASELINE:  # it comes first under each noise and level
+                baseline = records
+            given = plan[0][1] if any(map(used_what_it_was_told, records)) else ""
+            methods.append(summarise(name, records, baseline, self.selection, given))
+            trials += [(name, record) for record in records]
+        runner = self.runner
+        return Comparison(
+            runner.corpus.name,
+            str(runner.recipe),
+            self.selection,
+            methods,
+            epoch_table(trials, self.selection),
+            [*notes, *self.knowledge.notes()],
+            runner.trials_run,
+            runner.trials_reused,
+            files,
+        )
+
+
+def _default_methods(
+    corpus: Corpus, recipe: Recipe, has_matrix: bool, has_clean: bool
+) -> list[str]:
+    tagging = corpus.task == "tagging"
+    if isinstance(recipe, OwnRecipe):
+        from noiseperf.models.own.estimator import make
+
+        if not tagging:
+            return ["prune"]
+        return ["o-bias" if make(recipe.code, 0).gives_probabilities else BASELINE]
+    wanted = {"o-bias": tagging, "missed": tagging, "forward": has_matrix, "noise-model": has_clean}
+    return ["gce", "stgn", *(name for name in wanted if wanted[name])]
+
+
+def _methods(methods: Methods, corpus: Corpus, diagnostics: bool) -> list[MethodName]:
+    variants = parse_methods(STGN_VARIANTS, corpus.task) if diagnostics else []
+    return parse_methods([PLAIN, *parse_methods(methods, corpus.task), *variants], corpus.task)
+
+
+def _recipe(corpus: Corpus, training: TrainingOptions) -> Recipe:
+    """With the user's epochs; or else the recipe's, raised to what STGN needs."""
+    recipe = choose_recipe(corpus, **only(RecipeOptions, training))
+    if training.get("epochs") or isinstance(training.get("model"), Recipe):
+        return recipe
+    own = isinstance(recipe, OwnRecipe)
+    return recipe if own else replace(recipe, epochs=max(recipe.epochs, DEFAULT_EPOCHS))
+
+
+def _notes(corpus: Corpus, methods: list[MethodName], injected: bool) -> list[str]:
+    notes = []
+    if any(method.defaults_for(corpus) for method in methods):
+        notes.append(
+            f"With {len(corpus.labels)} classes, dividing STGN's noise by the softmax could stop "
+            "all learning, so it runs with divide=0."
+        )
+    if corpus.dev is None:
+        notes.append("There is no dev split, so a tenth of train was held out as one.")
+    if not injected and "test" not in corpus.clean:
+        notes.append(
+            "Scores are against the corpus's own test labels. If these are noisy too, a method "
+            "that corrects their errors loses points; name clean ones with --test FILE."
+        )
+    return notes
+
+
+def _spare_splits(opened: OpenCorpus) -> list[str]:
+    """A dev split with noisy labels, and a test split that was cut from the training file."""
+    files = {name: parts[0][0] for name, parts in opened.parts.items()}
+    cut = "test" in files and files["test"] is files["train"]
+    return ["dev"] * ("dev" not in opened.corpus.clean) + ["test"] * cut
+
+
+def _with_dev(corpus: Corpus, seed: int, out: PathLike | None) -> Corpus:
+    if corpus.dev is not None:
+        return corpus
+    if len(corpus.train) < 10:
+        raise InputError(
+            f"{corpus.name} is too small to spare a dev split; name one with --dev FILE"
+        )
+    rows = np.random.default_rng(seed).permutation(len(corpus.train))
+    parts, groups = np.split(rows, [len(rows) // 10]), copy_groups(corpus.train)
+    parted = np.isin(groups[parts[0]], groups[parts[1]]).any()
+    if parted and not (out and has_first_cut(Path(out))):
+        cut = cut_rows(groups, ["dev"], seed, corpus.name)
+        parts = [cut["dev"], cut["train"]]
+    dev, train = (corpus.train.select(np.sort(part)) for part in parts)
+    return replace(corpus, train=train, dev=dev)

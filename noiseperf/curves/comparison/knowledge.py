@@ -1,0 +1,94 @@
+"""What a method is told about the noise beyond the noisy labels, and how that is marked."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from noiseperf.errors import InputError
+from noiseperf.formats.tables import parse_number
+from noiseperf.models.method_names import MethodName
+from noiseperf.models.trials.options import TrainingOptions
+from noiseperf.models.trials.runner import Runner
+from noiseperf.models.trials.trial import Trial
+from noiseperf.noise.matrix import TransitionMatrix
+from noiseperf.noise.matrix_file import read_matrix
+from noiseperf.quality.crossfit.folds import estimate_transitions
+from noiseperf.store.files import PathLike
+
+AUTO = "auto"
+Told = tuple[dict[str, Any], str]  # a trial's options, and the mark
+
+
+@dataclass
+class Knowledge:
+    """None means the truth where the noise is injected, and an estimate where it is not."""
+
+    rate: float | str | None
+    matrix: TransitionMatrix | str | None
+    clean: list[list[int]] | None  # training units, and their true classes
+    training: TrainingOptions
+    _estimates: dict[str, tuple[float, TransitionMatrix]] = field(default_factory=dict)
+
+    def tell(self, method: MethodName, trial: Trial, runner: Runner) -> Told:
+        injected = trial.noise is not None
+        match method.kind.needs:
+            case "rate" if "noise_rate" in method.settings:
+                return {}, "your rate"
+            case "rate" if isinstance(self.rate, float):
+                return {"noise_rate": self.rate}, "your rate"
+            case "rate" if injected and self.rate is None:
+                return {}, "the true rate"
+            case "rate":
+                return {"noise_rate": self._estimate(trial, runner)[0]}, "an estimated rate"
+            case "matrix" if isinstance(self.matrix, TransitionMatrix):
+                return {"matrix": self.matrix.probabilities.tolist()}, "your matrix"
+            case "matrix" if injected and self.matrix is None:
+                return {}, "the true matrix"
+            case "matrix":
+                estimate = self._estimate(trial, runner)[1].probabilities
+                return {"matrix": estimate.round(6).tolist()}, "an estimated matrix"
+            case "clean" if self.clean or injected:
+                return {"clean": self.clean} if self.clean else {}, "clean samples"
+            case "clean":
+                raise InputError(
+                    f"{method.name} needs true labels for some of the training text; "
+                    "give --clean-sample FILE, or leave the method out"
+                )
+        return {}, ""
+
+    def notes(self) -> list[str]:
+        rates = [rate for rate, _ in self._estimates.values()]
+        if not rates:
+            return []
+        low, high = f"{min(rates):.1%}", f"{max(rates):.1%}"
+        span = low if low == high else f"{low} to {high}"
+        return [f"Cross-validation put the share of wrong labels at {span}."]
+
+    def _estimate(self, trial: Trial, runner: Runner) -> tuple[float, TransitionMatrix]:
+        """Once for each set of noisy labels. The corpus's own are the same for every seed."""
+        key = repr(trial.noise and trial.draw)
+        if key not in self._estimates:
+            given = trial.noisy_splits(runner.corpus)["train"]
+            # With the recipe's own epochs: in a long run the folds would memorise the noise.
+            with Runner(runner.corpus, **self.training | {"epochs": None}) as estimator:
+                rate, matrix = estimate_transitions(estimator, given)
+            self._estimates[key] = round(rate, 4), matrix
+        return self._estimates[key]
+
+
+def parse_rate(rate: float | str | None) -> float | str | None:
+    if rate is None or str(rate).strip().lower() == AUTO:
+        return None if rate is None else AUTO
+    value = parse_number(rate, "noise rate") if isinstance(rate, str) else float(rate)
+    if not 0 <= value <= 1:
+        raise InputError(f"the noise rate is {rate}; write 30% as 0.3 or 30%, or give auto")
+    return value
+
+
+def parse_matrix(
+    matrix: TransitionMatrix | PathLike | None, labels: tuple[str, ...]
+) -> TransitionMatrix | str | None:
+    if isinstance(matrix, TransitionMatrix):
+        return matrix.over(labels)
+    if matrix is None or str(matrix).strip().lower() == AUTO:
+        return None if matrix is None else AUTO
+    return read_matrix(matrix, labels)

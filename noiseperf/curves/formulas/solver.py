@@ -1,0 +1,113 @@
+"""Bounded least squares for many weightings of the same points at once.
+
+Starts, cross-validation folds and bootstrap draws are all rows of one array, so hundreds of small
+fits cost about as much as a few calls of a general optimiser.
+"""
+
+import numpy as np
+
+from noiseperf.curves.formulas.expressions import Floats
+from noiseperf.curves.formulas.forms import Form
+
+# Every start descends a little; the best few go on to the end.
+HEAT_STEPS, FINALISTS, FINAL_STEPS = 12, 4, 36
+ENOUGH_TO_GUESS = 500  # points
+
+
+def solve(form: Form, levels: Floats, scores: Floats, weights: Floats) -> Floats:
+    """The best constants, (rows, constants), for each row of `weights`, (rows, points)."""
+
+    def race(starts: Floats, steps: int) -> tuple[Floats, Floats]:
+        repeated = np.repeat(weights, starts.shape[1], axis=0)
+        flat = starts.reshape(len(repeated), -1)
+        found, losses = descend(form, flat, levels, scores, repeated, steps)
+        return found.reshape(starts.shape), losses.reshape(starts.shape[:2])
+
+    rows = np.arange(len(weights))
+    found, losses = race(guess(form, levels, scores, weights), HEAT_STEPS)
+    # Groups run from gentle to steep: where the points cannot tell them apart, take the gentlest.
+    finalists = np.sort(np.argsort(_level_with_best(losses), kind="stable")[:, :FINALISTS])
+    found, losses = race(found[rows[:, None], finalists], FINAL_STEPS)
+    return found[rows, _level_with_best(losses).argmin(axis=1)]
+
+
+def _level_with_best(losses: Floats) -> Floats:
+    return np.maximum(losses, 1.0005 * losses.min(axis=1, keepdims=True) + 1e-12)
+
+
+def guess(form: Form, levels: Floats, scores: Floats, weights: Floats) -> Floats:
+    """The best guess of each group, its linear constants solved exactly: (rows, groups, all)."""
+    guesses = form.guesses(levels.min(), levels.max()) if form.guesses else {}
+    thinned = slice(None, None, 1 + len(levels) // ENOUGH_TO_GUESS)
+    levels, scores, weights = levels[thinned], scores[thinned], weights[:, thinned]
+    shape = next(iter(guesses.values())).shape if guesses else (1, 1)
+    grid = np.stack([guesses.get(name, np.zeros(shape)) for name in form.bounds], axis=-1)
+    linear = [index for index, name in enumerate(form.bounds) if name not in guesses]
+    low, high = np.array(list(form.bounds.values()))[linear].T
+    basis = form.basis(grid, levels, linear)
+    starts = []
+    for row in weights:
+        weighted = basis * row
+        gram, moment = weighted @ basis.swapaxes(-1, -2), weighted @ scores
+        ridge = 1e-9 * row.sum() * np.eye(len(linear))
+        factors = np.linalg.solve(gram + ridge, moment[..., None])[..., 0].clip(low, high)
+        loss = (factors * ((gram @ factors[..., None])[..., 0] - 2 * moment)).sum(axis=-1)
+        grid[..., linear] = factors
+        starts.append(grid[np.arange(len(grid)), loss.argmin(axis=1)])
+    return np.array(starts)
+
+
+def descend(
+    form: Form,
+    starts: Floats,
+    levels: Floats,
+    scores: Floats,
+    weights: Floats,
+    steps: int = 60,
+    fixed: str = "",
+) -> tuple[Floats, Floats]:
+    """Levenberg-Marquardt from each row of `starts`: the constants and their weighted losses.
+
+    `scores` and `weights` are (points,) or (rows, points). The `fixed` constant does not move.
+    """
+    low, high = np.array(list(form.bounds.values())).T
+    constants, movable = starts.clip(low, high), np.array([name != fixed for name in form.bounds])
+    shape = (len(constants), len(levels))
+    scores, roots = np.broadcast_to(scores, shape), np.broadcast_to(np.sqrt(weights), shape)
+
+    def state(rows: np.ndarray, at: Floats) -> list[Floats]:
+        value, jacobian = form.linearise(at, levels)
+        residuals, jacobian = (scores[rows] - value) * roots[rows], jacobian * roots[rows, None]
+        pull = (jacobian @ residuals[..., None])[..., 0]
+        return [(residuals**2).sum(axis=1), pull, jacobian @ jacobian.swapaxes(1, 2)]
+
+    rows = np.arange(len(constants))
+    damping = np.full(len(rows), 1e-3)
+    with np.errstate(all="ignore"):  # a step that overflows is refused like any other bad one
+        loss, pull, curvature = state(rows, constants)
+        rows = rows[np.isfinite(loss)]
+        for _ in range(steps):
+            at, toward = constants[rows], pull[rows]
+            free = movable & ~((at <= low) & (toward < 0) | (at >= high) & (toward > 0))
+            trial = (at + _step(curvature[rows], toward, damping[rows], free)).clip(low, high)
+            tried = state(rows, trial)
+            gain = loss[rows] - tried[0]
+            better = gain > 0
+            moved = rows[better]
+            for kept, new in zip((constants, loss, pull, curvature), (trial, *tried), strict=True):
+                kept[moved] = new[better]
+            damping[rows] = np.maximum(damping[rows] * np.where(better, 0.2, 6.0), 1e-10)
+            settled = np.where(better, gain < 1e-6 * loss[rows], damping[rows] > 1e4)
+            rows = rows[~settled]
+            if not len(rows):
+                break
+    return constants, np.nan_to_num(loss, nan=np.inf)
+
+
+def _step(curvature: Floats, pull: Floats, damping: Floats, free: np.ndarray) -> Floats:
+    """The damped Gauss-Newton step. Constants that press against a bound stay there."""
+    scale = np.diagonal(curvature, axis1=1, axis2=2)
+    scale = scale + 1e-6 * scale.max(axis=1, keepdims=True) + 1e-12
+    system = curvature * (free[:, :, None] & free[:, None, :])
+    system += (damping[:, None] * scale)[:, :, None] * np.eye(pull.shape[1])
+    return np.linalg.solve(system, (pull * free)[..., None])[..., 0]

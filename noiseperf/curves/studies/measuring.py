@@ -1,0 +1,157 @@
+"""Running a study's trials: each curve at its levels, on each share of the training data."""
+
+import warnings
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+
+import pandas as pd
+
+from noiseperf.corpus.corpus import Corpus
+from noiseperf.curves.formulas.curves import LEVEL_WEIGHT
+from noiseperf.curves.formulas.design import DESIGN, FIRST_RELEASE, Design, level_weights
+from noiseperf.curves.studies.shares import share_of
+from noiseperf.errors import NoiseperfWarning
+from noiseperf.formats.options import only
+from noiseperf.models.method_names import MethodName, check_methods
+from noiseperf.models.recipes import choose_recipe
+from noiseperf.models.trials.options import RecipeOptions, TrainingOptions
+from noiseperf.models.trials.runner import Runner
+from noiseperf.models.trials.trial import Record, Trial, used_what_it_was_told
+from noiseperf.noise.families import Noise
+from noiseperf.noise.spans import SpanNoise
+from noiseperf.noise.token_noise import MatrixNoise
+from noiseperf.store.files import PathLike
+
+
+@dataclass
+class Curve:
+    noise: Noise
+    method: MethodName
+    records: list[Record]
+    design: Design | None = None  # None where the levels are given
+
+    def trial(self, corpus: Corpus, level: float, seed: int) -> Trial:
+        noise = self.noise
+        if level == 0 and self.design is DESIGN and isinstance(noise, MatrixNoise):
+            noise = replace(noise, end=noise.start)  # so that curves with one start share a trial
+        return Trial(noise, level, seed, self.method, self.method.defaults_for(corpus))
+
+    def told(self) -> str:
+        """A curve is flattered by what its method knew."""
+        truths = {"rate": "the true rate", "matrix": "the true matrix", "clean": "clean samples"}
+        need = None if "noise_rate" in self.method.settings else self.method.kind.needs
+        used = any(map(used_what_it_was_told, self.records))
+        return f"{self.method} was given {truths[need]}." if need and used else ""
+
+    def table(self) -> pd.DataFrame:
+        table = pd.DataFrame(self.records).sort_values(["size", "level", "seed"])
+        if self.design and self.design.weighted:
+            table[LEVEL_WEIGHT] = level_weights(table["level"]).round(4)
+        return table
+
+    def levels(self) -> list[float]:
+        return sorted({record["level"] for record in self.records})
+
+    def next_levels(self) -> list[float]:
+        levels, scores = ([record[name] for record in self.records] for name in ("level", "f1"))
+        return self.design.next_levels(levels, scores) if self.design else []
+
+    def warn_if_unreached(self) -> None:
+        """A mix of span errors can run out of entities to damage."""
+        top = max(self.records, key=lambda record: record["level"])
+        if isinstance(self.noise, SpanNoise) and top["entity_noise"] < 100 * top["level"] - 2:
+            warnings.warn(
+                f"{self.noise.name} reaches only {top['entity_noise']:.0f} points of entity noise "
+                f"at level {top['level']:g}; the entity_noise column has what each trial got",
+                NoiseperfWarning,
+                stacklevel=3,
+            )
+
+
+@dataclass(frozen=True)
+class _Share:
+    """A corpus of its own, so that nothing of the other items reaches its models."""
+
+    size: float
+    corpus: Corpus
+    seeds: Sequence[int]
+
+
+def measure(
+    corpus: Corpus,
+    curves: list[Curve],
+    levels: list[float] | None,
+    sizes: list[float],
+    seeds: range,
+    out: PathLike | None,
+    training: TrainingOptions,
+) -> tuple[int, int]:
+    """Fill the curves' records, and count the trials run and reused.
+
+    With no `levels`, the first share picks them for all.
+    """
+    shares = list(_shares(corpus, sizes, seeds))
+    # One recipe for all. Left to itself a small share would get more epochs and memorise the
+    # noise, and that would pass for an effect of size.
+    recipe = choose_recipe(corpus, **only(RecipeOptions, training))
+    check_methods([curve.method for curve in curves], recipe)
+    options: TrainingOptions = {**training, "model": recipe}
+    run = reused = 0
+    for number, share in enumerate(shares):
+        with Runner(share.corpus, out, **options) as runner:
+            runner.tasks_done = run  # one count of progress for all the shares
+            later_seeds = sum(len(later.seeds) for later in shares[number + 1 :])
+            _run_rounds(runner, share, curves, levels, later_seeds)
+        run, reused = run + runner.trials_run, reused + runner.trials_reused
+    return run, reused
+
+
+def _shares(corpus: Corpus, sizes: list[float], seeds: range) -> Iterator[_Share]:
+    for size in sizes:
+        if size == 1:
+            yield _Share(size, corpus, seeds)
+        else:
+            yield from (_Share(size, share_of(corpus, size, seed), [seed]) for seed in seeds)
+
+
+def _design_of(runner: Runner, share: _Share, curves: list[Curve]) -> Design:
+    """A study that the first release began goes on in the same way."""
+
+    def begun(design: Design, levels: Sequence[float]) -> bool:
+        return any(
+            all(runner.holds(curve.trial(share.corpus, level, share.seeds[0])) for level in levels)
+            for curve in (replace(each, design=design) for each in curves)
+        )
+
+    older = begun(FIRST_RELEASE, FIRST_RELEASE.first[:1]) and not begun(DESIGN, DESIGN.first)
+    return FIRST_RELEASE if older else DESIGN
+
+
+def _run_rounds(
+    runner: Runner, share: _Share, curves: list[Curve], levels: list[float] | None, later_seeds: int
+) -> None:
+    """Each round waits for all of the last, so the order in which trials end changes nothing."""
+    picking = not (levels or curves[0].records)
+    if picking:
+        design = _design_of(runner, share, curves)
+        for curve in curves:
+            curve.design = design
+    wanted = [levels or curve.levels() or curve.next_levels() for curve in curves]
+    where = {"size": share.size, "train_items": len(share.corpus.train)}
+    while any(wanted):
+        plan = [
+            (curve, curve.trial(share.corpus, level, seed))
+            for curve, its_levels in zip(curves, wanted, strict=True)
+            for level in its_levels
+            for seed in share.seeds
+        ]
+        more = later_seeds * sum(map(len, wanted))
+        if picking:
+            pairs = list(zip(curves, wanted, strict=True))
+            still_open = sum(design.most - len(curve.levels()) for curve, its in pairs if its)
+            in_all = still_open + sum(len(curve.levels()) for curve in curves)
+            more = len(share.seeds) * still_open - len(plan) + later_seeds * in_all
+        records = runner.run([trial for _, trial in plan], more_to_come=more)
+        for (curve, _), record in zip(plan, records, strict=True):
+            curve.records.append(record | where)
+        wanted = [curve.next_levels() for curve in curves] if picking else []

@@ -1,0 +1,1 @@
+"""The layouts in which tools keep several annotators' answers."""

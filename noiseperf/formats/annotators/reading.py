@@ -1,0 +1,177 @@
+"""From several annotators' files to votes: which answers are to the same item."""
+
+import logging
+import warnings
+from collections import Counter
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from noiseperf.corpus.corpus import Indices, Labels, concatenate, item_keys, numbered
+from noiseperf.corpus.label_sets import label_key, ordered
+from noiseperf.errors import InputError, NoiseperfWarning
+from noiseperf.formats.annotators.layouts import Hints
+from noiseperf.formats.annotators.sheets import Sheet, read_sheets
+from noiseperf.formats.annotators.sources import MAX_ANNOTATORS, Annotations, Source, find_sources
+from noiseperf.formats.annotators.votes import Votes
+from noiseperf.formats.label_sense import NoLabels
+from noiseperf.formats.raw_file import RawFile
+from noiseperf.formats.reading import united
+from noiseperf.formats.source_file import Reading, SourceFile, announce, counted
+
+logger = logging.getLogger(__name__)
+
+Origin = tuple[Sheet, int]  # a row of a sheet
+
+
+@dataclass(frozen=True, eq=False)
+class Answers:
+    votes: Votes
+    origins: list[Origin]  # of each item: its first answer
+    paths: list[Path]
+    notes: list[str]
+
+    @cached_property
+    def textless(self) -> bool:
+        return any(sheet.textless for sheet, _ in self.origins)
+
+
+def read_answers(
+    annotations: Annotations, reading: Reading, hints: Hints, texts: list[str] | None = None
+) -> Answers | None:
+    """None if one file is given, and it is not that of several annotators.
+
+    Unless they are `expected`, it must also have an item with two answers.
+    """
+    sources = find_sources(annotations, reading)
+    hints, sheets = replace(hints, alone=len(sources) == 1), []
+    for source in sources:
+        if (found := _sheets(source, reading, hints, texts)) is None:
+            return None
+        sheets += [(source, sheet) for sheet in found]
+    if not sheets:
+        raise InputError("none of the files has labels; give the annotators' files")
+    named = _named(sheets, hints)
+    answers = _joined([sheet.file for sheet in named])
+    origins = [(sheet, row) for sheet in named for row in range(len(sheet.file.split))]
+    who, names = pd.factorize(np.array([x for sheet in named for x in sheet.annotators], object))
+    keys, how = _item_keys(origins, answers, who, hints)
+    item = numbered(keys)
+    items = len(np.unique(item))
+    rows = _last_answers(item, who)
+    if hints.alone and not hints.expected and len(rows) == items:
+        return None
+    if len(names) > MAX_ANNOTATORS:
+        raise InputError(
+            f"there are {len(names):,} annotators, over the limit of {MAX_ANNOTATORS:,}; "
+            "if the wrong column was read, name the right one with --annotator-column"
+        )
+    notes = [note for sheet in named for note in announce(sheet.file).notes]
+    if len(again := np.setdiff1d(np.arange(len(item)), rows)):
+        repair = "the annotator answers this item again, and only their last answer counts"
+        notes.append(_warned(counted(_where(origins[again[0]]), repair, len(again))))
+    notes.append(f"{len(names):,} annotators; {items:,} items, told apart by {how}")
+    logger.info("%s", notes[-1])
+    votes = Votes(answers.select(rows), item[rows], who[rows], tuple(names))
+    firsts = rows[np.unique(votes.item, return_index=True)[1]]
+    paths = [source.data.path for source in sources if isinstance(source.data, RawFile)]
+    return Answers(votes, [origins[row] for row in firsts], paths, notes)
+
+
+def _sheets(
+    source: Source, reading: Reading, hints: Hints, texts: list[str] | None
+) -> list[Sheet] | None:
+    """Among several files, one with no labels is of someone who has not begun."""
+    try:
+        found = read_sheets(source, reading, hints, texts)
+    except NoLabels:
+        if hints.alone:
+            raise
+        found = []
+    if found == []:
+        _warned(f"{getattr(source.data, 'path', source.name)} has no labels, and is left out")
+    return found
+
+
+def _named(sheets: list[tuple[Source, Sheet]], hints: Hints) -> list[Sheet]:
+    """A file goes by its own name where it names no annotator, or all name the same one."""
+    given = {name for _, sheet in sheets for name in sheet.annotators}
+    by_file = len(given) == 1 and len(sheets) > 1
+    named = []
+    for source, sheet in sheets:
+        if hints.expected and "" in sheet.annotators and any(sheet.annotators):
+            place = sheet.file.where(sheet.annotators.index(""))
+            raise InputError(f"{place}: the annotator is missing; name one in every row")
+        if by_file or not any(sheet.annotators):
+            sheet = replace(sheet, annotators=[source.name] * len(sheet.annotators))
+        named.append(sheet)
+    return named
+
+
+def _joined(files: list[SourceFile]) -> Labels:
+    """One annotator's pos is another's POS: the first spelling in use stands for all."""
+    with warnings.catch_warnings(action="ignore"):  # that they count as two
+        splits = [file.split for file in united(files)]
+    labels = splits[0].labels
+    usual: dict[str, str] = {}
+    for split in splits:
+        for index in np.unique(split.classes):
+            usual.setdefault(label_key(labels[index]), labels[index])
+    names = [usual.get(label_key(label), label) for label in labels]
+    for label, name in zip(labels, names, strict=True):
+        if label != name:
+            _warned(f"{label!r} in one file is read as {name!r} in another")
+    kept = ordered(names, tagging=splits[0].task == "tagging")
+    numbers = np.array([kept.index(name) for name in names])
+    answers = concatenate(splits)
+    return replace(answers, labels=kept, classes=numbers[answers.classes])
+
+
+def _item_keys(
+    origins: list[Origin], answers: Labels, who: Indices, hints: Hints
+) -> tuple[Sequence[Hashable], str]:
+    """The ids if they are the items', else the texts.
+
+    Ids that are only row numbers show it: their texts differ, or they miss what the texts match.
+    """
+    texts, ids = item_keys(answers), [sheet.ids[row] for sheet, row in origins]
+    first: dict[str | None, int] = {}
+    firsts = [first.setdefault(name, row) for row, name in enumerate(ids)]
+    strays = [row for row, at in enumerate(firsts) if not ids[row] or texts[row] != texts[at]]
+    for row in strays[:1]:
+        fault = f"has another text than at {_where(origins[firsts[row]])}"
+        fault = f"the item {fault if ids[row] else 'has no id'}"
+        if hints.item_column is not None:
+            raise InputError(
+                f"{_where(origins[row])}: {fault}; correct it, or leave out --item-column to "
+                "match items by their text"
+            )
+        if 3 * len(strays) < len(ids) - len(first):  # the ids are the items', and these slips
+            _warned(
+                counted(_where(origins[row]), f"{fault}, so texts tell items apart", len(strays))
+            )
+    seen: Counter[Hashable] = Counter()  # an annotator's second copy of a text is another item
+    keys = []
+    for pair in zip(who.tolist(), texts, strict=True):
+        seen[pair] += 1
+        keys.append((pair[1], seen[pair]))
+    shared = (who != who[firsts]).any() and (hints.alone or len(first) <= 1.1 * len(set(keys)))
+    by_id = not strays and (hints.item_column is not None or shared)
+    return (ids, "their ids") if by_id else (keys, "their text")
+
+
+def _last_answers(item: Indices, who: Indices) -> Indices:
+    return np.flatnonzero(~pd.DataFrame({"item": item, "who": who}).duplicated(keep="last"))
+
+
+def _where(origin: Origin) -> str:
+    return origin[0].file.where(origin[1])
+
+
+def _warned(message: str) -> str:
+    warnings.warn(message, NoiseperfWarning, stacklevel=4)
+    return message

@@ -1,0 +1,178 @@
+"""One file's answers, parsed by the readers of any corpus, with who gave each and to which item."""
+
+import json
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from noiseperf.errors import InputError
+from noiseperf.formats.annotators.layouts import (
+    Answer,
+    Hints,
+    Spread,
+    argilla,
+    label_studio,
+    long_table,
+)
+from noiseperf.formats.annotators.sources import Source, records_of
+from noiseperf.formats.annotators.wide import COLUMNS, wide_table
+from noiseperf.formats.files import format_of
+from noiseperf.formats.label_sense import NoLabels, sensible
+from noiseperf.formats.raw_file import RawFile
+from noiseperf.formats.reading import parse
+from noiseperf.formats.records.fields import mean_words
+from noiseperf.formats.records.records import Record, RecordLayout, Records, cell_text
+from noiseperf.formats.records.spans import entries_of, find_span_field
+from noiseperf.formats.records.tasks import read_records
+from noiseperf.formats.records.token_rows import has_token_rows
+from noiseperf.formats.source_file import TEXT_NAMES, TOKEN_NAMES, Reading, SourceFile, counted
+
+ITEM_NAMES = (
+    *("_input_hash", "item_id", "item", "task_id", "task", "example_id", "record_id", "text_id"),
+    *("sentence_id", "sent_id", "doc_id", "document_id", "id", "uid", "uuid", "idx", "hitid"),
+)
+UNLIKELY = 0.01  # that so many records in a row have no entity
+
+
+@dataclass(frozen=True, eq=False)
+class Sheet:
+    """The lists have an entry for each row of `file`."""
+
+    file: SourceFile
+    annotators: list[str]  # empty strings where the file names none
+    ids: Sequence[str | None]
+    answers: list[Answer] | None = None  # if its records can be written again
+    signed: Record | None = None
+    textless: bool = False  # the items' ids stand in for their texts
+
+
+def read_sheets(
+    source: Source, reading: Reading, hints: Hints, texts: list[str] | None = None
+) -> list[Sheet] | None:
+    """None if it is the only source, and does not name several annotators."""
+    records = records_of(source, reading)
+    if records and hints.expected and not records.sample:
+        raise NoLabels(f"{records.path} has no rows; expected the annotators' labels")
+    spread = _spread(records, _by_name(reading, records), hints) if records else None
+    if hints.alone and not (spread and len({answer.annotator for answer in spread.answers}) > 1):
+        return None
+    if records and not spread and records.format != COLUMNS and not has_token_rows(records):
+        spread = _one_annotator(records, reading)
+    if records and spread:
+        return _parsed(records, spread, hints, texts) if spread.answers else []
+    raw = source.data
+    if isinstance(raw, RawFile):
+        return [_whole(sensible(format_of(raw).read(raw, reading), reading), "")]
+    return [_whole(parse(raw, reading, source.name), "")]
+
+
+def _spread(records: Records, reading: Reading, hints: Hints) -> Spread | None:
+    if "," in str(hints.annotator_column):
+        return wide_table(records, reading, hints)
+    for layout in (label_studio, argilla, long_table):
+        if spread := layout(records, reading, hints):
+            return spread
+    return wide_table(records, reading, hints) if hints.alone else None
+
+
+def _by_name(reading: Reading, records: Records) -> Reading:
+    """A column's number would shift once the annotators' columns are taken out."""
+    choices = {"label_column": reading.label_column, "text_column": reading.text_column}
+    numbered = {key: x for key, x in choices.items() if str(x).lstrip("-").isdecimal()}
+    names: dict = {key: records.chosen(choice)[0] for key, choice in numbered.items()}
+    return replace(reading, **names)
+
+
+def _whole(file: SourceFile, annotator: str) -> Sheet:
+    return Sheet(file, [annotator] * len(file.split), file.layout.ids)
+
+
+def _one_annotator(records: Records, reading: Reading) -> Spread:
+    """Doccano gives each user's file every text, and no entities to those they never reached."""
+    answers = [Answer(index, "", row) for index, row in enumerate(records.iterate())]
+    if not answers or not (spans := find_span_field(records, reading)):
+        return Spread(answers, reading, "")
+    marked = [bool(entries_of(answer.record.get(spans))) for answer in answers]
+    reached = len(marked) - [*marked[::-1], True].index(True)
+    chance = ((reached - sum(marked) + 1) / (reached + 2)) ** (len(marked) - reached)
+    if reached and (chance > UNLIKELY or len(marked) - reached < 3):
+        return Spread(answers, reading, "")
+    note = "no entity from here to the end, so taken as not annotated"
+    doubts = [counted(records.where(reached), note, len(marked) - reached)]
+    return Spread(answers[:reached], reading, "", doubts=doubts)
+
+
+def _parsed(records: Records, spread: Spread, hints: Hints, texts: list[str] | None) -> list[Sheet]:
+    answers, reading = spread.answers, spread.reading
+    listed = _listed(records, answers)
+    if has_token_rows(listed):  # a sentence is a run of one annotator's rows
+        names = dict.fromkeys(answer.annotator for answer in answers)
+        own = {name: [each for each in answers if each.annotator == name] for name in names}
+        return [_whole(read_records(_listed(records, own[x]), reading), x) for x in names]
+    item = next(iter(records.chosen(hints.item_column) or records.named(ITEM_NAMES)), None)
+    rows = list(records.iterate())
+    ids = [cell_text(rows[answer.place].get(item or "")) or None for answer in answers]
+    textless = hints.expected and reading.text_column is None and not _has_text(listed, item)
+    if texts is not None and not textless:
+        raise InputError(f"{records.path} has texts of its own; leave out --texts")
+    if item is None and len({answer.place for answer in answers}) < len(answers):
+        ids = [str(answer.place + 1) for answer in answers]
+    if textless:
+        if not all(ids):
+            raise InputError(
+                f"{records.path}: no texts or ids are found; name --text-column or --item-column"
+            )
+        answers = _with_texts(answers, ids, item, texts, len(rows))
+    file = sensible(read_records(_listed(records, answers), reading), reading)
+    assert isinstance(file.layout, RecordLayout)
+    kept = [
+        row
+        for row, at in enumerate(file.layout.kept)
+        if not hints.abstain or file.split.task == "tagging" or _label(file, row) != hints.abstain
+    ]
+    if len(kept) < len(file.split):
+        voting = [spread.answers[file.layout.kept[row]] for row in kept]
+        return _parsed(records, replace(spread, answers=voting), hints, texts)
+    answers, ids = [answers[at] for at in file.layout.kept], [ids[at] for at in file.layout.kept]
+    remarks = [each for each in (spread.remark, *file.remarks) if each]
+    file = replace(file, remarks=remarks, repairs=[*spread.doubts, *file.repairs])
+    writable = answers if records.headed or textless else None
+    annotators = [answer.annotator for answer in answers]
+    return [Sheet(file, annotators, ids, writable, spread.signed, textless and not texts)]
+
+
+def _label(file: SourceFile, row: int) -> str:
+    return file.split.labels[file.split.classes[row]]
+
+
+def _listed(records: Records, answers: list[Answer]) -> Records:
+    """Their `dump` is JSON, so that the merged file can choose its own format."""
+    return replace(
+        records,
+        iterate=lambda: (answer.record for answer in answers),
+        lines=[records.lines[answer.place] for answer in answers],
+        dump=lambda rows, suffix: json.dumps(rows, default=str).encode(),
+    )
+
+
+def _has_text(records: Records, item: str | None) -> bool:
+    if records.named((*TEXT_NAMES, *TOKEN_NAMES, "data", "question", "prompt")):
+        return True
+    others = (name for name in records.fields if name != item and name != "label")
+    return any(mean_words(records, name) > 2 for name in others)
+
+
+def _with_texts(
+    answers: list[Answer], ids: list, item: str | None, texts: list[str] | None, rows: int
+) -> list[Answer]:
+    """A text for each row, or else its id. The item's column must not pass for the labels."""
+    if texts is not None and len(texts) != rows:
+        raise InputError(
+            f"there are {len(texts):,} texts for {rows:,} rows of votes; give one each"
+        )
+    return [
+        answer._replace(
+            record={"id": name, "text": texts[answer.place] if texts else name}
+            | {key: value for key, value in answer.record.items() if key != item}
+        )
+        for answer, name in zip(answers, ids, strict=True)
+    ]

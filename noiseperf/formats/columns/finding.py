@@ -1,0 +1,171 @@
+"""Finding, from a column file's first lines, its separator and its token and tag columns."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+
+from noiseperf.errors import InputError
+from noiseperf.formats.label_sense import NoLabels, marks_no_label
+from noiseperf.formats.source_file import TAG_NAMES, TOKEN_NAMES, Reading, column_index
+from noiseperf.formats.tables import column_key
+from noiseperf.formats.tags import is_tag
+
+DOCUMENT_START = "-DOCSTART-"
+CELL = re.compile(r"[^ \t\r\n]+")  # a no-break space stays inside its token
+SENTENCE_NAME = re.compile(r"sent(ence)?_?(#|id|idx|no|num|number|index)?")
+OTHER_NAMES = ("text", "entity", "ne", "class", "gold", "predicted")
+CHUNK_TAG = re.compile(r".-(NP|VP|PP)")
+
+
+@dataclass(frozen=True)
+class ColumnFormat:
+    tabbed: bool
+    width: int
+    token: int
+    tag: int
+    header: str  # the line of column names, if there is one
+    ragged: bool = False  # rows may go on past `width`
+
+
+def cells_of(line: str, tabbed: bool) -> list[str]:
+    if tabbed:
+        return line.rstrip(" \t\r\n").split("\t")
+    return line.split() if line.isascii() else CELL.findall(line)
+
+
+def _sample_rows(lines: Sequence[str]) -> tuple[bool, list[list[str]]]:
+    """Whether tabs part the columns, and the rows of the commonest width."""
+    lines = [line for line in lines if line.strip() and not line.startswith(DOCUMENT_START)]
+    lines = [line for line in lines if not line.startswith("#")] or lines
+    tabbed = 2 * sum("\t" in line.rstrip() for line in lines) > len(lines)
+    rows = [[cell.strip(" ") for cell in cells_of(line, tabbed)] for line in lines]
+    widths = Counter(map(len, rows))
+    width = max(widths, key=lambda width: (width > 1, widths[width]), default=0)
+    return tabbed, [row for row in rows if len(row) == width]
+
+
+def is_column_file(lines: Sequence[str]) -> bool:
+    """Tell one token a line from a table of texts."""
+    tabbed, rows = _sample_rows(lines)
+    body = [line for line in lines if line.strip() and not line.startswith(("#", DOCUMENT_START))]
+    if not rows or len(rows[0]) < 2 or 3 * len(rows) < len(body):
+        return False
+    if is_header(rows) and any(SENTENCE_NAME.fullmatch(column_key(name)) for name in rows[0]):
+        return False  # ids, not empty lines, part its sentences
+    if not tabbed and 2 * sum(bool(re.search(r"\S[,;|]", line)) for line in body) > len(body):
+        # A table, unless the commas and bars lie within a column, as CoNLL-U's features do.
+        spaced = len(body[0].split()) == len(rows[0]) and not rows[0][-2].endswith((",", ";"))
+        return spaced and _share([row[-1] for row in rows]) > 0.9
+    if any(column_key(rows[0][index]) != "text" for index in tag_columns(rows)):
+        return not any(map(holds_texts, zip(*rows, strict=True)))
+    # Bare types with no O, or numbers: only sentence breaks or the lack of a header tell.
+    words = sum(len(row[0]) < 20 and " " not in "".join(row) and '"' not in row[-1] for row in rows)
+    parted = any(not line.strip() and after.strip() for line, after in pairwise(lines))
+    headed = "text" in map(column_key, rows[0])
+    regular = tabbed or len(rows) > 0.7 * len(body)  # lines of prose are not
+    return words > 0.9 * len(rows) and (parted or not tabbed) and regular and not headed
+
+
+def holds_texts(cells: Sequence[str]) -> bool:
+    """A token may hold a space, but few do. Beside texts, E-commerce is a class and no tag."""
+    return 2 * sum(cell.count(" ") > 1 for cell in cells) > len(cells)
+
+
+def _share(cells: Sequence[str]) -> float:
+    return sum(map(is_tag, cells)) / len(cells)
+
+
+def tag_columns(rows: Sequence[Sequence[str]]) -> list[int]:
+    """The columns that may hold entity tags. Chunk tags, and then all-O columns, give way."""
+    columns = list(zip(*rows, strict=True))
+    found = [
+        index
+        for index, cells in enumerate(columns)
+        if _share(cells) >= 0.2 and all(len(cell) < 100 for cell in cells)
+    ]
+    found = [index for index in found if not any(map(CHUNK_TAG.fullmatch, columns[index]))] or found
+    used = [index for index in found if any(cell != "O" for cell in columns[index])]
+    # A token may look like a tag (O, U-boat); a real rival has about as many as the best column.
+    best = max((_share(columns[index]) for index in found), default=0)
+    rivals = [index for index in used if _share(columns[index]) >= 0.8 * best]
+    return rivals or found[-1:]
+
+
+def rival_columns(lines: Sequence[str]) -> list[str]:
+    """The numbers of the columns after the first that hold entity tags, or nothing but O."""
+    columns = list(zip(*_sample_rows(lines)[1], strict=True))
+    return [
+        str(number)
+        for number, cells in enumerate(columns[1:], 2)
+        if _share(cells) >= 0.2 and not any(map(CHUNK_TAG.fullmatch, cells))
+    ]
+
+
+def token_column(rows: Sequence[Sequence[str]], tag: int) -> int:
+    """The first column that neither counts the tokens nor names their sentence or document."""
+    others = [index for index in range(len(rows[0])) if index != tag]
+    for index in others:
+        cells = [row[index] for row in rows]
+        counts = all(re.fullmatch(r"[\d.-]*", cell) for cell in cells)
+        repeats = 2 * sum(left == right for left, right in pairwise(cells)) > len(cells)
+        if not counts and not repeats:
+            return index
+    return others[0]
+
+
+def choose_columns(
+    rows: Sequence[Sequence[str]], names: Sequence[str], reading: Reading, source: object
+) -> tuple[int, int]:
+    """The token column and the tag column."""
+    keys = [column_key(name) for name in names]
+    if reading.label_column is not None:
+        tag = column_index(reading.label_column, names, source)
+    else:
+        found = tag_columns(rows)
+        named = [keys.index(key) for key in TAG_NAMES if key in keys]
+        found = [index for index in found if index in named] or found or named[:1]
+        if len(found) > 1:
+            both = " and ".join(names[index] for index in found)
+            raise InputError(f"{source}: columns {both} hold tags; choose with --label-column")
+        tag = found[0] if found else len(names) - 1
+    if reading.text_column is not None:
+        token = column_index(reading.text_column, names, source)
+    else:
+        named = [keys.index(key) for key in TOKEN_NAMES if key in keys]
+        token = named[0] if named else token_column(rows, tag)
+    if token == tag:
+        raise InputError(f"{source}: column {names[tag]} cannot hold both the tokens and the tags")
+    return token, tag
+
+
+def is_header(rows: Sequence[Sequence[str]]) -> bool:
+    """Whether the first row names the columns. Among bare types, `word PER` is a token."""
+    known = {*TOKEN_NAMES, *TAG_NAMES, *OTHER_NAMES}.intersection(map(column_key, rows[0]))
+    prefixed = any(is_tag(cell) and cell != "O" for row in rows for cell in row)
+    return len(rows) > 1 and len(known) >= 2 - prefixed and not any(map(is_tag, rows[0]))
+
+
+def _is_odd_one(rows: Sequence[Sequence[str]]) -> bool:
+    """Whether the first row has a word where all others have tags, and no tag mistyped."""
+    found = tag_columns(rows[1:]) if len(rows) > 2 else []
+    if len(found) != 1 or not all(is_tag(row[found[0]]) for row in rows[1:]):
+        return False
+    name, types = rows[0][found[0]], {row[found[0]][2:].lower() for row in rows[1:]} - {""}
+    worded = len(name) > 3 and name[1:].islower() and not marks_no_label(name)
+    return worded and bool(types) and not is_tag(name) and not any(t in name.lower() for t in types)
+
+
+def find_format(lines: Sequence[str], reading: Reading, source: object) -> ColumnFormat:
+    tabbed, rows = _sample_rows(lines)
+    if not rows or len(rows[0]) < 2:
+        raise NoLabels(f"{source}: no line has both a token and a tag; expected lines like: EU O")
+    names, header = [str(number + 1) for number in range(len(rows[0]))], ""
+    if is_header(rows) or _is_odd_one(rows):
+        names, rows = rows[0], rows[1:]
+        header = next(
+            line for line in lines if [cell.strip(" ") for cell in cells_of(line, tabbed)] == names
+        )
+    token, tag = choose_columns(rows, names, reading, source)
+    return ColumnFormat(tabbed, len(names), token, tag, header)

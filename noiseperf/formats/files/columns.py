@@ -1,0 +1,19 @@
+"""Column files: one token a line with its tag, and an empty line after each sentence."""
+
+from noiseperf.formats.columns.finding import find_format, is_column_file
+from noiseperf.formats.columns.layout import read_tags
+from noiseperf.formats.columns.scanning import scan
+from noiseperf.formats.raw_file import RawFile
+from noiseperf.formats.source_file import Reading, SourceFile
+
+RANK = 70
+SUFFIXES = (".conll", ".conllu", ".iob", ".iob2", ".bio")
+
+
+def recognises(raw: RawFile) -> bool:
+    return raw.suffix in SUFFIXES or is_column_file(raw.first_lines)
+
+
+def read(raw: RawFile, reading: Reading) -> SourceFile:
+    form = find_format(raw.first_lines, reading, raw.path)
+    return read_tags("columns", scan(raw, form), reading)

@@ -1,0 +1,78 @@
+"""CSV and TSV: the last resort, since any text is a table of some kind."""
+
+import re
+from functools import cache, partial
+
+from noiseperf.errors import InputError
+from noiseperf.formats.label_sense import NoLabels
+from noiseperf.formats.raw_file import RawFile, lines_of, text_like
+from noiseperf.formats.records.tables import Cells, table_records
+from noiseperf.formats.records.tasks import read_records
+from noiseperf.formats.source_file import Reading, SourceFile
+from noiseperf.formats.table_writing import csv_cell
+from noiseperf.formats.tables import Table, as_text_cell, is_table, plain_cell
+
+RANK = 90
+SUFFIXES = (".csv", ".tsv")
+
+
+def recognises(raw: RawFile) -> bool:
+    return True
+
+
+def read(raw: RawFile, reading: Reading) -> SourceFile:
+    try:
+        records = table_records(raw.content, raw.path, reading, partial(with_cells, raw.content))
+    except InputError as error:
+        if is_table(raw.filled_lines) or isinstance(error, NoLabels) or raw.suffix in SUFFIXES:
+            raise
+        start = "".join(raw.filled_lines[:1]).strip()[:60]
+        raise InputError(
+            f"{raw.path} is in no known layout: it starts with {start!r}, and no separator cuts "
+            "its lines alike; give a token and its tag on each line, a text and its label with a "
+            "tab between, or JSON Lines"
+        ) from None
+    return read_records(records, reading)
+
+
+def with_cells(content: bytes, table: Table, cells: Cells) -> bytes:
+    lines = list(lines_of(content))
+    starts = [line for line, _ in table.raw]
+    stops = dict(zip(starts, [*starts[1:], len(lines) + 1], strict=True))
+
+    @cache
+    def spellings(column: int) -> dict[str, str]:
+        """A label such as + is guarded against spreadsheets just as the file has it."""
+        typed = {row[column].strip() for _, row in table.raw if column < len(row)}
+        return {plain_cell(cell): cell for cell in sorted(typed)}
+
+    for line, changed in cells.items():
+        span = slice(line - 1, stops[line] - 1)  # a quoted cell may hold line breaks
+        row = "".join(lines[span])
+        for column, text in changed.items():
+            row = _with_cell(row, column, spellings(column).get(text, as_text_cell(text)), table)
+        lines[span] = [row] + [""] * (stops[line] - line - 1)
+    return text_like(content, "".join(lines))
+
+
+def _with_cell(row: str, column: int, text: str, table: Table) -> str:
+    """The cell keeps its quotes, and the spaces around it."""
+    separator = str(table.separator)
+    plain = rf"[^{separator}\r\n]*"
+    if separator == " ":
+        pattern = rf"\s*(?:\S+\s+){{{column}}}(\S+)"
+    else:
+        cell = rf'(?> *"(?:[^"]|"")*+"|{plain})' if table.quoted else plain
+        pattern = rf"(?:{cell}[{separator}]){{{column}}}({cell})"
+    if not (place := re.match(pattern, row)):  # the row ends before this column
+        if separator == " ":  # spaces cannot mark an empty cell
+            raise InputError(f"{table.path}: cannot add a column; part them by tabs or commas")
+        body = row.rstrip("\r\n")
+        return _with_cell(body + separator + row[len(body) :], column, text, table)
+    old = place[1].strip(" ")
+    if table.quoted:
+        text = csv_cell(text, separator, always_quoted=old.startswith('"'))
+    elif re.search(rf"[{separator}\r\n]", text):
+        raise InputError(f"{table.path}: cannot write {text!r} in one cell; rename the label")
+    start = place.start(1) + place[1].index(old)
+    return row[:start] + text + row[start + len(old) :]

@@ -1,0 +1,52 @@
+"""Files that are known but not read: say what each is, and what to give in its place."""
+
+import io
+import re
+import zipfile
+from contextlib import suppress
+
+from noiseperf.errors import InputError
+from noiseperf.formats.raw_file import RawFile
+from noiseperf.formats.source_file import Reading, SourceFile, listing
+
+RANK = 0
+CONVERT = "convert it to a column file, JSON Lines or CSV"
+KINDS = {
+    rb"%PDF-": ("a PDF document", "give a file of labelled text"),
+    rb"\xd0\xcf\x11\xe0": ("an old Excel or Word file", "save it as xlsx or CSV"),
+    rb"BZh\d1AY|\xfd7zXZ|\x28\xb5\x2f\xfd|7z\xbc\xaf|Rar!\x1a": ("a packed file", "unpack it"),
+    rb"(?s).{257}ustar[ \0]": ("a tar archive", "unpack it, and name the folder"),
+    rb"\x80[\x02-\x05]": ("a pickle, which is never opened", "load it yourself and pass the data"),
+    rb"\x93NUMPY": ("a numpy array, with no text", "give texts with their labels"),
+    rb"ARROW1|\xff\xff\xff\xff": ("an Arrow file", "pass datasets.load_from_disk(...), or Parquet"),
+    rb"SQLite format 3": ("a database", "export it as JSON Lines, as Prodigy's db-out does"),
+    rb"x\x9c": ("a packed file, such as spaCy's DocBin", CONVERT),
+    rb"(?i)(\xef\xbb\xbf)?\s*<(\?xml|!doctype|html)": ("XML or HTML", CONVERT),
+    rb"T\d+\t\S+ \d+ \d+[\t;]": ("brat's standoff, whose text is in another file", CONVERT),
+    rb'(?s)\s*\[\s*\{.{0,80}"paragraphs"\s*:': ("spaCy 2's or SQuAD's nested JSON", CONVERT),
+    rb"(?=.*[/|]O\s)(\S+[/|][A-Z][\w-]* )+\S+[/|][A-Z][\w-]*\s*\n": (
+        "words with /TAG after each",
+        CONVERT,
+    ),
+    rb"version https://git-lfs": ("a Git LFS pointer", "fetch the file with git lfs pull"),
+}
+
+
+def recognises(raw: RawFile) -> bool:
+    return _kind(raw.stored) is not None
+
+
+def read(raw: RawFile, reading: Reading) -> SourceFile:
+    kind, remedy = _kind(raw.stored) or ("", "")
+    raise InputError(f"{raw.path} is {kind}; {remedy}")
+
+
+def _kind(content: bytes) -> tuple[str, str] | None:
+    if content.startswith(b"PK\x03\x04"):
+        with suppress(zipfile.BadZipFile, ValueError, NotImplementedError):
+            names = zipfile.ZipFile(io.BytesIO(content)).namelist()
+            if "content.xml" in names:
+                return "an OpenDocument file", "save it as xlsx or CSV"
+            if not any(name.startswith("xl/") for name in names):
+                return f"a zip archive of {listing(names, 5)}", "unpack it, and name a file"
+    return next((kind for start, kind in KINDS.items() if re.match(start, content[:1000])), None)

@@ -1,0 +1,137 @@
+"""Reading one file or Python object, whatever its format; and two that label the same text."""
+
+import os
+import warnings
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from itertools import zip_longest
+from pathlib import Path
+from typing import Any, Unpack
+
+from noiseperf.corpus.corpus import ClassLabels, Corpus, Labels, SpanLabels, concatenate, item_keys
+from noiseperf.corpus.label_sets import label_key, unite
+from noiseperf.errors import InputError, NoiseperfWarning
+from noiseperf.formats.files import format_of
+from noiseperf.formats.folders import SPLIT_NAMES
+from noiseperf.formats.label_sense import sensible
+from noiseperf.formats.options import Dataset, ReadingOptions
+from noiseperf.formats.plain import plain_file
+from noiseperf.formats.raw_file import RawFile, other_encoding
+from noiseperf.formats.records.objects import object_records
+from noiseperf.formats.records.tasks import read_records
+from noiseperf.formats.source_file import Reading, SourceFile, announce, listing
+from noiseperf.formats.tables import read_bytes
+from noiseperf.store.files import PathLike
+
+
+def read_file(
+    path: PathLike | Dataset,
+    *,
+    expected_scheme: str | None = None,
+    reviewed: bool = False,
+    name: str = "dataset",
+    **options: Unpack[ReadingOptions],
+) -> SourceFile:
+    """Read one file unsplit, or data from Python that messages call `name`; say what was read.
+
+    `reviewed` is for a file that a reviewer returns. Of a Label Studio task's annotations, the
+    one marked as ground truth is then read, or else the latest.
+    """
+    reading = Reading(**options, expected_scheme=expected_scheme, reviewed=reviewed)
+    return announce(parse(path, reading, name))
+
+
+def parse(source: PathLike | Dataset, reading: Reading, name: str) -> SourceFile:
+    """Several splits count as one file: train, then dev, then test."""
+    if isinstance(source, str | os.PathLike):
+        return parse_file(Path(source), reading)
+    if isinstance(source, Corpus):
+        source = concatenate(list(source.splits.values()))
+    if isinstance(source, SpanLabels | ClassLabels):
+        return plain_file(source, name)
+    if not is_by_split(source):
+        return sensible(read_records(object_records(source, name), reading), reading)
+    keys = [key for found in split_keys(source).values() for key in found]
+    if len(keys) < len(source):
+        others = listing([str(key) for key in source if key not in keys])
+        raise InputError(f"{name}: {others} is no train, dev or test split; give one split")
+    files = united([parse(source[key], reading, f"{name}[{key}]") for key in keys])
+    if len(files) == 1:
+        return files[0]
+    joined = plain_file(concatenate([file.split for file in files]), name)
+    return replace(joined, repairs=[repair for file in files for repair in file.repairs])
+
+
+def is_by_split(source: object) -> bool:
+    """A dict holds splits, unless its values are the columns of one."""
+    if not isinstance(source, Mapping):
+        return False
+    tables = any(
+        hasattr(value, "features") or hasattr(value, "columns") for value in source.values()
+    )
+    paths = any(isinstance(value, str | os.PathLike) for value in source.values())
+    return bool(split_keys(source)) or tables or paths
+
+
+def split_keys(named: Mapping[Any, Any]) -> dict[str, list[Any]]:
+    """For each split that is there, the keys that name it."""
+    found = {
+        split: [key for key in named if str(key).lower() in names.split("|")]
+        for split, names in SPLIT_NAMES.items()
+    }
+    return {split: keys for split, keys in found.items() if keys}
+
+
+def parse_file(path: Path, reading: Reading) -> SourceFile:
+    """The content decides the format, for names mislead: a .tsv holds tokens or texts."""
+    raw = RawFile(path, read_bytes(path), other_encoding(reading.encoding))
+    return replace(sensible(format_of(raw).read(raw, reading), reading), encoding=raw.encoding)
+
+
+def united(files: Sequence[SourceFile]) -> list[SourceFile]:
+    """Files of one task, over one label set."""
+    first = files[0]
+    for file in files:
+        if _kind(file.split) != _kind(first.split):
+            raise InputError(
+                f"{first.path} holds {_kind(first.split)} but {file.path} holds "
+                f"{_kind(file.split)}; give files of one kind"
+            )
+    splits = unite([file.split for file in files])
+    spellings: dict[str, str] = {}
+    for label in splits[0].labels:
+        if (other := spellings.setdefault(label_key(label), label)) != label:
+            message = f"{other!r} in one file and {label!r} in another count as two labels"
+            warnings.warn(message, NoiseperfWarning, stacklevel=3)
+    return [replace(file, split=split) for file, split in zip(files, splits, strict=True)]
+
+
+def _kind(split: Labels) -> str:
+    if split.task == "choice":
+        return f"questions with {len(split.labels)} choices"
+    return "tagged sentences" if split.task == "tagging" else "classified texts"
+
+
+def aligned(first: SourceFile, second: SourceFile) -> tuple[SourceFile, SourceFile]:
+    first, second = united([first, second])
+    check_same_text(first, second)
+    return first, second
+
+
+def check_same_text(first: SourceFile, second: SourceFile) -> None:
+    remedy = "both files must hold the same text in the same order"
+    for row, (left, right) in enumerate(
+        zip_longest(item_keys(first.split), item_keys(second.split))
+    ):
+        if left == right:
+            continue
+        if left is None or right is None:
+            short, long = (first, second) if left is None else (second, first)
+            raise InputError(f"{long.where(row)}: {short.path} has ended by here; {remedy}")
+        at = next(i for i, (a, b) in enumerate(zip_longest(left, right)) if a != b)
+        places = [
+            f"{file.where(row, min(at, len(pieces) - 1))} has "
+            + (repr(pieces[at][:40]) if at < len(pieces) else "the sentence's end")
+            for file, pieces in ((second, right), (first, left))
+        ]
+        raise InputError(f"{places[0]} where {places[1]}; {remedy}")

@@ -1,0 +1,231 @@
+"""Records with named fields, whatever holds them, and writing them back with other labels."""
+
+import re
+from bisect import bisect_left
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from noiseperf.corpus.label_sets import respellings
+from noiseperf.corpus.labels import Labels, SpanLabels
+from noiseperf.errors import InputError
+from noiseperf.formats.changes import Changes
+from noiseperf.formats.label_sense import NoLabels
+from noiseperf.formats.source_file import SourceFile, column_index, counted
+from noiseperf.formats.tables import column_key
+
+SAMPLED_RECORDS = 1000
+MOST_FAULTS = 0.02  # of the records may be left out as unreadable; more, and the file is refused
+ID_NAMES = ("id", "item_id", "sent_id", "sentence_id", "task_id", "uid", "uuid", "guid", "idx")
+ID_NAME = re.compile(r"(.*_)?(id|index|input_hash)|task|item|key")
+NOT_THE_ITEMS = re.compile(r"annotat|user|worker|author|label|session|view|project")
+
+Record = dict[str, Any]
+Patches = Mapping[int, Record]  # by the record's index: the fields that change
+Relabel = Callable[[Record, Any], Record]  # the fields that change, given a record and its change
+
+
+@dataclass(frozen=True)
+class Records:
+    path: Path
+    format: str
+    iterate: Callable[[], Iterator[Record]]  # afresh, so that a large file is never all in memory
+    lines: Sequence[int]
+    edit: Callable[[Patches, str], bytes]  # the whole file with these changes, given its suffix
+    dump: Callable[[list[Record], str], bytes]  # a file of just these records, likewise
+    line_word: str = "line"
+    class_names: dict[str, list[str]] = field(default_factory=dict)
+    remarks: Sequence[str] = ()
+    headed: bool = True  # else the fields are column numbers
+    tabular: bool = False  # an empty record is written as an empty row
+    token_lines: Sequence[int] = ()  # where records were gathered from one-token rows
+    token_rows: "Records | None" = None  # and those rows
+    repairs: Sequence[str] = ()
+
+    @cached_property
+    def sample(self) -> list[Record]:
+        return list(islice(self.iterate(), SAMPLED_RECORDS))
+
+    @cached_property
+    def fields(self) -> list[str]:
+        return list(dict.fromkeys(name for record in self.sample for name in record))
+
+    def values(self, name: str) -> list[Any]:
+        """A field's first values, less the empty ones."""
+        return [record[name] for record in self.sample if record.get(name) not in (None, "", [])]
+
+    def named(self, names: Sequence[str]) -> list[str]:
+        """The fields that have one of these names, in the order of `names`."""
+        return [found for name in names for found in self.fields if column_key(found) == name]
+
+    def chosen(self, choice: str | int | None) -> list[str]:
+        """The field that a flag names, if it was given."""
+        if choice is None:
+            return []
+        return [self.fields[column_index(choice, self.fields, self.path)]]
+
+    def where(self, index: int, token: int = 0) -> str:
+        line = self.lines[index]
+        if token and self.token_lines:
+            line = self.token_lines[bisect_left(self.token_lines, line) + token]
+        return f"{self.path}, {self.line_word} {line}"
+
+    @property
+    def id_field(self) -> str | None:
+        """The field that names the items: by its name, and best one that tells them apart."""
+        keys = {name: column_key(re.sub(r"(?<=[a-z])I[dD]$", "_id", name)) for name in self.fields}
+        named = [name for name, key in keys.items() if ID_NAME.fullmatch(key)]
+        named = [name for name in named if not NOT_THE_ITEMS.match(keys[name].lstrip("_"))]
+        usual = self.named(ID_NAMES)
+        for name in (*usual, *named):
+            values = self.values(name)
+            plain = all(isinstance(value, str | int | float) for value in values)
+            if values and plain and len(set(values)) == len(values):
+                return name
+        return usual[0] if usual else None
+
+
+class Ledger:
+    """Which records were kept and what was repaired, so that nothing is lost in silence."""
+
+    def __init__(self, records: Records) -> None:
+        self.records = records
+        self.kept: list[int] = []
+        self._counts: Counter[str] = Counter()
+        self._first: dict[str, str] = {}
+        self._faults: list[tuple[InputError, int]] = []
+
+    def note(self, repair: str, index: int, token: int = 0) -> None:
+        self._counts[repair] += 1
+        if repair not in self._first:
+            self._first[repair] = self.records.where(index, token)
+
+    def fault(self, error: InputError, index: int) -> None:
+        """Leave out a record that cannot be read, while such records are few."""
+        self._faults.append((error, index))
+        if len(self._faults) > MOST_FAULTS * len(self.records.lines):
+            raise self._faults[0][0] from None
+
+    def respelled(self, labels: list[str], indices: Sequence[int]) -> list[str]:
+        """The labels of the records at `indices`, each in its commonest spelling."""
+        usual = respellings(Counter(labels))
+        for label, index in zip(labels, indices, strict=True):
+            if label in usual:
+                self.note(f"the label {label!r} read as {usual[label]!r}", index)
+        return [usual.get(label, label) for label in labels]
+
+    @property
+    def repairs(self) -> list[str]:
+        faults = self._faults
+        notes = [counted(place, note, self._counts[note]) for note, place in self._first.items()]
+        notes += [
+            f"{error}. Records skipped as unreadable: {len(faults):,}" for error, _ in faults[:1]
+        ]
+        return [*self.records.repairs, *notes]
+
+    def check_not_empty(self) -> None:
+        if not self.kept:
+            cause = "; ".join(self.repairs) or f"{self.records.path} has no rows"
+            raise NoLabels(f"{cause}; nothing is left to read, so give a file with labelled text")
+
+    def corpus_file(
+        self,
+        split: Labels,
+        relabel: Relabel,
+        remarks: Sequence[str],
+        scheme: str | None = None,
+        repairs: Sequence[str] = (),
+    ) -> SourceFile:
+        records = self.records
+        lines = np.asarray(records.lines)[self.kept]
+        if len(records.token_lines):
+            owners = np.searchsorted(records.lines, records.token_lines, side="right") - 1
+            lines = np.asarray(records.token_lines)[np.isin(owners, self.kept)]
+        elif isinstance(split, SpanLabels):
+            lines = lines[split.sentence_of_token]
+        return SourceFile(
+            records.path,
+            split,
+            records.format,
+            lines,
+            RecordLayout(records, self.kept, relabel),
+            scheme,
+            [*self.repairs, *repairs],
+            [*records.remarks, *remarks],
+            records.line_word,
+        )
+
+
+@dataclass(frozen=True, eq=False)
+class RecordLayout:
+    records: Records
+    kept: list[int]
+    relabel: Relabel
+
+    @property
+    def shape(self) -> object:
+        return self.records.format, self.records.fields, self.records.class_names
+
+    @cached_property
+    def ids(self) -> list[str | None]:
+        if not (name := self.records.id_field):
+            return [None] * len(self.kept)
+        names = [cell_text(record.get(name)) or None for record in self.records.iterate()]
+        return [names[index] for index in self.kept]
+
+    def whole(self, changes: Changes, suffix: str) -> bytes:
+        patches = {
+            self.kept[row]: self.relabel(record, changes[row])
+            for row, record in self._records(changes)
+        }
+        return self.records.edit(patches, suffix)
+
+    def items(self, changes: Changes, rows: Sequence[int]) -> list[Record]:
+        found = {
+            row: record | self.relabel(record, changes[row]) if row in changes else record
+            for row, record in self._records(rows)
+        }
+        return [found[row] for row in rows]
+
+    def join(self, items: list[Record], suffix: str) -> bytes:
+        return self.records.dump(items, suffix)
+
+    def _records(self, rows: Iterable[int]) -> Iterator[tuple[int, Record]]:
+        row_of = {self.kept[row]: row for row in rows}
+        every = enumerate(self.records.iterate() if row_of else [])
+        return ((row_of[index], record) for index, record in every if index in row_of)
+
+
+def label_like(old: Any, new: str) -> Any:
+    """A label in the type and the spelling of numbers that the file uses."""
+    if isinstance(old, list):
+        return [label_like(old[0] if old else None, new)]
+    if isinstance(old, bool):
+        return {"True": True, "False": False}.get(new, new)
+    if not re.fullmatch(r"0|-?[1-9]\d{0,17}", new):
+        decimal = isinstance(old, float) and re.fullmatch(r"-?\d+\.\d+", new)
+        return float(new) if decimal else new
+    if isinstance(old, int | float):
+        return type(old)(new)
+    point = re.fullmatch(r"-?\d+([.,]0+)", cell_text(old))
+    return new + point[1] if point else new
+
+
+def cell_text(value: Any) -> str:
+    """A label or token as text: 3, 3.0 and "3" are one name."""
+    if type(value) is str:
+        return value.strip()
+    if isinstance(value, float):
+        return "" if value != value else str(int(value) if value.is_integer() else value)
+    return "" if value is None else str(value).strip()
+
+
+def is_rejected(record: Record) -> bool:
+    """Prodigy exports the examples and spans that its user turned down or passed over."""
+    return record.get("answer") in ("reject", "ignore")

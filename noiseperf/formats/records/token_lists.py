@@ -1,0 +1,200 @@
+"""Records that hold a list of tokens and a list of tags, as on the Hugging Face hub."""
+
+import ast
+import json
+import re
+import sys
+import warnings
+from bisect import bisect_right
+from itertools import count
+from typing import Any
+
+import numpy as np
+
+from noiseperf.errors import InputError
+from noiseperf.formats.changes import Change
+from noiseperf.formats.label_sense import marks_no_label
+from noiseperf.formats.records.records import Ledger, Record, Records, cell_text, label_like
+from noiseperf.formats.records.verdicts import Verdicts
+from noiseperf.formats.source_file import (
+    TAG_NAMES,
+    TOKEN_NAMES,
+    Reading,
+    SourceFile,
+    listing,
+    named_label,
+    numbered_label,
+)
+from noiseperf.formats.tags import decode, is_tag
+
+LIST_ITEM = re.compile(r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*"|-?\d+""")
+
+
+def as_list(value: Any) -> list[Any] | None:
+    """A flat list, or one saved in a cell by JSON, Python or numpy (which leaves out commas)."""
+    if isinstance(value, str) and value.startswith("[") and value.endswith("]"):
+        if LIST_ITEM.sub("", value[1:-1]).strip(", \r\n"):
+            return None
+        try:
+            return json.loads(value)
+        except ValueError:
+            return _literals(LIST_ITEM.findall(value))
+    flat = isinstance(value, list) and not any(isinstance(item, list | dict) for item in value)
+    return value if flat else None
+
+
+def _literals(items: list[str]) -> list[Any] | None:
+    try:
+        with warnings.catch_warnings(action="ignore"):  # about unknown escapes
+            return [ast.literal_eval(item) if "\\" in item else _bare(item) for item in items]
+    except (SyntaxError, ValueError):
+        return None
+
+
+def _bare(item: str) -> str:
+    return item[1:-1] if item[0] in "'\"" else item
+
+
+def find_token_fields(records: Records, reading: Reading) -> tuple[str, str] | None:
+    """The fields of tokens and of tags, if these records have such."""
+    lists = [
+        name
+        for name in records.fields
+        if 2 * sum(map(bool, map(as_list, records.values(name)))) > len(records.values(name))
+    ]
+    tokens = records.chosen(reading.text_column) or records.named(
+        (*TOKEN_NAMES, "text", "sentence")
+    )
+    tokens = [name for name in tokens if name in lists]
+    others = [name for name in lists if name not in tokens[:1]]
+    tagged = [name for name in others if _holds_tags(records, name)]
+    named = [name for name in records.named(TAG_NAMES) if name in others]
+    tags = records.chosen(reading.label_column) or named[:1] or tagged or (others if tokens else [])
+    tokens = tokens or [name for name in lists if name not in tags and tagged]
+    if not tokens or not set(tags) & set(lists):
+        return _spaced_fields(records, reading, tagged)
+    if len(tags) != 1:
+        raise InputError(
+            f"{records.path}: cannot tell which of {listing(tags)} holds the "
+            "tags; name it with --label-column"
+        )
+    return tokens[0], tags[0]
+
+
+def _spaced_fields(records: Records, reading: Reading, tagged: list[str]) -> tuple[str, str] | None:
+    """Tokens parted by spaces in one string, beside tags in a list or parted likewise."""
+
+    def spaced_tags(name: str) -> bool:
+        rows = [str(value).split() for value in records.values(name)]
+        return any(len(row) > 1 for row in rows) and all(all(map(is_tag, row)) for row in rows)
+
+    tags = tagged or list(filter(spaced_tags, records.fields))
+    tags = [name for name in tags if name in (records.chosen(reading.label_column) or tags)]
+    texts = records.chosen(reading.text_column) or records.named((*TOKEN_NAMES, "text", "sentence"))
+    return (texts[0], tags[0]) if texts and len(tags) == 1 else None
+
+
+def _holds_tags(records: Records, name: str) -> bool:
+    items = [str(item) for value in records.values(name) for item in as_list(value) or []]
+    return 2 * sum(map(is_tag, items)) > len(items)
+
+
+def _items(value: Any, name: str, place: str) -> list[Any]:
+    items = [] if isinstance(value, float) and value != value else as_list(value)
+    if items is None and isinstance(value, str) and not value.startswith(("['", '["')):
+        items = value.split()
+    if items is None and value is not None:
+        raise InputError(
+            f"{place}: {name} is {str(value)[:40]!r}; expected a whole list like ['O', 'B-PER']"
+        )
+    return items or []
+
+
+def _sentence(
+    record: Record, fields: tuple[str, str], names: list[str] | None, place: str
+) -> tuple[list[Any], list[str]]:
+    words, values = (_items(record.get(name), name, place) for name in fields)
+    if values and len(words) != len(values):
+        raise InputError(
+            f"{place}: {len(words)} tokens but {len(values)} tags; give each token one tag"
+        )
+    tags = list(map(cell_text, values))
+    return words, [named_label(tag, names, place) for tag in tags] if names else tags
+
+
+def _is_blank(tag: str) -> bool:
+    return tag in ("-1", "-100") or marks_no_label(tag)
+
+
+def with_items(cell: str, new: dict[int, str]) -> str:
+    """A list saved in a cell, with some items replaced and its quotes and spaces kept."""
+    listed, places = as_list(cell) is not None, count()
+
+    def replaced(item: re.Match[str]) -> str:
+        if (tag := new.get(next(places))) is None:
+            return item[0]
+        if not listed or (item[0][0] not in "'\"" and tag.isdecimal()):
+            return tag
+        return repr(tag) if item[0][0] == "'" else json.dumps(tag, ensure_ascii=False)
+
+    return re.sub(LIST_ITEM if listed else r"\S+", replaced, cell)
+
+
+def read_token_lists(records: Records, fields: tuple[str, str], reading: Reading) -> SourceFile:
+    tag_field = fields[1]
+    names, ledger = reading.names or records.class_names.get(tag_field), Ledger(records)
+    verdicts = Verdicts(records, reading.reviewed)
+    tokens: list[str] = []
+    tags: list[str] = []
+    offsets = [0]
+    for index, record in enumerate(records.iterate()):
+        place = records.where(index)
+        try:
+            words, found = _sentence(record, fields, names, place)
+        except InputError as error:
+            ledger.fault(error, index)
+            continue
+        if not words or all(map(_is_blank, found)):
+            ledger.note(f"no {'tags' if words else 'tokens'}; skipped", index)
+            continue
+        if why := verdicts.against(record, index, not {*found} <= {"O", "0"}):
+            ledger.note(f"{why}; skipped", index)
+            continue
+        ledger.kept.append(index)
+        words = [word if isinstance(word, str) else cell_text(word) for word in words]
+        if not all(words):
+            ledger.note("an empty token; read as a space", index, words.index(""))
+        tokens += [sys.intern(word or " ") for word in words]
+        tags += map(sys.intern, found)
+        offsets.append(len(tokens))
+    ledger.check_not_empty()
+
+    def where(unit: int) -> str:
+        row = bisect_right(offsets, unit) - 1
+        return records.where(ledger.kept[row], unit - offsets[row])
+
+    split, spelling, repairs = decode(
+        tokens,
+        tags,
+        np.array(offsets),
+        where,
+        strict=reading.strict,
+        expected=reading.expected_scheme,
+    )
+
+    def relabel(record: Record, change: Change) -> Record:
+        cell = record[tag_field]
+        values = _items(cell, tag_field, "")
+        old = [named_label(cell_text(value), names, "") for value in values]
+        numbered = names if any(cell_text(value).isdecimal() for value in values) else None
+        new = {
+            at: str(numbered_label(after, numbered)) if numbered else after
+            for at, (before, after) in enumerate(zip(old, spelling.retag(old, change), strict=True))
+            if before != after
+        }
+        if isinstance(cell, str):
+            return {tag_field: with_items(cell, new)}
+        return {tag_field: [label_like(x, new[i]) if i in new else x for i, x in enumerate(values)]}
+
+    remarks = [f"tags in {tag_field}"] * (not records.token_lines) + ["strict"] * reading.strict
+    return ledger.corpus_file(split, relabel, remarks, spelling.scheme, repairs)

@@ -1,0 +1,69 @@
+"""What an annotation tool says of a record: that nobody labelled it, or turned it down."""
+
+from collections.abc import Iterator, Sequence
+
+from noiseperf.formats.records.records import Record, Records, cell_text, is_rejected
+
+DONE_NAMES = ("annotation_id", "is_confirmed", "confirmed", "annotation_approver")
+NOT_DONE = ("", "false", "nan")
+SURPRISING = 0.01  # the chance of so many records in a row having no entity
+
+
+class Verdicts:
+    def __init__(self, records: Records, reviewed: bool) -> None:
+        self.records = records
+        # A field says nothing if no record has it set.
+        self.marks = [n for n in records.named(DONE_NAMES) if any(map(_done, records.values(n)))]
+        self.replaced = _replaced(records) if reviewed else set()
+
+    def against(self, record: Record, index: int, labelled: bool) -> str | None:
+        """Why the record's labels, or its lack of any, mean nothing."""
+        if is_rejected(record):
+            return "not accepted in the annotation tool"
+        if not labelled and self.marks and not any(_done(record.get(n)) for n in self.marks):
+            return "not annotated"
+        return "a later annotation of the task is read" if index in self.replaced else None
+
+    def doubts(self, kept: Sequence[int], labelled: Sequence[bool]) -> Iterator[str]:
+        """Doccano exports the rows that nobody has reached just as those with no entity."""
+        records, empty = (
+            self.records,
+            [i for i, any_ in zip(kept, labelled, strict=True) if not any_],
+        )
+        if self.marks or "answer" in records.fields or not empty or not any(labelled):
+            return
+        run = labelled[::-1].index(True)
+        chance = ((len(empty) - run + 1) / (len(kept) - run + 2)) ** run
+        if run > 2 and chance < SURPRISING:
+            found = f"{records.where(kept[-run])}: the last {run:,} records have no entity"
+        elif "Comments" in records.fields and 5 * len(empty) > len(kept):
+            found = f"{records.where(empty[0])}: {len(empty):,} records have no entity"
+        else:
+            return
+        yield (
+            f"{found}, and are read so; if nobody has annotated them, remove them, "
+            "or export only the confirmed ones"
+        )
+
+
+def is_binary(record: Record) -> bool:
+    """Prodigy's ner.teach asks about one span, so its answer says nothing of the other tokens."""
+    spans = record.get("spans")
+    if "answer" not in record or not isinstance(spans, list) or len(spans) > 1:
+        return False
+    scored = any(isinstance(span, dict) and {"score", "input_hash"} <= set(span) for span in spans)
+    view = record.get("_view_id")
+    return bool(record.get("_is_binary")) or view == "ner" or (view is None and scored)
+
+
+def _done(value: object) -> bool:
+    return cell_text(value).lower() not in NOT_DONE
+
+
+def _replaced(records: Records) -> set[int]:
+    """JSON-MIN has a row for each annotation of a task. They are numbered as they are made."""
+    if not {"id", "annotation_id", "annotator"} <= set(records.fields):
+        return set()
+    keys = [(cell_text(r.get("id")), cell_text(r.get("annotation_id"))) for r in records.iterate()]
+    order = sorted(range(len(keys)), key=lambda index: keys[index][1].zfill(20))
+    return set(order) - set({keys[index][0]: index for index in order}.values())

@@ -1,0 +1,216 @@
+"""What every reader takes and gives: the options, and a file that can be written back."""
+
+import codecs
+import gzip
+import logging
+import warnings
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Protocol
+
+import numpy as np
+
+from noiseperf.corpus.labels import Indices, Labels, SpanLabels
+from noiseperf.errors import InputError, NoiseperfWarning
+from noiseperf.formats.changes import IO_JOINS, Changes, changes_between
+from noiseperf.formats.tables import column_key
+from noiseperf.store.files import PathLike, replacing
+
+logger = logging.getLogger(__name__)
+
+# Column names that need no flag, the likeliest first.
+TOKEN_NAMES = ("tokens", "words", "token", "word", "form")
+TAG_NAMES = ("ner_tags", "ner_tag", "ner", "tags", "tag", "labels", "label", "bio", "iob")
+TEXT_NAMES = ("text", "sentence", "content", "review", "tweet", "comment", "document", "body")
+LABEL_NAMES = ("label", "labels", "class", "category", "target", "sentiment", "topic", "intent")
+
+SIGNATURES: dict[str, bytes | tuple[bytes, ...]] = {
+    ".json": (b"{", b"["),
+    ".jsonl": (b"{", b"["),
+    ".xlsx": b"PK",
+    ".parquet": b"PAR1",
+}
+BINARY = (b"PK\x03\x04", b"PAR1")
+
+
+@dataclass(frozen=True)
+class Reading:
+    """The user's help with a file. A column is a name, or a number from 1."""
+
+    label_column: str | int | None = None
+    text_column: str | int | None = None
+    label_names: str | Sequence[str] | None = None
+    strict: bool = False
+    expected_scheme: str | None = None  # of a sister file: its tag scheme, or how answers count
+    encoding: str | None = None  # of a text file; UTF-8 unless named
+    reviewed: bool = False  # a reviewer returns the file, so their annotation is the one to read
+    # For the first release's audits, which count on its rows: no pairs, and any text is a class.
+    first_release: bool = False
+
+    @property
+    def names(self) -> list[str] | None:
+        """What labels 0, 1, ... stand for."""
+        if isinstance(self.label_names, str):
+            return [name.strip() for name in self.label_names.split(",")]
+        return None if self.label_names is None else list(map(str, self.label_names))
+
+
+def column_index(choice: str | int, names: Sequence[str], source: object) -> int:
+    """The column that a flag names."""
+    text, keys = str(choice), [column_key(name) for name in names]
+    if text in names:
+        return names.index(text)
+    if column_key(text) in keys and not text.startswith("-"):
+        return keys.index(column_key(text))
+    if text.removeprefix("-").isdecimal() and 0 < abs(int(text)) <= len(names):
+        return int(text) - 1 if int(text) > 0 else len(names) + int(text)
+    raise InputError(f"{source} has no column {text!r}; choose from {listing(names)}")
+
+
+def listing(names: Sequence[str], most: int = 12) -> str:
+    return ", ".join(name[:40] for name in names[:most]) + (", ..." if len(names) > most else "")
+
+
+def counted(place: str, repair: str, count: int) -> str:
+    """One line for all the repairs of a kind, with the place of the first."""
+    return f"{place}: {repair}" + (f" ({count:,} in all)" if count > 1 else "")
+
+
+def named_label(value: str, names: Sequence[str] | None, place: str) -> str:
+    """The name that a numbered label stands for; any other label is its own name."""
+    if names is None or not value.removeprefix("-").isdecimal():
+        return value
+    if value in ("-1", "-100"):  # as `datasets` and `transformers` mark what has no label
+        return ""
+    if len(value) > 9 or not 0 <= int(value) < len(names):
+        raise InputError(
+            f"{place}: label {value[:40]} has no name, for the names cover 0 to {len(names) - 1}; "
+            "correct it, or give every name in --label-names"
+        )
+    return names[int(value)]
+
+
+def numbered_label(name: str, names: Sequence[str]) -> int:
+    if name not in names:
+        raise InputError(f"cannot write {name!r}: the file has no number for it; use --label-names")
+    return names.index(name)
+
+
+class Layout(Protocol):
+    """A file's own format. Text is given in UTF-8; `suffix` is that of the file to write."""
+
+    @property
+    def shape(self) -> object:
+        """Equal for files whose items may be mixed."""
+
+    @property
+    def ids(self) -> Sequence[str | None]:
+        """What the file calls each sentence or example."""
+
+    def whole(self, changes: Changes, suffix: str) -> bytes:
+        """The file with these changes, and no others."""
+
+    def items(self, changes: Changes, rows: Sequence[int]) -> list[Any]:
+        """Some sentences or examples, with these changes."""
+
+    def join(self, items: list[Any], suffix: str) -> bytes:
+        """A file of just these items."""
+
+
+@dataclass(frozen=True, eq=False)
+class SourceFile:
+    """One file, unsplit."""
+
+    path: Path
+    split: Labels
+    format: str
+    lines: Indices  # of each unit
+    layout: Layout
+    scheme: str | None = None
+    repairs: Sequence[str] = ()
+    remarks: Sequence[str] = ()  # choices made, such as which column is the label
+    line_word: str = "line"
+    encoding: str | None = None
+
+    @property
+    def summary(self) -> str:
+        split = self.split
+        how = ", ".join([self.format, *([self.scheme] if self.scheme else []), *self.remarks])
+        return f"{self.path}: {describe(split)}; {how}"
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        return (self.summary, *self.repairs)
+
+    def where(self, row: int, token: int = 0) -> str:
+        """The file and line of a sentence (or of one of its tokens) or example."""
+        unit = self.split.offsets[row] + token if isinstance(self.split, SpanLabels) else row
+        return f"{self.path}, {self.line_word} {self.lines[unit]}"
+
+    def item_id(self, row: int) -> str | None:
+        """The user's own id of a sentence or example, if the file has one."""
+        return self.layout.ids[row]
+
+    def write(
+        self,
+        path: PathLike,
+        split: Labels | None = None,
+        rows: Sequence[int] | Indices | None = None,
+    ) -> None:
+        """Write the file in its own format: with the labels of `split`, or only some `rows`."""
+        changes = {} if split is None else changes_between(self.split, split)
+        if self.scheme == "IO" and any(change.touching for change in changes.values()):
+            warnings.warn(f"{path}: {IO_JOINS}", NoiseperfWarning, stacklevel=2)
+        if rows is None:
+            content = self.layout.whole(changes, format_suffix(path))
+        else:
+            content = self.layout.join(self.layout.items(changes, list(rows)), format_suffix(path))
+        save(path, content, self.encoding)
+
+
+def announce(file: SourceFile) -> SourceFile:
+    logger.info("Read %s", file.summary)
+    for repair in file.repairs:
+        warnings.warn(repair, NoiseperfWarning, stacklevel=3)
+    return file
+
+
+def so_many(count: int, one: str, several: str = "") -> str:
+    return f"{count:,} {one if count == 1 else several or one + 's'}"
+
+
+def describe(split: Labels) -> str:
+    if isinstance(split, SpanLabels):
+        counts = np.bincount(split.classes[split.begins], minlength=len(split.labels))
+        size = f"{so_many(len(split), 'sentence')}, {so_many(len(split.tokens), 'token')}, "
+        size += so_many(counts.sum(), "entity", "entities")
+    else:
+        counts = np.bincount(split.classes, minlength=len(split.labels))
+        size = so_many(len(split), "question" if split.choices else "text")
+    each = [f"{label}: {n:,}" for label, n in zip(split.labels, counts, strict=True) if n]
+    return f"{size} ({listing(each)})" if each else size
+
+
+def format_suffix(path: PathLike) -> str:
+    return Path(Path(path).name.lower().removesuffix(".gz")).suffix
+
+
+def save(path: PathLike, content: bytes, encoding: str | None = None) -> None:
+    suffix = format_suffix(path)
+    if not content.removeprefix(codecs.BOM_UTF8).lstrip().startswith(SIGNATURES.get(suffix, b"")):
+        raise InputError(
+            f"{path}: the copy keeps its source's format, which is not {suffix}; "
+            "give it the source's suffix"
+        )
+    if encoding and not content.startswith(BINARY):
+        try:
+            content = content.decode().encode(encoding)
+        except UnicodeEncodeError as error:
+            character = error.object[error.start]
+            raise InputError(
+                f"{path}: {encoding} has no {character!r}; save the corpus as UTF-8"
+            ) from None
+    packed = Path(path).suffix.lower() == ".gz"
+    with replacing(path) as scratch:
+        scratch.write_bytes(gzip.compress(content, mtime=0) if packed else content)

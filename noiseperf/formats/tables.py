@@ -1,0 +1,294 @@
+"""Tables as people and spreadsheets save them: CSV, TSV or xlsx, plain or gzipped."""
+
+import csv
+import gzip
+import io
+import math
+import re
+import zipfile
+import zlib
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import islice
+from pathlib import Path
+
+from noiseperf.errors import InputError
+from noiseperf.store.files import PathLike
+
+MAX_FILE_BYTES = 2**30
+SEPARATORS = "\t;,|"  # in order of preference: decimal commas must not win a tie
+SAMPLED_ROWS = 200
+NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)(e[+-]?\d+)?", re.IGNORECASE)
+MISSING = {"", "na", "n/a", "nan", "null", "none", "-", "–", "—", "#n/a", "<na>"}
+FORMULA_START = re.compile(r"'*[=+\-@\t\r]")
+
+Row = tuple[int, list[str]]  # a line number and its cells
+
+
+@dataclass(frozen=True)
+class Table:
+    """Stripped text cells; every row is as wide as the header."""
+
+    path: Path
+    header: list[str]
+    rows: list[list[str]]
+    lines: list[int]  # of each row, in the file
+    header_line: int
+    separator: str | None  # None in a workbook
+    title_lines: list[int]  # passed over, above the header
+    raw: list[Row]  # the whole file, untouched, for writing it back
+    raw_columns: list[int]  # where each column lies in a raw row
+    quoted: bool = True  # else a quote is a character like any other
+    sheet: str | None = None  # of a workbook
+
+    def find(self, *names: str) -> int | None:
+        """The column of the first name that is there, whatever its case and spacing."""
+        keys = [column_key(name) for name in self.header]
+        for key in map(column_key, names):
+            if keys.count(key) > 1:
+                raise InputError(f"{self.path}: two columns are named {key!r}; rename one")
+            if key in keys:
+                return keys.index(key)
+        return None
+
+    def where(self, row: int) -> str:
+        return f"{self.path}, line {self.lines[row]}"
+
+    def column(self, index: int) -> list[str]:
+        return [row[index] for row in self.rows]
+
+    def numbers(self, index: int) -> list[float]:
+        """A column as numbers; an empty cell, or NA, is NaN."""
+        return [
+            parse_number(cell, f"{self.where(row)}, column {self.header[index] or index + 1}")
+            if cell.casefold() not in MISSING
+            else math.nan
+            for row, cell in enumerate(self.column(index))
+        ]
+
+
+def column_key(name: str) -> str:
+    return re.sub(r"[\s_-]+", "_", name.strip().casefold())
+
+
+def parse_number(text: str, where: str = "") -> float:
+    """A finite number with a decimal point or comma. `30%` is 0.3."""
+    digits = text.strip().removeprefix("'").replace("−", "-").replace(",", ".")
+    scale = 100 if digits.endswith("%") else 1
+    digits = digits.removesuffix("%").rstrip()
+    if not NUMBER.fullmatch(digits) or math.isinf(float(digits)):
+        problem = f"{text[:40]!r} is not a number; write it as 0.25 or 0,25"
+        raise InputError(f"{where}: {problem}" if where else problem)
+    return float(digits) / scale
+
+
+def as_text_cell(text: str) -> str:
+    """Text for a CSV cell that no spreadsheet will run as a formula. Reading undoes this."""
+    return f"'{text}" if FORMULA_START.match(text) and not NUMBER.fullmatch(text) else text
+
+
+def read_bytes(path: PathLike) -> bytes:
+    """A file's content, unpacked if it is gzipped."""
+    path = Path(path)
+    if not path.exists() or path.is_dir():
+        problem = "is a folder; name a file" if path.is_dir() else "does not exist; check the path"
+        raise InputError(f"{path} {problem}")
+    check_size(path, path.stat().st_size)
+    content = path.read_bytes()
+    if content.startswith(b"\x1f\x8b"):
+        try:
+            content = gzip.GzipFile(fileobj=io.BytesIO(content)).read(MAX_FILE_BYTES + 1)
+        except (OSError, EOFError, zlib.error) as error:
+            raise InputError(f"{path}: damaged gzip file ({error}); copy it again") from None
+        check_size(path, len(content))
+    return content
+
+
+def check_size(path: Path, size: int) -> None:
+    if size > MAX_FILE_BYTES:
+        raise InputError(f"{path} holds over {MAX_FILE_BYTES:,} bytes, the limit; use a part of it")
+
+
+def decode(content: bytes, path: PathLike, remedy: str = "save the file as UTF-8") -> str:
+    try:
+        return content.decode("utf-8-sig")
+    except UnicodeDecodeError as error:
+        line = content.count(b"\n", 0, error.start) + 1
+        raise InputError(f"{path}, line {line}: not UTF-8 text; {remedy}") from None
+
+
+def is_workbook(content: bytes) -> bool:
+    return content.startswith(b"PK\x03\x04")
+
+
+def read_table(path: PathLike, *, expect: Iterable[str] = ()) -> Table:
+    """Read a table. The header is the first row with a name in `expect`, or the first full one."""
+    return parse_table(read_bytes(path), Path(path), expect=expect)
+
+
+def parse_table(content: bytes, path: Path, *, expect: Iterable[str] = ()) -> Table:
+    if is_workbook(content):
+        separator, quoted, (sheet, raw) = None, False, _workbook_rows(content, path)
+    else:
+        sheet, (separator, quoted, raw) = None, _text_rows(decode(content, path), path)
+    rows = [row for row in map(_cleaned, raw) if any(row[1])]
+    if not rows:
+        raise InputError(f"{path} is empty; expected a header and rows")
+    start = _header_row(rows[:SAMPLED_ROWS], {column_key(name) for name in expect})
+    lines = [line for line, _ in rows]
+    used = _used_columns(rows[start:], path)
+    header, *body = (
+        cells if len(cells) == len(used) > used[-1] else [_at(cells, index) for index in used]
+        for _, cells in rows[start:]
+    )
+    title, top, below = lines[:start], lines[start], lines[start + 1 :]
+    return Table(path, header, body, below, top, separator, title, raw, used, quoted, sheet)
+
+
+def _cleaned(row: Row) -> Row:
+    """Most rows need no cleaning. Sharing them spares memory, and the garbage collector."""
+    cells = [plain_cell(cell) for cell in row[1]]
+    return row if cells == row[1] else (row[0], cells)
+
+
+def _at(cells: list[str], index: int) -> str:
+    return cells[index] if index < len(cells) else ""
+
+
+def plain_cell(cell: str) -> str:
+    cell = cell.strip()
+    return cell[1:] if cell.startswith("'") and FORMULA_START.match(cell) else cell
+
+
+def _workbook_rows(content: bytes, path: Path) -> tuple[str, list[Row]]:
+    """The first sheet that has a table's two rows, with percentages as they are shown."""
+    import openpyxl
+
+    try:
+        size = sum(member.file_size for member in zipfile.ZipFile(io.BytesIO(content)).infolist())
+        check_size(path, size)
+        book = openpyxl.load_workbook(io.BytesIO(content), read_only=True, data_only=True)
+        for sheet in sorted(book.worksheets, key=lambda sheet: sheet.sheet_state != "visible"):
+            sheet.reset_dimensions()  # some writers state them wrongly
+            rows = [[_shown(cell.value, cell.number_format) for cell in row] for row in sheet.rows]
+            if sum(_filled(cells) > 1 for cells in rows) > 1:
+                break
+        width = max((i + 1 for cells in rows for i, cell in enumerate(cells) if cell), default=0)
+        return sheet.title, list(enumerate(((cells + [""] * width)[:width] for cells in rows), 1))
+    except InputError:
+        raise
+    except Exception as error:  # openpyxl lets through whatever its zip and XML parsers raise
+        raise InputError(f"{path}: not a readable xlsx file ({error}); save it again") from None
+
+
+def _shown(value: object, number_format: str | None) -> str:
+    if isinstance(value, int | float) and "%" in (number_format or ""):
+        return f"{100 * value:.12g}%"
+    if isinstance(value, float) and value.is_integer():
+        return str(int(value))
+    return "" if value is None else str(value)
+
+
+def _text_rows(text: str, path: Path) -> tuple[str, bool, list[Row]]:
+    """The separator, whether cells may be quoted, and the rows."""
+    csv.field_size_limit(MAX_FILE_BYTES)
+    lines = list(io.StringIO(text, newline=""))
+    if lines and re.fullmatch(r'"?sep=."?\s*', lines[0]):  # Excel's hint
+        lines[0] = "\n"
+    sample = list(islice(filter(str.strip, lines), SAMPLED_ROWS))
+    separator = max(SEPARATORS, key=lambda separator: _regularity(sample, separator))
+    if not _regularity(sample, separator) and len({len(line.split()) for line in sample}) == 1:
+        return " ", False, [(number, line.split()) for number, line in enumerate(lines, 1)]
+    if separator == "\t" and _quotes_are_text(lines):
+        return "\t", False, list(enumerate((line.rstrip("\r\n").split("\t") for line in lines), 1))
+    return separator, True, _quoted_rows(lines, separator, path)
+
+
+def is_table(lines: list[str]) -> bool:
+    """Whether some separator cuts most of these lines alike."""
+    return any(_regularity(lines[:SAMPLED_ROWS], separator) > 0.5 for separator in SEPARATORS)
+
+
+def _regularity(lines: list[str], separator: str) -> float:
+    """The share of rows that this separator cuts into the same number of cells, two or more."""
+    quoted = list(_quoted_widths(lines, separator))
+    unquoted = [line.count(separator) + 1 for line in lines] if separator == "\t" else []
+    return max(
+        (
+            count / len(widths)
+            for widths in (quoted, unquoted)
+            for width, count in Counter(widths).items()
+            if width > 1
+        ),
+        default=0,
+    )
+
+
+def _quoted_widths(lines: list[str], separator: str) -> Iterator[int]:
+    """Cells in each row; 0 where the quotes make no sense with this separator."""
+    reader = csv.reader(lines, delimiter=separator, strict=True, skipinitialspace=True)
+    while reader.line_num < len(lines):
+        try:
+            yield len(next(reader))
+        except csv.Error:
+            yield 0
+
+
+def _quotes_are_text(lines: list[str]) -> bool:
+    """Many TSV files use no quoting: read with it, a stray quote would swallow whole rows."""
+    try:
+        rows = sum(1 for _ in csv.reader(lines, delimiter="\t", strict=True))
+    except csv.Error:
+        return True
+    return rows < len(lines) and len({line.count("\t") for line in lines if line.strip()}) == 1
+
+
+def _quoted_rows(lines: list[str], separator: str, path: Path) -> list[Row]:
+    reader = csv.reader(lines, delimiter=separator, strict=True, skipinitialspace=True)
+    rows, line = [], 1
+    try:
+        for cells in reader:
+            rows.append((line, cells))
+            line = reader.line_num + 1
+    except csv.Error:
+        raise InputError(
+            f'{path}, line {line}: unbalanced quotes; quote the whole cell and double each " in it'
+        ) from None
+    return rows
+
+
+def _filled(cells: Sequence[str]) -> int:
+    return sum(map(bool, cells))
+
+
+def _header_row(rows: list[Row], expected: set[str]) -> int:
+    known = [
+        len(expected.intersection(map(column_key, cells))) * (_filled(cells) > 1)
+        for _, cells in rows
+    ]
+    for index in (index for index, count in enumerate(known) if count):
+        # A title may hold such a name too. Then the header, just below, has more of them.
+        near = known[index : index + 4]
+        return index + near.index(max(near))
+    counts = Counter(_filled(cells) for _, cells in rows)
+    usual = max(counts, key=lambda filled: (filled > 1, counts[filled], filled))
+    for index, (_, cells) in enumerate(rows):
+        corner = not cells[0]  # matrices, and tables with an index, leave it empty
+        comment = cells[0].startswith("# ") and len(cells) != usual
+        if _filled(cells) >= max(usual - corner, min(usual, 2)) and not comment:
+            return index
+    return 0
+
+
+def _used_columns(rows: list[Row], path: Path) -> list[int]:
+    """The columns that are not empty throughout, once each row is seen to fit the header."""
+    header = rows[0][1]
+    needed = max(index for index, name in enumerate(header) if name) + 1
+    for line, cells in rows:
+        if len(cells) < needed or any(cells[len(header) :]):
+            raise InputError(
+                f"{path}, line {line}: {len(cells)} cells where line {rows[0][0]} has "
+                f"{len(header)}; fill the row, or quote cells that hold the separator"
+            )
+    return [index for index in range(len(header)) if any(_at(cells, index) for _, cells in rows)]

@@ -1,0 +1,71 @@
+"""Finished trials, one JSON line each, on disk the moment that they end."""
+
+import json
+import os
+import warnings
+from pathlib import Path
+
+from filelock import FileLock
+
+from noiseperf.errors import InputError, NoiseperfWarning
+from noiseperf.models.trials.trial import Record, digest
+
+FORMAT_VERSION = 1
+
+
+class Journal:
+    """Append-only, so a crash can tear the last line at most. Several processes may share one."""
+
+    def __init__(self, path: Path) -> None:
+        if path.parent.is_file():
+            raise InputError(f"{path.parent} is a file; name a folder for --out")
+        path.parent.mkdir(parents=True, exist_ok=True)
+        self.path = path
+        self._lock = FileLock(path.with_name(f".{path.name}.lock"))
+
+    def read(self) -> dict[str, Record]:
+        """Results by key. Damaged lines are reported and skipped; their trials run again."""
+        with self._lock:
+            lines = self.path.read_bytes().splitlines() if self.path.exists() else []
+        results: dict[str, Record] = {}
+        damaged = []
+        for number, line in enumerate(lines, 1):
+            if entry := self._parse(line):
+                results.setdefault(entry["key"], entry["result"])
+            elif line.strip():
+                damaged.append(number)
+        if damaged:
+            warnings.warn(
+                f"{self.path}, line {damaged[0]}: damaged or cut short ({len(damaged)} such "
+                f"lines); the {len(results)} sound trials are kept and any others run again",
+                NoiseperfWarning,
+                stacklevel=2,
+            )
+        return results
+
+    def _parse(self, line: bytes) -> Record | None:
+        try:
+            entry = json.loads(line)
+            if entry["format_version"] <= FORMAT_VERSION:
+                return entry if entry["check"] == digest([entry["key"], entry["result"]]) else None
+        except (ValueError, KeyError, TypeError, RecursionError):
+            return None
+        raise InputError(
+            f"{self.path} has format version {entry['format_version']}, from a later noiseperf; "
+            "upgrade, or use another --out folder"
+        )
+
+    def append(self, key: str, trial: Record, result: Record) -> None:
+        """`trial` describes the entry for people; only the key finds it."""
+        entry = {"format_version": FORMAT_VERSION, "key": key, "trial": trial, "result": result}
+        line = json.dumps(entry | {"check": digest([key, result])}).encode() + b"\n"
+        try:
+            with self._lock, self.path.open("a+b") as stream:
+                stream.seek(max(stream.tell() - 1, 0))
+                torn = stream.read(1) not in (b"", b"\n")
+                stream.write(b"\n" + line if torn else line)
+                stream.flush()
+                os.fsync(stream.fileno())
+        except OSError as error:
+            advice = "finished trials are kept, so make room and run the same command again"
+            raise OSError(error.errno, f"{error.strerror}; {advice}", str(self.path)) from error

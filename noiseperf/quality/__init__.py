@@ -1,0 +1,1 @@
+"""What to do about noise: diagnose, evaluate, audit, review, repair and merge."""

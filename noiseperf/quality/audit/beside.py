@@ -1,0 +1,147 @@
+"""Corrections that a reviewer typed beside the given labels, in a column or field of their own."""
+
+import json
+import logging
+import re
+import warnings
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from itertools import chain
+from pathlib import Path
+
+import numpy as np
+
+from noiseperf.corpus.corpus import OUTSIDE, Indices, Labels, SpanLabels
+from noiseperf.corpus.label_sets import label_key, text_split
+from noiseperf.errors import InputError, NoiseperfWarning
+from noiseperf.formats.columns.finding import DOCUMENT_START, ColumnFormat, cells_of
+from noiseperf.formats.raw_file import RawFile, lines_of
+from noiseperf.formats.records.records import Record, RecordLayout, cell_text
+from noiseperf.formats.source_file import SourceFile, listing
+from noiseperf.formats.tags import decode, encode
+
+logger = logging.getLogger(__name__)
+
+PREFIX = re.compile(r"[BIESLU]-", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class Known:
+    """The corpus's labels, as a reviewer may type them."""
+
+    labels: Sequence[str]
+    numbered: Sequence[str] = ()  # what labels 0, 1, ... stand for
+
+    def name(self, cell: str) -> str:
+        numbers = {str(number): name for number, name in enumerate(self.numbered)}
+        return numbers.get(cell.strip(), cell.strip())
+
+    def __contains__(self, cell: str) -> bool:
+        name = self.name(cell)
+        keys = {label_key(each).casefold() for each in (name, name[2:] * bool(PREFIX.match(name)))}
+        return any(label_key(label).casefold() in keys for label in self.labels)
+
+
+def folded(raw: RawFile, form: ColumnFormat, known: Known) -> RawFile:
+    """A column file in which each line's extra tag has taken the given tag's place."""
+    lines, moved = list(lines_of(raw.content)), 0
+    for number, line in enumerate(lines):
+        cells = cells_of(line, form.tabbed)
+        own, extra = cells[: form.width], list(filter(str.strip, cells[form.width :]))
+        is_token = not line.startswith(("# ", DOCUMENT_START))
+        if is_token and len(extra) == 1 and extra[0] in known and own[form.tag] in known:
+            own[form.tag], moved = extra[0].strip(), moved + 1
+            lines[number] = ("\t" if form.tabbed else " ").join(own) + "\n"
+    if not moved:
+        return raw
+    logger.info("%s: took %d tags from the column that was added", raw.path, moved)
+    return RawFile(raw.path, "".join(lines).encode())
+
+
+def with_added_labels(
+    file: SourceFile, places: Indices, origins: Sequence[tuple[SourceFile, int]], known: Known
+) -> Labels:
+    """The file's items at `places`, with any labels typed beside. `origins` are their sources."""
+    split = file.split.select(places)
+    if not origins or not all(_extends(file, source) for source in {each for each, _ in origins}):
+        return split
+    records = _records([(file, place) for place in places.tolist()])
+    added: dict[str, dict[int, str]] = defaultdict(dict)
+    for index, (new, old) in enumerate(zip(records, _records(origins), strict=True)):
+        for name, value in new.items():
+            if cell_text(value) and not cell_text(old.get(name)):
+                added[name][index] = cell_text(value)
+    if len(records) != len(split.classes):  # a record a sentence, so no cell is one token's
+        fields = _fields(origins[0][0])
+        lists = {name: [each.get(name) for each in records] for name in added if name not in fields}
+        _refuse([name for name in lists if _names_a_type(lists[name], known)], file.path)
+        return split
+    names = [name for name, cells in added.items() if any(x in known for x in cells.values())]
+    if len(names) != 1:
+        _refuse(names, file.path)
+        return split
+    cells = added[names[0]]
+    if notes := [cell for cell in cells.values() if cell not in known]:
+        message = (
+            f"{file.path}: in the column {names[0]}, these are no labels of the corpus and were "
+            f"taken for notes: {listing(list(dict.fromkeys(notes)))}"
+        )
+        warnings.warn(message, NoiseperfWarning, stacklevel=2)
+    typed = {unit: known.name(cell) for unit, cell in cells.items() if cell in known}
+    logger.info("%s: took %d labels from the column %s", file.path, len(typed), names[0])
+    return _relabelled(split, typed, file.path)
+
+
+def _fields(file: SourceFile) -> set[str]:
+    return set(file.layout.records.fields) if isinstance(file.layout, RecordLayout) else set()
+
+
+def _extends(file: SourceFile, source: SourceFile) -> bool:
+    """Else it was converted. An annotation tool's export has its own way to hold a review."""
+    return set() < _fields(source) <= _fields(file) and "Label Studio" not in file.summary
+
+
+def _records(items: Sequence[tuple[SourceFile, int]]) -> list[Record]:
+    """Of each item or, where a row is a token, of each token."""
+    found = {
+        file: iter(_records_in(file, [row for each, row in items if each is file]))
+        for file in {file for file, _ in items}
+    }
+    return [record for file, _ in items for record in next(found[file])]
+
+
+def _records_in(file: SourceFile, rows: list[int]) -> list[list[Record]]:
+    assert isinstance(file.layout, RecordLayout)
+    if not (tokens := file.layout.records.token_rows):
+        return [[record] for record in file.layout.items({}, rows)]
+    lines = [file.lines[file.split.units_of(np.array([row]))].tolist() for row in rows]
+    wanted, every = set(chain(*lines)), zip(tokens.lines, tokens.iterate(), strict=True)
+    by_line = {line: record for line, record in every if line in wanted}
+    return [[by_line[line] for line in sentence] for sentence in lines]
+
+
+def _names_a_type(values: list[object], known: Known) -> bool:
+    strings = re.findall(r'"([^"]+)"', json.dumps(values, default=str, ensure_ascii=False))
+    types = {label for label in known.labels if label != OUTSIDE}
+    return any(each in types or (PREFIX.match(each) and each in known) for each in set(strings))
+
+
+def _refuse(names: list[str], path: Path) -> None:
+    if names:
+        raise InputError(
+            f"{path} has labels in {listing(names)}, where the corpus has none; "
+            "put each correction in place of the given label, and remove them from there"
+        )
+
+
+def _relabelled(split: Labels, typed: dict[int, str], path: Path) -> Labels:
+    if not isinstance(split, SpanLabels):
+        names = [typed.get(row, split.labels[kind]) for row, kind in enumerate(split.classes)]
+        found = text_split(split.texts, names, path)
+        return replace(split, labels=found.labels, classes=found.classes)
+    tags = encode(split)
+    for unit, cell in typed.items():
+        tag = cell.capitalize()[:2] + cell[2:] if PREFIX.match(cell) else f"I-{cell}"
+        tags[unit] = OUTSIDE if cell.upper() == OUTSIDE else tag
+    return decode(split.tokens, tags, split.offsets, lambda _: str(path)).split

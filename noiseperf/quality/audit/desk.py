@@ -1,0 +1,107 @@
+"""A corpus with its reviews so far, and what follows from them. Each part is made on first use."""
+
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+
+import numpy as np
+
+from noiseperf.errors import InputError
+from noiseperf.formats.loading import CorpusSource
+from noiseperf.formats.options import CorpusOptions, only
+from noiseperf.models.recipes import SCRATCH
+from noiseperf.models.trials.options import Options, TrainingOptions
+from noiseperf.quality.audit.drawing import first_round, next_round
+from noiseperf.quality.audit.left import NEXT_SIZE, Left, noise_left
+from noiseperf.quality.audit.reviews import Audits, Reviewed, Reviews, audit_paths, read_reviews
+from noiseperf.quality.audit.rounds import Rounds
+from noiseperf.quality.audit.sampling import Sample
+from noiseperf.quality.correction.knowledge import (
+    gather_clues,
+    remembered_folds,
+    without_fine_tuning,
+)
+from noiseperf.quality.correction.learning import Lesson
+from noiseperf.quality.crossfit.estimate import NoiseEstimate
+from noiseperf.quality.crossfit.folds import OutOfFold
+from noiseperf.quality.crossfit.labelled import Labelled, open_labelled
+from noiseperf.quality.crossfit.opinion import Floats
+from noiseperf.quality.crossfit.probabilities import Probabilities, read_probabilities
+
+
+@dataclass(frozen=True, eq=False)
+class Desk:
+    labelled: Labelled
+    options: Options = field(default_factory=Options)
+    probabilities: Floats | None = None  # the user's own, in place of training folds
+    seed: int = 0
+    confidence: float = 0.9
+    reviews: Reviews | None = None
+
+    def with_reviews(self, audits: Audits, reviewed: Reviewed = None) -> "Desk":
+        """An audit may bring labels that the corpus lacks; then everything takes them on."""
+        if not audit_paths(audits):
+            if reviewed not in (None, (), []):
+                raise InputError("--reviewed says how far an audit has got; name the audit too")
+            return self
+        reviews = read_reviews(audits, self.labelled, only(CorpusOptions, self.options), reviewed)
+        own, old, new = self.probabilities, self.labelled.corpus, reviews.labelled.corpus
+        if own is not None:
+            own = own @ np.equal.outer(old.labels, new.labels)
+        return replace(self, labelled=reviews.labelled, probabilities=own, reviews=reviews)
+
+    @property
+    def unit(self) -> str:
+        return "sentences" if self.labelled.corpus.task == "tagging" else "texts"
+
+    @property
+    def training(self) -> TrainingOptions:
+        return only(TrainingOptions, self.options)
+
+    @property
+    def rounds(self) -> Rounds:
+        assert self.reviews is not None
+        return self.reviews.rounds
+
+    @cached_property
+    def folds(self) -> OutOfFold:
+        labelled, training = self.labelled, self.training
+        if self.probabilities is not None:
+            return OutOfFold(labelled.corpus.train, self.probabilities)
+        training = without_fine_tuning(labelled, training) if self.reviews else training
+        return remembered_folds(labelled, training, self.seed)
+
+    @cached_property
+    def lesson(self) -> Lesson:
+        return self.rounds.lesson(gather_clues(self.labelled, self.folds, self.training))
+
+    @cached_property
+    def noise(self) -> NoiseEstimate:
+        """Of the given labels."""
+        return self.rounds.noise(self.folds.opinion, self.confidence)
+
+    def left(self, next_size: int = NEXT_SIZE) -> Left:
+        return noise_left(self.rounds, self.noise, self.lesson, self.confidence, next_size)
+
+    @property
+    def undrawn(self) -> int:
+        return int(self.rounds.undrawn.sum()) if self.reviews else len(self.labelled.corpus.train)
+
+    def draw(self, size: int) -> Sample:
+        """The next round."""
+        if self.reviews is None:
+            return first_round(self.folds.opinion, size, self.seed)
+        return next_round(self.folds.opinion, self.rounds, self.lesson, size, self.seed)
+
+
+def open_desk(
+    corpus: CorpusSource,
+    options: Options,
+    probabilities: Probabilities | None = None,
+    seed: int = 0,
+    confidence: float = 0.9,
+) -> Desk:
+    encoder = SCRATCH if options.get("vectors") == SCRATCH else None
+    labelled = open_labelled(corpus, encoder=encoder, **only(CorpusOptions, options))
+    given = labelled.corpus.train
+    own = None if probabilities is None else read_probabilities(probabilities, given)
+    return Desk(labelled, options, own, seed, confidence)

@@ -1,0 +1,95 @@
+"""The noise of a whole corpus from its reviewed sample, with Korn and Graubard's interval."""
+
+import numpy as np
+from scipy import special
+
+from noiseperf.corpus.corpus import Labels, SpanLabels, rows_of
+from noiseperf.corpus.metrics import items, matches
+from noiseperf.curves.formulas.uncertainty import critical_value
+from noiseperf.noise.error_kinds import confusion, errors_by_class
+from noiseperf.quality.audit.sampling import Frame, Sample
+from noiseperf.quality.crossfit.estimate import NoiseEstimate
+from noiseperf.quality.crossfit.opinion import Floats
+
+
+def audited_noise(frame: Frame, sample: Sample, true: Labels, confidence: float) -> NoiseEstimate:
+    """`true` holds the corrected sentences, in the sample's order."""
+    given, calibrated = frame.given.select(sample.rows), frame.calibrated(sample)
+    weights, (errors, spans) = calibrated.weights, unmatched(true, given)
+    total = max(float(weights @ spans), 1e-9)
+    share = float(np.clip(weights @ errors / total, 0, 1))
+    variance = calibrated.variance(errors - share * spans) / total**2
+    low, high = share_interval(share, variance, sample.weights, spans, true, confidence)
+    if (sample.weights < 1).any():  # a later round's items count for less, but their errors exist
+        known = min(float(errors.sum()) / total, 1)
+        share, low, high = (max(each, known) for each in (share, low, high))
+    by_unit = calibrated.by_unit(true)
+    return NoiseEstimate(
+        noise=100 * share,
+        low=100 * low,
+        high=100 * high,
+        lower_bound=False,
+        errors=errors_by_class(true, given, by_unit),
+        joint=confusion(true, given, by_unit),
+        row_noise=float(np.clip(100 * weights @ (errors > 0) / len(frame.given), 0, 100)),
+    )
+
+
+def unmatched(true: Labels, other: Labels) -> tuple[Floats, Floats]:
+    """For each row, the spans of either labelling that the other lacks, and all their spans.
+
+    The ratio of their totals is 1 − F1.
+    """
+    wanted, found = items(true), items(other)
+    gold, labelled, correct = (
+        np.bincount(rows_of(true, rows[:, 0]), minlength=len(true)).astype(float)
+        for rows in (wanted, found, matches(wanted, found))
+    )
+    return gold + labelled - 2 * correct, gold + labelled
+
+
+def share_interval(
+    share: float,
+    variance: float,
+    weights: Floats,
+    spans: Floats,
+    true: Labels,
+    confidence: float,
+    caution: float = 0.5,
+) -> tuple[float, float]:
+    """A `caution` of a half gives Clopper and Pearson's limits, and none gives Jeffreys's."""
+    most = _effective_items(weights, spans / 2, isinstance(true, SpanLabels), share)
+    return _interval(share, variance, most, len(true), confidence, caution)
+
+
+def _effective_items(weights: Floats, counts: Floats, tagging: bool, share: float) -> float:
+    """How many independent items the sample is worth at most; infinite for a whole corpus.
+
+    With no error to judge by, the entities of a sentence are taken to go wrong together.
+    """
+    squares = counts if tagging and 0 < share < 1 else counts**2
+    spread = (weights * (weights - 1).clip(0)) @ squares
+    if np.allclose(weights, 1):
+        return np.inf
+    return float((weights @ counts) ** 2 / spread) if spread else 1e-3
+
+
+def _interval(
+    share: float, variance: float, most: float, rows: int, confidence: float, caution: float
+) -> tuple[float, float]:
+    """A binomial interval, for the number of coin tosses that would have this variance.
+
+    The variance of a handful of errors is too rough to trust, so then `most` caps that number.
+    """
+    if np.isinf(most):
+        return share, share
+    tail, freedom = (1 - confidence) / 2, max(rows - 1, 1)
+    tosses = share * (1 - share) / variance if variance > 1e-12 and 0 < share < 1 else most
+    if min(share, 1 - share) * most < 10:
+        tosses = min(tosses, most)
+    tosses *= float(critical_value(confidence, np.inf) / critical_value(confidence, freedom)) ** 2
+    heads, tails = share * tosses, (1 - share) * tosses
+    fewer, more = 0.5 - caution, 0.5 + caution
+    low = special.betaincinv(heads + fewer, tails + more, tail) if heads else 0.0
+    high = special.betainccinv(heads + more, tails + fewer, tail) if tails else 1.0
+    return float(min(low, share)), float(max(high, share))

@@ -1,0 +1,97 @@
+"""The places where two labellings of one text differ. An edit holds whole entities of both."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from noiseperf.corpus.corpus import Flags, Indices, Labels, SpanLabels, mixed, ranges
+from noiseperf.corpus.metrics import items, matches
+from noiseperf.quality.correction.belief import Belief
+from noiseperf.quality.correction.chain import Floats
+
+
+@dataclass(frozen=True, eq=False)
+class Edits:
+    before: Labels
+    after: Labels
+
+    def __len__(self) -> int:
+        return len(self.places)
+
+    @cached_property
+    def old(self) -> Indices:
+        """The items that the edits remove, as rows of (start, end, class)."""
+        return items(self.before)[~_among(items(self.before), self.after)]
+
+    @cached_property
+    def new(self) -> Indices:
+        return items(self.after)[~_among(items(self.after), self.before)]
+
+    @cached_property
+    def places(self) -> Indices:
+        """Each edit's first unit, and the unit after its last."""
+        both = np.vstack([self.old, self.new])
+        starts, ends = both[np.argsort(both[:, 0], kind="stable"), :2].T
+        reach = np.maximum.accumulate(ends)
+        opens = starts >= np.append(0, reach[:-1])
+        return np.column_stack([starts[opens], reach[np.roll(opens, -1)]])
+
+    def edit_of(self, units: Indices) -> Indices:
+        return np.searchsorted(self.places[:, 0], units, side="right") - 1
+
+    def gains(self, true: Labels) -> Floats:
+        """How many unmatched items each edit does away with."""
+        return self._balance(_among(self.new, true), _among(self.old, true))
+
+    def margins(self, belief: Belief) -> Floats:
+        """The gain to expect for each item that an edit touches, from −1 to 1."""
+        touched = self._balance(np.ones(len(self.new)), np.zeros(len(self.old)))
+        return self._balance(belief.chances(self.new), belief.chances(self.old)) / touched
+
+    def right(self, true: Labels) -> Flags:
+        """Whether each edit leaves its place just as it should be."""
+        return self._weakest(_among(self.new, true), true.classes == 0) > 0
+
+    def chances(self, belief: Belief) -> Floats:
+        """The belief in `right`: that in its least likely part."""
+        return self._weakest(belief.chances(self.new), belief.probabilities[:, 0])
+
+    def applied(self, chosen: Flags) -> Labels:
+        """`before`, with the chosen edits made."""
+        edited = np.isin(np.arange(len(self.before.classes)), self._units(chosen))
+        return mixed(self.before, self.after, edited)
+
+    def _units(self, chosen: Flags | slice) -> Indices:
+        starts, ends = self.places[chosen].T
+        return ranges(starts, ends - starts)
+
+    def _balance(self, new_right: Floats | Flags, old_right: Floats | Flags) -> Floats:
+        added = np.bincount(self.edit_of(self.new[:, 0]), 2 * new_right - 1, len(self)).astype(
+            float
+        )
+        return added - np.bincount(self.edit_of(self.old[:, 0]), 2 * old_right - 1, len(self))
+
+    def _weakest(self, new_right: Floats | Flags, outside: Floats | Flags) -> Floats:
+        weakest = np.ones(len(self))
+        np.minimum.at(weakest, self.edit_of(self.new[:, 0]), new_right)
+        if isinstance(self.after, SpanLabels):
+            units = self._units(slice(None))
+            cleared = units[self.after.classes[units] == 0]
+            np.minimum.at(weakest, self.edit_of(cleared), outside[cleared])
+        return weakest
+
+
+def put_back(base: Labels, rows: Indices, corrected: Labels) -> Labels:
+    """`base`, with `corrected` in place of these rows."""
+    units, classes = base.units_of(rows), base.classes.copy()
+    classes[units] = corrected.classes
+    if isinstance(base, SpanLabels) and isinstance(corrected, SpanLabels):
+        begins = base.begins.copy()
+        begins[units] = corrected.begins
+        return base.relabel(classes, begins)
+    return base.relabel(classes)
+
+
+def _among(rows: Indices, labelling: Labels) -> Flags:
+    return np.isin(rows[:, 0], matches(rows, items(labelling))[:, 0])

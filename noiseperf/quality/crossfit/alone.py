@@ -1,0 +1,109 @@
+"""Noise from the noisy labels alone, and whether it can be told at all.
+
+1. A model that is wrong on a share e of clean labels seems to see blur × e² of noise in them.
+   Noise shows only where the disagreement is more than the largest blur explains.
+2. Where errors depend on the item, the model has learned some of them. A name-blind model learns
+   fewest, and across real label sets those about make up for its own errors: the noise is close
+   to its disagreement with the labels.
+"""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from noiseperf.curves.formulas.uncertainty import critical_value
+from noiseperf.quality.crossfit.disagreement import Disagreement
+from noiseperf.quality.crossfit.estimate import NoiseEstimate
+
+# Heavy noise and a weak tagger look alike. With n entities to learn from, no more than
+# (WEAKEST / n) ** (1 / 3) of the disagreement is put down to it, and from PLENTY on, a quarter.
+WEAKEST, PLENTY = 160, 10_000
+FEEBLE = 0.5  # a tagger that agrees with the labels less than this proves nothing about them
+# Below the first value errors count as independent; above the second, as depending on the item.
+CONSISTENCY, BUNCHING = (0.05, 0.15), (0.15, 0.3)
+FIRM = 0.05  # of disagreement beyond doubt, from which `low` leaves no room for a weak model
+UNSEEN = 0.03  # of disagreement, allowed in `high` even where there is none
+FEW_CONFLICTS = 0.03  # in any corpus, some short sentences mean different things in context
+WIDEST = 0.35  # a range from 0 to beyond this tells nothing
+
+
+@dataclass(frozen=True)
+class Calibration:
+    """Fitted over real corpora, by benchmarks/alone.py."""
+
+    span_blur: tuple[float, float] = (1.86, 2.06)  # the usual and the largest
+    text_blur: tuple[float, float] = (0.47, 2.98)
+    # Where noise shows, 1 − noise is the name-blind agreement to this power: low, usual, high.
+    powers: tuple[float, float, float] = (0.33, 1.15, 1.96)
+    hidden: float = 4.5  # where none does, 1 − noise is at least (1 − raw) to this power
+
+
+SHIPPED = Calibration()
+
+
+def estimate_alone(
+    seen: Disagreement, confidence: float, calibration: Calibration = SHIPPED
+) -> NoiseEstimate:
+    raw, margin, depends = seen.raw, _margin(seen, confidence), dependence(seen)
+    blur, worst_blur = calibration.span_blur if seen.tagging else calibration.text_blur
+    low, noise = beyond_doubt(seen, worst_blur, confidence), visible(seen, blur)
+    high = min(1.0, max(raw, UNSEEN) + margin)
+    if seen.unlearnable or (seen.tagging and seen.agreement < FEEBLE):
+        return _with_status(seen, 0.0, noise, 1.0)
+    if seen.blind_agreement is None:  # errors that are made for a name every time cannot be seen
+        at_random = seen.tagging and low and not depends
+        noise += depends * (raw - noise) * bool(low)
+        return _with_status(seen, low, noise, high if at_random else 1.0)
+    if not low:
+        return _with_status(seen, 0.0, noise, 1 - (1 - high) ** calibration.hidden)
+    least, usual, most = (1 - seen.blind_agreement**power for power in calibration.powers)
+    low += depends * min(1, low / FIRM) * (max(least, raw - margin) - low)
+    noise, high = noise + depends * (usual - noise), high + depends * max(0, most - high)
+    return _with_status(seen, low, noise, high)
+
+
+def beyond_doubt(seen: Disagreement, blur: float, confidence: float) -> float:
+    """The disagreement that neither chance nor the weakest likely model explains."""
+    return max(0.0, seen.raw - blur * worst_model_error(seen) ** 2 - _margin(seen, confidence))
+
+
+def _margin(seen: Disagreement, confidence: float) -> float:
+    judged = seen.distinct_items / 4  # the surest part, and mentions share names
+    return float(critical_value(confidence, np.inf) * np.sqrt(seen.raw * (1 - seen.raw) / judged))
+
+
+def _with_status(seen: Disagreement, low: float, noise: float, high: float) -> NoiseEstimate:
+    if seen.conflicts.least_noise >= FEW_CONFLICTS:
+        low = max(low, seen.conflicts.least_noise)
+    cannot_tell, noise = high > WIDEST and not low, min(max(noise, low), 0.999)
+    return replace(
+        seen.scaled_to(noise),
+        low=100 * low,
+        high=100 * max(high, noise),
+        lower_bound=high == 1 and not cannot_tell,
+        cannot_tell=cannot_tell,
+    )
+
+
+def dependence(seen: Disagreement) -> float:
+    """From 0, for errors that fall at random, to 1, for those that depend on the item."""
+    if not seen.tagging:
+        return 0.0
+    signs = ((seen.consistency, CONSISTENCY), (seen.bunching, BUNCHING))
+    return max(float(np.interp(value, ends, [0, 1])) for value, ends in signs)
+
+
+def visible(seen: Disagreement, blur: float = SHIPPED.span_blur[0]) -> float:
+    """The disagreement less the model's own errors e, where agreement = (1 − raw)(1 − e)."""
+    return max(0.0, seen.raw - blur * _model_error(seen, seen.raw) ** 2)
+
+
+def worst_model_error(seen: Disagreement) -> float:
+    """Disagreement that depends on the item could all be the model's fault."""
+    return _model_error(seen, (1 - dependence(seen)) * seen.raw)
+
+
+def _model_error(seen: Disagreement, noise: float) -> float:
+    error = 1 - (seen.agreement - seen.chance) / max(1 - noise - seen.chance, 1e-9)
+    worst = (WEAKEST / min(seen.distinct_items, PLENTY)) ** (1 / 3) if seen.tagging else 1
+    return float(min(max(error, 0), worst, 1))

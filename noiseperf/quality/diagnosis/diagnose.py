@@ -1,0 +1,135 @@
+"""From a noisy corpus to how noisy it is, what that costs, and what to do."""
+
+import os
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, Unpack
+
+from noiseperf.curves.formulas.uncertainty import checked_confidence
+from noiseperf.errors import InputError
+from noiseperf.formats.loading import CorpusSource
+from noiseperf.formats.options import spelled_out
+from noiseperf.models.recipes import SCRATCH, OwnRecipe
+from noiseperf.models.trials.options import Options, TrainingOptions
+from noiseperf.models.trials.runner import Runner
+from noiseperf.quality.audit.commands import Call
+from noiseperf.quality.audit.desk import Desk, open_desk
+from noiseperf.quality.audit.reviews import Audits, Reviewed, audit_paths
+from noiseperf.quality.correction.knowledge import gather_clues
+from noiseperf.quality.correction.learning import Lesson
+from noiseperf.quality.crossfit.folds import OutOfFold, train_folds
+from noiseperf.quality.crossfit.opinion import Opinion
+from noiseperf.quality.crossfit.probabilities import Probabilities
+from noiseperf.quality.crossfit.voted import voted_opinion
+from noiseperf.quality.diagnosis.clean_test import CleanTest, measure_on_test
+from noiseperf.quality.diagnosis.evidence import Evidence
+from noiseperf.quality.diagnosis.gate import checked_limit, judge
+from noiseperf.quality.diagnosis.page import write_diagnosis
+from noiseperf.quality.diagnosis.remedies import look_ahead
+from noiseperf.quality.diagnosis.result import FILES, Diagnosis
+from noiseperf.quality.diagnosis.steps import compare_command, next_step
+from noiseperf.store.files import PathLike
+from noiseperf.store.outputs import results_folder, with_plot_format
+
+
+@spelled_out
+def diagnose(
+    corpus: CorpusSource = None,
+    *,
+    audit: Audits = None,
+    reviewed: Reviewed = None,
+    probabilities: Probabilities | None = None,
+    clean_f1: float | None = None,
+    confidence: float = 0.9,
+    fail_above: float | None = None,
+    seed: int = 0,
+    out: PathLike | None = None,
+    plot_format: str | None = None,
+    force: bool = False,
+    **options: Unpack[Options],
+) -> Diagnosis:
+    """Estimate the noise in all of a corpus's splits, but for a clean `test` or `dev` file.
+
+    `audit` is the corrected file of `noiseperf.audit`, or a list of them, one for each round;
+    `reviewed` says how many items of the last one were reviewed, if not all. `probabilities` are
+    your own model's, out of fold, in place of training folds. `clean_f1` is what the model scores
+    when trained on clean labels, if you know. `fail_above` is the most noise that you accept, on
+    0-100: see the result's `gate`. With `out`, the suspects, matrix, plot and report are written
+    there; `plot_format` is png (the default), svg or pdf. `options` are those of training (model,
+    vectors, jobs, ...) and of `load_corpus`.
+    """
+    _check(clean_f1, confidence)
+    checked_limit(fail_above)
+    files = with_plot_format(FILES, plot_format)
+    desk, audits = open_desk(corpus, options, probabilities, seed, confidence), audit_paths(audit)
+    inputs = [*desk.labelled.paths, *audits, probabilities]
+    outputs = results_folder("estimate-noise", out, files.values(), inputs=inputs, force=force)
+    desk = desk.with_reviews(audits, reviewed)
+    labelled, trains = desk.labelled, probabilities is None
+    with Runner(labelled.corpus, **desk.training) as runner:
+        named = trains and options.get("model") is not None  # nothing stands in for it
+        folds = train_folds(runner, labelled.corpus.train, seed) if named else desk.folds
+        lesson = _lesson(desk, folds) if audits else None
+        tested = labelled.corpus.test is not None
+        outlook = look_ahead(runner, desk, folds, lesson) if lesson and (trains or tested) else None
+        if outlook:  # its tryouts have scored the model on the test file, if there is one
+            test = CleanTest(outlook.tried.on_test) if outlook.tried.on_test else None
+        else:
+            halves = clean_f1 is None or labelled.corpus.task != "tagging"
+            test = measure_on_test(runner, seed, halves=halves) if tested else None
+    if outlook and test and (known := test.clean_f1(clean_f1, confidence)):
+        outlook = replace(outlook, measured_lost=test.lost(known))
+    audited = (desk.rounds.sample, desk.rounds.true) if audits else None
+    evidence = Evidence(folds, test, audited, clean_f1, confidence, labelled.votes, outlook)
+    gate = None if fail_above is None else judge(evidence, fail_above)
+    saved = probabilities if isinstance(probabilities, str | os.PathLike) else None
+    call = Call(corpus, labelled, audits, {"probabilities": saved, **options}, reviewed)
+    result = Diagnosis(
+        labelled,
+        evidence,
+        recipe=_recipe(folds, runner, trains, tried=bool(outlook or test)),
+        own_probabilities=not trains,
+        command=compare_command(evidence, call, isinstance(runner.recipe, OwnRecipe)),
+        out=None if out is None else Path(out),
+        _step=next_step(evidence, gate, call),
+        _opinion=_opinion(desk, folds, lesson),
+        _gate=gate,
+        _plot_format=plot_format,
+    )
+    if result.out:
+        arguments: dict[str, Any] = {"audit": audits or None, "reviewed": reviewed or None}
+        arguments |= {"probabilities": probabilities, "clean_f1": clean_f1}
+        arguments |= {"confidence": confidence, "fail_above": fail_above, "seed": seed}
+        arguments |= {"out": out, "plot_format": plot_format, **options}
+        with outputs.writing():
+            write_diagnosis(result, result.out, labelled.source.corpus, corpus, arguments)
+    return result
+
+
+def _recipe(folds: OutOfFold, runner: Runner, trains: bool, tried: bool) -> str | None:
+    if folds.of_truth is not None:
+        for_cost = f"; for the cost, {runner.recipe}" * tried
+        return f"a linear model and neighbours, on sentence embeddings{for_cost}"
+    return str(runner.recipe) if trains or tried else None
+
+
+def _lesson(desk: Desk, folds: OutOfFold) -> Lesson:
+    training = desk.training
+    if desk.probabilities is not None and not training.get("vectors"):  # then nothing is fetched
+        training = training | TrainingOptions(vectors=SCRATCH)
+    return desk.rounds.lesson(gather_clues(desk.labelled, folds, training))
+
+
+def _opinion(desk: Desk, folds: OutOfFold, lesson: Lesson | None) -> Opinion:
+    """Of the unreviewed items; by what the reviews teach, if held-out ones bear that out."""
+    votes = desk.labelled.votes
+    before = folds.opinion if votes is None else voted_opinion(folds, votes)
+    if lesson is None:
+        return before
+    return lesson.opinion if lesson.is_trusted else before.accepting(lesson.rows)
+
+
+def _check(clean_f1: float | None, confidence: float) -> None:
+    checked_confidence(confidence)
+    if clean_f1 is not None and not 0 < clean_f1 <= 100:
+        raise InputError(f"clean_f1 must be above 0 and at most 100; got {clean_f1:g}")

@@ -1,0 +1,70 @@
+"""Tables of what to check first: suspect spans with suggested labels, and whole sentences."""
+
+import numpy as np
+import pandas as pd
+
+from noiseperf.corpus.corpus import OUTSIDE, Indices, Labels, SpanLabels, rows_of
+from noiseperf.noise.error_kinds import RIGHT, fates
+from noiseperf.noise.spans import KINDS, MISSED, SPURIOUS
+from noiseperf.quality.crossfit.labelled import Labelled
+from noiseperf.quality.crossfit.opinion import Opinion
+
+COLUMNS = ["doubt", "kind", "span", "given", "suggested_span", "suggested", "where"]
+COLUMNS += ["split", "row", "start", "end", "before", "after"]
+CONTEXT = 40  # tokens on either side
+
+
+def suspect_spans(opinion: Opinion, labelled: Labelled) -> pd.DataFrame:
+    """Wherever the suggested labels differ from the given ones, the most doubtful first.
+
+    `row` counts a split's sentences from 0, and `start` and `end` a sentence's tokens.
+    """
+    given, suggested = opinion.given_items, opinion.suggested_items
+    kinds, partners = fates(given, suggested, SPURIOUS)
+    missed = suggested[opinion.suggested_fates == MISSED]
+    differs, nothing = (kinds != RIGHT) & (kinds != SPURIOUS), np.array([1, 1, 0])
+    old = np.vstack([given[differs], given[kinds == SPURIOUS], missed * nothing])
+    new = np.vstack([suggested[partners[differs]], given[kinds == SPURIOUS] * nothing, missed])
+    named = np.concatenate([kinds[differs], kinds[kinds == SPURIOUS], [MISSED] * len(missed)])
+    doubts = opinion.chances(new) * (1 - opinion.chances(old))
+    rows = rows_of(opinion.given, old[:, 0])
+    records = [
+        {"doubt": doubts[i], "kind": KINDS[int(named[i])]}
+        | _suspect(opinion.given, old[i], new[i], int(rows[i]), labelled)
+        for i in np.argsort(-doubts, kind="stable")
+    ]
+    return pd.DataFrame(records, columns=COLUMNS)
+
+
+def _suspect(split: Labels, old: Indices, new: Indices, row: int, labelled: Labelled) -> dict:
+    name, number = labelled.ids[row]
+    fields = {"given": split.labels[old[2]], "suggested": split.labels[new[2]]}
+    place = {"split": name, "row": number}
+    if not isinstance(split, SpanLabels):
+        text = {"span": split.texts[row], "suggested_span": "", "before": "", "after": ""}
+        return fields | place | text | {"where": labelled.where(row)}
+    first, last = split.offsets[row : row + 2]
+    start, end, _ = old
+    texts = {
+        "span": split.tokens[start:end],
+        "suggested_span": [] if fields["suggested"] == OUTSIDE else split.tokens[new[0] : new[1]],
+        "before": split.tokens[max(first, start - CONTEXT) : start],
+        "after": split.tokens[end : min(last, end + CONTEXT)],
+    }
+    place |= {
+        "where": labelled.where(row, start - first),
+        "start": start - first,
+        "end": end - first,
+    }
+    return fields | place | {key: " ".join(tokens) for key, tokens in texts.items()}
+
+
+def suspect_sentences(opinion: Opinion, labelled: Labelled) -> pd.DataFrame:
+    """Every sentence or text, the likeliest to hold an error first."""
+    given = opinion.given
+    texts = map(" ".join, given.sentences()) if isinstance(given, SpanLabels) else given.texts
+    names, rows = zip(*labelled.ids, strict=True)
+    places = [labelled.where(row) for row in range(len(given))]
+    doubts = -np.expm1(-opinion.surprises)
+    columns = {"doubt": doubts, "where": places, "split": names, "row": rows, "text": list(texts)}
+    return pd.DataFrame(columns).iloc[opinion.ranking].reset_index(drop=True)

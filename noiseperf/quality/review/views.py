@@ -1,0 +1,108 @@
+"""What the page is told, as JSON."""
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from noiseperf.corpus.corpus import SpanLabels
+from noiseperf.quality.crossfit.labelled import Labelled
+from noiseperf.quality.repair.result import Repair
+from noiseperf.quality.review.analyst import Ending
+from noiseperf.quality.review.folder import Folder
+from noiseperf.quality.review.guide import FEWEST, Guide
+
+View = dict[str, Any]
+
+CHANGES_AT_ONCE = 50
+CONTEXT = 8  # tokens on either side of a change
+
+
+def item_view(folder: Folder, number: int) -> View:
+    index, position = folder.locate(number)
+    file, labelled = folder.rounds[index], folder.labelled
+    row, item = int(file.rows[position]), file.items.select(np.array([position]))
+    view: View = {
+        "number": number,
+        "round": index + 1,
+        "position": position + 1,
+        "size": len(file),
+        "where": Path(labelled.where(row)).name,
+        "state": folder.states()[number],
+        "given": file.given[position],
+        "marks": file.marks[position],
+        "suggestion": folder.notes[index].suggestions[position],
+    }
+    if isinstance(item, SpanLabels):
+        before, after = (_neighbour(labelled, row, step) for step in (-1, 1))
+        return view | {"tokens": item.tokens, "before": before, "after": after}
+    return view | {"text": item.texts[0], "choices": item.choices and item.choices[0]}
+
+
+def _neighbour(labelled: Labelled, row: int, step: int) -> list[str]:
+    name, at = labelled.ids[row]
+    split = labelled.noisy[name]
+    if not (isinstance(split, SpanLabels) and 0 <= at + step < len(split)):
+        return []
+    return split.tokens[split.offsets[at + step] : split.offsets[at + step + 1]]
+
+
+def status_view(guide: Guide) -> View:
+    folder, latest = guide.folder, guide.latest
+    states, counts = folder.states(), folder.counts()
+    population, noise = len(folder.labelled.corpus.train), guide.noise
+    shown = noise is not None and counts["reviewed"] >= FEWEST
+    return {
+        "revision": folder.revision,
+        "labels": folder.labels,
+        "drawn": len(states),
+        "reviewed": counts["reviewed"],
+        "corrected": counts["corrected"],
+        "open": counts["open"],
+        "next": states.index("open") if counts["open"] else None,
+        "unsure": [number for number, state in enumerate(states) if state == "unsure"],
+        "rounds": len(folder.rounds),
+        "round_size": len(folder.rounds[-1]),
+        "more": min(guide.size, population - len(states)),
+        "noise": _limits(noise) if shown else None,
+        "left": latest and _limits(latest.left) | {"reviewed": latest.reviewed},
+        "advice": guide.advice,
+        "step": guide.step,
+        "problem": guide.problem,
+        "ending": guide.ending and _ending_view(guide.ending),
+    }
+
+
+def _limits(estimate: Any) -> View:
+    return {name: float(getattr(estimate, name)) for name in ("noise", "low", "high")}
+
+
+def _ending_view(ending: Ending) -> View:
+    return {
+        "summary": str(ending.repair).splitlines(),
+        "warnings": ending.warnings,
+        "files": [path.name for path in ending.files],
+    }
+
+
+def changes_view(repair: Repair, by: str, search: str, offset: int) -> View:
+    changes = repair.changes
+    if by:
+        changes = changes[changes["by"] == by]
+    if search and len(changes):
+        searched = changes["text"] + "\n" + changes["before"] + "\n" + changes["after"]
+        changes = changes[searched.str.contains(search, case=False, regex=False)]
+    shown = changes.iloc[offset : offset + CHANGES_AT_ONCE].to_dict("records")
+    return {"total": len(changes), "changes": [_change_view(repair, each) for each in shown]}
+
+
+def _change_view(repair: Repair, change: View) -> View:
+    view = {name: change[name] for name in ("text", "before", "after", "by", "probability")}
+    view["where"], split = Path(change["where"]).name, repair.corpus.splits[change["split"]]
+    if isinstance(split, SpanLabels):
+        tokens = split.select(np.array([change["row"]])).tokens
+        start, end = change["start"], change["end"]
+        first = max(start - CONTEXT, 0)
+        view |= {name: change[name] for name in ("before_spans", "after_spans")}
+        view |= {"tokens": tokens[first : end + CONTEXT], "place": [start - first, end - first]}
+    return view

@@ -1,0 +1,157 @@
+"""The corpus-alone estimate, from probabilities whose truth is known."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+import noiseperf as nf
+from noiseperf.corpus.capitals import marked_as_names
+from noiseperf.corpus.copies import exact_groups
+from noiseperf.corpus.corpus import ClassLabels
+from noiseperf.corpus.metrics import entity_noise, unit_noise
+from noiseperf.formats.tags import from_tags
+from noiseperf.noise.error_kinds import confusion, errors_by_class, row_shares
+from noiseperf.noise.families import parse_noise
+from noiseperf.quality.crossfit.alone import estimate_alone
+from noiseperf.quality.crossfit.conflicts import find_conflicts
+from noiseperf.quality.crossfit.folds import OutOfFold
+from noiseperf.quality.crossfit.opinion import form_opinion
+from noiseperf.quality.crossfit.voted import voted_opinion, with_votes
+
+
+@pytest.fixture(scope="module")
+def true():
+    return nf.load_corpus().train
+
+
+def knowing(true, given):
+    """A model that knows the truth, and is surer of some units than of others."""
+    doubt = np.random.default_rng(1).uniform(0.001, 0.03, (len(true.classes), 1))
+    probabilities = np.eye(len(true.labels))[true.classes] * (1 - doubt) + doubt / len(true.labels)
+    return OutOfFold(given, probabilities, getattr(true, "begins", None))
+
+
+def alone(folds):
+    return estimate_alone(folds.disagreement, 0.9)
+
+
+def noisy(true, name, level):
+    return parse_noise(name, true.labels).corrupt(true, level, np.random.default_rng(0))
+
+
+def test_clean_labels_show_no_noise(true):
+    found = alone(knowing(true, true))
+    assert (found.noise, found.low, found.unit_noise, found.lower_bound) == (0, 0, 0, False)
+
+
+def test_independent_errors_are_recovered_with_their_kinds_and_matrix(true):
+    given = noisy(true, "missed:4+spurious:2+type:3+boundary", 0.25)
+    found = alone(knowing(true, given))
+    assert found.noise == pytest.approx(entity_noise(true, given), abs=2)
+    assert found.low < entity_noise(true, given) < found.high < 35
+    assert not found.lower_bound
+    assert found.errors.sum(0) == pytest.approx(errors_by_class(true, given).sum(0), rel=0.2)
+    assert found.unit_noise == pytest.approx(unit_noise(true, given), abs=0.7)
+    assert row_shares(found.joint) == pytest.approx(row_shares(confusion(true, given)), abs=0.05)
+
+
+def test_errors_that_go_with_the_name_make_it_a_lower_bound(true):
+    """The model has learned half of the errors, as a real one would."""
+    given = noisy(true, "missed+type@consistent", 0.4)
+    found = alone(knowing(noisy(true, "missed+type@consistent", 0.2), given))
+    assert found.lower_bound
+    assert 15 < found.noise <= entity_noise(true, given)
+
+
+def test_a_model_that_knows_nothing_proves_nothing(true):
+    guesses = np.random.default_rng(0).dirichlet(np.ones(len(true.labels)), len(true.classes))
+    found = alone(OutOfFold(true, guesses))
+    assert (found.low, found.lower_bound) == (0, False)
+
+
+def test_an_asymmetric_matrix_of_texts_has_true_classes_in_its_rows():
+    rng = np.random.default_rng(0)
+    true = ClassLabels(("a", "b", "c"), [f"{n}" for n in range(6000)], rng.integers(3, size=6000))
+    matrix = nf.TransitionMatrix(true.labels, np.array([[0.6, 0.4, 0], [0, 1, 0], [0, 0.1, 0.9]]))
+    found = alone(knowing(true, true.relabel(matrix.sample(true.classes, rng))))
+    assert row_shares(found.joint) == pytest.approx(matrix.probabilities, abs=0.04)
+    assert found.noise == pytest.approx(found.unit_noise) == pytest.approx(100 / 6, abs=1.5)
+
+
+def test_a_name_that_is_never_labelled_is_suspected_on_little_evidence():
+    sentences = [["we", "met", "Tarn", "and", "Brill"], ["The", "day", "the", "May", "ended"]] * 20
+    sentences.append(["so"] * 200)
+    tags = [["O", "O", "B-PER", "O", "O"], ["O"] * 5] * 20 + [["O"] * 200]
+    given = from_tags(sentences, tags)
+    entity = np.tile([0.001, 0.2, 0.99, 0.001, 0.2, 0.2, 0.001, 0.001, 0.02, 0.001], 20)
+    entity = np.append(entity, [0.001] * 200)
+    opinion = form_opinion(given, np.column_stack([1 - entity, entity]))
+    assert set(np.array(given.tokens)[marked_as_names(given)]) == {"Tarn", "Brill", "May"}
+    assert {given.tokens[start] for start in opinion.suggested_items[:, 0]} == {"Tarn", "Brill"}
+    assert set(opinion.ranking[:20] % 2) == {0}
+
+
+@pytest.mark.parametrize(
+    "sentence",
+    ["WE MET TARN THERE", "we met tarn there", "Der Hund Tarn bellt", "in CT fever rose by far"],
+)
+def test_capitals_count_only_where_they_mark_the_entities(sentence):
+    words = sentence.split()
+    tags = ["B-X" if at == 2 else "O" for at in range(len(words))]
+    assert not marked_as_names(from_tags([words] * 9, [tags] * 9)).any()
+
+
+def test_where_nothing_shows_only_a_name_blind_model_gives_an_upper_limit(true):
+    folds = knowing(true, true)
+    assert (alone(folds).status, alone(folds).high) == ("cannot_tell", 100)
+    found = alone(replace(folds, name_blind=folds.probabilities))
+    assert (found.status, found.low) == ("ok", 0)
+    assert 0 < found.high < 15
+
+
+def test_copies_do_not_narrow_the_range(true):
+    given, rows = noisy(true, "missed+type", 0.25), np.tile(np.arange(len(true)), 3)
+    once = knowing(true, given)
+    units = true.units_of(rows)
+    thrice = OutOfFold(given.select(rows), once.probabilities[units], once.boundaries[units])
+    limits = [(found.low, found.noise, found.high) for found in map(alone, (once, thrice))]
+    assert limits[1] == pytest.approx(limits[0], abs=0.3)
+
+
+def test_copies_with_other_labels_set_a_floor_that_needs_no_model():
+    """Of three copies one differs, so a third of the labels are wrong at best."""
+    texts = [f"{number}" for number in range(100)] * 3
+    given = ClassLabels(("a", "b"), texts, np.tile([0, 1], 150) ^ (np.arange(300) >= 200))
+    found = alone(OutOfFold(given, np.full((300, 2), 0.5)))
+    assert (found.status, found.low) == ("lower_bound", pytest.approx(100 / 3))
+
+
+def test_the_floor_of_tagged_copies_is_the_noise_against_their_majority():
+    words, usual = [["Ann", "Lee", "met", "Bo"]] * 4, ["B-PER", "I-PER", "O", "B-PER"]
+    given = from_tags(words, [usual, usual, usual, ["B-PER", "O", "O", "O"]])
+    found = find_conflicts(given, exact_groups(given))
+    assert found.rows == 4
+    assert 100 * found.least_noise == pytest.approx(
+        entity_noise(from_tags(words, [usual] * 4), given)
+    )
+
+
+def test_a_rare_class_that_is_never_favoured_is_no_alarm():
+    rng = np.random.default_rng(0)
+    chance = rng.beta(0.5, 10, 3000).clip(max=0.49)
+    given = ClassLabels(("a", "b"), [f"{n}" for n in range(3000)], 1 * (rng.random(3000) < chance))
+    for column, unlearnable in ((chance, False), (rng.permutation(chance), True)):
+        folds = OutOfFold(given, np.column_stack([1 - column, column]))
+        assert folds.disagreement.unlearnable == unlearnable
+
+
+def test_split_votes_show_noise_that_the_model_has_learned():
+    """A fifth of the labels won by 60 to 40, and the model agrees with them all."""
+    given = ClassLabels(("a", "b"), [f"{n}" for n in range(500)], np.arange(500) % 2)
+    folds, split = knowing(given, given), np.arange(500) < 100
+    votes = np.abs(np.eye(2)[given.classes] - 0.4 * split[:, None])
+    assert alone(folds).status == "cannot_tell"
+    found = with_votes(alone(folds), folds.disagreement, votes)
+    assert (found.status, found.noise) == ("lower_bound", pytest.approx(8))
+    assert split[voted_opinion(folds, votes).ranking[:100]].mean() > 0.95

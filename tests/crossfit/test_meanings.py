@@ -1,0 +1,62 @@
+"""Folds of texts, with made-up embeddings."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+import noiseperf as nf
+from noiseperf.corpus.corpus import ClassLabels, Corpus
+from noiseperf.models.trials.runner import Runner
+from noiseperf.quality.crossfit.folds import cross_validate, reads_meanings
+
+SIZE = 600
+RNG = np.random.default_rng(0)
+TRUE, TEXTS = RNG.integers(3, size=SIZE), [RNG.bytes(20).hex() for _ in range(SIZE)]
+VECTORS = (RNG.normal(size=(SIZE, 48)) + 4 * np.eye(48)[TRUE]).astype(np.float32)
+
+
+@pytest.fixture(autouse=True)
+def made_up_encoder(monkeypatch):
+    def embed(texts, **_):
+        return VECTORS[[TEXTS.index(text[:40]) for text in texts]]
+
+    monkeypatch.setattr("noiseperf.quality.crossfit.folds.embed_texts", embed)
+
+
+def corpus_of(classes, copies=1):
+    texts = [f"{text} {copy}" for copy in range(copies) for text in TEXTS]
+    return Corpus("texts", ClassLabels(("a", "b", "c", "unused"), texts, np.tile(classes, copies)))
+
+
+def noisy(share):
+    rng = np.random.default_rng(1)
+    return np.where(rng.random(SIZE) < share, rng.integers(3, size=SIZE), TRUE)
+
+
+@pytest.mark.parametrize("copies", [1, 3])
+def test_near_copies_hide_neither_the_noise_nor_the_wrong_labels(copies):
+    given = noisy(0.45)
+    found = nf.diagnose(corpus_of(given, copies))
+    assert found.status == "lower_bound"
+    assert 15 < found.low < 100 * np.mean(given != TRUE) == pytest.approx(found.noise, abs=7)
+    assert (given != TRUE)[found.suspects["row"][:100] % SIZE].mean() > 0.95
+    assert "embeddings" in found.recipe
+
+
+def test_random_labels_cannot_be_learned_from_their_copies():
+    corpus = corpus_of(noisy(1), copies=3)
+    assert cross_validate(Runner(corpus), corpus.train, 0).disagreement.unlearnable
+
+
+def test_embeddings_stand_in_for_the_default_model_only():
+    corpus = corpus_of(TRUE)
+    others = [Runner(corpus, vectors="scratch"), Runner(corpus, model="bilstm-large")]
+    assert reads_meanings(Runner(corpus))
+    assert not any(map(reads_meanings, [*others, Runner(replace(corpus, generated=True))]))
+
+
+def test_a_corpus_of_one_text_is_refused():
+    corpus = Corpus("same", ClassLabels(("a", "b"), ["same"] * 40, np.arange(40) % 2))
+    with pytest.raises(nf.InputError, match="copies of only 1"):
+        nf.diagnose(corpus)

@@ -1,0 +1,168 @@
+"""The real page, driven in headless Chromium."""
+
+import json
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from playwright.sync_api import expect, sync_playwright
+
+from noiseperf.formats.reading import read_file
+from noiseperf.quality.review.marks import marks_of
+from noiseperf.quality.review.review import Review
+
+pytestmark = pytest.mark.filterwarnings("ignore::noiseperf.errors.NoiseperfWarning")
+
+FLAGS = "gpu quic background-networking component-update sync"
+PATIENCE = 90_000  # ms
+MARKUP = "<img src=x onerror=window.ran=1></script>{{7*7}}"
+PHONE = {"viewport": {"width": 360, "height": 640}, "has_touch": True, "is_mobile": True}
+
+
+@pytest.fixture(scope="module")
+def browser():
+    chromium = shutil.which("chromium") or pytest.skip("chromium is not on the PATH")
+    expect.set_options(timeout=PATIENCE)
+    with sync_playwright() as playwright:
+        flags = [f"--disable-{flag}" for flag in FLAGS.split()]
+        yield playwright.chromium.launch(executable_path=chromium, args=flags)
+
+
+@pytest.fixture
+def visit(browser):
+    """No page may raise, break its own policy or ask another host."""
+    pages, faults = [], []
+
+    def open_page(url, **device):
+        pages.append(page := browser.new_page(reduced_motion="reduce", **device))
+        home = url.split("?")[0]
+        page.set_default_timeout(PATIENCE)
+        page.on("pageerror", lambda error: faults.append(error))
+        page.on("console", lambda said: "Policy" in said.text and faults.append(said.text))
+        page.on("request", lambda asked: asked.url.startswith(home) or faults.append(asked.url))
+        page.goto(url)
+        return press(page, "")
+
+    yield open_page
+    for page in pages:
+        page.close()
+    assert faults == []
+
+
+def press(page, keys):
+    for key in [*keys.split(), None]:
+        page.wait_for_function("() => document.body.ariaBusy === 'false'", polling=20)
+        if key:
+            page.keyboard.press(key)
+    return page
+
+
+def entities(page):
+    return page.locator("#item .entity").all_text_contents()
+
+
+def middle(page, selector, at=0):
+    box = page.locator(selector).nth(at).bounding_box()
+    return box["x"] + box["width"] / 2, box["y"] + box["height"] / 2
+
+
+def drag(page, start, end):
+    page.mouse.move(*middle(page, "#item .word", start))
+    page.mouse.down()
+    page.mouse.move(*middle(page, "#item .word", end))
+    page.mouse.up()
+
+
+def write_sentences(words):
+    """The second word is a person, and the fifth a place."""
+    tags = ["O", "B-PER", "O", "O", "B-LOC", "O"]
+    lines = [f"{word}\t{tag}\n" for word, tag in zip(words.split(), tags, strict=True)]
+    Path("names.conll").write_text(
+        "".join(f"{''.join(lines)}{n}\tO\n\n" for n in range(40)), "utf-8"
+    )
+    return "names.conll"
+
+
+def test_the_command_leads_from_the_first_sentence_to_a_repaired_file(
+    run, visit, tmp_path, monkeypatch
+):
+    monkeypatch.chdir(tmp_path)
+    corpus, wait = write_sentences("Yesterday Ada Byron saw Oslo Bank"), Review.wait
+    np.save("even.npy", np.full((280, 3), 1 / 3))
+    right = ["Ada ByronPER", "BankLOC"]
+
+    def review_and_wait(review):
+        page = visit(review.url)
+        assert entities(page) == ["AdaPER", "OsloLOC"]
+
+        press(page, "ArrowDown 2 q")  # by keyboard: retype, move an end, undo, remove, add
+        assert entities(page) == ["Yesterday AdaLOC", "OsloLOC"]
+        press(page, "u u r ArrowDown Delete ArrowRight Shift+ArrowRight Shift+ArrowLeft 2")
+        assert entities(page) == right
+        press(page, "Enter")
+
+        drag(page, 1, 2)  # by mouse: move an end, and add over an entity
+        drag(page, 5, 3)
+        page.get_by_role("button", name="LOC").click()
+        drag(page, 3, 5)
+        assert entities(page) == right
+        page.click("#accept")
+
+        press(page, "s")
+        expect(page.locator("#skipped")).to_have_text("1 unsure")
+        press(page, "u")
+        expect(page.locator("#place")).to_have_text("Round 1 · 3 of 4")
+        page.reload()
+        assert entities(press(page, "b")) == right
+        press(page, "n" + " ArrowDown r ArrowDown r w Enter" * 2)
+
+        expect(page.locator("body")).not_to_have_attribute("data-screen", "waiting")
+        if page.is_visible("#finish"):  # another round has begun
+            press(page, "f")
+        page.select_option("#by", "person")
+        expect(page.locator("#changes li")).to_have_count(12)
+        with page.expect_download() as download:
+            page.get_by_role("link", name="Download repaired.conll", exact=True).click()
+        download.value.save_as("downloaded.conll")
+        page.get_by_role("button", name="Close the review").click()
+        return wait(review)
+
+    monkeypatch.setattr(Review, "wait", review_and_wait)
+    flags = ["--size", 4, "--probabilities", "even.npy", "--vectors", "scratch", "--json"]
+    result = run("review", corpus, "--out", "review", *flags)
+    assert result.json["url"].startswith("http://127.0.0.1:")
+    assert Path("downloaded.conll").read_bytes() == Path("review/repaired.conll").read_bytes()
+    repaired = marks_of(read_file("downloaded.conll").split)
+    rows = [row for _, row in json.loads(Path("review/round-1.conll.plan.json").read_text())["ids"]]
+    assert [repaired[row] for row in rows] == [[(1, 3, "PER"), (5, 6, "LOC")]] * 4
+
+
+def test_right_to_left_by_touch_and_arrows_beside_a_second_tab(serve, visit):
+    client = serve(write_sentences("NASA דנה כהן ראתה חיפה היום"))
+    page = visit(client.review.url, **PHONE)
+    assert middle(page, "#item .word", 0)[0] > middle(page, "#item .word", 1)[0]
+    for selector, at in [("#item .word", 2), ("#item .word", 3), ("#labels button", 1)]:
+        page.touchscreen.tap(*middle(page, selector, at))
+    assert entities(page) == ["דנהPER", "כהן ראתהLOC", "חיפהLOC"]
+    press(page, "ArrowLeft Shift+ArrowLeft")  # onward
+    assert entities(page)[-1] == "חיפה היוםLOC"
+
+    client.decide(client.item(0), [])
+    page.tap("#accept")
+    expect(page.locator("#notice")).to_contain_text("decided elsewhere")
+    assert entities(page) == client.item(0)["marks"] == []
+
+
+def test_a_long_text_of_markup_among_fifty_classes_on_a_phone(serve, visit):
+    labels = [f"<b>topic</b> {n:02}" for n in range(50)]
+    texts = [f"{MARKUP} {'长文本' * 500}{'x' * 200} {n}" for n in range(100)]
+    client = serve(pd.DataFrame({"text": texts, "label": labels * 2}))
+    page = visit(client.review.url, color_scheme="dark", **PHONE)
+    assert page.text_content("#item") == client.item(0)["text"]
+    assert page.locator("#labels bdi").all_text_contents() == labels
+    expect(page.locator("#accept")).to_be_in_viewport(ratio=1)
+    assert page.evaluate("[document.documentElement.scrollWidth, window.ran]") == [360, None]
+    press(page, "/ 4 7 Enter Enter")
+    assert client.item(0)["marks"] == [[0, 1, labels[47]]]
