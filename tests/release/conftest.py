@@ -1,4 +1,4 @@
-"""What release 1 promised. These tests use public names only, and allow every addition."""
+"""What the releases promised. These tests use public names only, and allow every addition."""
 
 import contextlib
 import json
@@ -40,5 +40,13 @@ def short_runs_are_meant():
 def release(tmp_path):
     """Work in a copy of the release's files."""
     folder = shutil.copytree(RELEASE, tmp_path / "release")
+    with contextlib.chdir(folder):
+        yield folder
+
+
+@pytest.fixture
+def release_2(tmp_path):
+    """Work in a copy of the second release's files."""
+    folder = shutil.copytree(RELEASE.with_name("release-2"), tmp_path / "release")
     with contextlib.chdir(folder):
         yield folder

@@ -1,10 +1,18 @@
-"""Every command line that release 1 took is still taken, with the same defaults."""
+"""Every command line that a release took is still taken, and every name of its manual is kept."""
+
+import inspect
+import json
+from pathlib import Path
 
 import click
+import pytest
 
+import noiseperf
+import stgn
 from noiseperf import cli
 
 PINS = "flags"
+MANUAL = json.loads((Path(__file__).parents[1] / "fixtures/release-2/manual.json").read_bytes())
 
 
 def parameters(name):
@@ -43,3 +51,19 @@ def test_a_command_keeps_its_arguments_flags_and_defaults(name, pinned):
             assert setting(option) == before, f"{flag} has another default"
     for flag, choices in pinned.get("choices", {}).items():
         assert set(choices.split()) <= set(options[flag]["type"].get("choices", choices.split()))
+
+
+@pytest.mark.parametrize("name", MANUAL["flags"])
+def test_a_command_keeps_the_flags_of_release_2(name):
+    assert set(MANUAL["flags"][name].split()) - set(parameters(name)[1]) == set()
+
+
+@pytest.mark.parametrize("package", [noiseperf, stgn], ids=lambda package: package.__name__)
+def test_the_public_names_of_release_2_are_kept(package):
+    assert set(MANUAL["names"][package.__name__].split()) - set(package.__all__) == set()
+
+
+@pytest.mark.parametrize("name", MANUAL["arguments"])
+def test_a_function_keeps_the_arguments_of_release_2(name):
+    taken = inspect.signature(getattr(noiseperf, name)).parameters
+    assert set(MANUAL["arguments"][name].split()) - set(taken) == set()
