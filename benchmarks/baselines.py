@@ -11,9 +11,8 @@ import torch
 from torch import nn
 from torch.nn.utils.rnn import pack_padded_sequence, pad_packed_sequence, pad_sequence
 
-from noiseperf.corpus.decoding import decode
-from noiseperf.corpus.label_sets import with_labels
 from noiseperf.corpus.metrics import count
+from noiseperf.corpus.probabilities import decode
 from noiseperf.formats.tags import encode, from_tags
 
 
@@ -77,7 +76,7 @@ def crfsuite(learner):
             tagger = pycrfsuite.Tagger()
             tagger.open(model)
             predicted = [tagger.tag(crf_features(sentence)) for sentence in test.sentences()]
-        f1 = count(test, with_labels(from_tags(test.sentences(), predicted), test.labels)).f1
+        f1 = count(test, from_tags(test.sentences(), predicted).over(test.labels)).f1
         yield f"{iterations} iterations", preparing + time.process_time() - started, f1
 
 

@@ -6,15 +6,15 @@ from functools import cache, cached_property
 
 import numpy as np
 
-from noiseperf.corpus.corpus import Corpus, SpanLabels
+from noiseperf.corpus.corpus import Corpus
+from noiseperf.corpus.labels import SpanLabels
 from noiseperf.corpus.metrics import count
-from noiseperf.formats.loading import OpenCorpus
 from noiseperf.models.trials.trial import Trial
+from noiseperf.options import Options
 from noiseperf.quality.audit.drawing import first_round, next_round
 from noiseperf.quality.audit.left import Left, noise_left
 from noiseperf.quality.audit.rounds import Round, Rounds
 from noiseperf.quality.correction.knowledge import gather_clues
-from noiseperf.quality.crossfit.labelled import Labelled
 from noiseperf.quality.diagnosis.remedies import REVIEWS
 from noiseperf.quality.diagnosis.tryouts import (
     Gain,
@@ -88,8 +88,8 @@ class Measures:
 
     @cached_property
     def _clues(self):
-        labelled = Labelled(OpenCorpus(Corpus(self.labels.group, self.given)))
-        return gather_clues(labelled, self.labels.folds, {"vectors": self.labels.vectors})
+        labelled = Corpus(self.labels.group, self.given)
+        return gather_clues(labelled, self.labels.folds, Options(vectors=self.labels.vectors))
 
     def _with(self, drawn, earlier=()):
         done = np.ones(len(drawn.rows), bool)

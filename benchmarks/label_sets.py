@@ -12,8 +12,9 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from noiseperf.corpus.corpus import Corpus, Labels, concatenate
+from noiseperf.corpus.corpus import Corpus
 from noiseperf.corpus.label_sets import text_split, unite
+from noiseperf.corpus.labels import Labels, concatenate
 from noiseperf.corpus.metrics import Counts, count, entity_noise
 from noiseperf.formats.reading import read_file
 from noiseperf.models.trials.runner import Runner
@@ -106,7 +107,7 @@ class LabelSet:
 
     def _f1_with_top(self, top, learner):
         rows = self.folds.opinion.ranking[: round(top * len(self.given) / 100)]
-        fixed = np.isin(self.given.sentence_of_token, rows)
+        fixed = np.isin(self.given.items.unit_rows, rows)
         mixed = self.given.relabel(
             np.where(fixed, self.true.classes, self.given.classes),
             np.where(fixed, self.true.begins, self.given.begins),

@@ -14,8 +14,7 @@ from scipy.stats import spearmanr
 from sklearn.metrics import roc_auc_score
 
 import noiseperf as nf
-from noiseperf.corpus.corpus import SpanLabels, concatenate, rows_of
-from noiseperf.corpus.label_sets import with_labels
+from noiseperf.corpus.labels import SpanLabels, concatenate
 from noiseperf.corpus.metrics import entity_noise
 from noiseperf.formats.annotators.votes import Votes
 from noiseperf.formats.reading import read_file
@@ -66,7 +65,7 @@ def measure(consensus, annotators, true):
         ]
     ).T
     right = np.ones(len(true), dtype=bool)
-    right[rows_of(true, np.flatnonzero(states(true) != states(merged)))] = False
+    right[true.rows_of(np.flatnonzero(states(true) != states(merged)))] = False
     return {
         "vote": entity_noise(true, majority_vote(votes)),
         "crowd-kit": entity_noise(true, dawid_skene(votes)),
@@ -132,9 +131,7 @@ def main():
         started = time.process_time()
         result = nf.merge(next((data / name).glob("annotations.*")))
         seconds = time.process_time() - started
-        true = with_labels(
-            read_file(next((data / name).glob("clean.*"))).split, result.corpus.labels
-        )
+        true = read_file(next((data / name).glob("clean.*"))).split.over(result.corpus.labels)
         table[name] = measure(result._consensus, result.annotators, true)
         if name == "conll-crowd" and options.cost:
             started = time.process_time()

@@ -15,6 +15,7 @@ import numpy as np
 import pandas as pd
 from long_runs import epochs_of
 
+from noiseperf.corpus.items import Sentences
 from noiseperf.corpus.metrics import count
 from noiseperf.formats.loading import load_corpus
 from noiseperf.formats.table_writing import write_table
@@ -43,7 +44,7 @@ class BothScorings(History):
         predict = cache(model.predict)
         super().__call__(SimpleNamespace(predict=predict, gives_probabilities=False))
         for name, split in (("f1", self.corpus.test), ("dev_f1", self.corpus.dev)):
-            gold = replace(split, offsets=split.offsets[[0, -1]])
+            gold = split.on(Sentences(split.tokens, split.offsets[[0, -1]]))
             guessed = gold.relabel(predict(split).split.classes, np.zeros_like(gold.begins))
             self.epochs[-1][f"unbroken_{name}"] = count(gold, guessed).f1
 

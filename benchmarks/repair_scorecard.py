@@ -13,16 +13,14 @@ import label_sets
 import numpy as np
 import pandas as pd
 
-from noiseperf.corpus.corpus import Corpus, rows_of
+from noiseperf.corpus.corpus import Corpus
 from noiseperf.corpus.metrics import count, entity_noise
-from noiseperf.formats.loading import OpenCorpus
+from noiseperf.options import Options
 from noiseperf.quality.audit.drawing import first_round, next_round
 from noiseperf.quality.audit.left import noise_left
 from noiseperf.quality.audit.rounds import Round, Rounds
-from noiseperf.quality.correction.choosing import lengths_of
-from noiseperf.quality.correction.edits import Edits, put_back
+from noiseperf.quality.correction.edits import Edits
 from noiseperf.quality.correction.knowledge import gather_clues
-from noiseperf.quality.crossfit.labelled import Labelled
 from noiseperf.store.files import write_text
 
 SIZES = (100, 50, 50, 50, 50)
@@ -46,8 +44,8 @@ class Player:
 
     @cached_property
     def clues(self):
-        labelled = Labelled(OpenCorpus(Corpus(self.labels.group, self.given)))
-        training = {"model": self.encoder, "vectors": self.labels.vectors}
+        labelled = Corpus(self.labels.group, self.given)
+        training = Options(model=self.encoder, vectors=self.labels.vectors)
         return gather_clues(labelled, self.labels.folds, training)
 
     def cached(self, name, measure):
@@ -70,9 +68,9 @@ class Player:
 
     def measure(self, rounds, lesson, draw):
         before, rows = rounds.noise(self.labels.folds.opinion, 0.9), lesson.rows
-        left, lengths = noise_left(rounds, before, lesson, 0.9), lengths_of(self.given)
+        left, lengths = noise_left(rounds, before, lesson, 0.9), self.given.items.lengths
         edits = Edits(self.given, lesson.repaired)
-        by_model = ~np.isin(rows_of(self.given, edits.places[:, 0]), rows)
+        by_model = ~np.isin(self.given.rows_of(edits.places[:, 0]), rows)
         said, right = lesson.calibrated(edits)[by_model], edits.right(self.true)[by_model]
         return {
             "reviewed": len(rows),
@@ -89,7 +87,7 @@ class Player:
         }
 
     def corrected(self, rows):
-        labels = put_back(self.given, rows, self.true.select(rows))
+        labels = self.given.put(rows, self.true.select(rows))
         return entity_noise(self.true, labels), labels
 
     def f1(self, labels, seed):

@@ -14,7 +14,8 @@ from pathlib import Path
 
 import numpy as np
 
-from noiseperf.corpus.corpus import Corpus, concatenate
+from noiseperf.corpus.corpus import Corpus
+from noiseperf.corpus.labels import concatenate
 from noiseperf.formats.reading import read_file
 from noiseperf.formats.tags import encode
 

@@ -16,7 +16,6 @@ from cleanlab.token_classification.rank import get_label_quality_scores
 from sklearn.metrics import average_precision_score
 
 import noiseperf as nf
-from noiseperf.corpus.corpus import rows_of
 from noiseperf.corpus.metrics import entity_noise
 from noiseperf.noise.error_kinds import errors_by_class, list_errors
 from noiseperf.noise.families import parse_noise
@@ -91,7 +90,7 @@ def audited(labels, clean, curve, draws):
 
 def ranked(labels):
     given, probabilities = labels.given, labels.folds.pooled
-    faulty = np.isin(np.arange(len(given)), rows_of(given, list_errors(labels.true, given)[:, 0]))
+    faulty = np.isin(np.arange(len(given)), given.rows_of(list_errors(labels.true, given)[:, 0]))
     ends = getattr(given, "offsets", np.arange(len(given) + 1))[1:-1]
     by_row = [part.tolist() for part in np.split(given.classes, ends)]
     quality = get_label_quality_scores(by_row, np.split(probabilities, ends))[0]

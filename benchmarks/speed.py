@@ -17,7 +17,8 @@ import pandas as pd
 from yardstick import Yardstick, core_seconds, peak_flops
 
 import noiseperf as nf
-from noiseperf.corpus.corpus import concatenate
+from noiseperf.corpus.items import Sentences
+from noiseperf.corpus.labels import concatenate
 from noiseperf.models.learner import Learner
 from noiseperf.models.model import PREDICTION_BATCH_FACTOR
 from noiseperf.models.trials.runner import Runner
@@ -161,7 +162,7 @@ def growth(corpus):
 
 def renamed(split, copy):
     names = {word: f"{word}{copy}" for word in set(split.tokens)}
-    return replace(split, tokens=[names[word] for word in split.tokens])
+    return split.on(Sentences([names[word] for word in split.tokens], split.offsets))
 
 
 PARTS = {

@@ -15,6 +15,7 @@ import pandas as pd
 import trainers_common as common
 from label_sets import TEXTS, LabelSet, real_sets
 
+from noiseperf.corpus.items import Sentences
 from noiseperf.corpus.label_sets import unite
 from noiseperf.corpus.metrics import count
 from noiseperf.formats.reading import read_file
@@ -54,7 +55,7 @@ def tagging_sets(corpora, work):
 
 
 def lower_cased(split):
-    return replace(split, tokens=[token.lower() for token in split.tokens])
+    return split.on(Sentences([token.lower() for token in split.tokens], split.offsets))
 
 
 def run(learner, labels, name, seed):

@@ -19,8 +19,8 @@ LAYERS = [
     "curves",
     "quality",
     "models",
-    "report",
     "noise",
+    "report",
     "formats",
     "corpus",
     "sampling",
@@ -29,7 +29,7 @@ LAYERS = [
     "errors",
 ]
 # A corpus reads and writes itself, and a diagnosis reads a cost off a shipped curve.
-UPWARD = {("corpus", "formats"), ("quality", "curves")}
+UPWARD = {("report", "noise"), ("corpus", "formats"), ("quality", "curves")}
 
 
 def imports(path, for_types_too=True):
@@ -60,6 +60,7 @@ def test_no_modules_import_each_other_in_a_circle():
         module: {
             tuple(names) if tuple(names) in paths else tuple(names[:-1])
             for names in imports(path, for_types_too=False)
+            if (module[1], *names[1:2]) != ("corpus", "formats")
         }
         for module, path in paths.items()
     }

@@ -2,9 +2,8 @@ from typing import Any
 
 import click
 
-from noiseperf.cli.corpus_options import corpus_options
 from noiseperf.cli.diagnosis_options import probabilities_option
-from noiseperf.cli.options import force_option, json_option, training_options
+from noiseperf.cli.options import corpus_options, force_option, json_option, training_options
 from noiseperf.cli.output import show
 from noiseperf.cli.progress import progress_bar
 

@@ -4,8 +4,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from noiseperf.cli.corpus_options import corpus_options
-from noiseperf.cli.options import force_option, together, training_options
+from noiseperf.cli.options import corpus_options, force_option, together, training_options
 from noiseperf.cli.output import note, plot_format_option
 from noiseperf.formats.tables import parse_number
 

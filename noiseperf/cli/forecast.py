@@ -3,8 +3,7 @@ from typing import Any
 
 import click
 
-from noiseperf.cli.corpus_options import corpus_options
-from noiseperf.cli.options import force_option, json_option, training_options
+from noiseperf.cli.options import corpus_options, force_option, json_option, training_options
 from noiseperf.cli.output import html_option, plot_option, show
 from noiseperf.store.files import write_figure
 from noiseperf.store.outputs import PICTURES, Outputs, require_suffix

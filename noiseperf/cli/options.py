@@ -5,6 +5,8 @@ from typing import Any
 
 import click
 
+from noiseperf.options import READING, RECIPE, RUNNING, SOURCES, declared
+
 Decorator = Callable[[Any], Any]
 
 
@@ -33,18 +35,25 @@ seed_option = click.option(
     "--seed", type=click.IntRange(0), default=0, show_default=True, help="The first random seed."
 )
 
-training_options = together(
-    click.option(
-        "--model",
-        help="bilstm (default), bilstm-wide, bilstm-large, bilstm-constant, window, an encoder's "
-        "name or folder, or your own as file.py:name.",
-    ),
-    click.option("--vectors", help="A hub model, a GloVe or fastText text file, or scratch."),
-    click.option("--epochs", type=click.IntRange(1), help="Passes over the training split."),
-    click.option("--learning-rate", type=float, help="Replaces the recipe's."),
-    click.option("--batch-size", type=click.IntRange(1), help="In tokens, or in texts."),
-    seed_option,
-    click.option("--jobs", type=click.IntRange(1), help="Trials at once. [default: all cores]"),
-    click.option("--device", help="cpu or cuda. [default: cuda where there is one]"),
-    click.option("--scheduler", metavar="ADDRESS", help="Run the trials on this Dask cluster."),
-)
+
+def shared_options(*groups: str) -> Decorator:
+    """The flags of these groups of `Options`."""
+    kinds: dict[object, Any] = {int | None: click.IntRange(1), float | None: float}
+    return together(
+        *(
+            click.option(
+                f"--{each.name.replace('_', '-')}",
+                type=kinds.get(each.type),
+                is_flag=each.type is bool,
+                metavar=each.metadata["metavar"],
+                help=each.metadata["help"],
+            )
+            for each in declared(*groups)
+            if each.metadata["help"]
+        )
+    )
+
+
+reading_options = shared_options(READING)
+corpus_options = shared_options(READING, SOURCES)
+training_options = together(shared_options(RECIPE), seed_option, shared_options(RUNNING))

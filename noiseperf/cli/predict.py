@@ -2,8 +2,7 @@ from typing import Any
 
 import click
 
-from noiseperf.cli.corpus_options import reading_options
-from noiseperf.cli.options import force_option, json_option
+from noiseperf.cli.options import force_option, json_option, reading_options
 from noiseperf.cli.output import show
 
 

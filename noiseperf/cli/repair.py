@@ -3,9 +3,14 @@ from typing import Any
 import click
 
 from noiseperf.cli.audit import reviewed_option
-from noiseperf.cli.corpus_options import corpus_options
 from noiseperf.cli.diagnosis_options import probabilities_option
-from noiseperf.cli.options import confidence_option, force_option, json_option, training_options
+from noiseperf.cli.options import (
+    confidence_option,
+    corpus_options,
+    force_option,
+    json_option,
+    training_options,
+)
 from noiseperf.cli.output import show
 from noiseperf.cli.progress import progress_bar
 

@@ -2,8 +2,7 @@ from typing import Any
 
 import click
 
-from noiseperf.cli.corpus_options import corpus_options
-from noiseperf.cli.options import force_option, json_option, training_options
+from noiseperf.cli.options import corpus_options, force_option, json_option, training_options
 from noiseperf.cli.output import plot_format_option, show
 
 

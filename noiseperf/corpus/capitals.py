@@ -4,7 +4,8 @@ from collections import Counter
 
 import numpy as np
 
-from noiseperf.corpus.corpus import Flags, Indices, SpanLabels
+from noiseperf.corpus.items import Flags, Indices
+from noiseperf.corpus.labels import SpanLabels
 
 MOST_OUTSIDE = 0.15  # German's nouns are about a fifth of its words
 

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
-from noiseperf.corpus.corpus import Indices, Labels, item_keys, numbered, ranges
+from noiseperf.corpus.items import Indices, numbered, ranges
 
 RUN = 5  # letters
 ALIKE = 0.75  # the Jaccard index of two texts' runs
@@ -22,24 +22,16 @@ CHUNK = 2000  # texts hashed at a time
 MOST_VARIANTS, LARGEST_SHARE = 10, 0.02
 
 
-def copy_groups(split: Labels) -> Indices:
-    """The group of each row, numbered from 0 in order of first appearance.
-
-    Copies and near copies share a group. Letter case, punctuation and spacing do not count.
-    """
-    plain = [_plain(" ".join(words)) for words in item_keys(split)]
+def near_groups(rows: list[str]) -> list[int]:
+    """A number for each row, which its copies share. Case, punctuation and spacing do not count."""
+    plain = [_plain(row) for row in rows]
     texts = list(dict.fromkeys(plain))
     if not texts:
-        return np.zeros(0, dtype=np.int64)
+        return []
     groups = _near_groups(texts)
     template = np.bincount(groups)[groups] > max(MOST_VARIANTS, LARGEST_SHARE * len(texts))
     groups = np.where(template, len(texts) + np.arange(len(texts)), groups)
-    return numbered(groups[numbered(plain)].tolist())
-
-
-def exact_groups(split: Labels) -> Indices:
-    """The same for rows with the very same words, whose labels can be compared one by one."""
-    return numbered(item_keys(split))
+    return groups[numbered(plain)].tolist()
 
 
 def _plain(text: str) -> str:

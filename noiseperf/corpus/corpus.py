@@ -1,44 +1,29 @@
-"""A corpus, and work on whole splits."""
+"""A corpus: its splits, and any number of named labellings of their items."""
 
 import hashlib
 import json
-from collections.abc import Hashable, Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
+from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
 
-from noiseperf.corpus.labels import CONLL_LABELS as CONLL_LABELS
-from noiseperf.corpus.labels import OUTSIDE as OUTSIDE
-from noiseperf.corpus.labels import ClassLabels, Indices, Labels, SpanLabels
-from noiseperf.corpus.labels import Flags as Flags
-from noiseperf.corpus.labels import ranges as ranges
-from noiseperf.formats.label_sense import sensible
-from noiseperf.formats.records.objects import paired_records
-from noiseperf.formats.records.texts import read_texts
-from noiseperf.formats.records.token_lists import read_token_lists
-from noiseperf.formats.source_file import Reading, announce
-
-
-def concatenate(splits: Sequence[Labels]) -> Labels:
-    """Splits of one task and label set, end to end."""
-    labels = splits[0].labels
-    classes = np.concatenate([split.classes for split in splits])
-    if tagged := [split for split in splits if isinstance(split, SpanLabels)]:
-        lengths = np.concatenate([np.diff(split.offsets) for split in tagged])
-        tokens = [token for split in tagged for token in split.tokens]
-        begins = np.concatenate([split.begins for split in tagged])
-        return SpanLabels(labels, tokens, np.append(0, np.cumsum(lengths)), classes, begins)
-    plain = [split for split in splits if isinstance(split, ClassLabels)]
-    choices = [options for split in plain for options in split.choices or []]
-    texts = [text for split in plain for text in split.texts]
-    return ClassLabels(labels, texts, classes, choices or None)
+from noiseperf.corpus.items import Indices
+from noiseperf.corpus.label_sets import unite
+from noiseperf.corpus.labels import Labels, concatenate
+from noiseperf.corpus.probabilities import Probabilities
+from noiseperf.store.files import PathLike
 
 
 @dataclass(frozen=True, eq=False)
 class Corpus:
-    """Train, dev and test splits over one label set."""
+    """Train, dev and test splits over one label set.
+
+    The splits that the user has not vouched for, end to end, are the `given` labels. `labellings`
+    are further labellings of those same items, by name: each annotator's, reviewer's or system's.
+    """
 
     name: str
     train: Labels
@@ -48,6 +33,10 @@ class Corpus:
     notes: tuple[str, ...] = ()  # what was read: sizes, scheme, repairs
     generated: bool = False  # its words are invented, so pretrained models know nothing of them
     unsplit: bool = False  # it is all in `train`, and is cut as one file would be
+    labellings: Mapping[str, Labels] = field(default_factory=dict, repr=False)
+    votes: Probabilities | None = field(default=None, repr=False)  # if `given` was merged from some
+    folder: Path | None = field(default=None, repr=False)  # if the user named one
+    other_inputs: tuple[Path, ...] = field(default=(), repr=False)  # such as annotators' files
 
     @classmethod
     def from_tokens(
@@ -63,9 +52,9 @@ class Corpus:
 
         `label_names` are what tags 0, 1, ... stand for. `strict` is as in `load_corpus`.
         """
-        records = paired_records(name, tokens=tokens, tags=tags)
-        reading = Reading(label_names=label_names, strict=strict)
-        file = announce(sensible(read_token_lists(records, ("tokens", "tags"), reading), reading))
+        from noiseperf.formats.reading import read_lists
+
+        file = read_lists(name, label_names, strict, tokens=tokens, tags=tags)
         return cls(name, file.split, notes=file.notes, unsplit=True)
 
     @classmethod
@@ -81,9 +70,9 @@ class Corpus:
 
         `label_names` are what labels 0, 1, ... stand for. A text labelled None is left out.
         """
-        records = paired_records(name, text=texts, label=labels)
-        reading = Reading("label", "text", label_names)
-        file = announce(sensible(read_texts(records, reading), reading))
+        from noiseperf.formats.reading import read_lists
+
+        file = read_lists(name, label_names, False, text=texts, label=labels)
         return cls(name, file.split, notes=file.notes, unsplit=True)
 
     @property
@@ -99,6 +88,39 @@ class Corpus:
         named = {"train": self.train, "dev": self.dev, "test": self.test}
         return {name: split for name, split in named.items() if split is not None}
 
+    @property
+    def noisy(self) -> dict[str, Labels]:
+        """The splits that the user has not vouched for."""
+        return {name: split for name, split in self.splits.items() if name not in self.clean}
+
+    @cached_property
+    def given(self) -> Labels:
+        return concatenate(list(self.noisy.values()))
+
+    @cached_property
+    def pooled(self) -> "Corpus":
+        """What a model learns from and is scored on: `given` as train, the clean splits as test."""
+        clean = [split for name, split in self.splits.items() if name in self.clean]
+        test = concatenate(clean) if clean else None
+        return Corpus(self.name, self.given, test=test, generated=self.generated)
+
+    @cached_property
+    def positions(self) -> list[tuple[str, int]]:
+        """The split of each item of `given`, and its row there."""
+        return [(name, row) for name, split in self.noisy.items() for row in range(len(split))]
+
+    @property
+    def split_rows(self) -> dict[str, Indices]:
+        """The rows of `given` that each noisy split holds."""
+        ends = np.cumsum([len(split) for split in self.noisy.values()])
+        return dict(zip(self.noisy, np.split(np.arange(ends[-1]), ends[:-1]), strict=True))
+
+    @property
+    def paths(self) -> list[Path]:
+        """Every file that was read."""
+        read = [path for split in self.splits.values() for path in split.items.paths]
+        return [*read, *self.other_inputs]
+
     @cached_property
     def digest(self) -> str:
         """Depends on the text and labels alone: not on file names, format or tag scheme."""
@@ -106,38 +128,41 @@ class Corpus:
         clean = sorted(self.clean)
         return hashlib.sha256(json.dumps([self.labels, clean, content]).encode()).hexdigest()[:16]
 
+    def where(self, row: int, token: int = 0) -> str:
+        """The file and line of an item of `given`, or of one of its tokens."""
+        name, at = self.positions[row]
+        items = self.splits[name].items
+        return items.where(at, token) if items.origins else f"{name}, {items.where(at)}"
 
-def rows_of(split: Labels, units: Indices) -> Indices:
-    return split.sentence_of_token[units] if isinstance(split, SpanLabels) else units
+    def with_splits(self, splits: Mapping[str, Any]) -> Self:
+        """With these splits in place of those of the same names."""
+        return replace(self, **splits)
 
+    def with_given(self, labels: Labels) -> Self:
+        """With another labelling of the items of `given` in its place."""
+        return self.with_splits({name: labels.select(x) for name, x in self.split_rows.items()})
 
-def mixed(base: Labels, other: Labels, taken: Flags) -> Labels:
-    """`base`, with the labels of `other` at the `taken` units."""
-    classes = np.where(taken, other.classes, base.classes)
-    if isinstance(base, SpanLabels) and isinstance(other, SpanLabels):
-        return base.relabel(classes, np.where(taken, other.begins, base.begins))
-    return base.relabel(classes)
+    def with_labellings(self, named: Mapping[str, Labels]) -> Self:
+        """With these labellings of the items of `given` too. All take on any new label."""
+        wider = self.over(unite([self.train, *named.values()])[0].labels)
+        added = {name: each.over(wider.labels) for name, each in named.items()}
+        return replace(wider, labellings={**wider.labellings, **added})
 
+    def over(self, labels: Sequence[str]) -> Self:
+        """The same corpus, over a label set that includes its own."""
+        return replace(
+            self.with_splits({name: split.over(labels) for name, split in self.splits.items()}),
+            labellings={name: each.over(labels) for name, each in self.labellings.items()},
+            votes=self.votes and self.votes.over(labels),
+        )
 
-def with_spans(split: SpanLabels, spans: Indices) -> SpanLabels:
-    """The same text with these entities: rows of (start, end, class) that do not overlap."""
-    steps = np.zeros(len(split.tokens) + 1, dtype=np.int64)
-    steps[spans[:, 0]] += spans[:, 2]
-    steps[spans[:, 1]] -= spans[:, 2]
-    begins = np.zeros(len(split.tokens), dtype=bool)
-    begins[spans[:, 0]] = True
-    return split.relabel(np.cumsum(steps)[:-1], begins)
+    def detached(self) -> Self:
+        """Its text and labels alone, as if it had been made in code."""
+        splits = {name: x.on(replace(x.items, origins=None)) for name, x in self.splits.items()}
+        return replace(self.with_splits(splits), folder=None, other_inputs=())
 
+    def write(self, labels: Labels, out: PathLike) -> None:
+        """Write the corpus again in its own format, with `labels` for the items of `given`."""
+        from noiseperf.formats.writing import Copy
 
-def item_keys(split: Labels) -> list[tuple[str, ...]]:
-    """Each sentence's or text's words: equal for one item, whatever its file's format."""
-    if isinstance(split, SpanLabels):
-        return [tuple(words) for words in split.sentences()]
-    pairs = zip(split.texts, split.choices or [()] * len(split), strict=True)
-    return [tuple(" ".join([text, *choices]).split()) for text, choices in pairs]
-
-
-def numbered(values: Iterable[Hashable]) -> Indices:
-    """Equal values get one number, counted from 0 in order of first appearance."""
-    numbers: dict[Hashable, int] = {}
-    return np.array([numbers.setdefault(value, len(numbers)) for value in values], dtype=np.int64)
+        Copy(self, Path(out)).write(labels)

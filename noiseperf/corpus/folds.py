@@ -6,7 +6,8 @@ from pathlib import Path
 
 import numpy as np
 
-from noiseperf.corpus.corpus import Indices, Labels, SpanLabels, item_keys
+from noiseperf.corpus.items import Indices
+from noiseperf.corpus.labels import Labels, SpanLabels
 from noiseperf.errors import InputError
 from noiseperf.store.files import write_text
 from noiseperf.store.outputs import JOURNAL_NAME
@@ -66,12 +67,12 @@ def disputed_texts(split: Labels) -> int:
     else:
         labels = split.classes.tolist()
     first: dict[tuple[str, ...], object] = {}
-    pairs = zip(item_keys(split), labels, strict=True)
+    pairs = zip(split.items.words(), labels, strict=True)
     return len({key for key, label in pairs if first.setdefault(key, label) != label})
 
 
 def shared_texts(train: Labels, test: Labels) -> int:
     """How many of the test's items are in the training text, whatever their case and spacing."""
-    tested = [" ".join(key).casefold() for key in item_keys(test)]
-    shared = set(tested).intersection(" ".join(key).casefold() for key in item_keys(train))
+    tested = [" ".join(key).casefold() for key in test.items.words()]
+    shared = set(tested).intersection(" ".join(key).casefold() for key in train.items.words())
     return sum(text in shared for text in tested)

@@ -3,17 +3,20 @@
 import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from dataclasses import replace
-from typing import TypeVar
 
 import numpy as np
 
-from noiseperf.corpus.labels import CONLL_LABELS, OUTSIDE, ClassLabels, Labels, SpanLabels
+from noiseperf.corpus.items import Texts
+from noiseperf.corpus.labels import (
+    CONLL_LABELS,
+    OUTSIDE,
+    AnyLabels,
+    ClassLabels,
+    SpanLabels,
+)
 from noiseperf.errors import InputError
 
 MAX_LABELS = 1000
-
-AnyLabels = TypeVar("AnyLabels", bound=Labels)
 
 
 def check_label_count(count: int, source: object) -> None:
@@ -49,19 +52,13 @@ def respellings(counts: Counter[str]) -> dict[str, str]:
 def text_split(texts: list[str], names: Sequence[str], source: object) -> ClassLabels:
     labels = ordered(names, tagging=False, source=source)
     index = {label: position for position, label in enumerate(labels)}
-    return ClassLabels(labels, texts, np.array([index[name] for name in names], dtype=np.int64))
-
-
-def with_labels(split: AnyLabels, labels: Sequence[str]) -> AnyLabels:
-    """The same labelling, over a label set that includes the split's own."""
-    if split.labels == tuple(labels):
-        return split
-    renumbered = np.array([labels.index(label) for label in split.labels], dtype=np.int64)
-    return replace(split, labels=tuple(labels), classes=renumbered[split.classes])  # type: ignore[return-value]
+    return ClassLabels(
+        labels, Texts(texts), np.array([index[name] for name in names], dtype=np.int64)
+    )
 
 
 def unite(splits: Sequence[AnyLabels]) -> list[AnyLabels]:
     """Splits of one task, over one label set."""
     names = [label for split in splits for label in split.labels]
     labels = ordered(names, tagging=isinstance(splits[0], SpanLabels))
-    return [with_labels(split, labels) for split in splits]
+    return [split.over(labels) for split in splits]

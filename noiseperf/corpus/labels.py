@@ -1,55 +1,170 @@
-"""A text with one labelling of it.
+"""One labelling of some items: entity spans in sentences, or a class for each text.
 
-Every split has `labels` (the class names) and `classes` (one index per unit). A unit is a token
-in tagging and a whole example otherwise, so noise and training treat all tasks alike.
+Both kinds count, edit and name themselves through the same methods, so that other code seldom needs
+to ask which it has. For that, a text's class is a span of one unit.
 """
 
-from dataclasses import dataclass, replace
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
 from itertools import pairwise
-from typing import ClassVar, Self
+from typing import Any, ClassVar, Self, TypeVar
 
 import numpy as np
-from numpy.typing import NDArray
 
-Indices = NDArray[np.int64]
-Flags = NDArray[np.bool_]
+from noiseperf.corpus.items import Flags, Floats, Indices, Items, Sentences, Texts
 
 OUTSIDE = "O"
 CONLL_LABELS = (OUTSIDE, "PER", "ORG", "LOC", "MISC")
 
 
-def ranges(starts: Indices, lengths: Indices) -> Indices:
-    """The ranges [start, start + length), end to end."""
-    return np.arange(lengths.sum()) + np.repeat(starts - (np.cumsum(lengths) - lengths), lengths)
+@dataclass(frozen=True, eq=False, repr=False)
+class Labels(ABC):
+    """`classes` holds an index into `labels` for each unit."""
+
+    span_noun: ClassVar[str]
+    span_nouns: ClassVar[str]
+    metric: ClassVar[str]  # what the score of one labelling against another is called
+    noise_name: ClassVar[str]  # and 100 less that score
+    noise_sign: ClassVar[str]
+    first_class: ClassVar[int]  # those before it mark no span
+    _by_unit: ClassVar[tuple[str, ...]]  # the fields that hold a value for each unit
+
+    labels: tuple[str, ...]
+    items: Items
+    classes: Indices
+    # The items that this labelling does not cover; their classes are 0, and they have no spans.
+    missing: Flags | None = field(default=None, kw_only=True)
+
+    @property
+    @abstractmethod
+    def task(self) -> str:
+        """tagging, classification or choice."""
+
+    @property
+    @abstractmethod
+    def texts(self) -> list[str]:
+        """Each item as one string."""
+
+    @property
+    def choices(self) -> list[tuple[str, ...]] | None:
+        """Each item's possible answers, in multiple choice."""
+        return None
+
+    @abstractmethod
+    def spans(self) -> Indices:
+        """What is scored, as rows of (start, end, class) in units, end exclusive."""
+
+    @abstractmethod
+    def relabel(self, classes: Indices, begins: Flags | None = None) -> Self:
+        """The same items with other classes.
+
+        An entity begins wherever the class changes, and also at `begins` (by default, where one
+        began before), so neighbouring entities of one type stay apart.
+        """
+
+    @abstractmethod
+    def with_spans(self, spans: Indices) -> Self:
+        """The same items with these spans: rows of (start, end, class) that do not overlap."""
+
+    @abstractmethod
+    def content(self) -> list[object]:
+        """The text and its labels as JSON values, for digests."""
+
+    def __len__(self) -> int:
+        return len(self.items)
+
+    def __repr__(self) -> str:
+        spans = len(self.spans())
+        return f"<{len(self):,} {self.items.nouns}, {spans:,} {self.span_nouns}>"
+
+    @property
+    def known(self) -> Flags:
+        """Whether each item has a label."""
+        return np.ones(len(self), bool) if self.missing is None else ~self.missing
+
+    def units_of(self, rows: Indices) -> Indices:
+        return self.items.units_of(rows)
+
+    def rows_of(self, units: Indices) -> Indices:
+        return self.items.unit_rows[units]
+
+    def by_row(self, units: Indices, values: Floats | None = None) -> Floats:
+        """For each item, the total of the values at these units; by default, how many it has."""
+        return np.bincount(self.rows_of(units), values, len(self)).astype(float)
+
+    def select(self, rows: Indices) -> Self:
+        units = self.units_of(rows)
+        arrays = {name: getattr(self, name)[units] for name in self._by_unit}
+        missing = None if self.missing is None else self.missing[rows]
+        return replace(self, items=self.items.select(rows), missing=missing, **arrays)
+
+    def on(self, items: Items) -> Self:
+        """The same labels for the same units, as another file or another cut holds them."""
+        return replace(self, items=items)
+
+    def over(self, labels: Sequence[str]) -> Self:
+        """The same labelling, over a label set that includes its own."""
+        if self.labels == tuple(labels):
+            return self
+        renumbered = np.array([labels.index(label) for label in self.labels] or [0], np.int64)
+        classes = renumbered[self.classes]
+        if self.missing is not None:
+            classes[self.missing[self.items.unit_rows]] = 0
+        return replace(self, labels=tuple(labels), classes=classes)
+
+    def blank(self) -> Self:
+        """The same items, with every label missing."""
+        return replace(self.relabel(np.zeros_like(self.classes)), missing=np.ones(len(self), bool))
+
+    def put(self, rows: Indices, other: "Labels") -> Self:
+        """With the labels of `other`, which holds just those items, in place of these rows'."""
+        units, known = self.units_of(rows), self.known
+        arrays = {name: getattr(self, name).copy() for name in self._by_unit}
+        for name, array in arrays.items():
+            array[units] = getattr(other, name)
+        known[rows] = other.known
+        return replace(self, missing=None if known.all() else ~known).relabel(**arrays)
+
+    def mixed(self, other: "Labels", taken: Flags) -> Self:
+        """With the labels of `other`, a labelling of the same items, at the `taken` units."""
+        return self.relabel(
+            *(np.where(taken, getattr(other, name), getattr(self, name)) for name in self._by_unit)
+        )
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class SpanLabels:
-    """Sentences with entity spans, stored flat. Class 0 is O."""
+class SpanLabels(Labels):
+    """Entities in sentences. Class 0 is O."""
 
-    task: ClassVar[str] = "tagging"
+    span_noun, span_nouns = "entity", "entities"
+    metric, noise_name, noise_sign = "F1", "Entity noise", ""
+    first_class = 1
+    _by_unit = ("classes", "begins")
 
-    labels: tuple[str, ...]
-    tokens: list[str]
-    offsets: Indices  # sentence i is tokens[offsets[i]:offsets[i + 1]]; none is empty
-    classes: Indices
+    items: Sentences
     begins: Flags  # true exactly at the first token of each entity
 
-    def __len__(self) -> int:
-        return len(self.offsets) - 1
-
-    def __repr__(self) -> str:
-        return f"<{len(self):,} sentences, {self.begins.sum():,} entities>"
+    @property
+    def task(self) -> str:
+        return "tagging"
 
     @property
-    def sentence_of_token(self) -> Indices:
-        return np.repeat(np.arange(len(self)), np.diff(self.offsets))
+    def texts(self) -> list[str]:
+        return [" ".join(words) for words in self.sentences()]
+
+    @property
+    def tokens(self) -> list[str]:
+        return self.items.tokens
+
+    @property
+    def offsets(self) -> Indices:
+        return self.items.offsets
 
     def sentences(self) -> list[list[str]]:
-        return [self.tokens[start:end] for start, end in pairwise(self.offsets)]
+        return [self.tokens[start:end] for start, end in pairwise(self.offsets.tolist())]
 
     def spans(self) -> Indices:
-        """Rows of (start, end, class) in flat token positions, end exclusive."""
         inside = self.classes > 0
         continued = np.append(inside[1:] & ~self.begins[1:], False)
         starts = np.flatnonzero(self.begins)
@@ -63,69 +178,73 @@ class SpanLabels:
         return same
 
     def relabel(self, classes: Indices, begins: Flags | None = None) -> Self:
-        """The same text with other classes.
-
-        An entity begins wherever the class changes, and also at `begins` (by default, where one
-        began before), so neighbouring entities of one type stay apart.
-        """
         kept = self.begins if begins is None else begins
         return replace(
             self, classes=classes, begins=(classes > 0) & (kept | ~self.continues_class(classes))
         )
 
-    def units_of(self, rows: Indices) -> Indices:
-        """Flat token positions of the given sentences, in that order."""
-        return ranges(self.offsets[rows], self.offsets[rows + 1] - self.offsets[rows])
-
-    def select(self, rows: Indices) -> Self:
-        units = self.units_of(rows)
-        return replace(
-            self,
-            tokens=[self.tokens[unit] for unit in units],
-            offsets=np.append(0, np.cumsum(np.diff(self.offsets)[rows])),
-            classes=self.classes[units],
-            begins=self.begins[units],
-        )
+    def with_spans(self, spans: Indices) -> Self:
+        steps = np.zeros(len(self.tokens) + 1, dtype=np.int64)
+        steps[spans[:, 0]] += spans[:, 2]
+        steps[spans[:, 1]] -= spans[:, 2]
+        begins = np.zeros(len(self.tokens), dtype=bool)
+        begins[spans[:, 0]] = True
+        return self.relabel(np.cumsum(steps)[:-1], begins)
 
     def content(self) -> list[object]:
         return [self.tokens, self.offsets.tolist(), self.spans().tolist()]
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class ClassLabels:
-    """Texts with one class each. In multiple choice a text is a prompt, and a class a position."""
+class ClassLabels(Labels):
+    """One class for each text. In multiple choice, a class is a position."""
 
-    labels: tuple[str, ...]
-    texts: list[str]
-    classes: Indices
-    choices: list[tuple[str, ...]] | None = None
+    span_noun, span_nouns = "label", "labels"
+    metric, noise_name, noise_sign = "accuracy", "Wrong labels", "%"
+    first_class = 0
+    _by_unit = ("classes",)
 
-    def __len__(self) -> int:
-        return len(self.texts)
-
-    def __repr__(self) -> str:
-        return f"<{len(self):,} examples, {len(self.labels)} classes>"
+    items: Texts
 
     @property
     def task(self) -> str:
         return "classification" if self.choices is None else "choice"
 
-    def relabel(self, classes: Indices) -> Self:
+    @property
+    def texts(self) -> list[str]:
+        return self.items.texts
+
+    @property
+    def choices(self) -> list[tuple[str, ...]] | None:
+        return self.items.choices
+
+    def spans(self) -> Indices:
+        rows = np.flatnonzero(self.known)
+        return np.column_stack([rows, rows + 1, self.classes[rows]])
+
+    def relabel(self, classes: Indices, begins: Flags | None = None) -> Self:
         return replace(self, classes=classes)
 
-    def units_of(self, rows: Indices) -> Indices:
-        return rows
-
-    def select(self, rows: Indices) -> Self:
-        return replace(
-            self,
-            texts=[self.texts[row] for row in rows],
-            classes=self.classes[rows],
-            choices=None if self.choices is None else [self.choices[row] for row in rows],
-        )
+    def with_spans(self, spans: Indices) -> Self:
+        classes, missing = np.zeros(len(self), np.int64), np.ones(len(self), bool)
+        classes[spans[:, 0]], missing[spans[:, 0]] = spans[:, 2], False
+        return replace(self, classes=classes, missing=missing if missing.any() else None)
 
     def content(self) -> list[object]:
         return [self.texts, self.choices, self.classes.tolist()]
 
 
-Labels = SpanLabels | ClassLabels
+AnyLabels = TypeVar("AnyLabels", bound=Labels)
+
+
+def concatenate(parts: Sequence[AnyLabels]) -> AnyLabels:
+    """Labellings of one task and label set, end to end."""
+    first, *rest = parts
+    if not rest:
+        return first
+    arrays: dict[str, Any] = {
+        name: np.concatenate([getattr(part, name) for part in parts]) for name in first._by_unit
+    }
+    known = np.concatenate([part.known for part in parts])
+    items = first.items.followed_by([part.items for part in rest])
+    return replace(first, items=items, missing=None if known.all() else ~known, **arrays)

@@ -4,7 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from noiseperf.corpus.corpus import Indices, Labels, SpanLabels
+from noiseperf.corpus.items import Floats, Indices
+from noiseperf.corpus.labels import Labels, SpanLabels
 
 
 def percent(part: float, whole: float) -> float:
@@ -32,14 +33,6 @@ class Counts:
         return percent(2 * self.correct, self.gold + self.predicted)
 
 
-def items(split: Labels) -> Indices:
-    """What is scored, as rows of (start, end, class)."""
-    if isinstance(split, SpanLabels):
-        return split.spans()
-    rows = np.arange(len(split))
-    return np.column_stack([rows, rows + 1, split.classes])
-
-
 def matches(gold: Indices, predicted: Indices) -> Indices:
     """The rows of `gold` that are also in `predicted`. Items never overlap, so starts are keys."""
     _, left, right = np.intersect1d(
@@ -50,7 +43,7 @@ def matches(gold: Indices, predicted: Indices) -> Indices:
 
 def count_by_class(gold: Labels, predicted: Labels) -> dict[str, Counts]:
     """Compare two labellings of the same text over the same labels. O is no class of its own."""
-    wanted, found = items(gold), items(predicted)
+    wanted, found = gold.spans(), predicted.spans()
     tallies = [
         np.bincount(rows[:, 2], minlength=len(gold.labels))
         for rows in (wanted, found, matches(wanted, found))
@@ -65,7 +58,7 @@ def count_by_class(gold: Labels, predicted: Labels) -> dict[str, Counts]:
 
 def count(gold: Labels, predicted: Labels) -> Counts:
     """Micro-averaged counts."""
-    wanted, found = items(gold), items(predicted)
+    wanted, found = gold.spans(), predicted.spans()
     return Counts(len(wanted), len(found), len(matches(wanted, found)))
 
 
@@ -78,3 +71,15 @@ def entity_noise(true: Labels, given: Labels) -> float:
     """100 − F1 of the given labels against the true ones; 0 where neither has an entity."""
     counts = count(true, given)
     return 100 - counts.f1 if counts.gold + counts.predicted else 0.0
+
+
+def unmatched(true: Labels, other: Labels) -> tuple[Floats, Floats]:
+    """For each row, the spans of either labelling that the other lacks, and all their spans.
+
+    The ratio of their totals is 1 − F1.
+    """
+    wanted, found = true.spans(), other.spans()
+    gold, labelled, correct = (
+        true.by_row(rows[:, 0]) for rows in (wanted, found, matches(wanted, found))
+    )
+    return gold + labelled - 2 * correct, gold + labelled

@@ -6,8 +6,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from noiseperf.corpus.items import Indices
 from noiseperf.corpus.label_sets import unite
-from noiseperf.corpus.labels import Indices, Labels, SpanLabels
+from noiseperf.corpus.labels import Labels, SpanLabels
 from noiseperf.formats.offsets import Span
 
 IO_JOINS = "IO tags cannot part neighbouring entities of one type, so some are joined"
@@ -42,7 +43,7 @@ def changes_between(old: Labels, new: Labels) -> Changes:
     old, new = unite([old, new])
     differs = old.classes != new.classes
     if isinstance(old, SpanLabels) and isinstance(new, SpanLabels):
-        rows = np.unique(old.sentence_of_token[differs | (old.begins != new.begins)])
+        rows = np.unique(old.items.unit_rows[differs | (old.begins != new.begins)])
         pairs = map(Change, _entities(old, rows), _entities(new, rows))
         return dict(zip(rows.tolist(), pairs, strict=True))
     return {row: new.labels[new.classes[row]] for row in np.flatnonzero(differs).tolist()}
@@ -50,7 +51,7 @@ def changes_between(old: Labels, new: Labels) -> Changes:
 
 def _entities(split: SpanLabels, rows: Indices) -> list[list[Span]]:
     spans = split.spans()
-    owners = split.sentence_of_token[spans[:, 0]]
+    owners = split.items.unit_rows[spans[:, 0]]
     spans[:, :2] -= split.offsets[owners, None]
     firsts, stops = np.searchsorted(owners, rows), np.searchsorted(owners, rows, side="right")
     return [

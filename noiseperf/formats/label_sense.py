@@ -9,7 +9,8 @@ import numpy as np
 
 from noiseperf.corpus.labels import SpanLabels
 from noiseperf.errors import InputError
-from noiseperf.formats.source_file import Reading, SourceFile
+from noiseperf.formats.source_file import SourceFile
+from noiseperf.options import Reading
 
 # What programs and spreadsheets write where a value is missing.
 NO_LABEL = re.compile(

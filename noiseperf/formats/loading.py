@@ -2,33 +2,23 @@
 
 import logging
 import os
-import warnings
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from pathlib import Path
-from typing import Any, Unpack
+from typing import Any
 
 import numpy as np
 
-from noiseperf.corpus.corpus import Corpus, Indices, Labels, concatenate
+from noiseperf.corpus.corpus import Corpus
 from noiseperf.corpus.folds import cut_rows, disputed_texts, has_first_cut, shared_texts
 from noiseperf.corpus.label_sets import unite
-from noiseperf.corpus.metrics import items
-from noiseperf.errors import InputError, NoiseperfWarning
+from noiseperf.corpus.labels import Labels, concatenate
+from noiseperf.errors import InputError, warn
 from noiseperf.formats.label_sense import NoLabels
-from noiseperf.formats.options import Dataset, ReadingOptions
-from noiseperf.formats.plain import plain_file
 from noiseperf.formats.reading import is_by_split, parse, split_keys, united
-from noiseperf.formats.source_file import (
-    Reading,
-    SourceFile,
-    announce,
-    format_suffix,
-    listing,
-    save,
-)
+from noiseperf.formats.source_file import SourceFile, announce, listing
 from noiseperf.formats.sources import locate, sample_at
-from noiseperf.store.arguments import explaining_kinds
+from noiseperf.options import DEFAULTS, READING, SOURCES, Dataset, Options, Reading, public
 from noiseperf.store.files import PathLike
 
 logger = logging.getLogger(__name__)
@@ -37,58 +27,10 @@ MANY_COPIES = 0.1  # of the rows: so many get a warning, and fewer a note
 
 
 CorpusSource = Corpus | PathLike | Dataset | Mapping[str, Dataset | PathLike] | None
-Part = tuple[SourceFile, Indices]  # some rows of a file
 
 
-@dataclass(frozen=True, eq=False)
-class OpenCorpus:
-    """A corpus that knows which file and line each sentence came from."""
-
-    corpus: Corpus
-    parts: dict[str, list[Part]] = field(default_factory=dict)  # none for a Corpus made in code
-
-    def origin(self, split: str, row: int) -> Part | None:
-        for file, rows in self.parts.get(split, []):
-            if row < len(rows):
-                return file, rows[row : row + 1]
-            row -= len(rows)
-        return None
-
-    def where(self, split: str, row: int) -> str:
-        origin = self.origin(split, row)
-        return origin[0].where(origin[1][0]) if origin else f"{split}, item {row + 1}"
-
-    def write(self, path: PathLike, picks: Sequence[tuple[str, int]]) -> None:
-        """Write (split, row) picks in order: in the files' own format, if they share one."""
-        origins = [origin for pick in picks if (origin := self.origin(*pick))]
-        files = list(dict.fromkeys(file for file, _ in origins))
-        if len(origins) < len(picks) or len({repr(file.layout.shape) for file in files}) != 1:
-            splits = self.corpus.splits
-            items = [splits[name].select(np.array([row])) for name, row in picks]
-            plain = plain_file(concatenate(items), "")
-            return replace(plain, encoding=files[0].encoding if files else None).write(path)
-        queues = {}
-        for file in files:
-            rows = [rows[0] for source, rows in origins if source is file]
-            queues[file] = iter(file.layout.items({}, rows))
-        in_order = [next(queues[file]) for file, _ in origins]
-        return save(path, files[0].layout.join(in_order, format_suffix(path)), files[0].encoding)
-
-
-@explaining_kinds
-def load_corpus(
-    source: CorpusSource = None,
-    *,
-    dev: PathLike | Dataset | None = None,
-    test: PathLike | Dataset | None = None,
-    seed: int = 0,
-    corpora: PathLike | None = None,
-    label_column: str | int | None = None,
-    text_column: str | int | None = None,
-    label_names: str | Sequence[str] | None = None,
-    strict: bool = False,
-    encoding: str | None = None,
-) -> Corpus:
+@public(READING, SOURCES)
+def load_corpus(source: CorpusSource = None, *, seed: int = 0, **shared: Any) -> Corpus:
     """Read a corpus, and log what was read.
 
     `source` is a folder of train, dev and test files; one file, `Dataset`, `DataFrame` or list,
@@ -99,56 +41,59 @@ def load_corpus(
     `strict` drops entities whose tags are ill-formed, where conlleval would keep them.
     `encoding` is that of text files, if it is not UTF-8.
     """
-    reading = ReadingOptions(
-        label_column=label_column,
-        text_column=text_column,
-        label_names=label_names,
-        strict=strict,
-        encoding=encoding,
-    )
-    return open_corpus(source, dev=dev, test=test, seed=seed, corpora=corpora, **reading).corpus
+    return open_corpus(source, Options(**shared), seed=seed).detached()
 
 
 def open_corpus(
     source: CorpusSource = None,
+    options: Options = DEFAULTS,
     *,
-    dev: PathLike | Dataset | None = None,
-    test: PathLike | Dataset | None = None,
     seed: int = 0,
-    corpora: PathLike | None = None,
     cut: bool = True,
     out: PathLike | None = None,
-    first_release: bool = False,
-    **options: Unpack[ReadingOptions],
-) -> OpenCorpus:
-    """As `load_corpus`, for callers that point to lines or write sentences back.
+) -> Corpus:
+    """As `load_corpus`, but the items know their files, to point to lines and be written back.
 
     Without `cut`, one file is the train split, whole and in its own order. `out` is the
     folder whose journal is resumed, so that its trials still fit the cut.
     """
-    reading = Reading(**options, first_release=first_release)
-    clean = {split: item for split, item in (("dev", dev), ("test", test)) if item is not None}
+    clean = {split: item for split, item in options.given(SOURCES).items() if split != "corpora"}
     if isinstance(source, Corpus) and not source.unsplit:
-        return OpenCorpus(
-            _checked(_with_clean(source, clean, reading), "test" in clean) if clean else source
-        )
-    name, sources, notes = locate(source, corpora)
+        return _checked(_with_clean(source, clean, options), "test" in clean) if clean else source
+    name, sources, notes = locate(source, options.corpora)
     notes = [_logged(note) for note in notes]
     sources |= {split: [item] for split, item in clean.items()}
-    owners, read = _read_all(sources, reading, set(clean), notes)
-    parts: dict[str, list[Part]] = {}
-    for split, file in zip(owners, united(read), strict=True):
-        parts.setdefault(split, []).append((file, np.arange(len(file.split))))
-    own_test = "test" in parts
-    if "all" in parts:
+    owners, read = _read_all(sources, options, set(clean), notes)
+    files = united(read)
+    splits = by_split(owners, files)
+    own_test = "test" in splits
+    if splits.pop("all", None) is not None:
         held_out = [split for split in ("dev", "test") if cut and split not in clean]
-        shares, more = _cut(parts.pop("all")[0][0], held_out, seed, out)
-        parts, notes = parts | shares, notes + more
-    splits: dict[str, Any] = {split: _joined(pieces) for split, pieces in parts.items()}
-    notes = [*(note for file in read for note in file.notes), *notes]
+        shares, more = _cut(files[owners.index("all")], held_out, seed, out)
+        splits, notes = splits | shares, notes + more
     generated = sample_at(read[0].path.resolve().parent) == name
-    corpus = Corpus(name, **splits, clean=frozenset(clean), notes=tuple(notes), generated=generated)
-    return OpenCorpus(_checked(corpus, own_test and ("test" in clean or not generated)), parts)
+    corpus = Corpus(
+        name,
+        **splits,
+        clean=frozenset(clean),
+        notes=(*(note for file in read for note in file.notes), *notes),
+        generated=generated,
+        folder=named_folder(source),
+    )
+    return _checked(corpus, own_test and ("test" in clean or not generated))
+
+
+def by_split(owners: Sequence[str], files: Sequence[SourceFile]) -> dict[str, Any]:
+    """Each split's files, end to end. `owners` names the split of each file."""
+    pairs = list(zip(owners, files, strict=True))
+    return {
+        split: concatenate([file.labels for owner, file in pairs if owner == split])
+        for split in dict.fromkeys(owners)
+    }
+
+
+def named_folder(source: object) -> Path | None:
+    return Path(source) if isinstance(source, str | os.PathLike) and Path(source).is_dir() else None
 
 
 def _read_all(
@@ -196,9 +141,9 @@ def _checked(corpus: Corpus, overlap: bool) -> Corpus:
 
 def _unscorable(train: Labels, test: Labels) -> str | None:
     """No model can score on labels that are blank, or other names."""
-    if not len(taught := items(train)[:, 2]):
+    if not len(taught := train.spans()[:, 2]):
         return None
-    tested = items(test)[:, 2]
+    tested = test.spans()[:, 2]
     untaught = tested[~np.isin(tested, taught)]
     if not len(tested):
         return "the test split has no entity, so every F1 on it is 0"
@@ -223,7 +168,7 @@ def _with_clean(corpus: Corpus, clean: dict[str, Any], reading: Reading) -> Corp
     for file in files.values():
         if file.split.task != corpus.task:
             raise InputError(f"{file.path} is for {file.split.task}; give a {corpus.task} file")
-    named = corpus.splits | {split: file.split for split, file in files.items()}
+    named = corpus.splits | {split: file.labels for split, file in files.items()}
     splits: dict[str, Any] = dict(zip(named, unite(list(named.values())), strict=True))
     notes = (*corpus.notes, *(note for file in files.values() for note in file.notes))
     return replace(corpus, **splits, clean=corpus.clean | set(clean), notes=notes)
@@ -231,15 +176,14 @@ def _with_clean(corpus: Corpus, clean: dict[str, Any], reading: Reading) -> Corp
 
 def _cut(
     file: SourceFile, held_out: list[str], seed: int, out: PathLike | None
-) -> tuple[dict[str, list[Part]], list[str]]:
-    """The parts of each split, and notes."""
+) -> tuple[dict[str, Labels], list[str]]:
+    """Each split, and notes."""
     groups = np.arange(len(file.split))
     rows = cut_rows(groups, held_out, seed, file.path)
     if not held_out:
-        return {"train": [(file, groups)]}, []
-    from noiseperf.corpus.copies import copy_groups
+        return {"train": file.labels}, []
 
-    notes, groups = [], copy_groups(file.split)
+    notes, groups = [], file.split.items.groups
     if (distinct := groups.max() + 1) < len(groups):
         disputed = disputed_texts(
             file.split.select(np.flatnonzero(np.bincount(groups)[groups] > 1))
@@ -258,22 +202,14 @@ def _cut(
         notes.append(_warned(message) if serious else _logged(message))
     sizes = ", ".join(f"{split} {len(chosen):,}" for split, chosen in rows.items())
     notes.append(_logged(f"Cut at random with seed {seed}: {sizes}"))
-    return {split: [(file, chosen)] for split, chosen in rows.items()}, notes
+    return {split: file.labels.select(chosen) for split, chosen in rows.items()}, notes
 
 
 def _warned(message: str) -> str:
-    warnings.warn(message, NoiseperfWarning, stacklevel=5)
+    warn(message)
     return message
 
 
 def _logged(note: str) -> str:
     logger.info("%s", note)
     return note
-
-
-def _joined(parts: list[Part]) -> Labels:
-    splits = [
-        file.split if len(rows) == len(file.split) else file.split.select(rows)
-        for file, rows in parts
-    ]
-    return splits[0] if len(splits) == 1 else concatenate(splits)

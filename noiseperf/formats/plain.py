@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
-from noiseperf.corpus.corpus import Labels, SpanLabels
+from noiseperf.corpus.labels import Labels, SpanLabels
 from noiseperf.formats.changes import Changes
 from noiseperf.formats.records.objects import records_bytes
 from noiseperf.formats.records.records import Record
@@ -17,7 +17,7 @@ from noiseperf.formats.tags import Spelling, encode
 
 
 def plain_file(split: Labels, name: str) -> SourceFile:
-    rows = split.sentence_of_token if isinstance(split, SpanLabels) else np.arange(len(split))
+    rows = split.items.unit_rows if isinstance(split, SpanLabels) else np.arange(len(split))
     return SourceFile(Path(name), split, "Corpus", rows + 1, PlainLayout(split), line_word="item")
 
 

@@ -1,44 +1,56 @@
 """Reading one file or Python object, whatever its format; and two that label the same text."""
 
 import os
-import warnings
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from itertools import zip_longest
 from pathlib import Path
-from typing import Any, Unpack
+from typing import Any
 
-from noiseperf.corpus.corpus import ClassLabels, Corpus, Labels, SpanLabels, concatenate, item_keys
+from noiseperf.corpus.corpus import Corpus
 from noiseperf.corpus.label_sets import label_key, unite
-from noiseperf.errors import InputError, NoiseperfWarning
+from noiseperf.corpus.labels import Labels, concatenate
+from noiseperf.errors import InputError, warn
 from noiseperf.formats.files import format_of
 from noiseperf.formats.folders import SPLIT_NAMES
 from noiseperf.formats.label_sense import sensible
-from noiseperf.formats.options import Dataset, ReadingOptions
 from noiseperf.formats.plain import plain_file
 from noiseperf.formats.raw_file import RawFile, other_encoding
-from noiseperf.formats.records.objects import object_records
+from noiseperf.formats.records.objects import object_records, paired_records
 from noiseperf.formats.records.tasks import read_records
-from noiseperf.formats.source_file import Reading, SourceFile, announce, listing
+from noiseperf.formats.records.texts import read_texts
+from noiseperf.formats.records.token_lists import read_token_lists
+from noiseperf.formats.source_file import SourceFile, announce, listing
 from noiseperf.formats.tables import read_bytes
+from noiseperf.options import DEFAULTS, Dataset, Reading
 from noiseperf.store.files import PathLike
 
 
 def read_file(
     path: PathLike | Dataset,
+    reading: Reading = DEFAULTS,
     *,
-    expected_scheme: str | None = None,
-    reviewed: bool = False,
     name: str = "dataset",
-    **options: Unpack[ReadingOptions],
+    **changes: Any,
 ) -> SourceFile:
     """Read one file unsplit, or data from Python that messages call `name`; say what was read.
 
-    `reviewed` is for a file that a reviewer returns. Of a Label Studio task's annotations, the
-    one marked as ground truth is then read, or else the latest.
+    `changes` are to `reading`: `reviewed` is for a file that a reviewer returns. Of a Label Studio
+    task's annotations, the one marked as ground truth is then read, or else the latest.
     """
-    reading = Reading(**options, expected_scheme=expected_scheme, reviewed=reviewed)
-    return announce(parse(path, reading, name))
+    return announce(parse(path, replace(reading, **changes), name))
+
+
+def read_lists(
+    name: str, label_names: str | Sequence[str] | None, strict: bool, **columns: Iterable[Any]
+) -> SourceFile:
+    """Parallel lists from Python: `tokens` and `tags`, or `text` and `label`."""
+    records = paired_records(name, **columns)
+    reading = Reading(label_names=label_names, strict=strict)
+    if "tokens" in columns:
+        return announce(sensible(read_token_lists(records, ("tokens", "tags"), reading), reading))
+    reading = replace(reading, label_column="label", text_column="text")
+    return announce(sensible(read_texts(records, reading), reading))
 
 
 def parse(source: PathLike | Dataset, reading: Reading, name: str) -> SourceFile:
@@ -47,7 +59,7 @@ def parse(source: PathLike | Dataset, reading: Reading, name: str) -> SourceFile
         return parse_file(Path(source), reading)
     if isinstance(source, Corpus):
         source = concatenate(list(source.splits.values()))
-    if isinstance(source, SpanLabels | ClassLabels):
+    if isinstance(source, Labels):
         return plain_file(source, name)
     if not is_by_split(source):
         return sensible(read_records(object_records(source, name), reading), reading)
@@ -102,7 +114,7 @@ def united(files: Sequence[SourceFile]) -> list[SourceFile]:
     for label in splits[0].labels:
         if (other := spellings.setdefault(label_key(label), label)) != label:
             message = f"{other!r} in one file and {label!r} in another count as two labels"
-            warnings.warn(message, NoiseperfWarning, stacklevel=3)
+            warn(message)
     return [replace(file, split=split) for file, split in zip(files, splits, strict=True)]
 
 
@@ -121,7 +133,7 @@ def aligned(first: SourceFile, second: SourceFile) -> tuple[SourceFile, SourceFi
 def check_same_text(first: SourceFile, second: SourceFile) -> None:
     remedy = "both files must hold the same text in the same order"
     for row, (left, right) in enumerate(
-        zip_longest(item_keys(first.split), item_keys(second.split))
+        zip_longest(first.split.items.words(), second.split.items.words())
     ):
         if left == right:
             continue

@@ -3,16 +3,16 @@
 import codecs
 import gzip
 import logging
-import warnings
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Protocol
 
 import numpy as np
 
-from noiseperf.corpus.labels import Indices, Labels, SpanLabels
-from noiseperf.errors import InputError, NoiseperfWarning
+from noiseperf.corpus.items import Indices, Origins
+from noiseperf.corpus.labels import Labels, SpanLabels
+from noiseperf.errors import InputError, warn
 from noiseperf.formats.changes import IO_JOINS, Changes, changes_between
 from noiseperf.formats.tables import column_key
 from noiseperf.store.files import PathLike, replacing
@@ -32,28 +32,6 @@ SIGNATURES: dict[str, bytes | tuple[bytes, ...]] = {
     ".parquet": b"PAR1",
 }
 BINARY = (b"PK\x03\x04", b"PAR1")
-
-
-@dataclass(frozen=True)
-class Reading:
-    """The user's help with a file. A column is a name, or a number from 1."""
-
-    label_column: str | int | None = None
-    text_column: str | int | None = None
-    label_names: str | Sequence[str] | None = None
-    strict: bool = False
-    expected_scheme: str | None = None  # of a sister file: its tag scheme, or how answers count
-    encoding: str | None = None  # of a text file; UTF-8 unless named
-    reviewed: bool = False  # a reviewer returns the file, so their annotation is the one to read
-    # For the first release's audits, which count on its rows: no pairs, and any text is a class.
-    first_release: bool = False
-
-    @property
-    def names(self) -> list[str] | None:
-        """What labels 0, 1, ... stand for."""
-        if isinstance(self.label_names, str):
-            return [name.strip() for name in self.label_names.split(",")]
-        return None if self.label_names is None else list(map(str, self.label_names))
 
 
 def column_index(choice: str | int, names: Sequence[str], source: object) -> int:
@@ -134,6 +112,13 @@ class SourceFile:
     encoding: str | None = None
 
     @property
+    def labels(self) -> Labels:
+        """`split`, with items that know where they were read."""
+        rows = np.arange(len(self.split))
+        origins = Origins([self], np.zeros_like(rows), rows)
+        return self.split.on(replace(self.split.items, origins=origins))
+
+    @property
     def summary(self) -> str:
         split = self.split
         how = ", ".join([self.format, *([self.scheme] if self.scheme else []), *self.remarks])
@@ -161,7 +146,7 @@ class SourceFile:
         """Write the file in its own format: with the labels of `split`, or only some `rows`."""
         changes = {} if split is None else changes_between(self.split, split)
         if self.scheme == "IO" and any(change.touching for change in changes.values()):
-            warnings.warn(f"{path}: {IO_JOINS}", NoiseperfWarning, stacklevel=2)
+            warn(f"{path}: {IO_JOINS}")
         if rows is None:
             content = self.layout.whole(changes, format_suffix(path))
         else:
@@ -172,7 +157,7 @@ class SourceFile:
 def announce(file: SourceFile) -> SourceFile:
     logger.info("Read %s", file.summary)
     for repair in file.repairs:
-        warnings.warn(repair, NoiseperfWarning, stacklevel=3)
+        warn(repair)
     return file
 
 

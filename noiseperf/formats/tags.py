@@ -1,7 +1,6 @@
 """Between tags (IO, IOB1, IOB2, IOBES, BILOU) and entity spans."""
 
 import re
-import warnings
 from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
@@ -11,9 +10,10 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from noiseperf.corpus.items import Flags, Indices, Sentences
 from noiseperf.corpus.label_sets import check_label_count, ordered, respellings
-from noiseperf.corpus.labels import OUTSIDE, Flags, Indices, Labels, SpanLabels
-from noiseperf.errors import InputError, NoiseperfWarning
+from noiseperf.corpus.labels import OUTSIDE, Labels, SpanLabels
+from noiseperf.errors import InputError, warn
 from noiseperf.formats.changes import IO_JOINS, Change
 from noiseperf.formats.label_sense import NoLabels, marks_no_label
 from noiseperf.formats.offsets import Span
@@ -49,7 +49,7 @@ class Spelling:
     def encode(self, split: SpanLabels) -> list[str]:
         touching = split.begins & split.continues_class(split.classes)
         if self.scheme == "IO" and touching.any():
-            warnings.warn(IO_JOINS, NoiseperfWarning, stacklevel=2)
+            warn(IO_JOINS)
         tags = [self.outside] * len(split.tokens)
         for start, end, kind in split.spans().tolist():
             tags[start:end] = self._entity(end - start, split.labels[kind], touching[start])
@@ -161,7 +161,7 @@ def decode(
     prefixes = np.array([prefix for prefix, _ in parts])[codes]
     classes = np.array([labels.index(label) for _, label in parts], dtype=np.int64)[codes]
     opens, closes = np.isin(prefixes, list("BSU")), np.isin(prefixes, list("ELSU"))
-    blank = SpanLabels(labels, tokens, offsets, classes, opens)
+    blank = SpanLabels(labels, Sentences(tokens, offsets), classes, opens)
     split = blank.relabel(classes, opens | np.roll(closes, 1))
 
     scheme = _scheme(split, prefixes)

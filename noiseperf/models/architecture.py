@@ -7,7 +7,8 @@ from typing import Protocol
 import numpy as np
 from torch import Tensor, nn
 
-from noiseperf.corpus.corpus import Indices, Labels
+from noiseperf.corpus.items import Indices
+from noiseperf.corpus.labels import Labels
 
 
 @dataclass(frozen=True)

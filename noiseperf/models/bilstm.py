@@ -8,7 +8,8 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from noiseperf.corpus.corpus import Indices, Labels, SpanLabels, ranges
+from noiseperf.corpus.items import Indices, ranges
+from noiseperf.corpus.labels import Labels, SpanLabels
 from noiseperf.models.architecture import Batch, group_by_length
 from noiseperf.models.dropout import QuickDropout
 from noiseperf.models.lexicon import Lexicon, WordInputs

@@ -9,7 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from noiseperf.corpus.capitals import Capitals
-from noiseperf.corpus.corpus import Flags, Indices, SpanLabels, numbered
+from noiseperf.corpus.items import Flags, Indices, numbered
+from noiseperf.corpus.labels import SpanLabels
 
 PRIOR_TOKENS = 5  # pulls the rate of a rare shape toward 0
 UNLIKE = 0.1  # a shape whose entity rate is below this share of the typical one is no name's

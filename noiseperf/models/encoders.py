@@ -1,7 +1,6 @@
 """Any transformers encoder, by name or folder, for tagging, classification and multiple choice."""
 
 import logging
-import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -11,7 +10,7 @@ import transformers
 from torch import Tensor, nn
 
 from noiseperf.corpus.corpus import Corpus
-from noiseperf.errors import InputError, NoiseperfWarning
+from noiseperf.errors import InputError, warn
 from noiseperf.formats.source_file import listing
 from noiseperf.models.architecture import output_layer
 from noiseperf.models.dropout import QuickDropout
@@ -40,7 +39,7 @@ class EncoderModel(Pieces):
         self.used_pieces = torch.cat([used, torch.tensor(self.tokenizer.all_special_ids)]).unique()
         if cut := self.texts_cut():
             message = f"{cut:,} texts reach {self.name}'s limit and are cut at {self.limit} pieces"
-            warnings.warn(message, NoiseperfWarning, stacklevel=2)
+            warn(message)
 
     def _has_foreign_head(self, config: Any, labels: tuple[str, ...]) -> bool:
         """transformers keeps a fine-tuned head whose width fits, whatever its labels meant."""

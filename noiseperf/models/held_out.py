@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from noiseperf.corpus.corpus import Flags, Labels
+from noiseperf.corpus.items import Flags
+from noiseperf.corpus.labels import Labels
 from noiseperf.models.loop import Method, Pass
 from noiseperf.models.model import Model
 

@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 import torch
 
-from noiseperf.corpus.corpus import Corpus, Labels
+from noiseperf.corpus.corpus import Corpus
+from noiseperf.corpus.labels import Labels
 from noiseperf.models import loop, recurrence
 from noiseperf.models.architecture import Architecture
 from noiseperf.models.bilstm import SentenceModel

@@ -9,7 +9,9 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor, nn
 
-from noiseperf.corpus.corpus import Corpus, Indices, Labels, SpanLabels
+from noiseperf.corpus.corpus import Corpus
+from noiseperf.corpus.items import Indices
+from noiseperf.corpus.labels import Labels, SpanLabels
 from noiseperf.formats.offsets import token_bounds, tokens_at
 from noiseperf.models.recipes import SCRATCH, Recipe
 from noiseperf.models.vector_sources import Vectors

@@ -9,7 +9,8 @@ import torch
 from torch import Tensor, nn
 
 import stgn
-from noiseperf.corpus.corpus import Flags, Labels, SpanLabels
+from noiseperf.corpus.items import Flags
+from noiseperf.corpus.labels import Labels, SpanLabels
 from noiseperf.errors import InputError
 from noiseperf.models import compiled_training
 from noiseperf.models.adam import Adam

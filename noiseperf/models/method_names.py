@@ -2,13 +2,12 @@
 
 import math
 import re
-import warnings
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 from noiseperf.corpus.corpus import Corpus
-from noiseperf.errors import InputError, NoiseperfWarning
+from noiseperf.errors import InputError, warn
 from noiseperf.models.builtin_methods import METHODS, Kind
 from noiseperf.models.own.code import IN_FILE, OwnCode
 from noiseperf.models.own.loss import LossSetting, own_kind
@@ -112,11 +111,9 @@ def check_methods(methods: list[MethodName], recipe: Recipe) -> None:
 
 def warn_if_too_short(methods: Iterable[MethodName], epochs: int) -> None:
     if epochs < (needed := max((method.kind.min_epochs for method in methods), default=1)):
-        warnings.warn(
+        warn(
             f"the run is too short for STGN: its σ needs {needed} visits to a sample "
-            f"to adapt, and gets {epochs}; give --epochs {needed} or more",
-            NoiseperfWarning,
-            stacklevel=3,
+            f"to adapt, and gets {epochs}; give --epochs {needed} or more"
         )
 
 

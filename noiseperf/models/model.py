@@ -8,8 +8,9 @@ import torch
 from numpy.typing import NDArray
 from torch import nn
 
-from noiseperf.corpus.corpus import Flags, Labels, SpanLabels
-from noiseperf.corpus.decoding import likeliest
+from noiseperf.corpus.items import Flags
+from noiseperf.corpus.labels import Labels, SpanLabels
+from noiseperf.corpus.probabilities import Probabilities
 from noiseperf.models.architecture import Batcher, output_layer
 
 PREDICTION_BATCH_FACTOR = 4
@@ -27,7 +28,7 @@ class Prediction:
         """The text with its most probable labels."""
         if isinstance(self.text, SpanLabels) and not self.whole_spans:
             return self.text.relabel(self.probabilities.argmax(axis=1), self.boundaries)
-        return likeliest(self.text, self.probabilities, self.boundaries)
+        return Probabilities(self.text, self.probabilities, self.boundaries).likeliest
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,7 @@ import torch
 from torch import Tensor
 from torch.nn.utils.rnn import pad_sequence
 
-from noiseperf.corpus.corpus import ClassLabels, Labels, SpanLabels
+from noiseperf.corpus.labels import Labels, SpanLabels
 from noiseperf.errors import InputError
 from noiseperf.models.architecture import Batch
 
@@ -124,6 +124,6 @@ class Pieces:
         ]
 
 
-def _texts(split: ClassLabels) -> list[tuple[str, ...]]:
+def _texts(split: Labels) -> list[tuple[str, ...]]:
     choices = split.choices or [()] * len(split)
     return [(text, *answers) for text, answers in zip(split.texts, choices, strict=True)]

@@ -8,7 +8,8 @@ import torch
 from torch import Tensor, nn
 
 import stgn
-from noiseperf.corpus.corpus import Indices, Labels, SpanLabels
+from noiseperf.corpus.items import Indices
+from noiseperf.corpus.labels import Labels, SpanLabels
 from noiseperf.models.doubt import outside_doubt, unlike_names
 from noiseperf.models.loop import Fit, Method, Pass
 from noiseperf.models.model import Model, Prediction
@@ -30,7 +31,7 @@ class NoiseModelPlan(Method):
         super().__init__(stgn.NoiseModel(*pairs, len(given.labels)))
         classes = given.classes.copy()
         classes[units] = true
-        rows = np.unique(given.sentence_of_token[units] if isinstance(given, SpanLabels) else units)
+        rows = np.unique(given.items.unit_rows[units] if isinstance(given, SpanLabels) else units)
         used = np.isin(given.units_of(rows), units)
         self.clean = Pass(given.relabel(classes).select(rows), stgn.CrossEntropy(), used)
         self.share = min(subset * len(units) / len(classes), 1)

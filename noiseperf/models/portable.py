@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import TYPE_CHECKING, ClassVar, Protocol, Self
 
-from noiseperf.corpus.corpus import Labels
+from noiseperf.corpus.labels import Labels
 
 if TYPE_CHECKING:
     from noiseperf.models.model import Model

@@ -5,7 +5,6 @@ one a tag, so the head is rewritten: I-X is X's logit, and B-X that plus the sta
 lost. `pipeline` picks B-X only to part two neighbours, as IOB1 does, and groups such tags rightly.
 """
 
-import warnings
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, ClassVar, Self
@@ -13,8 +12,8 @@ from typing import Any, ClassVar, Self
 import torch
 from torch import Tensor, nn
 
-from noiseperf.corpus.corpus import Labels
-from noiseperf.errors import NoiseperfWarning
+from noiseperf.corpus.labels import Labels
+from noiseperf.errors import warn
 from noiseperf.models.architecture import output_layer
 from noiseperf.models.encoders import HEADS, EncoderModel, EncoderNetwork, load_part, quiet
 from noiseperf.models.learner import choose_device
@@ -62,7 +61,7 @@ class PortableEncoder:
         labelled = Model(network, pieces, BATCH_SIZE).predict(split).split
         if pieces.texts_cut():
             message = f"some texts are labelled by their first {pieces.limit} pieces, the limit"
-            warnings.warn(message, NoiseperfWarning, stacklevel=1)
+            warn(message)
         return labelled
 
     def save(self, folder: Path) -> None:

@@ -17,7 +17,7 @@ from safetensors import torch as weights_file
 from tokenizers import Tokenizer
 from torch import nn
 
-from noiseperf.corpus.corpus import Labels
+from noiseperf.corpus.labels import Labels
 from noiseperf.models.bilstm import SentenceModel
 from noiseperf.models.learner import choose_device
 from noiseperf.models.lexicon import PADDING, Features, Lexicon, words_of

@@ -8,7 +8,8 @@ from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any, Protocol
 
-from noiseperf.corpus.corpus import Corpus, SpanLabels
+from noiseperf.corpus.corpus import Corpus
+from noiseperf.corpus.labels import SpanLabels
 from noiseperf.errors import InputError
 from noiseperf.models.own.code import IN_FILE, OwnCode, is_estimator
 

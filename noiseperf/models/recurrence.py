@@ -4,7 +4,6 @@ Both take the inputs' `projections` (rows, 2 × 4 units), each token's row of th
 offsets, and the recurrent `weights` (2, 4 units, units). Both give `hidden` (tokens, 2 × units).
 """
 
-import warnings
 from functools import cache
 from importlib import import_module
 from importlib.util import find_spec
@@ -15,7 +14,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from noiseperf.errors import NoiseperfWarning
+from noiseperf.errors import warn
 
 _KERNEL_NAME = "noiseperf.models._recurrence"
 KERNEL: Any = import_module(_KERNEL_NAME) if find_spec(_KERNEL_NAME) else None
@@ -26,12 +25,10 @@ MOST_LANES = 16  # floats in a vector; the routine takes fewer where the CPU has
 
 @cache
 def warn_once_of_no_compiler() -> None:
-    warnings.warn(
+    warn(
         "noiseperf's C part is not compiled, so training is several times slower; get GCC or Clang "
         "(on Windows, in WSL), then install noiseperf again with pip's --force-reinstall --no-deps "
-        "--no-cache-dir",
-        NoiseperfWarning,
-        stacklevel=1,
+        "--no-cache-dir"
     )
 
 

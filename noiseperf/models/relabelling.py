@@ -10,8 +10,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from noiseperf.corpus.corpus import Flags, SpanLabels
-from noiseperf.corpus.decoding import decode
+from noiseperf.corpus.items import Flags
+from noiseperf.corpus.labels import SpanLabels
+from noiseperf.corpus.probabilities import decode
 
 Chances = NDArray[np.float64]
 

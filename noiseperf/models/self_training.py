@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from noiseperf.corpus.corpus import Labels, SpanLabels
+from noiseperf.corpus.labels import Labels, SpanLabels
 from noiseperf.models.loop import Method, Pass
 from noiseperf.models.model import Model
 from noiseperf.models.relabelling import (

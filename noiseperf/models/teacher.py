@@ -11,7 +11,8 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from noiseperf.corpus.corpus import Indices, SpanLabels, numbered
+from noiseperf.corpus.items import Indices, numbered
+from noiseperf.corpus.labels import SpanLabels
 from noiseperf.models.adam import Adam
 from noiseperf.models.model import Model
 from noiseperf.models.relabelling import Chances
@@ -117,7 +118,7 @@ class _Networks(nn.Module):
 def _windows(words: Indices, split: SpanLabels) -> Indices:
     """Rows of a word and its neighbours in the sentence, with 0 beyond its ends."""
     reach = max(NEIGHBOURS)
-    places = np.arange(len(words)) + reach * (split.sentence_of_token + 1)
+    places = np.arange(len(words)) + reach * (split.items.unit_rows + 1)
     spaced = np.zeros(places[-1] + reach + 1, np.int64)
     spaced[places] = words
     return spaced[places[:, None] + np.array([0, *NEIGHBOURS])]

@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 import torch
 
-from noiseperf.corpus.corpus import Indices, SpanLabels, numbered
+from noiseperf.corpus.items import Indices, numbered
+from noiseperf.corpus.labels import SpanLabels
 from noiseperf.models.lexicon import FLAG_SCALE
 from noiseperf.models.model import Model
 from noiseperf.models.vector_sources import Vectors

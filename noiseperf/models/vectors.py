@@ -3,14 +3,13 @@
 import hashlib
 import json
 import logging
-import warnings
 from collections import Counter
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from noiseperf.errors import NoiseperfWarning
+from noiseperf.errors import warn
 from noiseperf.models.recipes import RAW, TRAINING_VERSION, source_identity
 from noiseperf.models.vector_sources import Vectors, open_source
 from noiseperf.store.cache import Arrays, cached_arrays
@@ -66,7 +65,7 @@ def fitted_vectors(
         message = (
             f"{source} has vectors for {known:.0%} of the training tokens; is its language right?"
         )
-        warnings.warn(message, NoiseperfWarning, stacklevel=2)
+        warn(message)
     return stored["vectors"], stored["facts"], Reduction(stored["centre"], stored["axes"])
 
 

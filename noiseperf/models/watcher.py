@@ -6,7 +6,7 @@ import numpy as np
 import torch
 
 import stgn
-from noiseperf.corpus.corpus import Indices
+from noiseperf.corpus.items import Indices
 from noiseperf.corpus.metrics import percent
 from noiseperf.models.loop import Method
 from noiseperf.models.model import Prediction

@@ -6,7 +6,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from noiseperf.corpus.corpus import Labels
+from noiseperf.corpus.labels import Labels
 from noiseperf.models.architecture import Batch
 from noiseperf.models.lexicon import PADDING, Lexicon, WordInputs
 from noiseperf.models.recipes import Recipe

@@ -1,19 +1,18 @@
 """Write a noisy copy of a file."""
 
-import warnings
 from dataclasses import asdict, dataclass
-from typing import Any, Unpack
+from typing import Any
 
 import numpy as np
 
-from noiseperf.corpus.corpus import SpanLabels
+from noiseperf.corpus.labels import SpanLabels
 from noiseperf.corpus.metrics import entity_noise, unit_noise
-from noiseperf.errors import InputError, NoiseperfWarning
-from noiseperf.formats.options import Dataset, ReadingOptions, spelled_out
+from noiseperf.errors import InputError, warn
 from noiseperf.formats.reading import read_file
 from noiseperf.noise.families import NoiseLike, parse_noise
 from noiseperf.noise.spans import SpanNoise
 from noiseperf.noise.token_noise import MatrixNoise
+from noiseperf.options import READING, Dataset, public
 from noiseperf.store.files import PathLike
 from noiseperf.store.outputs import Outputs
 
@@ -52,7 +51,7 @@ class Corruption:
     __repr__ = __str__
 
 
-@spelled_out
+@public(READING)
 def corrupt(
     file: PathLike | Dataset,
     *,
@@ -61,7 +60,7 @@ def corrupt(
     out: PathLike,
     seed: int = 0,
     force: bool = False,
-    **reading: Unpack[ReadingOptions],
+    **shared: Any,
 ) -> Corruption:
     """Copy `file` to `out`, in its own format, with noisy labels.
 
@@ -72,7 +71,7 @@ def corrupt(
     if not 0 <= level <= 1:
         raise InputError(f"the level is {level:g}; give a fraction from 0 to 1 (30% is 0.3)")
     outputs = Outputs("corrupt", [out], inputs=[file, noise], force=force)
-    source = read_file(file, **reading)
+    source = read_file(file, **shared)
     true = source.split
     family = parse_noise(noise, true.labels)
     given = family.corrupt(true, level, np.random.default_rng(seed))
@@ -86,7 +85,7 @@ def corrupt(
             f"the entity noise is {realised:.1f}, not the {100 * level:g} asked for: "
             f"the file has too few places for {family.name} errors"
         )
-        warnings.warn(message, NoiseperfWarning, stacklevel=2)
+        warn(message)
     matrix = family.matrix(level) if isinstance(family, MatrixNoise) else None
     asked = matrix.expected_noise(true.classes) if matrix else None
     wrong = unit_noise(true, given)

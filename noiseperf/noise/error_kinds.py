@@ -3,8 +3,8 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from noiseperf.corpus.corpus import Indices, Labels
-from noiseperf.corpus.metrics import items
+from noiseperf.corpus.items import Indices
+from noiseperf.corpus.labels import Labels
 from noiseperf.noise.spans import BOUNDARY, KINDS, MISSED, SPURIOUS, TYPE
 
 RIGHT = -1
@@ -29,7 +29,7 @@ def list_errors(true: Labels, given: Labels) -> Indices:
     Overlapping spans with other ends are a boundary error, whatever their type. It counts once
     for each true entity, however many given spans cut it.
     """
-    wanted, found = items(true), items(given)
+    wanted, found = true.spans(), given.spans()
     lost = np.column_stack([wanted, fates(wanted, found, MISSED)[0]])
     extra = np.column_stack([found, fates(found, wanted, SPURIOUS)[0]])
     return np.vstack([lost[lost[:, 3] != RIGHT], extra[extra[:, 3] == SPURIOUS]])

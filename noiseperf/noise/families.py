@@ -7,7 +7,7 @@ from typing import Protocol, runtime_checkable
 
 import numpy as np
 
-from noiseperf.corpus.corpus import CONLL_LABELS, OUTSIDE, Labels
+from noiseperf.corpus.labels import CONLL_LABELS, OUTSIDE, Labels
 from noiseperf.errors import InputError
 from noiseperf.noise import token_noise
 from noiseperf.noise.matrix import TransitionMatrix

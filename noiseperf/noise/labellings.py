@@ -1,19 +1,19 @@
 """The two labellings that `score` compares: of two sources, of one file, or bare lists."""
 
-import warnings
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from noiseperf.corpus.corpus import Labels, SpanLabels
-from noiseperf.errors import InputError, NoiseperfWarning
+from noiseperf.corpus.labels import Labels, SpanLabels
+from noiseperf.errors import InputError, warn
 from noiseperf.formats.columns.finding import rival_columns
 from noiseperf.formats.raw_file import RawFile, other_encoding
 from noiseperf.formats.reading import aligned, parse
 from noiseperf.formats.records.objects import is_sequence, plain_value
-from noiseperf.formats.source_file import BINARY, Reading, SourceFile, announce
+from noiseperf.formats.source_file import BINARY, SourceFile, announce
 from noiseperf.formats.tables import read_bytes
 from noiseperf.formats.tags import is_tag
+from noiseperf.options import Reading
 from noiseperf.store.files import is_path
 
 
@@ -27,7 +27,7 @@ def read_labellings(
             reading = replace(reading, label_column=column)
     elif predicted_column is None and is_path(gold) and str(gold) == str(predicted):
         message = f"{gold} is compared with itself; for two of its columns, see --predicted-column"
-        warnings.warn(message, NoiseperfWarning, stacklevel=5)
+        warn(message)
     other = reading if predicted_column is None else replace(reading, label_column=predicted_column)
     gold, predicted = (plain_value(x) if _is_list(x) else x for x in (gold, predicted))
     if _is_bare(gold) and not _is_bare(predicted):

@@ -8,11 +8,11 @@ import numpy as np
 from noiseperf.errors import InputError
 from noiseperf.formats.tables import as_text_cell, read_table
 from noiseperf.noise.matrix import TransitionMatrix
-from noiseperf.store.arguments import explaining_kinds
+from noiseperf.options import public
 from noiseperf.store.files import PathLike, write_text
 
 
-@explaining_kinds
+@public()
 def read_matrix(path: PathLike, labels: tuple[str, ...] | None = None) -> TransitionMatrix:
     """Rows and columns may come in any order. With `labels`, the result is over those."""
     table = read_table(path)

@@ -1,19 +1,19 @@
 """Compare two labellings of one text: scores, kinds of error, and the transition matrix."""
 
 from dataclasses import dataclass
-from typing import Any, Unpack
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from noiseperf.corpus.metrics import Counts, count, count_by_class, entity_noise, unit_noise
-from noiseperf.formats.options import Dataset, ReadingOptions, spelled_out
-from noiseperf.formats.source_file import Reading, listing
+from noiseperf.formats.source_file import listing
 from noiseperf.noise.error_kinds import confusion, errors_by_class, row_shares
 from noiseperf.noise.labellings import read_labellings
 from noiseperf.noise.matrix import TransitionMatrix, matrix_fields
 from noiseperf.noise.matrix_file import write_matrix
 from noiseperf.noise.spans import KINDS, TYPE
+from noiseperf.options import READING, Dataset, Reading, public
 from noiseperf.store.files import PathLike
 from noiseperf.store.outputs import Outputs
 
@@ -113,7 +113,7 @@ def _fields(counts: Counts) -> dict[str, Any]:
     return {name: getattr(counts, name) for name in names}
 
 
-@spelled_out
+@public(READING)
 def score(
     gold: PathLike | Dataset,
     predicted: PathLike | Dataset | None = None,
@@ -121,17 +121,17 @@ def score(
     predicted_column: str | int | None = None,
     matrix: PathLike | None = None,
     force: bool = False,
-    **reading: Unpack[ReadingOptions],
+    **shared: Any,
 ) -> Score:
     """Score predicted (or noisy) labels against true ones.
 
     Each is a file, data from Python, or bare labels: a list of them, or of lists of tags. Without
     `predicted`, they are in `gold`: in `predicted_column`, or last as in conlleval's input.
     With `matrix`, the transition matrix is also written there, as a CSV file that `noise` takes.
-    `reading` are the options of `load_corpus` that say how to read a file.
+    The other options are those of `load_corpus` that say how to read a file.
     """
     outputs = Outputs("score", [matrix], inputs=[gold, predicted], force=force)
-    true, given = read_labellings(gold, predicted, predicted_column, Reading(**reading))
+    true, given = read_labellings(gold, predicted, predicted_column, Reading(**shared))
     classes, joint = count_by_class(true, given), confusion(true, given)
     table = dict(zip(true.labels, errors_by_class(true, given).astype(int).tolist(), strict=True))
     if true.task == "tagging":
@@ -145,5 +145,5 @@ def score(
         with outputs.writing():
             write_matrix(transitions, matrix)
     absent = tuple(label for label, row in zip(true.labels, joint, strict=True) if not row.any())
-    strict = bool(reading.get("strict"))
+    strict = bool(shared.get("strict"))
     return Score(count(true, given), classes, errors, noise, transitions, absent, strict)

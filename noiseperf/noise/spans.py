@@ -14,7 +14,8 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from noiseperf.corpus.corpus import Indices, Labels, SpanLabels, with_spans
+from noiseperf.corpus.items import Indices
+from noiseperf.corpus.labels import Labels, SpanLabels
 from noiseperf.errors import InputError
 
 KINDS = ("missed", "spurious", "type", "boundary")
@@ -181,4 +182,4 @@ def _errors_needed(kinds: Indices, entities: int, level: float) -> int:
 
 def _apply(split: SpanLabels, errors: Indices) -> SpanLabels:
     kept = np.delete(split.spans(), errors[errors[:, 0] != SPURIOUS, 1], axis=0)
-    return with_spans(split, np.vstack([kept, errors[errors[:, 0] != MISSED, 2:]]))
+    return split.with_spans(np.vstack([kept, errors[errors[:, 0] != MISSED, 2:]]))

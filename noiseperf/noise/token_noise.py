@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from noiseperf.corpus.corpus import CONLL_LABELS, Labels
+from noiseperf.corpus.labels import CONLL_LABELS, Labels
 from noiseperf.errors import InputError
 from noiseperf.noise.matrix import TransitionMatrix
 

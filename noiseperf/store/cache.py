@@ -1,14 +1,13 @@
 """Arrays that can be made again, kept with a checksum so that damage is never used."""
 
 import hashlib
-import warnings
 from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
 from safetensors.numpy import load, save
 
-from noiseperf.errors import NoiseperfWarning
+from noiseperf.errors import warn
 from noiseperf.store.files import cache_folder, replacing
 
 Arrays = dict[str, np.ndarray]
@@ -31,5 +30,5 @@ def _read(path: Path) -> Arrays | None:
         checksum, content = stream.read(hashlib.sha256().digest_size), stream.read()
     if hashlib.sha256(content).digest() == checksum:
         return {name: array.copy() for name, array in load(content).items()}  # writable, for torch
-    warnings.warn(f"{path} is damaged; making it again", NoiseperfWarning, stacklevel=2)
+    warn(f"{path} is damaged; making it again")
     return None

@@ -9,7 +9,8 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from noiseperf.corpus.corpus import ClassLabels, Indices, Labels, SpanLabels, concatenate
+from noiseperf.corpus.items import Indices, Sentences, Texts
+from noiseperf.corpus.labels import ClassLabels, Labels, SpanLabels, concatenate
 from noiseperf.errors import InputError
 from noiseperf.formats.offsets import Bounds
 from noiseperf.formats.source_file import listing
@@ -96,7 +97,9 @@ class TrainedModel:
     def tag(self, tokens: list[str], offsets: Indices) -> SpanLabels:
         """Sentences that lie end to end, all at once."""
         blank = np.zeros(len(tokens), np.int64)
-        tagged = self.network.label(SpanLabels(self.labels, tokens, offsets, blank, blank > 0))
+        tagged = self.network.label(
+            SpanLabels(self.labels, Sentences(tokens, offsets), blank, blank > 0)
+        )
         assert isinstance(tagged, SpanLabels)
         return tagged
 
@@ -107,7 +110,7 @@ class TrainedModel:
         if self.task == "choice":
             texts, choices = map(list, zip(*items, strict=True))
         blank = np.zeros(len(items), np.int64)
-        return self.network.label(ClassLabels(self.labels, texts, blank, choices))
+        return self.network.label(ClassLabels(self.labels, Texts(texts, choices), blank))
 
     def _item(self, item: Any, number: int) -> Item:
         if self.task == "choice":
@@ -153,7 +156,7 @@ def _strings(value: Any) -> list[str] | None:
     return list(value) if listed and all(map(isinstance, value, repeat(str))) else None
 
 
-def _texts(split: ClassLabels) -> list[Item]:
+def _texts(split: Labels) -> list[Item]:
     return list(zip(split.texts, split.choices, strict=True)) if split.choices else split.texts
 
 

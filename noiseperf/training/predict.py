@@ -3,11 +3,10 @@
 import os
 from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import Any, Unpack
+from typing import Any
 
 from noiseperf.errors import InputError
-from noiseperf.formats.options import ReadingOptions, spelled_out
-from noiseperf.formats.source_file import Reading
+from noiseperf.options import READING, Reading, public
 from noiseperf.store.files import PathLike
 from noiseperf.store.outputs import Outputs
 from noiseperf.training.files.labelling import label_file
@@ -31,7 +30,7 @@ class Predictions:
     __repr__ = __str__
 
 
-@spelled_out
+@public(READING)
 def predict(
     model: TrainedModel | PathLike,
     file: PathLike,
@@ -39,7 +38,7 @@ def predict(
     out: PathLike,
     device: str | None = None,
     force: bool = False,
-    **reading: Unpack[ReadingOptions],
+    **shared: Any,
 ) -> Predictions:
     """Copy `file` to `out` with the model's labels, in place of any that it had.
 
@@ -62,5 +61,5 @@ def predict(
     outputs = Outputs("predict", [out], inputs=[file, *saved], force=force)
     loaded = model if isinstance(model, TrainedModel) else load_model(model, device=device)
     with outputs.writing():
-        items = label_file(loaded, Path(file), Path(out), Reading(**reading))
+        items = label_file(loaded, Path(file), Path(out), Reading(**shared))
     return Predictions(items, loaded.task, str(out))

@@ -3,26 +3,26 @@
 import logging
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, Unpack
+from typing import Any
 
 import numpy as np
 
-from noiseperf.corpus.corpus import Corpus, SpanLabels
+from noiseperf.corpus.corpus import Corpus
 from noiseperf.corpus.label_sets import unite
-from noiseperf.corpus.metrics import count, items
+from noiseperf.corpus.labels import SpanLabels
+from noiseperf.corpus.metrics import count
 from noiseperf.curves.comparison.clean_sample import read_clean_sample
 from noiseperf.curves.comparison.knowledge import Knowledge, parse_matrix, parse_rate
 from noiseperf.errors import InputError
 from noiseperf.formats.loading import CorpusSource, open_corpus
-from noiseperf.formats.options import CorpusOptions, ReadingOptions, only, spelled_out
 from noiseperf.models.method_names import MethodName, MethodSource, check_methods, parse_methods
 from noiseperf.models.portable import ENCODER, LSTM, portable_class
 from noiseperf.models.recipes import OwnRecipe
-from noiseperf.models.trials.options import Options, Progress, TrainingOptions
 from noiseperf.models.trials.runner import Runner
 from noiseperf.models.trials.trial import Trial
 from noiseperf.noise.families import parse_noise
 from noiseperf.noise.matrix import TransitionMatrix
+from noiseperf.options import GROUPS, SOURCES, Options, Progress, public
 from noiseperf.store.files import PathLike
 from noiseperf.store.outputs import refuse_corpus_folder
 from noiseperf.training.folder import claim
@@ -35,7 +35,7 @@ logger = logging.getLogger(__name__)
 FLAGS = {"rate": "--noise-rate", "matrix": "--matrix", "clean": "--clean-sample"}
 
 
-@spelled_out
+@public(*GROUPS)
 def train(
     corpus: CorpusSource = None,
     *,
@@ -46,28 +46,28 @@ def train(
     clean_sample: PathLike | None = None,
     seed: int = 0,
     force: bool = False,
-    **options: Unpack[Options],
+    **shared: Any,
 ) -> Training:
     """Train on the corpus's training labels and, with `out`, save the model in that folder.
 
     One file is used whole. A test split is only scored, and the model holds nothing of it.
     `method` is one of `compare`'s, or a loss of your own; `noise_rate`, `matrix` and
-    `clean_sample` are as there. `options` are as in `study`, but the model trains in this
+    `clean_sample` are as there. The other options are as in `study`, but the model trains in this
     process: `jobs` and `scheduler` serve the cross-validation that estimates a rate or matrix.
     """
-    training, reading = only(TrainingOptions, options), only(CorpusOptions, options)
+    options = Options(**shared)
     if seed < 0:
         raise InputError(f"seed is {seed}; give 0 or more")
     refuse_corpus_folder(out, corpus)
     rate = parse_rate(noise_rate)
-    loaded = open_corpus(corpus, seed=seed, cut=False, **reading).corpus
+    loaded = open_corpus(corpus, options, seed=seed, cut=False)
     seen = _training_only(loaded)
     name = _one_method(method, seen, {"rate": rate, "matrix": matrix, "clean": clean_sample})
     clean = None
     if clean_sample is not None:
-        clean = read_clean_sample(clean_sample, **only(ReadingOptions, reading)).units(seen.train)
-    knowledge = Knowledge(rate, parse_matrix(matrix, seen.labels), clean, training)
-    with Runner(seen, **training) as runner:
+        clean = read_clean_sample(clean_sample, options).units(seen.train)
+    knowledge = Knowledge(rate, parse_matrix(matrix, seen.labels), clean, options)
+    with Runner(seen, None, options) as runner:
         recipe = runner.recipe
         kind = ENCODER if recipe.is_encoder else LSTM
         if out is not None and isinstance(recipe, OwnRecipe):
@@ -82,13 +82,19 @@ def train(
             )
         if out is not None:
             sources = [recipe.model, recipe.vectors]
-            inputs = [corpus, matrix, clean_sample, *reading.values(), *_files_of(sources)]
+            inputs = [
+                corpus,
+                matrix,
+                clean_sample,
+                *options.given(SOURCES).values(),
+                *_files_of(sources),
+            ]
             claim(Path(out), portable_class(kind).files, inputs=inputs, force=force)
         check_methods([name], recipe)
         told, mark = knowledge.tell(name, Trial(None, seed=seed), runner)
         for note in knowledge.notes():
             logger.info("%s", note)
-        fitted = _fit(runner, name, name.defaults_for(seen) | told, seed, training.get("progress"))
+        fitted = _fit(runner, name, name.defaults_for(seen) | told, seed, options.progress)
     described = f"{name}, given {mark}" if mark else str(name)
     if isinstance(recipe, OwnRecipe):
         model, label = fitted.estimator, lambda split: fitted.predict(split).split
@@ -100,7 +106,7 @@ def train(
         if out is not None:
             model.save(out, force=force)
     counts = None
-    if loaded.test is not None and len(items(loaded.test)):
+    if loaded.test is not None and len(loaded.test.spans()):
         blank = replace(loaded.test, labels=seen.labels).relabel(np.zeros_like(loaded.test.classes))
         counts = count(*unite([loaded.test, label(blank)]))
     folder = None if out is None else str(out)

@@ -10,7 +10,7 @@ import pandas as pd
 import pytest
 
 import noiseperf as nf
-from noiseperf.corpus.corpus import concatenate
+from noiseperf.corpus.labels import concatenate
 from noiseperf.formats.reading import read_file
 from noiseperf.formats.tags import from_tags
 from noiseperf.quality.crossfit.probabilities import read_probabilities

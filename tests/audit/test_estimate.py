@@ -5,7 +5,8 @@ from hypothesis import strategies as st
 from scipy import stats
 
 import noiseperf as nf
-from noiseperf.corpus.corpus import ClassLabels
+from noiseperf.corpus.items import Texts
+from noiseperf.corpus.labels import ClassLabels
 from noiseperf.corpus.metrics import entity_noise, unit_noise
 from noiseperf.noise.error_kinds import errors_by_class
 from noiseperf.noise.families import parse_noise
@@ -50,7 +51,7 @@ def test_an_audit_of_everything_is_exact(labels):
 
 
 def test_finding_no_error_gives_the_binomial_upper_limit():
-    true = ClassLabels(("a", "b"), [""] * 50_000, np.arange(50_000) % 2)
+    true = ClassLabels(("a", "b"), Texts([""] * 50_000), np.arange(50_000) % 2)
     (found,) = audits(Frame(form_opinion(true, np.full((50_000, 2), 0.5))), true, 100, 1)
     exact = stats.binomtest(0, 100).proportion_ci(0.9).high
     assert (found.noise, found.low) == (0, 0)

@@ -8,8 +8,9 @@ import pandas as pd
 import pytest
 
 import noiseperf as nf
+from noiseperf.corpus.metrics import unmatched
+from noiseperf.options import Options
 from noiseperf.quality.audit.desk import open_desk
-from noiseperf.quality.audit.estimate import unmatched
 
 SIZE = 20
 TEXTS = [
@@ -29,7 +30,7 @@ def draw(corpus, out, units):
 
 
 def read(corpus, audit, **reviewed):
-    return open_desk(corpus, {}).with_reviews(audit, **reviewed).rounds
+    return open_desk(corpus, Options()).with_reviews(audit, **reviewed).rounds
 
 
 def corrections(corpus, audit, **reviewed):

@@ -1,12 +1,13 @@
 import numpy as np
 import pytest
 
-from noiseperf.corpus.corpus import ClassLabels
+from noiseperf.corpus.items import Texts
+from noiseperf.corpus.labels import ClassLabels
 from noiseperf.quality.audit.rounds import Round, Rounds
 from noiseperf.quality.audit.sampling import Sample
 
 SIZE = 60
-GIVEN = ClassLabels(("a", "b"), ["text"] * SIZE, np.zeros(SIZE, int))
+GIVEN = ClassLabels(("a", "b"), Texts(["text"] * SIZE), np.zeros(SIZE, int))
 
 
 def play(rng, values, finished):

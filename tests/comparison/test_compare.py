@@ -6,7 +6,9 @@ import pandas as pd
 import pytest
 from scipy import stats
 
-from noiseperf.corpus.corpus import ClassLabels, Corpus
+from noiseperf.corpus.corpus import Corpus
+from noiseperf.corpus.items import Texts
+from noiseperf.corpus.labels import ClassLabels
 from noiseperf.curves.comparison.clean_sample import read_clean_sample
 from noiseperf.curves.comparison.compare import compare
 from noiseperf.curves.comparison.findings import paired_gain, summarise
@@ -15,6 +17,8 @@ from noiseperf.curves.comparison.wording import verdict
 from noiseperf.errors import InputError, NoiseperfWarning
 from noiseperf.formats.loading import load_corpus, open_corpus
 from noiseperf.formats.tags import from_tags
+from noiseperf.formats.writing import write_items
+from noiseperf.options import Options
 
 pytestmark = pytest.mark.filterwarnings("ignore:the run is too short")
 
@@ -112,7 +116,7 @@ def test_every_method_gets_the_same_tuning_budget(small):
 def topics(classes):
     """Each text is one word, which gives its class away."""
     names, labels = [f"topic{'a' * n}" for n in range(classes)], np.arange(600) % classes
-    split = ClassLabels(tuple(names), [names[label] for label in labels], labels)
+    split = ClassLabels(tuple(names), Texts([names[label] for label in labels]), labels)
     return Corpus("topics", split, split, split)
 
 
@@ -162,24 +166,24 @@ def test_a_clean_sample_is_found_by_its_text(tmp_path):
     train = from_tags([["a", "b"], ["c"], ["d", "e"]], [["O", "B-LOC"], ["B-PER"], ["O", "O"]])
     (tmp_path / "clean.conll").write_text("d O\ne B-loc\n\nx O\n\nc O\n")
     with pytest.warns(NoiseperfWarning, match="1 of 3 are not training"):
-        found = read_clean_sample(tmp_path / "clean.conll").units(train)
+        found = read_clean_sample(tmp_path / "clean.conll", Options()).units(train)
     assert found == [[3, 4, 2], [0, train.labels.index("LOC"), 0]]
     with pytest.raises(InputError, match="no text of"):
-        read_clean_sample(tmp_path / "clean.conll").units(train.select(np.array([0])))
+        read_clean_sample(tmp_path / "clean.conll", Options()).units(train.select(np.array([0])))
 
 
 @pytest.mark.filterwarnings("error:.*so unused")
 def test_no_item_of_a_clean_sample_is_lost_to_the_cut(tmp_path):
     source = open_corpus()
-    source.write(tmp_path / "all.conll", [("train", row) for row in range(200)])
-    source.write(tmp_path / "clean.conll", [("train", row) for row in range(0, 200, 4)])
+    write_items(source.train.select(np.arange(200)), tmp_path / "all.conll")
+    write_items(source.train.select(np.arange(0, 200, 4)), tmp_path / "clean.conll")
     options = {"seeds": 1, "epochs": 1, "jobs": 1, "vectors": "scratch", "methods": "noise-model"}
     result = compare(tmp_path / "all.conll", clean_sample=tmp_path / "clean.conll", **options)
     assert "clean samples" in [each.given for each in result.methods]
 
 
 def test_a_clean_sample_and_a_matrix_bring_in_their_methods(small, tmp_path):
-    open_corpus().write(tmp_path / "clean.conll", [("train", row) for row in range(30)])
+    write_items(open_corpus().train.select(np.arange(30)), tmp_path / "clean.conll")
     options = {"noise_rate": "20%", "seeds": 1, "epochs": 1, "jobs": 1}
     result = compare(small, clean_sample=tmp_path / "clean.conll", matrix="auto", **options)
     given = {each.method: each.given for each in result.methods}

@@ -7,7 +7,8 @@ import numpy as np
 import pytest
 from scipy import optimize
 
-from noiseperf.corpus.corpus import SpanLabels
+from noiseperf.corpus.items import Sentences
+from noiseperf.corpus.labels import SpanLabels
 from noiseperf.quality.correction.chain import Chain
 from noiseperf.quality.correction.descent import minimise
 from noiseperf.quality.correction.linear import targets
@@ -16,7 +17,7 @@ OFFSETS = np.array([0, 2, 3, 7, 10])
 
 
 def labellings(length):
-    text = SpanLabels(("O", "A", "B"), ["w"] * length, np.array([0, length]), None, None)
+    text = SpanLabels(("O", "A", "B"), Sentences(["w"] * length, np.array([0, length])), None, None)
     found = {}
     for classes in itertools.product(range(3), repeat=length):
         for begins in itertools.product([False, True], repeat=length):

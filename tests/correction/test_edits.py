@@ -1,13 +1,14 @@
 import numpy as np
 import pytest
 
-from noiseperf.corpus.corpus import SpanLabels
-from noiseperf.quality.audit.estimate import unmatched
+from noiseperf.corpus.items import Sentences
+from noiseperf.corpus.labels import SpanLabels
+from noiseperf.corpus.metrics import unmatched
 from noiseperf.quality.correction.edits import Edits
 
 
 def labelling(rng):
-    text = SpanLabels(("O", "A", "B"), ["w"] * 60, np.arange(0, 61, 6), None, None)
+    text = SpanLabels(("O", "A", "B"), Sentences(["w"] * 60, np.arange(0, 61, 6)), None, None)
     return text.relabel(rng.choice(3, 60, p=[0.5, 0.4, 0.1]), rng.random(60) < 0.2)
 
 

@@ -7,8 +7,8 @@ import pytest
 
 import noiseperf as nf
 from noiseperf.corpus.capitals import marked_as_names
-from noiseperf.corpus.copies import exact_groups
-from noiseperf.corpus.corpus import ClassLabels
+from noiseperf.corpus.items import Texts
+from noiseperf.corpus.labels import ClassLabels
 from noiseperf.corpus.metrics import entity_noise, unit_noise
 from noiseperf.formats.tags import from_tags
 from noiseperf.noise.error_kinds import confusion, errors_by_class, row_shares
@@ -72,7 +72,9 @@ def test_a_model_that_knows_nothing_proves_nothing(true):
 
 def test_an_asymmetric_matrix_of_texts_has_true_classes_in_its_rows():
     rng = np.random.default_rng(0)
-    true = ClassLabels(("a", "b", "c"), [f"{n}" for n in range(6000)], rng.integers(3, size=6000))
+    true = ClassLabels(
+        ("a", "b", "c"), Texts([f"{n}" for n in range(6000)]), rng.integers(3, size=6000)
+    )
     matrix = nf.TransitionMatrix(true.labels, np.array([[0.6, 0.4, 0], [0, 1, 0], [0, 0.1, 0.9]]))
     found = alone(knowing(true, true.relabel(matrix.sample(true.classes, rng))))
     assert row_shares(found.joint) == pytest.approx(matrix.probabilities, abs=0.04)
@@ -122,7 +124,7 @@ def test_copies_do_not_narrow_the_range(true):
 def test_copies_with_other_labels_set_a_floor_that_needs_no_model():
     """Of three copies one differs, so a third of the labels are wrong at best."""
     texts = [f"{number}" for number in range(100)] * 3
-    given = ClassLabels(("a", "b"), texts, np.tile([0, 1], 150) ^ (np.arange(300) >= 200))
+    given = ClassLabels(("a", "b"), Texts(texts), np.tile([0, 1], 150) ^ (np.arange(300) >= 200))
     found = alone(OutOfFold(given, np.full((300, 2), 0.5)))
     assert (found.status, found.low) == ("lower_bound", pytest.approx(100 / 3))
 
@@ -130,7 +132,7 @@ def test_copies_with_other_labels_set_a_floor_that_needs_no_model():
 def test_the_floor_of_tagged_copies_is_the_noise_against_their_majority():
     words, usual = [["Ann", "Lee", "met", "Bo"]] * 4, ["B-PER", "I-PER", "O", "B-PER"]
     given = from_tags(words, [usual, usual, usual, ["B-PER", "O", "O", "O"]])
-    found = find_conflicts(given, exact_groups(given))
+    found = find_conflicts(given, given.items.exact_groups)
     assert found.rows == 4
     assert 100 * found.least_noise == pytest.approx(
         entity_noise(from_tags(words, [usual] * 4), given)
@@ -140,7 +142,9 @@ def test_the_floor_of_tagged_copies_is_the_noise_against_their_majority():
 def test_a_rare_class_that_is_never_favoured_is_no_alarm():
     rng = np.random.default_rng(0)
     chance = rng.beta(0.5, 10, 3000).clip(max=0.49)
-    given = ClassLabels(("a", "b"), [f"{n}" for n in range(3000)], 1 * (rng.random(3000) < chance))
+    given = ClassLabels(
+        ("a", "b"), Texts([f"{n}" for n in range(3000)]), 1 * (rng.random(3000) < chance)
+    )
     for column, unlearnable in ((chance, False), (rng.permutation(chance), True)):
         folds = OutOfFold(given, np.column_stack([1 - column, column]))
         assert folds.disagreement.unlearnable == unlearnable
@@ -148,7 +152,7 @@ def test_a_rare_class_that_is_never_favoured_is_no_alarm():
 
 def test_split_votes_show_noise_that_the_model_has_learned():
     """A fifth of the labels won by 60 to 40, and the model agrees with them all."""
-    given = ClassLabels(("a", "b"), [f"{n}" for n in range(500)], np.arange(500) % 2)
+    given = ClassLabels(("a", "b"), Texts([f"{n}" for n in range(500)]), np.arange(500) % 2)
     folds, split = knowing(given, given), np.arange(500) < 100
     votes = np.abs(np.eye(2)[given.classes] - 0.4 * split[:, None])
     assert alone(folds).status == "cannot_tell"

@@ -6,7 +6,9 @@ import numpy as np
 import pytest
 
 import noiseperf as nf
-from noiseperf.corpus.corpus import ClassLabels, Corpus
+from noiseperf.corpus.corpus import Corpus
+from noiseperf.corpus.items import Texts
+from noiseperf.corpus.labels import ClassLabels
 from noiseperf.models.trials.runner import Runner
 from noiseperf.quality.crossfit.folds import cross_validate, reads_meanings
 
@@ -26,7 +28,9 @@ def made_up_encoder(monkeypatch):
 
 def corpus_of(classes, copies=1):
     texts = [f"{text} {copy}" for copy in range(copies) for text in TEXTS]
-    return Corpus("texts", ClassLabels(("a", "b", "c", "unused"), texts, np.tile(classes, copies)))
+    return Corpus(
+        "texts", ClassLabels(("a", "b", "c", "unused"), Texts(texts), np.tile(classes, copies))
+    )
 
 
 def noisy(share):
@@ -57,6 +61,6 @@ def test_embeddings_stand_in_for_the_default_model_only():
 
 
 def test_a_corpus_of_one_text_is_refused():
-    corpus = Corpus("same", ClassLabels(("a", "b"), ["same"] * 40, np.arange(40) % 2))
+    corpus = Corpus("same", ClassLabels(("a", "b"), Texts(["same"] * 40), np.arange(40) % 2))
     with pytest.raises(nf.InputError, match="copies of only 1"):
         nf.diagnose(corpus)

@@ -7,7 +7,9 @@ import pandas as pd
 import pytest
 
 import noiseperf as nf
-from noiseperf.corpus.corpus import ClassLabels, Corpus
+from noiseperf.corpus.corpus import Corpus
+from noiseperf.corpus.items import Texts
+from noiseperf.corpus.labels import ClassLabels
 from noiseperf.corpus.metrics import unit_noise
 from noiseperf.models.trials.runner import Runner
 from noiseperf.noise.families import parse_noise
@@ -69,7 +71,7 @@ def test_a_clean_test_file_shows_noise_that_cross_validation_cannot():
     def split(size, classes):
         subjects = rng.integers(4, size=size)
         texts = [f"about subject{subject} again" for subject in subjects]
-        return ClassLabels(("a", "b"), texts, np.array(classes)[subjects])
+        return ClassLabels(("a", "b"), Texts(texts), np.array(classes)[subjects])
 
     noisy, clean = split(400, [0, 0, 0, 1]), split(400, [0, 0, 1, 1])
     options = {"epochs": 5, "batch_size": 64, **QUICK}
@@ -83,7 +85,9 @@ def test_a_clean_test_file_shows_noise_that_cross_validation_cannot():
 def test_no_fold_sees_its_own_labels():
     """Labels drawn at random can be memorised, but not predicted."""
     rng = np.random.default_rng(0)
-    split = ClassLabels(("a", "b"), [f"w{i} w{i}" for i in range(300)], rng.integers(2, size=300))
+    split = ClassLabels(
+        ("a", "b"), Texts([f"w{i} w{i}" for i in range(300)]), rng.integers(2, size=300)
+    )
     with Runner(Corpus("random", split), epochs=30, **QUICK) as runner:
         assert unit_noise(split, runner.learner.train(split).predict(split).split) < 10
         assert unit_noise(split, cross_validate(runner, split, 0).predicted) > 40

@@ -8,9 +8,9 @@ from hypothesis import strategies as st
 from noiseperf.corpus.label_sets import MAX_LABELS
 from noiseperf.errors import InputError
 from noiseperf.formats.reading import read_file
-from noiseperf.formats.source_file import Reading
 from noiseperf.formats.tags import MAX_SENTENCE_TOKENS, encode, from_tags
 from noiseperf.noise.labellings import read_labellings
+from noiseperf.options import Reading
 
 WORDS = [["Ann", "Lee", "ran"], ["#", "#win", "Rome"]]
 CLEAN = "Ann\tB-PER\nLee\tI-PER\nran\tO\n\n#\tO\n#win\tO\nRome\tB-LOC\n"

@@ -42,13 +42,13 @@ def test_votes_for_one_text_stay_together_and_are_counted():
 @pytest.mark.filterwarnings("ignore::noiseperf.errors.NoiseperfWarning")
 def test_a_journal_keeps_the_cut_that_it_began_with(tmp_path):
     new, old = tmp_path / "new", tmp_path / "old"
-    digest = open_corpus(VOTES, out=new).corpus.digest
+    digest = open_corpus(VOTES, out=new).digest
     old.mkdir()
     for folder in (new, old):
         (folder / "journal.jsonl").touch()
-    assert open_corpus(VOTES, out=new).corpus.digest == digest == load_corpus(VOTES).digest
+    assert open_corpus(VOTES, out=new).digest == digest == load_corpus(VOTES).digest
     rows = np.sort(np.random.default_rng(0).permutation(60)[6:12])
-    assert open_corpus(VOTES, out=old).corpus.test.texts == [VOTES[row][0] for row in rows]
+    assert open_corpus(VOTES, out=old).test.texts == [VOTES[row][0] for row in rows]
 
 
 def test_test_texts_that_are_in_train_are_counted():

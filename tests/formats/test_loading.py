@@ -3,12 +3,14 @@ import runpy
 import subprocess
 import sys
 
+import numpy as np
 import pytest
 
-from noiseperf.corpus.corpus import CONLL_LABELS
+from noiseperf.corpus.labels import CONLL_LABELS
 from noiseperf.errors import InputError, NoiseperfWarning
 from noiseperf.formats.loading import load_corpus, open_corpus
 from noiseperf.formats.reading import read_file
+from noiseperf.formats.writing import write_items
 from noiseperf.store.files import shipped
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*never occur in train")
@@ -50,7 +52,7 @@ def test_missing_splits_stay_missing_and_named_ones_are_clean(file, tmp_path):
     file(sentences("a"), "noisy/train.tsv"), file(sentences("b"), "noisy/train-old.tsv")
     corpus = load_corpus(tmp_path / "noisy")
     assert (first_words(corpus.train), corpus.dev, corpus.test) == (["a0"], None, None)
-    assert load_corpus(corpus) is corpus and not corpus.clean
+    assert load_corpus(corpus).digest == corpus.digest and not corpus.clean
     for source in (corpus, tmp_path / "noisy"):
         tested = load_corpus(source, test=file(sentences("c", kind="ORG")))
         assert (tested.clean, tested.train.labels) == ({"test"}, ("O", "PER", "ORG"))
@@ -80,13 +82,13 @@ def test_one_file_is_cut_by_seed_and_loses_nothing(file):
     assert list(map(len, parts)) == [40, 5, 5] and len(set().union(*parts)) == 50
     assert corpus.digest == load_corpus(path, seed=1).digest != load_corpus(path, seed=2).digest
     assert len(load_corpus(path, test=file(sentences("t"), "clean")).train) == 45
-    assert first_words(open_corpus(path, cut=False).corpus.train) == [f"w{n}" for n in range(50)]
+    assert first_words(open_corpus(path, cut=False).train) == [f"w{n}" for n in range(50)]
 
 
 def test_a_cut_sentence_knows_its_line(file):
     opened = open_corpus(file(sentences("w", 20)))
-    number = int(first_words(opened.corpus.test)[1][1:])
-    assert opened.where("test", 1).endswith(f"corpus.txt, line {3 * number + 1}")
+    number = int(first_words(opened.test)[1][1:])
+    assert opened.test.items.where(1).endswith(f"corpus.txt, line {3 * number + 1}")
 
 
 def test_picks_from_several_files_are_written_in_order_under_one_header(file, tmp_path):
@@ -94,16 +96,16 @@ def test_picks_from_several_files_are_written_in_order_under_one_header(file, tm
         file("id,text,label\n1,one,a\n2,two,b\n", "train.csv"),
         file("id,text,label\n3,three,c\n", "dev.csv"),
     )
-    opened, picks = open_corpus(tmp_path), [("train", 1), ("dev", 0), ("train", 0)]
-    opened.write(tmp_path / "out.csv", picks)
+    opened, picks = open_corpus(tmp_path), np.array([1, 2, 0])
+    write_items(opened.given.select(picks), tmp_path / "out.csv")
     assert (tmp_path / "out.csv").read_text() == "id,text,label\n2,two,b\n3,three,c\n1,one,a\n"
-    open_corpus(opened.corpus).write(tmp_path / "out", picks)
+    write_items(opened.detached().given.select(picks), tmp_path / "out")
     assert read_file(tmp_path / "out").split.content() == [["two", "three", "one"], None, [1, 2, 0]]
 
 
 def test_a_split_with_no_entity_does_not_change_the_format_of_picks(file, tmp_path):
     file("a NN I-PER\n", "train.txt"), file("b VB O\n", "dev.txt")
-    open_corpus(tmp_path).write(tmp_path / "out", [("dev", 0), ("train", 0)])
+    write_items(open_corpus(tmp_path).given.select(np.array([1, 0])), tmp_path / "out")
     assert (tmp_path / "out").read_text() == "b VB O\n\na NN I-PER\n\n"
 
 

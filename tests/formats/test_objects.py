@@ -93,11 +93,14 @@ def test_bare_labels_are_scored_as_scikit_learn_and_seqeval_take_them():
     ("call", "message"),
     [
         (lambda: nf.estimate_noise("sample"), "f1 is 'sample'; .* nf.diagnose"),
-        (lambda: nf.estimate_noise(60, confidence="high"), "confidence is 'high'; give a number"),
+        (lambda: nf.estimate_noise(60, confidence="high"), "confidence is 'high'; give float"),
         (lambda: nf.load_corpus(7), "cannot read an int; give a path, a DataFrame"),
-        (lambda: nf.load_corpus(FRAME, seed="1"), "seed is '1'; give a whole number"),
-        (lambda: nf.load_corpus(FRAME, label_names=3), "label_names is 3; give a string or a list"),
-        (lambda: nf.corrupt(FRAME, noise="uni", level=0.1, out=FRAME), "a DataFrame; give a path"),
+        (lambda: nf.load_corpus(FRAME, seed="1"), "seed is '1'; give int"),
+        (lambda: nf.load_corpus(FRAME, label_names=3), "label_names is 3; give str \\| Sequence"),
+        (
+            lambda: nf.corrupt(FRAME, noise="uni", level=0.1, out=FRAME),
+            "a DataFrame; give str .* os.PathLike",
+        ),
         (lambda: nf.score(FRAME, ["up"]), "predicted has 1 items but the other has 3"),
         (lambda: nf.Corpus.from_texts("abc", "xyz"), "text is a str; give a list"),
         (lambda: nf.Corpus.from_texts(TEXTS, ["up"]), "text has 3 but label has 1"),

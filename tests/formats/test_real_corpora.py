@@ -4,13 +4,13 @@ import hashlib
 
 import pytest
 
-from noiseperf.corpus.corpus import concatenate
+from noiseperf.corpus.labels import concatenate
 from noiseperf.corpus.metrics import entity_noise, unit_noise
 from noiseperf.formats.known import KNOWN
 from noiseperf.formats.loading import load_corpus
 from noiseperf.formats.reading import read_file
-from noiseperf.formats.source_file import Reading
 from noiseperf.noise.labellings import read_labellings
+from noiseperf.options import Reading
 
 pytestmark = pytest.mark.filterwarnings("ignore::noiseperf.errors.NoiseperfWarning")
 

@@ -9,6 +9,7 @@ from noiseperf.errors import InputError
 from noiseperf.formats.loading import load_corpus, open_corpus
 from noiseperf.formats.reading import read_file
 from noiseperf.formats.tags import from_tags
+from noiseperf.formats.writing import write_items
 
 pytestmark = pytest.mark.filterwarnings("ignore::noiseperf.errors.NoiseperfWarning")
 
@@ -105,7 +106,7 @@ def test_datasets_objects(tmp_path):
     assert [split.content() for split in corpus.splits.values()] == [
         from_tags(WORDS, TAGS).content()
     ] * 3
-    open_corpus(splits).write(tmp_path / "out.jsonl", [("dev", 1)])
+    write_items(open_corpus(splits).dev.select(np.array([1])), tmp_path / "out.jsonl")
     assert json.loads((tmp_path / "out.jsonl").read_text("utf-8"))["ner_tags"] == TAGS[1]
 
 

@@ -10,9 +10,9 @@ from noiseperf.corpus.label_sets import unite
 from noiseperf.corpus.metrics import count, count_by_class
 from noiseperf.errors import InputError, NoiseperfWarning
 from noiseperf.formats.reading import read_file
-from noiseperf.formats.source_file import Reading
 from noiseperf.formats.tags import encode, from_tags
 from noiseperf.noise.labellings import read_labellings
+from noiseperf.options import Reading
 
 pytestmark = pytest.mark.filterwarnings("ignore::noiseperf.errors.NoiseperfWarning")
 quick = settings(max_examples=60, deadline=None, derandomize=True)

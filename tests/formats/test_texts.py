@@ -12,8 +12,8 @@ from hypothesis import strategies as st
 from noiseperf.errors import InputError, NoiseperfWarning
 from noiseperf.formats.loading import load_corpus
 from noiseperf.formats.reading import read_file
-from noiseperf.formats.source_file import Reading
 from noiseperf.noise.labellings import read_labellings
+from noiseperf.options import Reading
 
 TEXTS = ['He said "no", twice', "=1+1 is a café", "A warm story", "Dull; too long"]
 LABELS = ["10", "2", "2", "10"]

@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 
 import noiseperf as nf
-from noiseperf.corpus.corpus import ClassLabels, concatenate
+from noiseperf.corpus.items import Texts
+from noiseperf.corpus.labels import ClassLabels, concatenate
 from noiseperf.corpus.metrics import count, entity_noise
 from noiseperf.formats.annotators.votes import Votes
 from noiseperf.noise.families import parse_noise
@@ -22,7 +23,7 @@ def matrix_votes(matrix, texts=None):
     kept, item = np.unique(item, return_inverse=True)
     labels = tuple(map(str, range(np.max(matrix) + 1)))
     words = [texts[kept[each]] if texts else "" for each in item]
-    answers = ClassLabels(labels, words, np.array(matrix)[annotator, kept[item]])
+    answers = ClassLabels(labels, Texts(words), np.array(matrix)[annotator, kept[item]])
     return Votes(answers, item, annotator, tuple(map(str, range(len(matrix)))))
 
 
@@ -115,7 +116,7 @@ def test_tags_merge_to_less_noise_and_the_confidence_finds_what_is_left(sentence
     votes = tagged_votes(splits)
     consensus = find_consensus(votes, text_model(votes.text))
     assert entity_noise(sentences, consensus.labels) < 10
-    faulty = np.bincount(sentences.sentence_of_token, consensus.labels.classes != sentences.classes)
+    faulty = np.bincount(sentences.items.unit_rows, consensus.labels.classes != sentences.classes)
     assert consensus.confidence[faulty > 0].mean() < consensus.confidence[faulty == 0].mean() - 0.1
     for profile, split in zip(profile_annotators(consensus), splits, strict=True):
         assert profile.low < entity_noise(sentences, split) < profile.high

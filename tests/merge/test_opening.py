@@ -13,12 +13,13 @@ from noiseperf.corpus.metrics import entity_noise
 from noiseperf.formats.reading import read_file
 from noiseperf.formats.tags import encode
 from noiseperf.noise.families import parse_noise
+from noiseperf.options import Options
 from noiseperf.quality.audit.commands import Call
 from noiseperf.quality.audit.desk import open_desk
 from noiseperf.quality.audit.reviews import read_reviews, write_round
 from noiseperf.quality.audit.sampling import Sample
-from noiseperf.quality.crossfit.labelled import open_labelled
 from noiseperf.quality.merge.sentences import sentence_offsets
+from noiseperf.quality.opening import open_labelled, suffix_for_items
 
 QUICK = {"vectors": "scratch", "epochs": 1, "jobs": 1}
 pytestmark = pytest.mark.filterwarnings("ignore::noiseperf.errors.NoiseperfWarning")
@@ -53,11 +54,13 @@ def votes(true, tmp_path):
 
 def test_each_item_is_there_once_with_its_merged_labels_and_votes(votes, true, tmp_path):
     other = {"tokens": ["Aida", "sang"], "tags": ["B-ART", "O"]}
-    labelled = open_labelled(votes, test=write(tmp_path / "test.jsonl", [*records(true), other]))
-    given = labelled.corpus.train
+    labelled = open_labelled(
+        votes, Options(test=write(tmp_path / "test.jsonl", [*records(true), other]))
+    )
+    given = labelled.given
     assert [row["tags"] for row in records(given)] == nf.merge(votes).labels
-    assert labelled.votes.shape == (len(true.tokens), len(true.labels) + 1)
-    assert np.mean(labelled.votes.argmax(axis=1) == given.classes) > 0.99
+    assert labelled.votes.values.shape == (len(true.tokens), len(true.labels) + 1)
+    assert np.mean(labelled.votes.values.argmax(axis=1) == given.classes) > 0.99
     assert labelled.where(2) == f"{votes}, line 3"
 
 
@@ -68,13 +71,13 @@ def test_a_file_for_each_annotator_and_a_train_file_of_votes_open_alike(votes, t
     for name, rows in frame.groupby("annotator"):
         write(tmp_path / "users" / f"{name}.jsonl", rows[["tokens", "tags"]].to_dict("records"))
     users = open_labelled(tmp_path / "users")
-    assert users.corpus.digest == merged.corpus.digest
+    assert users.pooled.digest == merged.pooled.digest
     assert tmp_path / "users" / "a2.jsonl" in users.paths
     votes.rename(tmp_path / "splits" / "train.jsonl")
     write(tmp_path / "splits" / "dev.jsonl", records(true)[:5])
     splits = open_labelled(tmp_path / "splits")
-    assert len(splits.corpus.train) == 95
-    assert np.array_equal(splits.votes[: len(merged.votes)], merged.votes)
+    assert len(splits.given) == 95
+    assert np.array_equal(splits.votes.values[: len(merged.votes.values)], merged.votes.values)
 
 
 def test_annotators_who_share_no_item_are_a_plain_corpus(true, tmp_path):
@@ -102,11 +105,14 @@ def test_votes_are_audited_and_repaired(votes, true, tmp_path):
 def test_an_audit_of_release_1_still_fits_its_rows_of_votes(votes, tmp_path, monkeypatch):
     audit = tmp_path / "audit.jsonl"
     with monkeypatch.context() as patch:
-        patch.setattr("noiseperf.quality.crossfit.labelled.open_merged", lambda *_: None)
+        patch.setattr("noiseperf.quality.opening.open_merged", lambda *_: None)
         nf.audit(votes, size=20, out=audit, **QUICK)
     plan = tmp_path / "audit.jsonl.plan.json"
     plan.write_text(json.dumps(json.loads(plan.read_text()) | {"shuffled": False}))
-    assert len(read_reviews(audit, open_labelled(votes), {}).labelled.corpus.train) == 270
+    assert (
+        len(read_reviews(audit, open_labelled(votes), Options(), source=votes).labelled.given)
+        == 270
+    )
 
 
 @pytest.mark.parametrize("annotators", [1, 2])
@@ -151,18 +157,18 @@ def text_desk(tmp_path, monkeypatch):
     rows = "".join(f"café number {n},{'ab'[n % 2]}\n" for n in range(120))
     for name in ("ann", "bob"):
         (folder / f"{name}.csv").write_text(f"text,label\n{rows}", encoding="cp1252")
-    return open_desk(folder, {"vectors": "scratch", "encoding": "cp1252"})
+    return open_desk(folder, Options(vectors="scratch", encoding="cp1252"))
 
 
 def test_texts_are_merged_without_an_encoder_under_scratch(text_desk):
-    assert text_desk.labelled.votes.argmax(axis=1).tolist() == [0, 1] * 60
+    assert text_desk.labelled.votes.values.argmax(axis=1).tolist() == [0, 1] * 60
 
 
 def test_an_audit_of_merged_files_has_a_format_and_their_encoding(text_desk, tmp_path):
     call = Call(tmp_path / "users", text_desk.labelled, [], {})
     assert call.audit(2).endswith("--out=audit.jsonl")
     packed = shutil.make_archive(tmp_path / "export", "zip", tmp_path / "users")
-    assert open_desk(packed, text_desk.options).labelled.suffix == ".jsonl"
+    assert suffix_for_items(open_desk(packed, text_desk.options).labelled) == ".jsonl"
     out = tmp_path / "audit.jsonl"
     write_round(out, text_desk.labelled, Sample(np.arange(2), np.full(2, 60.0)), {})
     assert text_desk.with_reviews(out).rounds.true.texts == ["café number 0", "café number 1"]

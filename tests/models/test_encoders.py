@@ -6,7 +6,9 @@ import pytest
 import torch
 import transformers
 
-from noiseperf.corpus.corpus import ClassLabels, Corpus
+from noiseperf.corpus.corpus import Corpus
+from noiseperf.corpus.items import Texts
+from noiseperf.corpus.labels import ClassLabels
 from noiseperf.corpus.metrics import count
 from noiseperf.errors import InputError, NoiseperfWarning
 from noiseperf.formats.tags import from_tags
@@ -64,14 +66,16 @@ def tagged():
 def texts():
     classes = np.arange(48) % 3
     return ClassLabels(
-        tuple("abc"), [f"{'z ' * (n % 5)}{'abc'[n % 3]}" for n in range(48)], classes
+        tuple("abc"), Texts([f"{'z ' * (n % 5)}{'abc'[n % 3]}" for n in range(48)]), classes
     )
 
 
 def questions():
     classes = np.arange(48) % 3
     choices = [tuple("y" if place == right else "n o" for place in range(3)) for right in classes]
-    return ClassLabels(tuple("012"), ["q " * (1 + n % 4) for n in range(48)], classes, choices)
+    return ClassLabels(
+        tuple("012"), Texts(["q " * (1 + n % 4) for n in range(48)], choices), classes
+    )
 
 
 @pytest.mark.parametrize("make", [tagged, texts, questions])
@@ -124,7 +128,7 @@ def test_quick_dropout_drops_its_share_and_keeps_the_mean():
 
 def test_cut_texts_are_counted(encoder):
     with pytest.warns(NoiseperfWarning, match="cut at 22 pieces"):
-        learner(ClassLabels(("a", "b"), ["a " * 50, "b"], np.arange(2)), encoder)
+        learner(ClassLabels(("a", "b"), Texts(["a " * 50, "b"]), np.arange(2)), encoder)
 
 
 def test_a_folder_without_a_model_is_explained(tmp_path):

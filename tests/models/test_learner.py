@@ -3,9 +3,11 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from noiseperf.corpus.corpus import ClassLabels, Corpus
-from noiseperf.corpus.decoding import decode
+from noiseperf.corpus.corpus import Corpus
+from noiseperf.corpus.items import Texts
+from noiseperf.corpus.labels import ClassLabels
 from noiseperf.corpus.metrics import count
+from noiseperf.corpus.probabilities import decode
 from noiseperf.errors import InputError
 from noiseperf.formats.loading import load_corpus
 from noiseperf.formats.tags import from_tags
@@ -59,7 +61,7 @@ def test_texts_and_multiple_choice_train(choice):
     classes = np.random.default_rng(0).integers(2, size=200)
     answers = [("good", "bad one") if true == 0 else ("bad one", "good") for true in classes]
     texts = ["pick"] * 200 if choice else [f"it is {first}" for first, _ in answers]
-    split = ClassLabels(("0", "1"), texts, classes, answers if choice else None)
+    split = ClassLabels(("0", "1"), Texts(texts, answers if choice else None), classes)
     model = learner_for(split, epochs=5, batch_size=64).train(split)
     assert count(split, model.predict(split).split).f1 == 100
 

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 import noiseperf as nf
+from noiseperf.corpus.items import Sentences
 from noiseperf.corpus.metrics import count
 from noiseperf.formats.tags import from_tags
 from noiseperf.models.learner import Learner
@@ -16,7 +17,7 @@ from noiseperf.models.trials.trial import Trial
 def caseless():
     corpus = nf.load_corpus("sample")
     lower = {
-        name: replace(split, tokens=[token.lower() for token in split.tokens])
+        name: split.on(Sentences([token.lower() for token in split.tokens], split.offsets))
         for name, split in corpus.splits.items()
     }
     corpus = replace(corpus, **lower)

@@ -1,7 +1,8 @@
 import numpy as np
 import pytest
 
-from noiseperf.corpus.corpus import CONLL_LABELS, ClassLabels
+from noiseperf.corpus.items import Texts
+from noiseperf.corpus.labels import CONLL_LABELS, ClassLabels
 from noiseperf.errors import InputError
 from noiseperf.formats.tags import encode, from_tags
 from noiseperf.noise.families import default_noises, parse_noise, parse_noises
@@ -35,7 +36,7 @@ AT_SIX_TENTHS = {
 def test_labels_are_drawn_from_the_papers_matrices(name):
     noise = parse_noise(name, CONLL_LABELS)
     np.testing.assert_allclose(noise.matrix(0.6).probabilities, AT_SIX_TENTHS[name], atol=1e-12)
-    true = ClassLabels(CONLL_LABELS, [""] * 50_000, np.arange(50_000) % 5)
+    true = ClassLabels(CONLL_LABELS, Texts([""] * 50_000), np.arange(50_000) % 5)
     given = noise.corrupt(true, 0.6, np.random.default_rng(0))
     observed = np.bincount(5 * true.classes + given.classes, minlength=25).reshape(5, 5) / 10_000
     np.testing.assert_allclose(observed, AT_SIX_TENTHS[name], atol=0.02)

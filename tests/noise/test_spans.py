@@ -3,7 +3,8 @@ from collections import defaultdict
 import numpy as np
 import pytest
 
-from noiseperf.corpus.corpus import CONLL_LABELS, ClassLabels, SpanLabels, with_spans
+from noiseperf.corpus.items import Sentences, Texts
+from noiseperf.corpus.labels import CONLL_LABELS, ClassLabels, SpanLabels
 from noiseperf.corpus.metrics import entity_noise
 from noiseperf.errors import InputError
 from noiseperf.noise.error_kinds import errors_by_class, list_errors
@@ -24,8 +25,8 @@ def make_split(seed=0, sentences=600):
                 tokens.append(f"word{rng.integers(2000)}")
         offsets.append(len(tokens))
     nothing = np.zeros(len(tokens), dtype=np.int64)
-    blank = SpanLabels(CONLL_LABELS, tokens, np.array(offsets), nothing, nothing > 0)
-    return with_spans(blank, np.array(spans))
+    blank = SpanLabels(CONLL_LABELS, Sentences(tokens, np.array(offsets)), nothing, nothing > 0)
+    return blank.with_spans(np.array(spans))
 
 
 SPLIT = make_split()
@@ -87,7 +88,7 @@ def test_splits_of_one_seed_treat_a_name_alike_and_other_seeds_do_not():
 
 def test_no_entity_crosses_a_sentence_end():
     starts, ends, _ = corrupt("boundary", 0.9).spans().T
-    assert (SPLIT.sentence_of_token[starts] == SPLIT.sentence_of_token[ends - 1]).all()
+    assert (SPLIT.items.unit_rows[starts] == SPLIT.items.unit_rows[ends - 1]).all()
 
 
 def test_equal_mixes_share_a_key():
@@ -110,4 +111,4 @@ def test_a_bad_mix_is_refused(name):
 
 def test_texts_have_no_spans():
     with pytest.raises(InputError, match="needs entity spans"):
-        corrupt("missed", 0.1, ClassLabels(("a", "b"), ["x"], np.array([0])))
+        corrupt("missed", 0.1, ClassLabels(("a", "b"), Texts(["x"]), np.array([0])))

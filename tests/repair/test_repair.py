@@ -9,7 +9,7 @@ import pandas as pd
 import pytest
 
 import noiseperf as nf
-from noiseperf.corpus.corpus import concatenate
+from noiseperf.corpus.labels import concatenate
 from noiseperf.corpus.metrics import entity_noise
 from noiseperf.formats.reading import read_file
 from noiseperf.formats.tags import encode
@@ -53,10 +53,9 @@ def tagged():
 
 
 def read_folder(name, labels):
-    from noiseperf.corpus.label_sets import with_labels
 
     splits = [read_file(f"{name}/{split}.tsv").split for split in ("train", "dev")]
-    return concatenate([with_labels(split, labels) for split in splits])
+    return concatenate([split.over(labels) for split in splits])
 
 
 @pytest.mark.filterwarnings("ignore:.*labels that the corpus lacks")

@@ -9,7 +9,7 @@ import pandas as pd
 import pytest
 
 import noiseperf as nf
-from noiseperf.errors import NoiseperfWarning
+from noiseperf.errors import warn
 from noiseperf.report.figures import Plot
 from noiseperf.report.page import Page
 from noiseperf.store.outputs import Outputs
@@ -28,7 +28,7 @@ def test_a_page_shows_the_warnings_of_its_own_run_each_time(tmp_path, written):
     def run(*messages):
         outputs = Outputs("study", [tmp_path / "page.html"])
         for message in messages:
-            warnings.warn(message, NoiseperfWarning, stacklevel=1)
+            warn(message)
         warnings.warn("of another library", stacklevel=1)
         with outputs.writing():
             return written(Page("Title", "Finding"))

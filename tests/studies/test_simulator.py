@@ -3,7 +3,8 @@
 import numpy as np
 import pytest
 
-from noiseperf.corpus.corpus import CONLL_LABELS, ClassLabels, SpanLabels
+from noiseperf.corpus.items import Sentences, Texts
+from noiseperf.corpus.labels import CONLL_LABELS, ClassLabels, SpanLabels
 from noiseperf.curves.studies.calibration import PRIOR, blur_at, calibrate
 from noiseperf.curves.studies.probes import Probe, probe_matrices
 from noiseperf.curves.studies.simulator import Blur, Simulator
@@ -21,7 +22,7 @@ def sure_of(test):
 
 @pytest.fixture(scope="module")
 def texts():
-    return sure_of(ClassLabels(CONLL_LABELS, [""] * 500, np.arange(500) % 5))
+    return sure_of(ClassLabels(CONLL_LABELS, Texts([""] * 500), np.arange(500) % 5))
 
 
 @pytest.mark.parametrize(
@@ -42,7 +43,9 @@ def test_a_larger_error_costs_more_but_nothing_on_clean_labels(texts):
 
 def test_names_that_the_matrix_gives_one_type_stay_apart():
     classes, begins = np.array([1, 1, 2, 0]), np.array([True, False, True, False])
-    tagger = sure_of(SpanLabels(CONLL_LABELS, list("abcd"), np.array([0, 4]), classes, begins))
+    tagger = sure_of(
+        SpanLabels(CONLL_LABELS, Sentences(list("abcd"), np.array([0, 4])), classes, begins)
+    )
     merged = np.eye(5)[[0, 1, 1, 3, 4]]
     matrix = TransitionMatrix(CONLL_LABELS, merged)
     assert tagger.predict(matrix, NO_BLUR).spans()[:2].tolist() == [[0, 2, 1], [2, 3, 1]]

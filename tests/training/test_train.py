@@ -16,7 +16,8 @@ from sklearn.naive_bayes import MultinomialNB
 from sklearn.pipeline import make_pipeline
 
 import noiseperf as nf
-from noiseperf.corpus.corpus import ClassLabels
+from noiseperf.corpus.items import Texts
+from noiseperf.corpus.labels import ClassLabels
 from noiseperf.formats.tags import from_tags
 from noiseperf.models.portable import portable_class
 from noiseperf.models.recipes import RECIPES
@@ -39,7 +40,7 @@ def tagged(seed, size=60):
 
 def texts(size=48):
     lines = [f"{'z ' * (n % 5)}{'abc'[n % 3]}" for n in range(size)]
-    return ClassLabels(tuple("ABC"), lines, np.arange(size) % 3)
+    return ClassLabels(tuple("ABC"), Texts(lines), np.arange(size) % 3)
 
 
 TAGGED = nf.Corpus("toy", tagged(0), None, tagged(1))
@@ -152,7 +153,7 @@ def test_the_commands_train_on_a_whole_file_and_label_it(run, tmp_path):
 
 
 def test_a_label_that_only_the_test_split_has_is_missed_and_not_learnt():
-    test = ClassLabels(tuple("0ABC"), ["a", "b", "c", "d"], np.array([1, 2, 3, 0]))
+    test = ClassLabels(tuple("0ABC"), Texts(["a", "b", "c", "d"]), np.array([1, 2, 3, 0]))
     train = replace(texts(), labels=test.labels, classes=texts().classes + 1)
     result = nf.train(nf.Corpus("toy", train, None, test), vectors="scratch")
     assert (result.model.labels, result.score) == (tuple("ABC"), 75)

@@ -1,18 +1,17 @@
 """Training text with corrected labels, for the methods that need some."""
 
-import warnings
 from collections import defaultdict
 from dataclasses import dataclass, replace
-from typing import Any, Unpack
+from typing import Any
 
 import numpy as np
 
-from noiseperf.corpus.corpus import Corpus, Labels, concatenate, item_keys
-from noiseperf.corpus.label_sets import with_labels
-from noiseperf.errors import InputError, NoiseperfWarning
-from noiseperf.formats.options import ReadingOptions
+from noiseperf.corpus.corpus import Corpus
+from noiseperf.corpus.labels import Labels, concatenate
+from noiseperf.errors import InputError, warn
 from noiseperf.formats.reading import read_file
 from noiseperf.formats.source_file import SourceFile
+from noiseperf.options import Reading
 from noiseperf.quality.audit.returned import respelt
 from noiseperf.store.files import PathLike
 
@@ -23,11 +22,11 @@ class CleanSample:
 
     def kept_for_training(self, corpus: Corpus, spare: list[str]) -> Corpus:
         """The corpus with the sample's text moved to train from the `spare` splits."""
-        reviewed, parts = set(item_keys(self.file.split)), [corpus.train]
+        reviewed, parts = set(self.file.split.items.words()), [corpus.train]
         smaller: dict[str, Any] = {}
         for name in spare:
             split = corpus.splits[name]
-            moves = np.array([key in reviewed for key in item_keys(split)])
+            moves = np.array([key in reviewed for key in split.items.words()])
             if moves.any() and moves.mean() <= 0.5:  # else too little would be left to score on
                 parts.append(split.select(np.flatnonzero(moves)))
                 smaller[name] = split.select(np.flatnonzero(~moves))
@@ -45,10 +44,12 @@ class CleanSample:
                 f"use the corpus's labels: {', '.join(train.labels)}"
             )
         places = defaultdict(list)
-        for row, text in enumerate(item_keys(train)):
+        for row, text in enumerate(train.items.words()):
             places[text].append(row)
         pairs = [
-            (row, places[text].pop(0)) for row, text in enumerate(item_keys(sample)) if places[text]
+            (row, places[text].pop(0))
+            for row, text in enumerate(sample.items.words())
+            if places[text]
         ]
         if not pairs:
             raise InputError(
@@ -57,11 +58,11 @@ class CleanSample:
             )
         if left_out := len(sample) - len(pairs):
             message = f"{path}: {left_out} of {len(sample)} are not training text, so unused"
-            warnings.warn(message, NoiseperfWarning, stacklevel=3)
+            warn(message)
         in_sample, in_train = np.array(pairs).T
-        classes = with_labels(sample, train.labels).classes[sample.units_of(in_sample)]
+        classes = sample.over(train.labels).classes[sample.units_of(in_sample)]
         return [train.units_of(in_train).tolist(), classes.tolist()]
 
 
-def read_clean_sample(path: PathLike, **reading: Unpack[ReadingOptions]) -> CleanSample:
-    return CleanSample(read_file(path, **reading, reviewed=True))
+def read_clean_sample(path: PathLike, reading: Reading) -> CleanSample:
+    return CleanSample(read_file(path, reading, reviewed=True))

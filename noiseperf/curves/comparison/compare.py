@@ -2,11 +2,10 @@
 
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any, Unpack
+from typing import Any
 
 import numpy as np
 
-from noiseperf.corpus.copies import copy_groups
 from noiseperf.corpus.corpus import Corpus
 from noiseperf.corpus.folds import cut_rows, has_first_cut
 from noiseperf.curves.comparison.clean_sample import read_clean_sample
@@ -19,17 +18,16 @@ from noiseperf.curves.comparison.knowledge import (
 from noiseperf.curves.comparison.page import FILES, comparison_page, file_paths, write_files
 from noiseperf.curves.comparison.result import Comparison
 from noiseperf.errors import InputError
-from noiseperf.formats.loading import CorpusSource, OpenCorpus, open_corpus
-from noiseperf.formats.options import CorpusOptions, ReadingOptions, only, spelled_out
+from noiseperf.formats.loading import CorpusSource, open_corpus
 from noiseperf.models.builtin_methods import EPOCHS_TO_ADAPT, MAX_CANDIDATES
 from noiseperf.models.method_names import PLAIN, MethodName, Methods, check_methods, parse_methods
 from noiseperf.models.recipes import OwnRecipe, Recipe, choose_recipe
-from noiseperf.models.trials.options import Options, RecipeOptions, TrainingOptions
 from noiseperf.models.trials.runner import Runner
 from noiseperf.models.trials.trial import Record, Trial, used_what_it_was_told
 from noiseperf.noise.families import Noise, Noises, parse_noises
 from noiseperf.noise.levels import Levels, parse_levels
 from noiseperf.noise.matrix import TransitionMatrix
+from noiseperf.options import GROUPS, RECIPE, SOURCES, Options, public
 from noiseperf.store.files import PathLike
 from noiseperf.store.outputs import (
     refuse_corpus_folder,
@@ -48,7 +46,7 @@ STGN_VARIANTS = (
 )
 
 
-@spelled_out
+@public(*GROUPS)
 def compare(
     corpus: CorpusSource = None,
     *,
@@ -65,7 +63,7 @@ def compare(
     out: PathLike | None = None,
     plot_format: str | None = None,
     force: bool = False,
-    **options: Unpack[Options],
+    **shared: Any,
 ) -> Comparison:
     """Train each method on the corpus's own labels or, with `noise`, on corrupted ones.
 
@@ -75,9 +73,9 @@ def compare(
     `matrix` (for forward correction) may be "auto"; left out, they are the truth under injected
     noise, and "auto" otherwise. `diagnostics` adds the runs for STGN's sensitivity and ablation
     plots. A method is a name, `file.py:name`, or a function from a `LossSetting` to a criterion;
-    a mapping gives each a label. `options` are as in `study`.
+    a mapping gives each a label. The other options are as in `study`.
     """
-    training, reading = only(TrainingOptions, options), only(CorpusOptions, options)
+    options = Options(**shared)
     if seeds < 1 or seed < 0 or not 1 <= tune <= MAX_CANDIDATES:
         raise InputError(
             f"seeds is {seeds}, seed {seed} and tune {tune}; "
@@ -92,16 +90,16 @@ def compare(
         parse_levels(DEFAULT_LEVEL if levels is None else levels),
     )
     refuse_corpus_folder(out, corpus)
-    inputs = [corpus, noise, matrix, clean_sample, *reading.values()]
+    inputs = [corpus, noise, matrix, clean_sample, *options.given(SOURCES).values()]
     files = with_plot_format(FILES, plot_format)
     outputs = results_folder("compare", out, files.values(), inputs=inputs, force=force)
-    opened = open_corpus(corpus, seed=seed, out=out, **reading)
-    whole, loaded, clean = opened.corpus, _with_dev(opened.corpus, seed, out), None
+    whole = open_corpus(corpus, options, seed=seed, out=out)
+    loaded, clean = _with_dev(whole, seed, out), None
     if clean_sample is not None:
-        sample = read_clean_sample(clean_sample, **only(ReadingOptions, reading))
-        loaded = sample.kept_for_training(loaded, _spare_splits(opened))
+        sample = read_clean_sample(clean_sample, options)
+        loaded = sample.kept_for_training(loaded, _spare_splits(whole))
         clean = sample.units(loaded.train)
-    recipe = _recipe(loaded, training)
+    recipe = _recipe(loaded, options)
     if methods is None:
         methods = _default_methods(loaded, recipe, matrix is not None, clean_sample is not None)
     names = _methods(methods, loaded, diagnostics)
@@ -110,10 +108,10 @@ def compare(
     conditions: list[tuple[Noise | None, float]] = [(None, 0.0)]
     if noise is not None:
         conditions = [(n, x) for n in parse_noises(noise, loaded.train) for x in chosen_levels]
-    knowledge = Knowledge(rate, parse_matrix(matrix, loaded.labels), clean, training)
+    knowledge = Knowledge(rate, parse_matrix(matrix, loaded.labels), clean, options)
     selection = "clean dev" if "dev" in loaded.clean else "noisy dev"
     entries = [_Entry(name, *condition, name) for condition in conditions for name in names]
-    with Runner(loaded, out, **training | {"model": recipe}) as runner:
+    with Runner(loaded, out, options, model=recipe) as runner:
         runner.require_test()
         contest = _Contest(runner, knowledge, selection, range(seed, seed + seeds))
         if tune > 1:
@@ -131,7 +129,7 @@ def compare(
             **given,
             out=out,
             plot_format=plot_format,
-            **options,
+            **shared,
         )
         with outputs.writing():
             write_files(result, page)
@@ -232,10 +230,10 @@ def _methods(methods: Methods, corpus: Corpus, diagnostics: bool) -> list[Method
     return parse_methods([PLAIN, *parse_methods(methods, corpus.task), *variants], corpus.task)
 
 
-def _recipe(corpus: Corpus, training: TrainingOptions) -> Recipe:
+def _recipe(corpus: Corpus, options: Options) -> Recipe:
     """With the user's epochs; or else the recipe's, raised to what STGN needs."""
-    recipe = choose_recipe(corpus, **only(RecipeOptions, training))
-    if training.get("epochs") or isinstance(training.get("model"), Recipe):
+    recipe = choose_recipe(corpus, **options.given(RECIPE))
+    if options.epochs or isinstance(options.model, Recipe):
         return recipe
     own = isinstance(recipe, OwnRecipe)
     return recipe if own else replace(recipe, epochs=max(recipe.epochs, DEFAULT_EPOCHS))
@@ -258,11 +256,10 @@ def _notes(corpus: Corpus, methods: list[MethodName], injected: bool) -> list[st
     return notes
 
 
-def _spare_splits(opened: OpenCorpus) -> list[str]:
+def _spare_splits(corpus: Corpus) -> list[str]:
     """A dev split with noisy labels, and a test split that was cut from the training file."""
-    files = {name: parts[0][0] for name, parts in opened.parts.items()}
-    cut = "test" in files and files["test"] is files["train"]
-    return ["dev"] * ("dev" not in opened.corpus.clean) + ["test"] * cut
+    cut = corpus.test is not None and bool({*corpus.test.items.files} & {*corpus.train.items.files})
+    return ["dev"] * ("dev" not in corpus.clean) + ["test"] * cut
 
 
 def _with_dev(corpus: Corpus, seed: int, out: PathLike | None) -> Corpus:
@@ -273,7 +270,7 @@ def _with_dev(corpus: Corpus, seed: int, out: PathLike | None) -> Corpus:
             f"{corpus.name} is too small to spare a dev split; name one with --dev FILE"
         )
     rows = np.random.default_rng(seed).permutation(len(corpus.train))
-    parts, groups = np.split(rows, [len(rows) // 10]), copy_groups(corpus.train)
+    parts, groups = np.split(rows, [len(rows) // 10]), corpus.train.items.groups
     parted = np.isin(groups[parts[0]], groups[parts[1]]).any()
     if parted and not (out and has_first_cut(Path(out))):
         cut = cut_rows(groups, ["dev"], seed, corpus.name)

@@ -8,8 +8,8 @@ from typing import Literal, NamedTuple
 import numpy as np
 import pandas as pd
 
-from noiseperf.curves.formulas.uncertainty import critical_value
 from noiseperf.models.trials.trial import Record
+from noiseperf.sampling.intervals import critical_value
 
 BASELINE = "ce"
 CONFIDENCE = 0.95

@@ -6,11 +6,11 @@ from typing import Any
 from noiseperf.errors import InputError
 from noiseperf.formats.tables import parse_number
 from noiseperf.models.method_names import MethodName
-from noiseperf.models.trials.options import TrainingOptions
 from noiseperf.models.trials.runner import Runner
 from noiseperf.models.trials.trial import Trial
 from noiseperf.noise.matrix import TransitionMatrix
 from noiseperf.noise.matrix_file import read_matrix
+from noiseperf.options import Options
 from noiseperf.quality.crossfit.folds import estimate_transitions
 from noiseperf.store.files import PathLike
 
@@ -25,7 +25,7 @@ class Knowledge:
     rate: float | str | None
     matrix: TransitionMatrix | str | None
     clean: list[list[int]] | None  # training units, and their true classes
-    training: TrainingOptions
+    options: Options
     _estimates: dict[str, tuple[float, TransitionMatrix]] = field(default_factory=dict)
 
     def tell(self, method: MethodName, trial: Trial, runner: Runner) -> Told:
@@ -69,7 +69,7 @@ class Knowledge:
         if key not in self._estimates:
             given = trial.noisy_splits(runner.corpus)["train"]
             # With the recipe's own epochs: in a long run the folds would memorise the noise.
-            with Runner(runner.corpus, **self.training | {"epochs": None}) as estimator:
+            with Runner(runner.corpus, None, self.options, epochs=None) as estimator:
                 rate, matrix = estimate_transitions(estimator, given)
             self._estimates[key] = round(rate, 4), matrix
         return self._estimates[key]

@@ -13,7 +13,7 @@ import numpy as np
 from noiseperf.curves.formulas.expressions import Floats
 from noiseperf.curves.formulas.points import Origin
 from noiseperf.curves.formulas.result import Fit
-from noiseperf.curves.formulas.uncertainty import critical_value
+from noiseperf.sampling.intervals import critical_value
 
 GRID = 1001
 # Priors, which matter in small studies only: the scatter on a flat, in points, and the number of

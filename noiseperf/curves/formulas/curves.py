@@ -7,7 +7,6 @@ import math
 import os
 import re
 import unicodedata
-import warnings
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -15,7 +14,7 @@ from typing import TYPE_CHECKING, TypeAlias
 
 import numpy as np
 
-from noiseperf.errors import InputError, NoiseperfWarning
+from noiseperf.errors import InputError, warn
 from noiseperf.formats.tables import MISSING, Table, parse_number, parse_table, read_table
 from noiseperf.store.files import PathLike, shipped
 
@@ -254,4 +253,4 @@ def _other(cells: list[str]) -> np.ndarray:
 
 
 def _warn(message: str) -> None:
-    warnings.warn(message, NoiseperfWarning, stacklevel=5)
+    warn(message)

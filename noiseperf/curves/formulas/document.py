@@ -1,12 +1,11 @@
 """The JSON text of formulas, laid out so that damage to one spares the others."""
 
 import json
-import warnings
 from collections.abc import Callable
 from contextlib import suppress
 from typing import Any, TypeVar
 
-from noiseperf.errors import InputError, NoiseperfWarning
+from noiseperf.errors import InputError, warn
 
 FORMAT_VERSION = 1
 OPENING = f'{{"format_version": {FORMAT_VERSION}, "fits": ['
@@ -38,7 +37,7 @@ def from_json(
         if not (document := _salvaged(text)):
             raise InputError(f"{fault}; {remedy}") from None
         message = f"{fault}; only its {len(document['fits'])} whole formula(s) are read"
-        warnings.warn(message, NoiseperfWarning, stacklevel=3)
+        warn(message)
     if not isinstance(document, dict) or not isinstance(document.get("fits"), list):
         raise InputError(f"{source} has no list of `fits`; {remedy}")
     if (version := document.get("format_version")) != FORMAT_VERSION:
@@ -56,7 +55,7 @@ def from_json(
     if faults and not fits:
         raise InputError(f"{faults[0]}; {remedy}")
     for fault in faults:
-        warnings.warn(f"{fault}; it is left out", NoiseperfWarning, stacklevel=3)
+        warn(f"{fault}; it is left out")
     return fits
 
 

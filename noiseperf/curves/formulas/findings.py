@@ -16,9 +16,9 @@ from noiseperf.curves.formulas.forms import FORMS, RATE, STEEPEST, Form
 from noiseperf.curves.formulas.points import Origin, checked_points
 from noiseperf.curves.formulas.result import Fit, Fits
 from noiseperf.curves.formulas.solver import descend, guess
-from noiseperf.curves.formulas.uncertainty import checked_confidence, critical_value
 from noiseperf.errors import InputError
-from noiseperf.store.arguments import explaining_kinds
+from noiseperf.options import public
+from noiseperf.sampling.intervals import checked_confidence, critical_value
 
 CANNOT_TELL = "cannot tell"
 MIDPOINTS = np.linspace(0, 1, 401)
@@ -92,7 +92,7 @@ class Sharing:
         )
 
 
-@explaining_kinds
+@public()
 def symmetry_test(fit: Fit, *, margin: float = 0.05, confidence: float = 0.9) -> Symmetry:
     """Whether λ = 2κ: whether the universal form's cliff lies within `margin` of level 0.5.
 
@@ -119,7 +119,7 @@ def symmetry_test(fit: Fit, *, margin: float = 0.05, confidence: float = 0.9) ->
     return Symmetry(fit.noise, fit.method, verdict, midpoint, low, high, margin, fit.size)
 
 
-@explaining_kinds
+@public()
 def shared_formula_test(
     fits: Sequence[Fit], *, margin: float = 2.0, confidence: float = 0.9
 ) -> Sharing:

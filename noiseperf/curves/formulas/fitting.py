@@ -1,6 +1,5 @@
 """Fit a form to one curve, or to every curve of a table."""
 
-import warnings
 from collections.abc import Iterator
 from typing import Any
 
@@ -23,15 +22,15 @@ from noiseperf.curves.formulas.points import Origin, Points, checked_points, tit
 from noiseperf.curves.formulas.result import Fit, Fits
 from noiseperf.curves.formulas.solver import solve
 from noiseperf.curves.formulas.uncertainty import undetermined
-from noiseperf.errors import InputError, NoiseperfWarning
-from noiseperf.store.arguments import explaining_kinds
+from noiseperf.errors import InputError, warn
+from noiseperf.options import public
 
 
 class UnfitCurveError(InputError):
     """These points cannot carry this formula, though other curves of the table may."""
 
 
-@explaining_kinds
+@public()
 def fit(
     levels: ArrayLike,
     scores: ArrayLike,
@@ -48,13 +47,13 @@ def fit(
     points = checked_points(levels, scores, weights)
     if missing := np.size(levels) - len(points):
         message = f"{missing} of the points lack a level or a score, and are left out"
-        warnings.warn(message, NoiseperfWarning, stacklevel=2)
+        warn(message)
     result = fit_points(points, form, seed, Origin())
     _warn_of_steps(result, "the curve")
     return result
 
 
-@explaining_kinds
+@public()
 def fit_curves(
     curves: Source, form: str = "universal", *, scored_on: str = "clean", seed: int = 0
 ) -> Fits:
@@ -67,7 +66,7 @@ def fit_curves(
         try:
             fits.append(fit_points(points, form, seed, origin))
         except UnfitCurveError as error:
-            warnings.warn(f"no formula for {title}: {error}", NoiseperfWarning, stacklevel=2)
+            warn(f"no formula for {title}: {error}")
             fits.unfitted += ((origin, points),)
         else:
             _warn_of_steps(fits[-1], title)
@@ -90,7 +89,7 @@ def each_curve(table: Columns, scored_on: str) -> Iterator[tuple[str, Origin, Po
         points = checked_points(rows["level"], rows[column], _weights(rows))
         if 0 < (missing := len(chosen) - len(points)) < len(chosen):
             message = f"{title}: {missing} row(s) with no {column} left out"
-            warnings.warn(message, NoiseperfWarning, stacklevel=3)
+            warn(message)
         yield title, origin, points, rows
 
 
@@ -159,9 +158,7 @@ def _choose(points: Points, scored_on: str) -> Form:
 
 def _warn_of_steps(result: Fit, title: str) -> None:
     if names := undetermined(result.shape, result.constants, result.points):
-        warnings.warn(
+        warn(
             f"{title}: too few points lie on the slope, so its steepness ({', '.join(names)}) is "
-            "not determined; measure more levels where the score drops",
-            NoiseperfWarning,
-            stacklevel=3,
+            "not determined; measure more levels where the score drops"
         )

@@ -1,6 +1,5 @@
 """A fitted formula, and a set of them."""
 
-import warnings
 from dataclasses import asdict, dataclass, field
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
@@ -23,7 +22,7 @@ from noiseperf.curves.formulas.points import (
 from noiseperf.curves.formulas.printing import describe
 from noiseperf.curves.formulas.rounding import rounded
 from noiseperf.curves.formulas.validation import Validation
-from noiseperf.errors import InputError, NoiseperfWarning
+from noiseperf.errors import InputError, warn
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -101,7 +100,7 @@ class Fit:
             raise InputError(f"level {wrong[0]:g} is outside 0-1; divide levels in percent by 100")
         if ((at < low) | (at > high)).any():
             message = f"extrapolating: the formula was fitted at levels {low:g} to {high:g}"
-            warnings.warn(message, NoiseperfWarning, stacklevel=3)
+            warn(message)
         return at
 
     def invert(self, score: float) -> float:

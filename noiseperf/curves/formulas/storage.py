@@ -7,19 +7,19 @@ from noiseperf.curves.formulas.document import from_json, to_json
 from noiseperf.curves.formulas.result import Fit, Fits, fit_of
 from noiseperf.errors import InputError
 from noiseperf.formats.tables import read_bytes
-from noiseperf.store.arguments import explaining_kinds
+from noiseperf.options import public
 from noiseperf.store.files import PathLike, write_text
 
 FORMULAS_FILE = "formulas.json"
 
 
-@explaining_kinds
+@public()
 def save_fits(fits: Iterable[Fit], path: PathLike) -> None:
     """Write the fits as JSON, for `load_fits`. A file at `path` is replaced."""
     write_text(path, to_json([fit.to_dict() for fit in fits]))
 
 
-@explaining_kinds
+@public()
 def load_fits(path: PathLike) -> Fits:
     """The formulas of a file, a study's folder, `conll2003` or `published`.
 

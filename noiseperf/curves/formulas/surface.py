@@ -1,6 +1,5 @@
 """One formula for the score in terms of the level `eps` and the number of training items `n`."""
 
-import warnings
 from dataclasses import asdict, dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
@@ -13,13 +12,9 @@ from noiseperf.curves.formulas.expressions import Floats
 from noiseperf.curves.formulas.forms import Form
 from noiseperf.curves.formulas.points import Origin, Points, reach_of
 from noiseperf.curves.formulas.size_forms import places, written
-from noiseperf.curves.formulas.uncertainty import (
-    Spread,
-    checked_confidence,
-    critical_value,
-    spread_of,
-)
-from noiseperf.errors import InputError, NoiseperfWarning
+from noiseperf.curves.formulas.uncertainty import Spread, spread_of
+from noiseperf.errors import InputError, warn
+from noiseperf.sampling.intervals import checked_confidence, critical_value
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -159,7 +154,7 @@ class Surface:
         low, high = self.reach
         if ((at < low) | (at > high)).any():
             message = f"extrapolating: the formula was fitted at levels {low:g} to {high:g}"
-            warnings.warn(message, NoiseperfWarning, stacklevel=3)
+            warn(message)
         return at, counts
 
     def _value(self, levels: Floats, items: Floats) -> Floats:

@@ -1,6 +1,5 @@
 """Fitting a surface to each noise of a table with several sizes, and storing them."""
 
-import warnings
 from dataclasses import asdict, dataclass, replace
 from typing import TYPE_CHECKING, Any
 
@@ -14,9 +13,9 @@ from noiseperf.curves.formulas.forms import Form
 from noiseperf.curves.formulas.points import Origin, checked_points, origin_of, titles
 from noiseperf.curves.formulas.size_forms import CURVES, SIZE_FORMS, places, solve_surface
 from noiseperf.curves.formulas.surface import Needed, Surface
-from noiseperf.errors import InputError, NoiseperfWarning
+from noiseperf.errors import InputError, warn
 from noiseperf.formats.tables import read_bytes
-from noiseperf.store.arguments import explaining_kinds
+from noiseperf.options import public
 from noiseperf.store.files import PathLike, write_text
 
 if TYPE_CHECKING:
@@ -82,7 +81,7 @@ class Surfaces(list[Surface]):
         return "\n".join([*lines, legend]) if lines else "No surfaces."
 
 
-@explaining_kinds
+@public()
 def fit_surfaces(curves: Source) -> Surfaces:
     """One formula in the level and the size, for each noise and method of a table or a study.
 
@@ -102,7 +101,7 @@ def fit_surfaces(curves: Source) -> Surfaces:
             surfaces.append(_fit(parts, origin))
         except UnfitCurveError as error:
             message = f"no formula in the size for {title}: {error}"
-            warnings.warn(message, NoiseperfWarning, stacklevel=3)
+            warn(message)
     return surfaces
 
 
@@ -135,7 +134,7 @@ def _carries(form: Form, levels: Floats, items: Floats) -> bool:
     )
 
 
-@explaining_kinds
+@public()
 def load_surfaces(path: PathLike) -> Surfaces:
     """From a file or a study's folder. Damaged ones are left out with a warning."""
     file, remedy = locate(path, SURFACES_FILE), "run `noiseperf study --sizes 0.25,0.5,1`"

@@ -9,7 +9,7 @@ from noiseperf.curves.formulas.forms import Form
 from noiseperf.curves.formulas.points import Points
 from noiseperf.curves.formulas.scatter import Scatter, fit_scatter
 from noiseperf.curves.formulas.solver import descend
-from noiseperf.errors import InputError
+from noiseperf.sampling.intervals import checked_confidence, critical_value
 
 DRAWS = 300
 # The constants inside each tanh, which only points on its slope can determine.
@@ -102,16 +102,3 @@ def undetermined(form: Form, constants: Floats, points: Points) -> list[str]:
         if np.count_nonzero(np.abs(np.tanh(inside)) < 0.96) < len(names):
             found += names
     return found
-
-
-def checked_confidence(confidence: float) -> float:
-    if not 0 < confidence < 1:
-        raise InputError(f"confidence must lie between 0 and 1, such as 0.9; got {confidence:g}")
-    return confidence
-
-
-def critical_value(confidence: float, freedom: Floats | float) -> Floats:
-    """The two-sided quantile of Student's t."""
-    from scipy.special import stdtrit
-
-    return stdtrit(freedom, (1 + checked_confidence(confidence)) / 2)

@@ -5,8 +5,8 @@ import numpy as np
 from noiseperf.curves.formulas.bands import GRID, Band
 from noiseperf.curves.formulas.curves import Columns
 from noiseperf.curves.formulas.points import Origin
-from noiseperf.curves.formulas.uncertainty import critical_value
 from noiseperf.errors import InputError
+from noiseperf.sampling.intervals import critical_value
 
 MARK = "forecast"  # its rows' method
 COLUMNS = {"clean": ("f1", "low", "high"), "noisy": ("noisy_f1", "noisy_low", "noisy_high")}

@@ -12,7 +12,6 @@ from noiseperf.curves.formulas.curves import score_column
 from noiseperf.curves.formulas.points import metric_of_all
 from noiseperf.curves.formulas.surface import Surface
 from noiseperf.curves.formulas.surfaces import Surfaces
-from noiseperf.curves.formulas.uncertainty import checked_confidence, critical_value
 from noiseperf.curves.inversion import noise_type
 from noiseperf.curves.inversion.branches import levels_that_fit
 from noiseperf.curves.inversion.by_size import open_surfaces, size_notes
@@ -27,8 +26,9 @@ from noiseperf.curves.inversion.known_curves import (
 )
 from noiseperf.curves.inversion.notes import curve_notes, score_notes
 from noiseperf.curves.inversion.result import Estimate, Estimates
-from noiseperf.errors import InputError
-from noiseperf.store.arguments import explaining_kinds, kind_of
+from noiseperf.errors import InputError, kind_of
+from noiseperf.options import public
+from noiseperf.sampling.intervals import checked_confidence, critical_value
 from noiseperf.store.files import PathLike, write_figure
 from noiseperf.store.outputs import results_folder, with_plot_format
 
@@ -42,7 +42,7 @@ class _Reading(NamedTuple):
     bands: Sequence[Band] = ()
 
 
-@explaining_kinds
+@public()
 def estimate_noise(
     f1: float | None = None,
     *,

@@ -1,6 +1,5 @@
 """What an inversion may read: measured trials, formulas fitted before, or a forecast."""
 
-import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import chain
@@ -24,7 +23,7 @@ from noiseperf.curves.formulas.result import Fit, Fits
 from noiseperf.curves.formulas.storage import FORMULAS_FILE, load_fits
 from noiseperf.curves.formulas.surface import Surface
 from noiseperf.curves.inversion.forecast_bands import forecast_band, has_intervals
-from noiseperf.errors import InputError, NoiseperfWarning
+from noiseperf.errors import InputError, warn
 from noiseperf.store.files import shipped
 
 if TYPE_CHECKING:
@@ -96,7 +95,7 @@ def open_curves(source: CurveSource, scored_on: str) -> list[Curve]:
     if not curves:
         raise InputError(faults[0])
     for fault in faults:
-        warnings.warn(fault, NoiseperfWarning, stacklevel=3)
+        warn(fault)
     return curves
 
 

@@ -12,7 +12,7 @@ from noiseperf.curves.formulas.bands import CLUSTERING, GRID
 from noiseperf.curves.formulas.curves import Columns
 from noiseperf.curves.formulas.expressions import Floats
 from noiseperf.curves.formulas.points import Origin, reach_of
-from noiseperf.curves.inversion.branches import BLUR, CLIFF, rows_of
+from noiseperf.curves.inversion.branches import BLUR, CLIFF
 from noiseperf.curves.inversion.class_reports import ClassScores
 from noiseperf.curves.inversion.result import Estimate
 from noiseperf.errors import InputError
@@ -132,7 +132,7 @@ def rank(paths: list[Path], scores: Floats, confidence: float, size: int | None)
             if near and probability > UNLIKELY
             else []
         )
-        rows = rows_of(path.origin, found, len(found) == 1 and _is_flat(path, *found[0][1:]))
+        rows = path.origin.rows_of(found, len(found) == 1 and _is_flat(path, *found[0][1:]))
         estimates += [replace(row, probability=round(probability, 6)) for row in rows]
     return estimates
 

@@ -10,7 +10,7 @@ from functools import partial
 
 import numpy as np
 
-from noiseperf.corpus.corpus import Labels
+from noiseperf.corpus.labels import Labels
 from noiseperf.corpus.metrics import count, count_by_class
 from noiseperf.curves.studies.probes import PROBES_VERSION, Probe, train_probes
 from noiseperf.curves.studies.simulator import Blur, Floats, Simulator

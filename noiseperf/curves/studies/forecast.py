@@ -1,7 +1,7 @@
 """The curve of any matrix, with an interval, from a few trainings in all."""
 
 from dataclasses import dataclass
-from typing import Any, Unpack
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -9,15 +9,14 @@ import pandas as pd
 from noiseperf.curves.inversion.forecast_bands import COLUMNS, MARK, QUANTILE
 from noiseperf.curves.studies.calibration import Calibration, calibrated
 from noiseperf.errors import InputError
-from noiseperf.formats.loading import CorpusSource, load_corpus
-from noiseperf.formats.options import CorpusOptions, only, spelled_out
+from noiseperf.formats.loading import CorpusSource, open_corpus
 from noiseperf.formats.table_writing import write_table
-from noiseperf.models.trials.options import Options, TrainingOptions
 from noiseperf.models.trials.runner import Runner
 from noiseperf.models.trials.trial import metric_of
 from noiseperf.noise.families import Noises, parse_noises
 from noiseperf.noise.levels import Levels, parse_levels
 from noiseperf.noise.token_noise import MatrixNoise
+from noiseperf.options import GROUPS, SOURCES, Options, public
 from noiseperf.store.files import PathLike
 from noiseperf.store.outputs import Outputs, require_suffix
 
@@ -85,7 +84,7 @@ class Forecast:
         return self.points.copy()
 
 
-@spelled_out
+@public(*GROUPS)
 def forecast(
     corpus: CorpusSource = None,
     noise: Noises | None = None,
@@ -94,25 +93,27 @@ def forecast(
     seed: int = 0,
     out: PathLike | None = None,
     force: bool = False,
-    **options: Unpack[Options],
+    **shared: Any,
 ) -> Forecast:
     """Predict the test score under each matrix, by default at levels 0, 0.05, ..., 1.
 
     It trains the default model six times, and any other `model` four times; that is cached for the
     corpus, recipe and seed. `estimate_noise` takes the result as `curves`, or the CSV file `out`,
-    which `force` replaces even if it was edited. `options` are those of `study`.
+    which `force` replaces even if it was edited. The other options are those of `study`.
     """
-    training, reading = only(TrainingOptions, options), only(CorpusOptions, options)
+    options = Options(**shared)
     wanted = parse_levels("0:1:0.05" if levels is None else levels)
     require_suffix(out, "forecast", [".csv"])
-    outputs = Outputs("forecast", [out], inputs=[corpus, *reading.values()], force=force)
-    loaded = load_corpus(corpus, seed=seed, **reading)
+    outputs = Outputs(
+        "forecast", [out], inputs=[corpus, *options.given(SOURCES).values()], force=force
+    )
+    loaded = open_corpus(corpus, options, seed=seed)
     noises = []
     for each in parse_noises(noise, loaded.train):
         if not isinstance(each, MatrixNoise):
             raise InputError(f"{each.name} is no matrix, so it has no forecast; run a study of it")
         noises.append(each)
-    with Runner(loaded, **training) as runner:
+    with Runner(loaded, None, options) as runner:
         calibration = calibrated(runner, seed)
     points = pd.DataFrame([_point(calibration, each, level) for each in noises for level in wanted])
     result = Forecast(

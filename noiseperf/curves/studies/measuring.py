@@ -1,6 +1,5 @@
 """Running a study's trials: each curve at its levels, on each share of the training data."""
 
-import warnings
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
@@ -10,16 +9,15 @@ from noiseperf.corpus.corpus import Corpus
 from noiseperf.curves.formulas.curves import LEVEL_WEIGHT
 from noiseperf.curves.formulas.design import DESIGN, FIRST_RELEASE, Design, level_weights
 from noiseperf.curves.studies.shares import share_of
-from noiseperf.errors import NoiseperfWarning
-from noiseperf.formats.options import only
+from noiseperf.errors import warn
 from noiseperf.models.method_names import MethodName, check_methods
 from noiseperf.models.recipes import choose_recipe
-from noiseperf.models.trials.options import RecipeOptions, TrainingOptions
 from noiseperf.models.trials.runner import Runner
 from noiseperf.models.trials.trial import Record, Trial, used_what_it_was_told
 from noiseperf.noise.families import Noise
 from noiseperf.noise.spans import SpanNoise
 from noiseperf.noise.token_noise import MatrixNoise
+from noiseperf.options import RECIPE, Options
 from noiseperf.store.files import PathLike
 
 
@@ -60,11 +58,9 @@ class Curve:
         """A mix of span errors can run out of entities to damage."""
         top = max(self.records, key=lambda record: record["level"])
         if isinstance(self.noise, SpanNoise) and top["entity_noise"] < 100 * top["level"] - 2:
-            warnings.warn(
+            warn(
                 f"{self.noise.name} reaches only {top['entity_noise']:.0f} points of entity noise "
-                f"at level {top['level']:g}; the entity_noise column has what each trial got",
-                NoiseperfWarning,
-                stacklevel=3,
+                f"at level {top['level']:g}; the entity_noise column has what each trial got"
             )
 
 
@@ -84,7 +80,7 @@ def measure(
     sizes: list[float],
     seeds: range,
     out: PathLike | None,
-    training: TrainingOptions,
+    options: Options,
 ) -> tuple[int, int]:
     """Fill the curves' records, and count the trials run and reused.
 
@@ -93,12 +89,11 @@ def measure(
     shares = list(_shares(corpus, sizes, seeds))
     # One recipe for all. Left to itself a small share would get more epochs and memorise the
     # noise, and that would pass for an effect of size.
-    recipe = choose_recipe(corpus, **only(RecipeOptions, training))
+    recipe = choose_recipe(corpus, **options.given(RECIPE))
     check_methods([curve.method for curve in curves], recipe)
-    options: TrainingOptions = {**training, "model": recipe}
     run = reused = 0
     for number, share in enumerate(shares):
-        with Runner(share.corpus, out, **options) as runner:
+        with Runner(share.corpus, out, options, model=recipe) as runner:
             runner.tasks_done = run  # one count of progress for all the shares
             later_seeds = sum(len(later.seeds) for later in shares[number + 1 :])
             _run_rounds(runner, share, curves, levels, later_seeds)

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from noiseperf.corpus.corpus import Labels, SpanLabels
+from noiseperf.corpus.labels import Labels, SpanLabels
 from noiseperf.curves.studies.simulator import Simulator
 from noiseperf.models.recipes import Recipe
 from noiseperf.models.trials.runner import Runner

@@ -15,9 +15,10 @@ from typing import NamedTuple, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from noiseperf.corpus.corpus import Indices, Labels, SpanLabels, numbered
-from noiseperf.corpus.decoding import MIXED_TYPES_COST, likeliest
-from noiseperf.corpus.metrics import count, items
+from noiseperf.corpus.items import Indices, numbered
+from noiseperf.corpus.labels import Labels, SpanLabels
+from noiseperf.corpus.metrics import count
+from noiseperf.corpus.probabilities import MIXED_TYPES_COST, Probabilities
 from noiseperf.noise.matrix import TransitionMatrix
 
 Floats = NDArray[np.floating]
@@ -58,7 +59,7 @@ class Simulator:
     def of(cls, train: Labels, test: Labels, clean: Labels, probabilities: Floats) -> Self:
         """`probabilities` are (units, classes), as models give them."""
         units = len(test.classes)
-        copies = -(-ENOUGH_ITEMS // len(items(test)))
+        copies = -(-ENOUGH_ITEMS // len(test.spans()))
         copies = max(1, min(copies, ENOUGH_UNITS // units))
         rows = np.tile(np.arange(len(test)), copies)
         words = numbered(test.tokens) if isinstance(test, SpanLabels) else np.arange(units)
@@ -103,11 +104,13 @@ class Simulator:
 
     def _labelled(self, learned: Floats, blur: Blur) -> Labels:
         if not isinstance(self.clean, SpanLabels):
-            return likeliest(self.test, learned.T)
+            return Probabilities(self.test, learned.T).likeliest
         # The decoder's cost is fixed, so the evidence is weighed instead.
         evidence = np.log(np.maximum(learned / learned.max(axis=0), 1e-4))
         evidence *= MIXED_TYPES_COST / blur.mixed_types_cost
-        return likeliest(self.test, np.exp(np.maximum(evidence, -20)).T, self.clean.begins)
+        return Probabilities(
+            self.test, np.exp(np.maximum(evidence, -20)).T, self.clean.begins
+        ).likeliest
 
     @cached_property
     def _likeliest(self) -> Floats:

@@ -1,10 +1,9 @@
 """The main job: train under each noise at several levels, and fit a formula to each curve."""
 
-import warnings
 from dataclasses import asdict, dataclass, field
 from html import escape
 from pathlib import Path
-from typing import Any, Unpack
+from typing import Any
 
 import pandas as pd
 
@@ -17,15 +16,14 @@ from noiseperf.curves.studies.measuring import Curve, measure
 from noiseperf.curves.studies.page import study_page
 from noiseperf.curves.studies.shares import Sizes, at_largest_size, parse_sizes
 from noiseperf.curves.studies.worth import worths
-from noiseperf.errors import InputError, NoiseperfWarning
+from noiseperf.errors import InputError, warn
 from noiseperf.formats.loading import CorpusSource, open_corpus
-from noiseperf.formats.options import CorpusOptions, only, spelled_out
 from noiseperf.formats.table_writing import write_table
 from noiseperf.models.method_names import Methods, parse_methods
-from noiseperf.models.trials.options import Options, TrainingOptions
 from noiseperf.models.trials.trial import metric_of
 from noiseperf.noise.families import Noises, parse_noises
 from noiseperf.noise.levels import Levels, parse_levels
+from noiseperf.options import GROUPS, SOURCES, Options, public
 from noiseperf.store.files import PathLike, write_figure
 from noiseperf.store.outputs import (
     PICTURES,
@@ -113,7 +111,7 @@ class Study:
         return self.fits.plot()
 
 
-@spelled_out
+@public(*GROUPS)
 def study(
     corpus: CorpusSource = None,
     *,
@@ -126,7 +124,7 @@ def study(
     out: PathLike | None = None,
     plot_format: str | None = None,
     force: bool = False,
-    **options: Unpack[Options],
+    **shared: Any,
 ) -> Study:
     """Measure how F1 falls with the noise level, for each noise and method.
 
@@ -135,32 +133,32 @@ def study(
     replaces results that were edited. `methods` are as in `compare`. `model` may be your own: an
     estimator, a function `seed -> estimator`, or `file.py:name`.
     `sizes` are shares of the training data, such as 0.25,0.5,1; each is trained at every level.
-    `options` are those of training and of `load_corpus`.
+    The other options are those of training and of `load_corpus`.
     """
-    training, reading = only(TrainingOptions, options), only(CorpusOptions, options)
+    options = Options(**shared)
     fixed_levels = None if levels is None else parse_levels(levels)
     shares = [1.0] if sizes is None else parse_sizes(sizes)
     if seeds < 1 or seed < 0:
         raise InputError(f"seeds is {seeds} and seed is {seed}; give at least 1 and at least 0")
     refuse_corpus_folder(out, corpus)
     files = with_plot_format(FILES | SIZE_FILES if len(shares) > 1 else FILES, plot_format)
-    inputs = [corpus, noise, *reading.values()]
+    inputs = [corpus, noise, *options.given(SOURCES).values()]
     outdated = EVERY_SIZE_FILE if len(shares) == 1 else []
     outputs = results_folder(
         "study", out, files.values(), inputs=inputs, force=force, outdated=outdated
     )
-    loaded = open_corpus(corpus, seed=seed, out=out, **reading).corpus
+    loaded = open_corpus(corpus, options, seed=seed, out=out)
     noises = parse_noises(noise, loaded.train)
     trainers = parse_methods(methods, loaded.task)
     curves = [Curve(each, method, []) for each in noises for method in trainers]
-    counts = measure(loaded, curves, fixed_levels, shares, range(seed, seed + seeds), out, training)
+    counts = measure(loaded, curves, fixed_levels, shares, range(seed, seed + seeds), out, options)
     for curve in curves:
         curve.warn_if_unreached()
     table = pd.concat([curve.table() for curve in curves], ignore_index=True)
     table["metric"] = metric = metric_of(loaded.task)
     if not table["f1"].any():
         message = "every trial scored 0: the model learned nothing; check the labels and the recipe"
-        warnings.warn(message, NoiseperfWarning, stacklevel=2)
+        warn(message)
     folder = None if out is None else Path(out)
     notes = tuple(dict.fromkeys(filter(None, (curve.told() for curve in curves))))
     if shares[0] < 1:
@@ -179,7 +177,7 @@ def study(
             "seed": seed,
         }
         given |= {"methods": methods, "out": out, "plot_format": plot_format}
-        page.reproduce("noiseperf study", corpus, loaded, **given, **options)
+        page.reproduce("noiseperf study", corpus, loaded, **given, **shared)
         with outputs.writing():
             write_table(table, folder / CURVES_FILE)
             save_fits(result.fits, folder / FORMULAS_FILE)

@@ -8,7 +8,8 @@ from typing import Any, NamedTuple
 from noiseperf.errors import InputError
 from noiseperf.formats.records.argilla import RESPONSES
 from noiseperf.formats.records.records import Record, Records, cell_text
-from noiseperf.formats.source_file import Reading, listing
+from noiseperf.formats.source_file import listing
+from noiseperf.options import Reading
 
 MERGED = "merged"  # the annotator of a merged label
 ANNOTATOR_NAMES = (

@@ -11,9 +11,10 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from noiseperf.corpus.corpus import Indices, Labels, concatenate, item_keys, numbered
+from noiseperf.corpus.items import Indices, numbered
 from noiseperf.corpus.label_sets import label_key, ordered
-from noiseperf.errors import InputError, NoiseperfWarning
+from noiseperf.corpus.labels import Labels, concatenate
+from noiseperf.errors import InputError, warn
 from noiseperf.formats.annotators.layouts import Hints
 from noiseperf.formats.annotators.sheets import Sheet, read_sheets
 from noiseperf.formats.annotators.sources import MAX_ANNOTATORS, Annotations, Source, find_sources
@@ -21,7 +22,8 @@ from noiseperf.formats.annotators.votes import Votes
 from noiseperf.formats.label_sense import NoLabels
 from noiseperf.formats.raw_file import RawFile
 from noiseperf.formats.reading import united
-from noiseperf.formats.source_file import Reading, SourceFile, announce, counted
+from noiseperf.formats.source_file import SourceFile, announce, counted
+from noiseperf.options import Reading
 
 logger = logging.getLogger(__name__)
 
@@ -138,7 +140,7 @@ def _item_keys(
 
     Ids that are only row numbers show it: their texts differ, or they miss what the texts match.
     """
-    texts, ids = item_keys(answers), [sheet.ids[row] for sheet, row in origins]
+    texts, ids = answers.items.words(), [sheet.ids[row] for sheet, row in origins]
     first: dict[str | None, int] = {}
     firsts = [first.setdefault(name, row) for row, name in enumerate(ids)]
     strays = [row for row, at in enumerate(firsts) if not ids[row] or texts[row] != texts[at]]
@@ -173,5 +175,5 @@ def _where(origin: Origin) -> str:
 
 
 def _warned(message: str) -> str:
-    warnings.warn(message, NoiseperfWarning, stacklevel=4)
+    warn(message)
     return message

@@ -24,7 +24,8 @@ from noiseperf.formats.records.records import Record, RecordLayout, Records, cel
 from noiseperf.formats.records.spans import entries_of, find_span_field
 from noiseperf.formats.records.tasks import read_records
 from noiseperf.formats.records.token_rows import has_token_rows
-from noiseperf.formats.source_file import TEXT_NAMES, TOKEN_NAMES, Reading, SourceFile, counted
+from noiseperf.formats.source_file import TEXT_NAMES, TOKEN_NAMES, SourceFile, counted
+from noiseperf.options import Reading
 
 ITEM_NAMES = (
     *("_input_hash", "item_id", "item", "task_id", "task", "example_id", "record_id", "text_id"),

@@ -10,7 +10,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from noiseperf.corpus.corpus import ClassLabels, Corpus, SpanLabels
+from noiseperf.corpus.corpus import Corpus
+from noiseperf.corpus.labels import ClassLabels, SpanLabels
 from noiseperf.errors import InputError
 from noiseperf.formats.annotators.wide import MATRIX, column_records
 from noiseperf.formats.files import (
@@ -26,8 +27,8 @@ from noiseperf.formats.raw_file import RawFile, other_encoding
 from noiseperf.formats.records.objects import object_records
 from noiseperf.formats.records.records import Records
 from noiseperf.formats.records.tables import table_records
-from noiseperf.formats.source_file import Reading
 from noiseperf.formats.tables import check_size, read_bytes
+from noiseperf.options import Reading
 from noiseperf.store.files import is_path
 
 Annotations = Any  # a path or Python data, a list of those, or a dict of them by annotator

@@ -7,7 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
-from noiseperf.corpus.corpus import Indices, Labels, SpanLabels, rows_of
+from noiseperf.corpus.items import Indices
+from noiseperf.corpus.labels import Labels, SpanLabels
 
 Floats = NDArray[np.float64]
 
@@ -41,7 +42,7 @@ class Votes:
     @cached_property
     def answer(self) -> Indices:
         """For each vote, the answer that it is part of."""
-        return rows_of(self.answers, np.arange(len(self.unit)))
+        return self.answers.rows_of(np.arange(len(self.unit)))
 
     @cached_property
     def voter(self) -> Indices:

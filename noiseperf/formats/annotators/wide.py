@@ -18,16 +18,10 @@ from noiseperf.formats.records.spans import find_span_field
 from noiseperf.formats.records.tasks import read_records
 from noiseperf.formats.records.texts import one_label
 from noiseperf.formats.records.token_lists import as_list
-from noiseperf.formats.source_file import (
-    LABEL_NAMES,
-    TAG_NAMES,
-    TEXT_NAMES,
-    TOKEN_NAMES,
-    Reading,
-    listing,
-)
+from noiseperf.formats.source_file import LABEL_NAMES, TAG_NAMES, TEXT_NAMES, TOKEN_NAMES, listing
 from noiseperf.formats.tables import column_key
 from noiseperf.formats.tags import is_tag
+from noiseperf.options import Reading
 
 NO_ANNOTATOR = re.compile(
     r"(.*_)?(gold|true|truth|gt|majority|final|consensus|merged|conf|confidence|score)(_.*)?"

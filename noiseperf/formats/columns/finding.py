@@ -8,9 +8,10 @@ from itertools import pairwise
 
 from noiseperf.errors import InputError
 from noiseperf.formats.label_sense import NoLabels, marks_no_label
-from noiseperf.formats.source_file import TAG_NAMES, TOKEN_NAMES, Reading, column_index
+from noiseperf.formats.source_file import TAG_NAMES, TOKEN_NAMES, column_index
 from noiseperf.formats.tables import column_key
 from noiseperf.formats.tags import is_tag
+from noiseperf.options import Reading
 
 DOCUMENT_START = "-DOCSTART-"
 CELL = re.compile(r"[^ \t\r\n]+")  # a no-break space stays inside its token

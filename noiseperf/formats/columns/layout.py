@@ -5,14 +5,15 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
-from noiseperf.corpus.labels import Indices
+from noiseperf.corpus.items import Indices
 from noiseperf.errors import InputError
 from noiseperf.formats.changes import Change, Changes
 from noiseperf.formats.columns.finding import CELL, DOCUMENT_START, ColumnFormat
 from noiseperf.formats.columns.scanning import TokenLines, filled_row
 from noiseperf.formats.raw_file import lines_of, text_like
-from noiseperf.formats.source_file import Reading, SourceFile, named_label, numbered_label
+from noiseperf.formats.source_file import SourceFile, named_label, numbered_label
 from noiseperf.formats.tags import Decoded, decode
+from noiseperf.options import Reading
 
 SENTENCE_ID = re.compile(r"#\s*(?:sent(?:ence)?[_. ]?)?id(?:\s*[=:]\s*|\s+)(\S+)", re.IGNORECASE)
 

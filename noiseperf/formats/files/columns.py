@@ -4,7 +4,8 @@ from noiseperf.formats.columns.finding import find_format, is_column_file
 from noiseperf.formats.columns.layout import read_tags
 from noiseperf.formats.columns.scanning import scan
 from noiseperf.formats.raw_file import RawFile
-from noiseperf.formats.source_file import Reading, SourceFile
+from noiseperf.formats.source_file import SourceFile
+from noiseperf.options import Reading
 
 RANK = 70
 SUFFIXES = (".conll", ".conllu", ".iob", ".iob2", ".bio")

@@ -11,8 +11,9 @@ from noiseperf.formats.columns.layout import column_file, decoded, read_tags
 from noiseperf.formats.columns.scanning import scan
 from noiseperf.formats.label_sense import NoLabels
 from noiseperf.formats.raw_file import RawFile
-from noiseperf.formats.source_file import Reading, SourceFile, column_index, listing
+from noiseperf.formats.source_file import SourceFile, column_index, listing
 from noiseperf.formats.tags import is_tag
+from noiseperf.options import Reading
 
 RANK = 50
 NAME = "CoNLL-U"

@@ -8,9 +8,10 @@ from noiseperf.formats.label_sense import NoLabels
 from noiseperf.formats.raw_file import RawFile, lines_of, text_like
 from noiseperf.formats.records.tables import Cells, table_records
 from noiseperf.formats.records.tasks import read_records
-from noiseperf.formats.source_file import Reading, SourceFile
+from noiseperf.formats.source_file import SourceFile
 from noiseperf.formats.table_writing import csv_cell
 from noiseperf.formats.tables import Table, as_text_cell, is_table, plain_cell
+from noiseperf.options import Reading
 
 RANK = 90
 SUFFIXES = (".csv", ".tsv")

@@ -7,7 +7,8 @@ from noiseperf.formats.raw_file import RawFile
 from noiseperf.formats.records.lines import line_records
 from noiseperf.formats.records.records import Record
 from noiseperf.formats.records.texts import read_texts
-from noiseperf.formats.source_file import Reading, SourceFile
+from noiseperf.formats.source_file import SourceFile
+from noiseperf.options import Reading
 
 RANK = 40
 LABEL = re.compile(r'(?:(?<!\S)|(?<=^"))__label__(\S+)')

@@ -7,7 +7,8 @@ from contextlib import suppress
 
 from noiseperf.errors import InputError
 from noiseperf.formats.raw_file import RawFile
-from noiseperf.formats.source_file import Reading, SourceFile, listing
+from noiseperf.formats.source_file import SourceFile, listing
+from noiseperf.options import Reading
 
 RANK = 0
 CONVERT = "convert it to a column file, JSON Lines or CSV"

@@ -12,8 +12,9 @@ from noiseperf.formats.raw_file import RawFile, lines_of, text_like
 from noiseperf.formats.records.objects import records_bytes
 from noiseperf.formats.records.records import Patches, Record, Records
 from noiseperf.formats.records.tasks import read_records
-from noiseperf.formats.source_file import Reading, SourceFile
+from noiseperf.formats.source_file import SourceFile
 from noiseperf.formats.tables import decode
+from noiseperf.options import Reading
 
 RANK = 30
 START = re.compile(r'\s*((\[\s*)?|(\[\s*){1,2}"(\\.|[^"\\])*",\s*)\{\s*"')

@@ -7,8 +7,9 @@ from noiseperf.formats.raw_file import RawFile
 from noiseperf.formats.records.lines import line_records
 from noiseperf.formats.records.records import Record
 from noiseperf.formats.records.texts import read_texts
-from noiseperf.formats.source_file import Reading, SourceFile
+from noiseperf.formats.source_file import SourceFile
 from noiseperf.formats.tags import is_tag
+from noiseperf.options import Reading
 
 RANK = 60
 FIRST_WORD = re.compile(r"(\w[\w.:/+-]*|[+-]\d+) +(?=[^\s,;|])")

@@ -10,8 +10,9 @@ from noiseperf.formats.columns.finding import ColumnFormat, cells_of, token_colu
 from noiseperf.formats.columns.layout import column_file, decoded, read_tags
 from noiseperf.formats.columns.scanning import TokenLines, scan
 from noiseperf.formats.raw_file import RawFile
-from noiseperf.formats.source_file import Reading, SourceFile, column_index
+from noiseperf.formats.source_file import SourceFile, column_index
 from noiseperf.formats.tags import is_tag
+from noiseperf.options import Reading
 
 RANK = 50
 NAME = "CoNLL-2012 brackets"

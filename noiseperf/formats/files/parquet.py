@@ -11,8 +11,9 @@ from noiseperf.formats.raw_file import RawFile
 from noiseperf.formats.records.objects import class_names, named_records, records_bytes
 from noiseperf.formats.records.records import Patches, Record, Records
 from noiseperf.formats.records.tasks import read_records
-from noiseperf.formats.source_file import Reading, SourceFile
+from noiseperf.formats.source_file import SourceFile
 from noiseperf.formats.tables import check_size
+from noiseperf.options import Reading
 
 RANK = 10
 CORRECTABLE = (".jsonl", ".json", ".csv", ".tsv", ".xlsx")  # by hand, as a Parquet file is not

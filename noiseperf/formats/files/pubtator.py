@@ -7,7 +7,8 @@ from noiseperf.errors import InputError
 from noiseperf.formats.raw_file import RawFile, ended, lines_of, text_like
 from noiseperf.formats.records.records import Patches, Record, Records
 from noiseperf.formats.records.spans import read_spans
-from noiseperf.formats.source_file import Reading, SourceFile
+from noiseperf.formats.source_file import SourceFile
+from noiseperf.options import Reading
 
 RANK = 45
 PASSAGE = re.compile(r"([^|\s]+)\|[ta]\|([^\r\n]*)")

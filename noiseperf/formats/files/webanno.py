@@ -11,8 +11,9 @@ from noiseperf.formats.columns.layout import column_file, decoded
 from noiseperf.formats.columns.scanning import scan
 from noiseperf.formats.offsets import Span, disjoint
 from noiseperf.formats.raw_file import RawFile, lines_of
-from noiseperf.formats.source_file import Reading, SourceFile, column_index, counted, listing
+from noiseperf.formats.source_file import SourceFile, column_index, counted, listing
 from noiseperf.formats.tags import Spelling
+from noiseperf.options import Reading
 
 RANK = 45
 OTHER = re.compile(r"#|\d+-\d+\.\d+\t")  # headers, sentences' texts, and parts of tokens

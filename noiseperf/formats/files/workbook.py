@@ -7,9 +7,10 @@ from functools import partial
 from noiseperf.formats.raw_file import RawFile
 from noiseperf.formats.records.tables import Cells, table_records
 from noiseperf.formats.records.tasks import read_records
-from noiseperf.formats.source_file import Reading, SourceFile
+from noiseperf.formats.source_file import SourceFile
 from noiseperf.formats.table_writing import set_text, workbook_bytes
 from noiseperf.formats.tables import Table, is_workbook
+from noiseperf.options import Reading
 
 RANK = 20
 WHOLE_NUMBER = re.compile(r"0|-?[1-9]\d{0,14}")

@@ -4,7 +4,8 @@ from dataclasses import replace
 
 from noiseperf.errors import InputError
 from noiseperf.formats.records.records import Patches, Record, Records
-from noiseperf.formats.source_file import Reading, listing
+from noiseperf.formats.source_file import listing
+from noiseperf.options import Reading
 
 RESPONSES = ".responses"
 

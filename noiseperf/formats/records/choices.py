@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from noiseperf.corpus.items import Texts
 from noiseperf.corpus.label_sets import ordered
 from noiseperf.corpus.labels import ClassLabels
 from noiseperf.errors import InputError
@@ -24,13 +25,9 @@ from noiseperf.formats.records.records import (
 )
 from noiseperf.formats.records.texts import labelled, one_label
 from noiseperf.formats.records.token_lists import as_list
-from noiseperf.formats.source_file import (
-    TEXT_NAMES,
-    Reading,
-    SourceFile,
-    listing,
-)
+from noiseperf.formats.source_file import TEXT_NAMES, SourceFile, listing
 from noiseperf.formats.tables import column_key
+from noiseperf.options import Reading
 
 PROMPT_NAMES = ("question", "prompt", "startphrase", "ctx", "context", "goal", *TEXT_NAMES)
 ANSWER_NAMES = ("label", "answer", "answerkey", "answer_key", "correct", "answer_index", "gold")
@@ -93,7 +90,7 @@ def read_choices(records: Records, fields: list[str], reading: Reading) -> Sourc
             )
         classes.append((answers or options).index(label))
     labels = ordered(map(str, range(count)), tagging=False, source=records.path)
-    split = ClassLabels(labels, [text for _, text, _, _ in rows], np.array(classes), choices)
+    split = ClassLabels(labels, Texts([text for _, text, _, _ in rows], choices), np.array(classes))
 
     def relabel(record: Record, position: str) -> Record:
         new = (answers or _choices_of(record, fields))[int(position)]

@@ -9,12 +9,9 @@ from noiseperf.formats.label_sense import NoLabels
 from noiseperf.formats.records.records import (
     Records,
 )
-from noiseperf.formats.source_file import (
-    LABEL_NAMES,
-    Reading,
-    listing,
-)
+from noiseperf.formats.source_file import LABEL_NAMES, listing
 from noiseperf.formats.tables import column_key
+from noiseperf.options import Reading
 
 PROSE_WORDS = 4
 PAIRS = (

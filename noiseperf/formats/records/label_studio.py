@@ -6,7 +6,8 @@ from typing import Any
 from noiseperf.errors import InputError
 from noiseperf.formats.label_sense import NoLabels
 from noiseperf.formats.records.records import Patches, Record, Records
-from noiseperf.formats.source_file import Reading, listing
+from noiseperf.formats.source_file import listing
+from noiseperf.options import Reading
 
 PLACE = "result"  # the key under which a flattened span keeps its place among the results
 

@@ -1,10 +1,9 @@
 """Entities given by their words alone, as LLMs list them."""
 
-import warnings
 from dataclasses import dataclass
 from typing import Any
 
-from noiseperf.errors import InputError, NoiseperfWarning
+from noiseperf.errors import InputError, warn
 from noiseperf.formats.changes import Change
 from noiseperf.formats.offsets import Note, Span, disjoint, token_bounds, tokens_at
 from noiseperf.formats.records.records import cell_text
@@ -66,7 +65,7 @@ class Mentions:
             new.append(entry)
         if self.read(sentence, new, unreported, "") != change.new:
             message = "entities without offsets cannot tell a text's repeated words apart"
-            warnings.warn(f"{message}, so some are labelled twice", NoiseperfWarning, stacklevel=2)
+            warn(f"{message}, so some are labelled twice")
         return new + lost
 
 

@@ -6,11 +6,10 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
-from noiseperf.errors import InputError
+from noiseperf.errors import InputError, kind_of
 from noiseperf.formats.records.records import Patches, Record, Records, cell_text
 from noiseperf.formats.table_writing import SEPARATOR_OF, table_bytes
 from noiseperf.formats.tags import is_tag
-from noiseperf.store.arguments import kind_of
 
 WANTED = (
     "a path, a DataFrame, a datasets.Dataset, a list of dicts or of (text, label) or "

@@ -148,7 +148,7 @@ class Ledger:
             owners = np.searchsorted(records.lines, records.token_lines, side="right") - 1
             lines = np.asarray(records.token_lines)[np.isin(owners, self.kept)]
         elif isinstance(split, SpanLabels):
-            lines = lines[split.sentence_of_token]
+            lines = lines[split.items.unit_rows]
         return SourceFile(
             records.path,
             split,

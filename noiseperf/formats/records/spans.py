@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from noiseperf.corpus.items import Sentences
 from noiseperf.corpus.label_sets import ordered
 from noiseperf.corpus.labels import SpanLabels
 from noiseperf.errors import InputError
@@ -27,15 +28,9 @@ from noiseperf.formats.records.span_entries import (
     sentence_of,
 )
 from noiseperf.formats.records.verdicts import Verdicts, is_binary
-from noiseperf.formats.source_file import (
-    LABEL_NAMES,
-    TEXT_NAMES,
-    TOKEN_NAMES,
-    Reading,
-    SourceFile,
-    listing,
-)
+from noiseperf.formats.source_file import LABEL_NAMES, TEXT_NAMES, TOKEN_NAMES, SourceFile, listing
 from noiseperf.formats.tags import check_lengths
+from noiseperf.options import Reading
 
 SPAN_NAMES = ("spans", "entities", "label", "labels", "ner")
 SENTENCE_NAMES = (*TEXT_NAMES, "data", "tokenized_text", *TOKEN_NAMES)
@@ -153,7 +148,7 @@ def read_spans(records: Records, span_field: str, reading: Reading) -> SourceFil
         labelled.append(bool(entries))
     ledger.check_not_empty()
     split = _split(tokens, np.array(offsets), entities, ledger.respelled(labels, owners), records)
-    check_lengths(split.offsets, lambda u: records.where(ledger.kept[split.sentence_of_token[u]]))
+    check_lengths(split.offsets, lambda u: records.where(ledger.kept[split.items.unit_rows[u]]))
 
     def relabel(record: Record, change: Change) -> Record:
         old, sentence = record.get(span_field), sentence_of(record, text_field)
@@ -248,4 +243,4 @@ def _split(
     classes, begins = np.zeros(len(tokens), np.int64), np.zeros(len(tokens), bool)
     for (start, end), label in zip(entities, names, strict=True):
         classes[start:end], begins[start] = index[label], True
-    return SpanLabels(labels, tokens, offsets, classes, begins)
+    return SpanLabels(labels, Sentences(tokens, offsets), classes, begins)

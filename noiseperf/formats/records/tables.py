@@ -8,10 +8,11 @@ from pathlib import Path
 from noiseperf.formats.columns.finding import holds_texts, tag_columns
 from noiseperf.formats.label_sense import NoLabels
 from noiseperf.formats.records.records import SAMPLED_RECORDS, Patches, Record, Records
-from noiseperf.formats.source_file import LABEL_NAMES, TAG_NAMES, TEXT_NAMES, TOKEN_NAMES, Reading
+from noiseperf.formats.source_file import LABEL_NAMES, TAG_NAMES, TEXT_NAMES, TOKEN_NAMES
 from noiseperf.formats.table_writing import SEPARATOR_OF, table_bytes
 from noiseperf.formats.tables import Table, column_key, parse_table, plain_cell
 from noiseperf.formats.tags import is_tag
+from noiseperf.options import Reading
 
 KNOWN_NAMES = {*TEXT_NAMES, *LABEL_NAMES, *TOKEN_NAMES, *TAG_NAMES, "answer", "question"}
 MOST_TITLES = 5  # rows that are as wide as the header below them

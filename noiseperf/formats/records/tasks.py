@@ -10,7 +10,8 @@ from noiseperf.formats.records.spans import find_span_field, read_spans
 from noiseperf.formats.records.texts import read_texts
 from noiseperf.formats.records.token_lists import find_token_fields, read_token_lists
 from noiseperf.formats.records.token_rows import gathered, has_token_rows
-from noiseperf.formats.source_file import Reading, SourceFile
+from noiseperf.formats.source_file import SourceFile
+from noiseperf.options import Reading
 
 
 def read_records(records: Records, reading: Reading) -> SourceFile:

@@ -27,12 +27,12 @@ from noiseperf.formats.records.verdicts import Verdicts
 from noiseperf.formats.source_file import (
     LABEL_NAMES,
     TEXT_NAMES,
-    Reading,
     SourceFile,
     named_label,
     numbered_label,
 )
 from noiseperf.formats.tables import column_key
+from noiseperf.options import Reading
 
 BETWEEN = " ||| "  # the texts of a pair
 DECIMAL = re.compile(r"(-?\d+)[.,]0+")

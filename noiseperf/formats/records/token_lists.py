@@ -19,13 +19,13 @@ from noiseperf.formats.records.verdicts import Verdicts
 from noiseperf.formats.source_file import (
     TAG_NAMES,
     TOKEN_NAMES,
-    Reading,
     SourceFile,
     listing,
     named_label,
     numbered_label,
 )
 from noiseperf.formats.tags import decode, is_tag
+from noiseperf.options import Reading
 
 LIST_ITEM = re.compile(r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*"|-?\d+""")
 

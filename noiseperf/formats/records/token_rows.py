@@ -11,8 +11,9 @@ from noiseperf.formats.columns.finding import (
     tag_columns,
 )
 from noiseperf.formats.records.records import Patches, Record, Records, cell_text
-from noiseperf.formats.source_file import TEXT_NAMES, TOKEN_NAMES, Reading
+from noiseperf.formats.source_file import TEXT_NAMES, TOKEN_NAMES
 from noiseperf.formats.tables import column_key
+from noiseperf.options import Reading
 
 DOCUMENT_NAME = re.compile(r"(doc|document|article|tweet|post|review|text)_?(id|idx|no|num)")
 

@@ -9,7 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 from threadpoolctl import threadpool_limits
 
-from noiseperf.corpus.corpus import OUTSIDE, Flags, Labels, SpanLabels
+from noiseperf.corpus.items import Flags
+from noiseperf.corpus.labels import OUTSIDE, Labels, SpanLabels
 from noiseperf.formats.tags import item_labels
 from noiseperf.models.model import Prediction
 from noiseperf.models.own.code import (

@@ -4,7 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from noiseperf.corpus.corpus import Corpus, Labels
+from noiseperf.corpus.corpus import Corpus
+from noiseperf.corpus.labels import Labels
 from noiseperf.corpus.metrics import count
 from noiseperf.models.loop import Method
 from noiseperf.models.model import Model

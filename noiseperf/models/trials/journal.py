@@ -2,12 +2,11 @@
 
 import json
 import os
-import warnings
 from pathlib import Path
 
 from filelock import FileLock
 
-from noiseperf.errors import InputError, NoiseperfWarning
+from noiseperf.errors import InputError, warn
 from noiseperf.models.trials.trial import Record, digest
 
 FORMAT_VERSION = 1
@@ -35,11 +34,9 @@ class Journal:
             elif line.strip():
                 damaged.append(number)
         if damaged:
-            warnings.warn(
+            warn(
                 f"{self.path}, line {damaged[0]}: damaged or cut short ({len(damaged)} such "
-                f"lines); the {len(results)} sound trials are kept and any others run again",
-                NoiseperfWarning,
-                stacklevel=2,
+                f"lines); the {len(results)} sound trials are kept and any others run again"
             )
         return results
 

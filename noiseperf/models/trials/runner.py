@@ -1,24 +1,24 @@
 """The one runner: it reuses what the journal holds and runs the rest."""
 
 import copy
-import warnings
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from functools import cached_property, partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self, Unpack
+from typing import TYPE_CHECKING, Any, Self
 
 import loky
 
-from noiseperf.corpus.corpus import Corpus, Labels
-from noiseperf.corpus.metrics import items
-from noiseperf.errors import InputError, NoiseperfWarning
+from noiseperf.corpus.corpus import Corpus
+from noiseperf.corpus.labels import Labels
+from noiseperf.errors import InputError, warn
 from noiseperf.models.own.code import OwnCodeError
 from noiseperf.models.recipes import OwnRecipe, Recipe, choose_recipe
 from noiseperf.models.trials.cluster import ClusterWorkers
 from noiseperf.models.trials.journal import Journal
-from noiseperf.models.trials.options import Progress, RecipeOptions
 from noiseperf.models.trials.trial import Record, Trial, digest
 from noiseperf.models.trials.workers import LocalWorkers, Task, Workers
+from noiseperf.options import DEFAULTS, RECIPE, Options
 from noiseperf.store.files import PathLike
 from noiseperf.store.outputs import JOURNAL_NAME
 
@@ -37,21 +37,18 @@ class Runner:
         self,
         corpus: Corpus,
         out: PathLike | None = None,
-        *,
-        jobs: int | None = None,
-        device: str | None = None,
-        scheduler: Any = None,
-        progress: Progress | None = None,
-        **recipe: Unpack[RecipeOptions],
+        options: Options = DEFAULTS,
+        **changes: Any,
     ) -> None:
-        if jobs is not None and jobs < 1:
-            raise InputError(f"jobs is {jobs}; give 1 or more")
+        options = replace(options, **changes)
+        if options.jobs is not None and options.jobs < 1:
+            raise InputError(f"jobs is {options.jobs}; give 1 or more")
         self.corpus = corpus
-        self.recipe: Recipe = choose_recipe(corpus, **recipe)
+        self.recipe: Recipe = choose_recipe(corpus, **options.given(RECIPE))
         self.journal = None if out is None else Journal(Path(out) / JOURNAL_NAME)
         self.trials_run = self.trials_reused = 0
-        self._jobs, self.device, self._scheduler = jobs, device, scheduler
-        self.progress = progress or (lambda done, total: None)
+        self._jobs, self.device, self._scheduler = options.jobs, options.device, options.scheduler
+        self.progress = options.progress or (lambda done, total: None)
         self.tasks_done = 0
         self._results = self.journal.read() if self.journal else {}
 
@@ -89,12 +86,12 @@ class Runner:
     def require_test(self) -> Labels:
         if self.corpus.test is None:
             raise InputError(f"{self.corpus.name} has no test split; name one with --test FILE")
-        size = len(items(self.corpus.test))
+        size = len(self.corpus.test.spans())
         if not size:
             raise InputError(f"{self.corpus.name}'s test split has no entity; give --test FILE")
         if size < FEW_TEST_ITEMS:
             message = f"the test split has only {size} items to score, so the scores say little"
-            warnings.warn(message, NoiseperfWarning, stacklevel=1)
+            warn(message)
         return self.corpus.test
 
     def key(self, trial: Trial, device: str = CPU) -> str:
@@ -148,11 +145,9 @@ class Runner:
         codes = [getattr(self.recipe, "code", None), *(trial.method.kind.code for trial in trials)]
         for code in dict.fromkeys(codes):
             if self.journal and code and code.unreadable and not self.tasks_done:
-                warnings.warn(
+                warn(
                     f"{code.name} holds a {code.unreadable}, in which a change would not show, so "
-                    "its trials will never be reused; make that object inside the function",
-                    NoiseperfWarning,
-                    stacklevel=1,
+                    "its trials will never be reused; make that object inside the function"
                 )
 
     def map(self, tasks: Sequence[Task]) -> list[Any]:

@@ -9,7 +9,8 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from noiseperf.corpus.corpus import Corpus, Labels
+from noiseperf.corpus.corpus import Corpus
+from noiseperf.corpus.labels import Labels
 from noiseperf.corpus.metrics import count, count_by_class, entity_noise, unit_noise
 from noiseperf.models.method_names import PLAIN, MethodName, choose_method
 from noiseperf.noise.families import Noise

@@ -1,19 +1,18 @@
 """Draw the items to review: a sample that measures the noise, then those that teach the most."""
 
 from dataclasses import asdict, dataclass
-from typing import Any, Unpack
+from typing import Any
 
 from noiseperf.errors import InputError
 from noiseperf.formats.loading import CorpusSource
-from noiseperf.formats.options import spelled_out
-from noiseperf.models.trials.options import Options
+from noiseperf.options import GROUPS, Options, public
 from noiseperf.quality.audit import wording
 from noiseperf.quality.audit.commands import Call
 from noiseperf.quality.audit.desk import open_desk
 from noiseperf.quality.audit.left import Left
 from noiseperf.quality.audit.plan_file import plan_path
 from noiseperf.quality.audit.reviews import Audits, Reviewed, audit_paths, write_round
-from noiseperf.quality.crossfit.probabilities import Probabilities
+from noiseperf.quality.crossfit.probabilities import ProbabilitySource
 from noiseperf.store.files import PathLike
 from noiseperf.store.outputs import Outputs
 
@@ -56,7 +55,7 @@ class Audit:
     __repr__ = __str__
 
 
-@spelled_out
+@public(*GROUPS)
 def audit(
     corpus: CorpusSource = None,
     *,
@@ -64,20 +63,20 @@ def audit(
     size: int = 100,
     after: Audits = None,
     reviewed: Reviewed = None,
-    probabilities: Probabilities | None = None,
+    probabilities: ProbabilitySource | None = None,
     seed: int = 0,
     force: bool = False,
-    **options: Unpack[Options],
+    **shared: Any,
 ) -> Audit:
     """Write `size` sentences (or texts) to `out`, with their given labels, to be corrected.
 
     The ids and sampling weights go in OUT.plan.json. `after` are the corrected files of all earlier
     rounds; then the items are mostly those that are most worth reviewing, and none is repeated.
     `reviewed` is how many items of the last one were reviewed, if not all. `probabilities` are your
-    own model's, out of fold, in place of training. `options` are those of training and of
+    own model's, out of fold, in place of training. The other options are those of training and of
     `load_corpus`.
     """
-    desk, earlier = open_desk(corpus, options, probabilities, seed), audit_paths(after)
+    desk, earlier = open_desk(corpus, Options(**shared), probabilities, seed), audit_paths(after)
     inputs = [*desk.labelled.paths, probabilities, *earlier, *map(plan_path, earlier)]
     outputs = Outputs("audit", [out, plan_path(out)], inputs=inputs, force=force)
     desk = desk.with_reviews(after, reviewed)
@@ -93,10 +92,10 @@ def audit(
     drawn = desk.draw(size)
     with outputs.writing():
         write_round(out, desk.labelled, drawn, desk.reviews.earlier if desk.reviews else {})
-    shared = {"probabilities": probabilities, "seed": seed or None, **options}
+    shared = {"probabilities": probabilities, "seed": seed or None, **shared}
     return Audit(
         size,
-        len(desk.labelled.corpus.train),
+        len(desk.labelled.given),
         desk.unit,
         str(out),
         str(plan_path(out)),

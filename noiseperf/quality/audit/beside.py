@@ -3,7 +3,6 @@
 import json
 import logging
 import re
-import warnings
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -12,9 +11,10 @@ from pathlib import Path
 
 import numpy as np
 
-from noiseperf.corpus.corpus import OUTSIDE, Indices, Labels, SpanLabels
+from noiseperf.corpus.items import Indices
 from noiseperf.corpus.label_sets import label_key, text_split
-from noiseperf.errors import InputError, NoiseperfWarning
+from noiseperf.corpus.labels import OUTSIDE, Labels, SpanLabels
+from noiseperf.errors import InputError, warn
 from noiseperf.formats.columns.finding import DOCUMENT_START, ColumnFormat, cells_of
 from noiseperf.formats.raw_file import RawFile, lines_of
 from noiseperf.formats.records.records import Record, RecordLayout, cell_text
@@ -87,7 +87,7 @@ def with_added_labels(
             f"{file.path}: in the column {names[0]}, these are no labels of the corpus and were "
             f"taken for notes: {listing(list(dict.fromkeys(notes)))}"
         )
-        warnings.warn(message, NoiseperfWarning, stacklevel=2)
+        warn(message)
     typed = {unit: known.name(cell) for unit, cell in cells.items() if cell in known}
     logger.info("%s: took %d labels from the column %s", file.path, len(typed), names[0])
     return _relabelled(split, typed, file.path)

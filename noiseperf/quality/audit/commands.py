@@ -7,8 +7,9 @@ from itertools import count
 from pathlib import Path
 from typing import Any
 
+from noiseperf.corpus.corpus import Corpus
 from noiseperf.quality.audit.reviews import Reviewed
-from noiseperf.quality.crossfit.labelled import Labelled
+from noiseperf.quality.opening import suffix_for_items
 from noiseperf.report.shell import shell_command
 from noiseperf.store.files import PathLike, is_path
 
@@ -18,7 +19,7 @@ class Call:
     """What the user gave a function that reads audits."""
 
     corpus: object
-    labelled: Labelled
+    labelled: Corpus
     audits: Sequence[PathLike]
     options: Mapping[str, Any]
     reviewed: Reviewed = None
@@ -30,12 +31,14 @@ class Call:
     def audit(self, size: int) -> str:
         first = Path(self.audits[0]) if self.audits else Path("audit")
         stem = first.with_name(re.sub(r"-?\d*(\..*)?$", "", first.name, count=1) or "audit")
-        out = self._free_name(str(stem), len(self.audits) + 1, self.labelled.suffix)
+        out = self._free_name(str(stem), len(self.audits) + 1, suffix_for_items(self.labelled))
         return self._command("audit", "after", size=size, out=out)
 
     def repair(self, out: PathLike | None = None) -> str:
         folder = self.on_disk and not Path(str(self.corpus)).is_file()
-        out = out or self._free_name("repaired", 1, "" if folder else self.labelled.suffix)
+        out = out or self._free_name(
+            "repaired", 1, "" if folder else suffix_for_items(self.labelled)
+        )
         return self._command("repair", "audit", out=out)
 
     def _command(self, name: str, audit_flag: str, **own: object) -> str:

@@ -5,11 +5,11 @@ from functools import cached_property
 
 import numpy as np
 
+from noiseperf.corpus.corpus import Corpus
+from noiseperf.corpus.items import Floats
 from noiseperf.errors import InputError
 from noiseperf.formats.loading import CorpusSource
-from noiseperf.formats.options import CorpusOptions, only
-from noiseperf.models.recipes import SCRATCH
-from noiseperf.models.trials.options import Options, TrainingOptions
+from noiseperf.options import Options
 from noiseperf.quality.audit.drawing import first_round, next_round
 from noiseperf.quality.audit.left import NEXT_SIZE, Left, noise_left
 from noiseperf.quality.audit.reviews import Audits, Reviewed, Reviews, audit_paths, read_reviews
@@ -23,19 +23,19 @@ from noiseperf.quality.correction.knowledge import (
 from noiseperf.quality.correction.learning import Lesson
 from noiseperf.quality.crossfit.estimate import NoiseEstimate
 from noiseperf.quality.crossfit.folds import OutOfFold
-from noiseperf.quality.crossfit.labelled import Labelled, open_labelled
-from noiseperf.quality.crossfit.opinion import Floats
-from noiseperf.quality.crossfit.probabilities import Probabilities, read_probabilities
+from noiseperf.quality.crossfit.probabilities import ProbabilitySource, read_probabilities
+from noiseperf.quality.opening import open_labelled
 
 
 @dataclass(frozen=True, eq=False)
 class Desk:
-    labelled: Labelled
+    labelled: Corpus
     options: Options = field(default_factory=Options)
     probabilities: Floats | None = None  # the user's own, in place of training folds
     seed: int = 0
     confidence: float = 0.9
     reviews: Reviews | None = None
+    source: CorpusSource = None  # as the user named it
 
     def with_reviews(self, audits: Audits, reviewed: Reviewed = None) -> "Desk":
         """An audit may bring labels that the corpus lacks; then everything takes them on."""
@@ -43,19 +43,15 @@ class Desk:
             if reviewed not in (None, (), []):
                 raise InputError("--reviewed says how far an audit has got; name the audit too")
             return self
-        reviews = read_reviews(audits, self.labelled, only(CorpusOptions, self.options), reviewed)
-        own, old, new = self.probabilities, self.labelled.corpus, reviews.labelled.corpus
+        reviews = read_reviews(audits, self.labelled, self.options, reviewed, self.source)
+        own, old, new = self.probabilities, self.labelled.pooled, reviews.labelled.pooled
         if own is not None:
             own = own @ np.equal.outer(old.labels, new.labels)
         return replace(self, labelled=reviews.labelled, probabilities=own, reviews=reviews)
 
     @property
     def unit(self) -> str:
-        return "sentences" if self.labelled.corpus.task == "tagging" else "texts"
-
-    @property
-    def training(self) -> TrainingOptions:
-        return only(TrainingOptions, self.options)
+        return self.labelled.given.items.nouns
 
     @property
     def rounds(self) -> Rounds:
@@ -64,15 +60,15 @@ class Desk:
 
     @cached_property
     def folds(self) -> OutOfFold:
-        labelled, training = self.labelled, self.training
+        labelled, options = self.labelled, self.options
         if self.probabilities is not None:
-            return OutOfFold(labelled.corpus.train, self.probabilities)
-        training = without_fine_tuning(labelled, training) if self.reviews else training
-        return remembered_folds(labelled, training, self.seed)
+            return OutOfFold(labelled.given, self.probabilities)
+        options = without_fine_tuning(labelled, options) if self.reviews else options
+        return remembered_folds(labelled, options, self.seed)
 
     @cached_property
     def lesson(self) -> Lesson:
-        return self.rounds.lesson(gather_clues(self.labelled, self.folds, self.training))
+        return self.rounds.lesson(gather_clues(self.labelled, self.folds, self.options))
 
     @cached_property
     def noise(self) -> NoiseEstimate:
@@ -84,7 +80,7 @@ class Desk:
 
     @property
     def undrawn(self) -> int:
-        return int(self.rounds.undrawn.sum()) if self.reviews else len(self.labelled.corpus.train)
+        return int(self.rounds.undrawn.sum()) if self.reviews else len(self.labelled.given)
 
     def draw(self, size: int) -> Sample:
         """The next round."""
@@ -96,12 +92,11 @@ class Desk:
 def open_desk(
     corpus: CorpusSource,
     options: Options,
-    probabilities: Probabilities | None = None,
+    probabilities: ProbabilitySource | None = None,
     seed: int = 0,
     confidence: float = 0.9,
 ) -> Desk:
-    encoder = SCRATCH if options.get("vectors") == SCRATCH else None
-    labelled = open_labelled(corpus, encoder=encoder, **only(CorpusOptions, options))
-    given = labelled.corpus.train
+    labelled = open_labelled(corpus, options)
+    given = labelled.given
     own = None if probabilities is None else read_probabilities(probabilities, given)
-    return Desk(labelled, options, own, seed, confidence)
+    return Desk(labelled, options, own, seed, confidence, source=corpus)

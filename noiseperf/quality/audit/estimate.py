@@ -3,13 +3,13 @@
 import numpy as np
 from scipy import special
 
-from noiseperf.corpus.corpus import Labels, SpanLabels, rows_of
-from noiseperf.corpus.metrics import items, matches
-from noiseperf.curves.formulas.uncertainty import critical_value
+from noiseperf.corpus.items import Floats
+from noiseperf.corpus.labels import Labels, SpanLabels
+from noiseperf.corpus.metrics import unmatched
 from noiseperf.noise.error_kinds import confusion, errors_by_class
 from noiseperf.quality.audit.sampling import Frame, Sample
 from noiseperf.quality.crossfit.estimate import NoiseEstimate
-from noiseperf.quality.crossfit.opinion import Floats
+from noiseperf.sampling.intervals import critical_value
 
 
 def audited_noise(frame: Frame, sample: Sample, true: Labels, confidence: float) -> NoiseEstimate:
@@ -33,19 +33,6 @@ def audited_noise(frame: Frame, sample: Sample, true: Labels, confidence: float)
         joint=confusion(true, given, by_unit),
         row_noise=float(np.clip(100 * weights @ (errors > 0) / len(frame.given), 0, 100)),
     )
-
-
-def unmatched(true: Labels, other: Labels) -> tuple[Floats, Floats]:
-    """For each row, the spans of either labelling that the other lacks, and all their spans.
-
-    The ratio of their totals is 1 − F1.
-    """
-    wanted, found = items(true), items(other)
-    gold, labelled, correct = (
-        np.bincount(rows_of(true, rows[:, 0]), minlength=len(true)).astype(float)
-        for rows in (wanted, found, matches(wanted, found))
-    )
-    return gold + labelled - 2 * correct, gold + labelled
 
 
 def share_interval(

@@ -5,7 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from noiseperf.quality.audit.estimate import share_interval, unmatched
+from noiseperf.corpus.metrics import unmatched
+from noiseperf.quality.audit.estimate import share_interval
 from noiseperf.quality.audit.rounds import Rounds
 from noiseperf.quality.correction.learning import Lesson
 from noiseperf.quality.crossfit.estimate import NoiseEstimate

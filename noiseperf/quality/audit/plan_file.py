@@ -7,8 +7,8 @@ from pathlib import Path
 
 import numpy as np
 
-from noiseperf.corpus.corpus import Labels, SpanLabels, item_keys
-from noiseperf.corpus.metrics import items
+from noiseperf.corpus.items import Texts
+from noiseperf.corpus.labels import Labels, SpanLabels
 from noiseperf.errors import InputError
 from noiseperf.store.files import PathLike, file_checksum, write_text
 
@@ -87,12 +87,14 @@ def read_plan(audit: PathLike) -> Plan:
 
 def text_digest(split: Labels) -> str:
     """Of the text alone, so the format and the set of labels may differ."""
-    prompts = split if isinstance(split, SpanLabels) else replace(split, choices=None)
-    return _digest(item_keys(prompts))
+    prompts = split if isinstance(split, SpanLabels) else split.on(Texts(split.texts))
+    return _digest(prompts.items.words())
 
 
 def label_digest(split: Labels) -> str:
-    return _digest([(start, end, split.labels[kind]) for start, end, kind in items(split).tolist()])
+    return _digest(
+        [(start, end, split.labels[kind]) for start, end, kind in split.spans().tolist()]
+    )
 
 
 def file_digest(path: PathLike) -> str:

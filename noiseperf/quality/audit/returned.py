@@ -2,7 +2,6 @@
 
 import logging
 import re
-import warnings
 from collections import defaultdict
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass, replace
@@ -10,18 +9,19 @@ from pathlib import Path
 
 import numpy as np
 
-from noiseperf.corpus.corpus import Indices, Labels, SpanLabels, item_keys
+from noiseperf.corpus.corpus import Corpus
+from noiseperf.corpus.items import Indices
 from noiseperf.corpus.label_sets import label_key, ordered
-from noiseperf.errors import InputError, NoiseperfWarning
+from noiseperf.corpus.labels import Labels, SpanLabels
+from noiseperf.errors import InputError, warn
 from noiseperf.formats.columns.layout import ColumnLayout
 from noiseperf.formats.files import columns
-from noiseperf.formats.options import ReadingOptions
 from noiseperf.formats.raw_file import RawFile, other_encoding
 from noiseperf.formats.reading import parse_file
-from noiseperf.formats.source_file import Reading, SourceFile, announce, listing
+from noiseperf.formats.source_file import SourceFile, announce, listing
 from noiseperf.formats.tables import is_workbook, read_bytes
+from noiseperf.options import Reading
 from noiseperf.quality.audit.beside import Known, folded, with_added_labels
-from noiseperf.quality.crossfit.labelled import Labelled
 from noiseperf.store.files import PathLike
 
 logger = logging.getLogger(__name__)
@@ -39,17 +39,15 @@ class Returned:
 
 
 def read_returned(
-    path: PathLike, labelled: Labelled, rows: Indices, reviewed: int, options: ReadingOptions
+    path: PathLike, labelled: Corpus, rows: Indices, reviewed: int, options: Reading
 ) -> Returned:
     """`rows` are those drawn, with −1 for any to leave out. The first `reviewed` must be there."""
-    sources = [file for name in labelled.noisy for file, _ in labelled.source.parts.get(name, [])]
+    sources = labelled.given.items.files
     scheme = sources[0].scheme if sources else None
-    reading = Reading(
-        **options, expected_scheme=scheme, reviewed=True, first_release=labelled.first_release
-    )
-    known = Known(labelled.corpus.labels, reading.names or ())
+    reading = replace(options, expected_scheme=scheme, reviewed=True)
+    known = Known(labelled.labels, reading.names or ())
     file = announce(_parse(Path(path), reading, sources, known))
-    corpus, found = labelled.corpus.train, len(file.split)
+    corpus, found = labelled.given, len(file.split)
     if file.split.task != corpus.task:
         raise InputError(f"{path} is for {file.split.task}, but the corpus for {corpus.task}")
     if not reviewed <= found <= len(rows):
@@ -66,8 +64,7 @@ def read_returned(
             f"{path} is no longer in the order in which it was drawn, so its first {reviewed} "
             "items are no fair sample; finish the review, or restore the order"
         )
-    parts = [labelled.source.origin(*labelled.ids[row]) for row in rows[positions]]
-    origins = [(part[0], int(part[1][0])) for part in parts if part]
+    origins = [given.items.origins[row] for row in range(len(given))] if given.items.origins else []
     theirs = respelt(with_added_labels(file, places, origins, known), corpus.labels)
     if new := [label for label in theirs.labels if label not in corpus.labels]:
         _question(new, corpus.labels, path)
@@ -88,7 +85,7 @@ def _parse(path: Path, reading: Reading, sources: list[SourceFile], known: Known
 
 def _places(file: SourceFile, positions: Indices, given: Labels) -> Indices:
     """Where each drawn item now lies in the file."""
-    found, drawn = item_keys(file.split), item_keys(given)
+    found, drawn = file.split.items.words(), given.items.words()
     places = np.array(
         [at if found[at] == key else -1 for at, key in zip(positions, drawn, strict=True)]
     )
@@ -159,4 +156,4 @@ def _question(new: list[str], known: tuple[str, ...], path: PathLike) -> None:
             f"taken {listing(known)} for dates. Type them again, in a column formatted as text"
         )
     message = f"{path} has labels that the corpus lacks, unless they are typos: {listing(new)}"
-    warnings.warn(message, NoiseperfWarning, stacklevel=2)
+    warn(message)

@@ -1,18 +1,21 @@
 """Audit files and their plans, as the rounds of review of one corpus."""
 
 import os
-import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
 
-from noiseperf.corpus.corpus import Flags, Indices, Labels, concatenate
-from noiseperf.corpus.label_sets import unite, with_labels
-from noiseperf.errors import InputError, NoiseperfWarning
-from noiseperf.formats.options import CorpusOptions, ReadingOptions, only
-from noiseperf.quality.audit.estimate import unmatched
+from noiseperf.corpus.corpus import Corpus
+from noiseperf.corpus.items import Flags, Indices
+from noiseperf.corpus.label_sets import unite
+from noiseperf.corpus.labels import Labels
+from noiseperf.corpus.metrics import unmatched
+from noiseperf.errors import InputError, warn
+from noiseperf.formats.loading import CorpusSource, open_corpus
+from noiseperf.formats.writing import write_items
+from noiseperf.options import Options, Reading
 from noiseperf.quality.audit.plan_file import (
     Earlier,
     Plan,
@@ -26,7 +29,6 @@ from noiseperf.quality.audit.plan_file import (
 from noiseperf.quality.audit.returned import read_returned
 from noiseperf.quality.audit.rounds import Round, Rounds
 from noiseperf.quality.audit.sampling import Sample
-from noiseperf.quality.crossfit.labelled import Labelled
 from noiseperf.store.files import PathLike
 
 Audits = PathLike | Sequence[PathLike] | None
@@ -37,7 +39,7 @@ BY_CHANCE = 0.001  # below this, corrections that all come early mean that the r
 
 @dataclass(frozen=True, eq=False)
 class Reviews:
-    labelled: Labelled  # with any labels that the reviewers added
+    labelled: Corpus  # with any labels that the reviewers added
     rounds: Rounds
     paths: list[PathLike]
     earlier: dict[str, Earlier]  # what the plan of a next round says of these
@@ -53,19 +55,21 @@ def audit_paths(audits: Audits) -> list[PathLike]:
     return paths  # type: ignore[return-value]
 
 
-def write_round(
-    out: PathLike, labelled: Labelled, drawn: Sample, after: dict[str, Earlier]
-) -> None:
-    ids = [labelled.ids[row] for row in drawn.rows]
+def write_round(out: PathLike, labelled: Corpus, drawn: Sample, after: dict[str, Earlier]) -> None:
+    ids = [labelled.positions[row] for row in drawn.rows]
     splits = _texts(labelled)
-    labels = label_digest(labelled.corpus.train.select(drawn.rows))
-    labelled.source.write(out, ids)
+    labels = label_digest(labelled.given.select(drawn.rows))
+    write_items(labelled.given.select(drawn.rows), out)
     plan = Plan(splits, ids, drawn.weights.tolist(), file_digest(out), labels, after, shuffled=True)
     write_plan(out, plan)
 
 
 def read_reviews(
-    audits: Audits, labelled: Labelled, reading: CorpusOptions, reviewed: Reviewed = None
+    audits: Audits,
+    labelled: Corpus,
+    options: Options,
+    reviewed: Reviewed = None,
+    source: CorpusSource = None,
 ) -> Reviews:
     """Items of splits that are now given as clean are left out."""
     paths = audit_paths(audits)
@@ -74,15 +78,16 @@ def read_reviews(
             raise InputError(f"{path} is no file; name the corrected file of `noiseperf audit`")
     plans = [read_plan(path) for path in paths]
     counts = _counts(paths, plans, reviewed)
-    labelled = _as_drawn(labelled, plans)
+    if _counts_first_rows(labelled, plans):
+        options = replace(options, first_release=True)
+        labelled = open_corpus(source, options, cut=False)
     texts = _texts(labelled)
     for path, plan in zip(paths, plans, strict=True):
         _check(path, plan, texts, [each.name for each in plans])
-    options = only(ReadingOptions, reading)
     read = [_round(*each, labelled, options) for each in zip(paths, plans, counts, strict=True)]
-    labelled, _ = labelled.sharing_labels(concatenate(unite([each.true for each in read])))
-    given = labelled.corpus.train
-    read = [replace(each, true=with_labels(each.true, given.labels)) for each in read]
+    labelled = labelled.over(unite([labelled.train, *(each.true for each in read)])[0].labels)
+    given = labelled.given
+    read = [replace(each, true=each.true.over(given.labels)) for each in read]
     named = {plan.name: each for plan, each in zip(plans, read, strict=True)}
     rounds = [
         replace(named[plan.name], after=[named[name] for name in plan.after])
@@ -97,17 +102,16 @@ def read_reviews(
     return Reviews(labelled, Rounds(given, rounds), paths, earlier)
 
 
-def _texts(labelled: Labelled) -> dict[str, str]:
+def _texts(labelled: Corpus) -> dict[str, str]:
     return {name: text_digest(split) for name, split in labelled.noisy.items()}
 
 
-def _as_drawn(labelled: Labelled, plans: list[Plan]) -> Labelled:
+def _counts_first_rows(labelled: Corpus, plans: list[Plan]) -> bool:
     """The first release merged, cut, paired and skipped less, and its plans count its own rows."""
     old = next((plan for plan in plans if not plan.shuffled), None)
-    if old is None or labelled.as_first_released is None:
-        return labelled
-    same = labelled.votes is None and _texts(labelled).items() <= old.splits.items()
-    return labelled if same else labelled.as_first_released()
+    return old is not None and not (
+        labelled.votes is None and _texts(labelled).items() <= old.splits.items()
+    )
 
 
 def _counts(paths: list[PathLike], plans: list[Plan], reviewed: Reviewed) -> list[int | None]:
@@ -139,9 +143,9 @@ def _check(path: PathLike, plan: Plan, texts: dict[str, str], named: list[str]) 
 
 
 def _round(
-    path: PathLike, plan: Plan, count: int | None, labelled: Labelled, options: ReadingOptions
+    path: PathLike, plan: Plan, count: int | None, labelled: Corpus, options: Reading
 ) -> Round:
-    row_of = {each: row for row, each in enumerate(labelled.ids)}
+    row_of = {each: row for row, each in enumerate(labelled.positions)}
     rows = np.array([row_of.get(each, -1) for each in plan.ids], dtype=np.int64)
     kept = np.array([name in labelled.noisy for name, _ in plan.ids], dtype=bool)
     if not kept.any() or rows[kept].min() < 0:
@@ -189,4 +193,4 @@ def _question_no_corrections(path: PathLike, plan: Plan, given: Labels, whole: b
 
 
 def _warn(message: str) -> None:
-    warnings.warn(message, NoiseperfWarning, stacklevel=2)
+    warn(message)

@@ -6,13 +6,14 @@ from functools import cached_property
 
 import numpy as np
 
-from noiseperf.corpus.corpus import Flags, Indices, Labels, concatenate
+from noiseperf.corpus.items import Flags, Floats, Indices
+from noiseperf.corpus.labels import Labels, concatenate
 from noiseperf.quality.audit.estimate import audited_noise
 from noiseperf.quality.audit.sampling import Frame, Sample
 from noiseperf.quality.correction.learning import Lesson
 from noiseperf.quality.correction.linear import Clues
 from noiseperf.quality.crossfit.estimate import NoiseEstimate
-from noiseperf.quality.crossfit.opinion import Floats, Opinion
+from noiseperf.quality.crossfit.opinion import Opinion
 
 
 @dataclass(frozen=True, eq=False)

@@ -9,9 +9,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from noiseperf.corpus.corpus import Indices, Labels, rows_of
+from noiseperf.corpus.items import Floats, Indices
+from noiseperf.corpus.labels import Labels
 from noiseperf.noise.spans import BOUNDARY, MISSED
-from noiseperf.quality.crossfit.opinion import Floats, Opinion
+from noiseperf.quality.crossfit.opinion import Opinion
 
 ROWS_PER_CLUE = 10  # more clues than this allows would fit the sample's accidents
 
@@ -73,7 +74,7 @@ class Calibrated:
         return float(((self.weights * residuals) ** 2) @ (1 - 1 / self.sample.weights.clip(1)))
 
     def by_unit(self, split: Labels) -> Floats:
-        return self.weights.clip(0)[rows_of(split, np.arange(len(split.classes)))]
+        return self.weights.clip(0)[split.rows_of(np.arange(len(split.classes)))]
 
 
 def inclusion_chances(sizes: Floats, count: int) -> Floats:

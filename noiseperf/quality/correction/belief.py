@@ -6,8 +6,8 @@ from functools import cached_property
 import numpy as np
 from scipy import special
 
-from noiseperf.corpus.corpus import Indices, Labels, SpanLabels, rows_of, with_spans
-from noiseperf.corpus.metrics import items
+from noiseperf.corpus.items import Indices
+from noiseperf.corpus.labels import Labels, SpanLabels
 from noiseperf.quality.correction.chain import EDGES, OPENS, TOUCHES, Chain, Floats
 from noiseperf.quality.correction.linear import Table
 
@@ -48,7 +48,7 @@ class Belief:
             if chance > WORTH_A_SPAN and not any(taken[start:end]):
                 taken[start:end] = b"\1" * (end - start)
                 chosen.append((start, end, kind))
-        return with_spans(self.given, np.array(chosen, np.int64).reshape(-1, 3))
+        return self.given.with_spans(np.array(chosen, np.int64).reshape(-1, 3))
 
     def chances(self, rows: Indices) -> Floats:
         """That each item, a row of (start, end, class), is just so."""
@@ -65,10 +65,10 @@ class Belief:
 
     def expected(self, labels: Labels) -> tuple[Floats, Floats]:
         """What `unmatched` should give for these labels against the truth, by row."""
-        found = items(labels)
+        found = labels.spans()
         units = np.arange(len(labels.classes))
-        true = np.bincount(rows_of(labels, units), self._starts, len(labels)).astype(float)
-        rows = rows_of(labels, found[:, 0])
+        true = np.bincount(labels.rows_of(units), self._starts, len(labels)).astype(float)
+        rows = labels.rows_of(found[:, 0])
         both = true + np.bincount(rows, minlength=len(labels))
         return (both - 2 * np.bincount(rows, self.chances(found), len(labels))).clip(0), both
 

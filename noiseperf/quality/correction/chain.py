@@ -12,7 +12,8 @@ from itertools import pairwise
 import numpy as np
 from numpy.typing import NDArray
 
-from noiseperf.corpus.corpus import Indices, SpanLabels
+from noiseperf.corpus.items import Indices
+from noiseperf.corpus.labels import SpanLabels
 
 Floats = NDArray[np.float64]
 

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy import sparse
 
-from noiseperf.corpus.corpus import Flags, Indices, Labels, SpanLabels, item_keys, numbered, rows_of
+from noiseperf.corpus.items import Flags, Indices, numbered
 from noiseperf.quality.correction.chain import Floats
 from noiseperf.quality.correction.learning import Lesson
 
@@ -16,11 +16,11 @@ LENGTH_PRICES = (0, 0.2, 0.4, 0.6, 0.8, 1)  # the share of an item's cost that i
 def most_worth_reviewing(lesson: Lesson, open_rows: Flags, size: int) -> Indices:
     """`size` of the open rows."""
     given, kin = lesson.clues.given, lesson.clues.kin
-    rows = rows_of(given, np.arange(len(kin)))
+    rows = given.rows_of(np.arange(len(kin)))
     doubts = sparse.csr_array((lesson.belief.doubts * open_rows[rows], (rows, kin)))
     shared = doubts.copy()
     shared.data *= (doubts.sum(axis=0)[doubts.indices] - doubts.data).clip(0) ** SHARED_POWER
-    lengths, copies = lengths_of(given), numbered(item_keys(given))
+    lengths, copies = given.items.lengths, numbered(given.items.words())
     for price in LENGTH_PRICES:
         costs = 1 - price + price * lengths / lengths.mean()
         chosen = _greedily(
@@ -29,13 +29,6 @@ def most_worth_reviewing(lesson: Lesson, open_rows: Flags, size: int) -> Indices
         if lengths[chosen].sum() <= LONGEST * size * lengths.mean():
             break
     return chosen
-
-
-def lengths_of(split: Labels) -> Floats:
-    """How much there is to read."""
-    if isinstance(split, SpanLabels):
-        return np.diff(split.offsets).astype(float)
-    return np.array([len(text) + 1.0 for text in split.texts])
 
 
 def _greedily(

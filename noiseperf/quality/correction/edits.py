@@ -5,8 +5,9 @@ from functools import cached_property
 
 import numpy as np
 
-from noiseperf.corpus.corpus import Flags, Indices, Labels, SpanLabels, mixed, ranges
-from noiseperf.corpus.metrics import items, matches
+from noiseperf.corpus.items import Flags, Indices, ranges
+from noiseperf.corpus.labels import Labels, SpanLabels
+from noiseperf.corpus.metrics import matches
 from noiseperf.quality.correction.belief import Belief
 from noiseperf.quality.correction.chain import Floats
 
@@ -22,11 +23,11 @@ class Edits:
     @cached_property
     def old(self) -> Indices:
         """The items that the edits remove, as rows of (start, end, class)."""
-        return items(self.before)[~_among(items(self.before), self.after)]
+        return self.before.spans()[~_among(self.before.spans(), self.after)]
 
     @cached_property
     def new(self) -> Indices:
-        return items(self.after)[~_among(items(self.after), self.before)]
+        return self.after.spans()[~_among(self.after.spans(), self.before)]
 
     @cached_property
     def places(self) -> Indices:
@@ -60,7 +61,7 @@ class Edits:
     def applied(self, chosen: Flags) -> Labels:
         """`before`, with the chosen edits made."""
         edited = np.isin(np.arange(len(self.before.classes)), self._units(chosen))
-        return mixed(self.before, self.after, edited)
+        return self.before.mixed(self.after, edited)
 
     def _units(self, chosen: Flags | slice) -> Indices:
         starts, ends = self.places[chosen].T
@@ -82,16 +83,5 @@ class Edits:
         return weakest
 
 
-def put_back(base: Labels, rows: Indices, corrected: Labels) -> Labels:
-    """`base`, with `corrected` in place of these rows."""
-    units, classes = base.units_of(rows), base.classes.copy()
-    classes[units] = corrected.classes
-    if isinstance(base, SpanLabels) and isinstance(corrected, SpanLabels):
-        begins = base.begins.copy()
-        begins[units] = corrected.begins
-        return base.relabel(classes, begins)
-    return base.relabel(classes)
-
-
 def _among(rows: Indices, labelling: Labels) -> Flags:
-    return np.isin(rows[:, 0], matches(rows, items(labelling))[:, 0])
+    return np.isin(rows[:, 0], matches(rows, labelling.spans())[:, 0])

@@ -6,24 +6,24 @@ from dataclasses import fields, replace
 
 import numpy as np
 
-from noiseperf.corpus.corpus import Corpus, SpanLabels
+from noiseperf.corpus.corpus import Corpus
+from noiseperf.corpus.labels import SpanLabels
 from noiseperf.models.embeddings import embed_texts, embed_tokens
 from noiseperf.models.recipes import SCRATCH, choose_recipe
-from noiseperf.models.trials.options import TrainingOptions
 from noiseperf.models.trials.runner import Runner
+from noiseperf.options import Options
 from noiseperf.quality.correction.linear import Clues, Table
 from noiseperf.quality.correction.text_clues import text_clues
 from noiseperf.quality.correction.token_clues import token_clues
 from noiseperf.quality.crossfit.folds import OutOfFold, cross_validate
-from noiseperf.quality.crossfit.labelled import Labelled
 from noiseperf.store.cache import Arrays, cached_arrays
 
 VERSION = 1  # raise it when the folds or the words' inputs change
 
 
-def remembered_folds(labelled: Labelled, training: TrainingOptions, seed: int) -> OutOfFold:
-    corpus = replace(labelled.corpus, test=None)
-    with Runner(corpus, **training) as runner:
+def remembered_folds(labelled: Corpus, options: Options, seed: int) -> OutOfFold:
+    corpus = replace(labelled.pooled, test=None)
+    with Runner(corpus, None, options) as runner:
 
         def train() -> Arrays:
             folds = cross_validate(runner, corpus.train, seed)
@@ -34,20 +34,25 @@ def remembered_folds(labelled: Labelled, training: TrainingOptions, seed: int) -
         return OutOfFold(corpus.train, **cached_arrays("folds", key, train))  # type: ignore[arg-type]
 
 
-def without_fine_tuning(labelled: Labelled, training: TrainingOptions) -> TrainingOptions:
+def without_fine_tuning(labelled: Corpus, options: Options) -> Options:
     """An encoder is only read from: the folds train the default model, on its word vectors."""
-    if not (encoder := _encoder(labelled, training)):
-        return training
-    plain = TrainingOptions(model=None, epochs=None, learning_rate=None, batch_size=None)
-    return training | plain | TrainingOptions(vectors=encoder if _tagging(labelled) else None)
+    if not (encoder := _encoder(labelled, options)):
+        return options
+    vectors = encoder if _tagging(labelled) else None
+    return replace(
+        options, model=None, vectors=vectors, epochs=None, learning_rate=None, batch_size=None
+    )
 
 
-def gather_clues(labelled: Labelled, folds: OutOfFold, training: TrainingOptions) -> Clues:
+def gather_clues(labelled: Corpus, folds: OutOfFold, options: Options) -> Clues:
     """With `vectors="scratch"`, or for a generated corpus, nothing pretrained is used."""
-    corpus, encoder = replace(labelled.corpus, test=None), _encoder(labelled, training)
-    vectors = getattr(training.get("model"), "vectors", None) or training.get("vectors")
-    given, votes = folds.given, [] if labelled.votes is None else [labelled.votes]
-    device, progress = training.get("device"), training.get("progress")
+    corpus, encoder = replace(labelled.pooled, test=None), _encoder(labelled, options)
+    vectors = getattr(options.model, "vectors", None) or options.vectors
+    given, votes = (
+        folds.given,
+        [] if labelled.votes is None else [labelled.votes.values.astype(float)],
+    )
+    device, progress = options.device, options.progress
     if isinstance(given, SpanLabels):
         words = _word_inputs(corpus, encoder or vectors)
         if not encoder:
@@ -61,12 +66,12 @@ def gather_clues(labelled: Labelled, folds: OutOfFold, training: TrainingOptions
     return text_clues(folds, meanings, votes)
 
 
-def _tagging(labelled: Labelled) -> bool:
-    return labelled.corpus.task == "tagging"
+def _tagging(labelled: Corpus) -> bool:
+    return labelled.task == "tagging"
 
 
-def _encoder(labelled: Labelled, training: TrainingOptions) -> str | None:
-    recipe = choose_recipe(labelled.corpus, model=training.get("model"))
+def _encoder(labelled: Corpus, options: Options) -> str | None:
+    recipe = choose_recipe(labelled.pooled, model=options.model)
     return recipe.model if recipe.is_encoder else None
 
 

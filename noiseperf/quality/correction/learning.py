@@ -6,10 +6,11 @@ from functools import cached_property
 import numpy as np
 from scipy import optimize, special
 
-from noiseperf.corpus.corpus import Flags, Indices, Labels, rows_of
+from noiseperf.corpus.items import Flags, Indices
+from noiseperf.corpus.labels import Labels
 from noiseperf.quality.correction.belief import Belief
 from noiseperf.quality.correction.chain import Floats
-from noiseperf.quality.correction.edits import Edits, put_back
+from noiseperf.quality.correction.edits import Edits
 from noiseperf.quality.correction.linear import Clues, Models
 from noiseperf.quality.crossfit.opinion import Opinion
 
@@ -46,7 +47,7 @@ class Lesson:
     def held_out(self) -> Belief:
         """Of each reviewed item, by a model that did not learn from it."""
         units = np.arange(len(self.true.classes))
-        scores = self._models.reviewed_scores()[:, self._folds[rows_of(self.true, units)], units]
+        scores = self._models.reviewed_scores()[:, self._folds[self.true.rows_of(units)], units]
         return Belief(self.clues.given.select(self.rows), scores)
 
     @cached_property
@@ -64,7 +65,7 @@ class Lesson:
     def least_margin(self) -> float:
         """Of an edit that is made; infinite if the reviewed items show a gain from none."""
         gains, margins = self.rehearsed.gains(self.true), self.rehearsed.margins(self.held_out)
-        rows = rows_of(self.true, self.rehearsed.places[:, 0])
+        rows = self.true.rows_of(self.rehearsed.places[:, 0])
         for least in MARGINS:
             by_row = np.bincount(rows, gains * (margins >= least))
             if by_row.sum() > PROOF * np.linalg.norm(by_row):
@@ -85,7 +86,7 @@ class Lesson:
     @cached_property
     def repaired(self) -> Labels:
         edits = Edits(self.clues.given, self.belief.proposed)
-        return put_back(edits.applied(self.trusted(edits, self.belief)), self.rows, self.true)
+        return edits.applied(self.trusted(edits, self.belief)).put(self.rows, self.true)
 
     def calibrated(self, edits: Edits) -> Floats:
         """The chance that each edit is right, by Platt's scaling on the held-out ones."""

@@ -10,7 +10,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from noiseperf.corpus.corpus import Flags, Indices, Labels, SpanLabels, rows_of
+from noiseperf.corpus.items import Flags, Indices
+from noiseperf.corpus.labels import Labels, SpanLabels
 from noiseperf.quality.correction.chain import LARGEST_SCORE, Chain, Floats, edges_of
 from noiseperf.quality.correction.descent import minimise
 
@@ -84,7 +85,7 @@ class Models:
         self._tied = clues.tied[units].transpose(1, 2, 0).copy()
         self._prior = TRUST * targets(clues.given.select(rows)).T[:, None].copy()
         self._wanted = targets(true).T[:, None].copy()
-        self._seen = seen[:, rows_of(true, np.arange(len(units)))].astype(np.float32)
+        self._seen = seen[:, true.rows_of(np.arange(len(units)))].astype(np.float32)
         each = len(self._wanted), len(seen)
         self._shapes: list[tuple[int, ...]] = [
             (*each, part.shape[1]) for part in (self._dense, self._rare)

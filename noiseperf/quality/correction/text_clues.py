@@ -9,7 +9,8 @@ from itertools import pairwise
 import numpy as np
 from scipy import sparse
 
-from noiseperf.corpus.corpus import ClassLabels, item_keys, numbered
+from noiseperf.corpus.items import numbered
+from noiseperf.corpus.labels import ClassLabels
 from noiseperf.formats.offsets import token_bounds, tokens_at
 from noiseperf.quality.correction.chain import Floats
 from noiseperf.quality.correction.linear import Clues, Table, block, one_hot, targets
@@ -34,7 +35,7 @@ def text_clues(folds: OutOfFold, meanings: Table | None, opinions: Sequence[Floa
         blocks += [block(main, 3), block(near @ main, 4)]
     logs = [np.log(share + 0.01) / 4 for share in shares]
     blocks += [block(each - each.mean(axis=0), 1) for each in logs]
-    copies = numbered(item_keys(given))
+    copies = numbered(given.items.words())
     rare = sparse.hstack([3 * words, one_hot(copies, 1.5)], format="csr")
     return Clues(given, blocks, rare, 2 * np.stack([labelled, *logs], 2, dtype=np.float32), copies)
 

@@ -10,7 +10,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from noiseperf.corpus.corpus import Indices, SpanLabels, numbered
+from noiseperf.corpus.items import Indices, numbered
+from noiseperf.corpus.labels import SpanLabels
 from noiseperf.quality.correction.chain import CONTINUES, Floats, edges_of
 from noiseperf.quality.correction.linear import Block, Clues, Table, block, one_hot, targets
 from noiseperf.quality.crossfit.folds import STEM, OutOfFold
@@ -53,7 +54,7 @@ def token_clues(
 
 class Text:
     def __init__(self, given: SpanLabels) -> None:
-        self.given, self.sentence = given, given.sentence_of_token
+        self.given, self.sentence = given, given.items.unit_rows
         self.words = numbered(given.tokens)
         self.lower = numbered(word.lower() for word in given.tokens)
         self.units = np.arange(len(self.words))

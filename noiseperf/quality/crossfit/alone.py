@@ -11,9 +11,9 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from noiseperf.curves.formulas.uncertainty import critical_value
 from noiseperf.quality.crossfit.disagreement import Disagreement
 from noiseperf.quality.crossfit.estimate import NoiseEstimate
+from noiseperf.sampling.intervals import critical_value
 
 # Heavy noise and a weak tagger look alike. With n entities to learn from, no more than
 # (WEAKEST / n) ** (1 / 3) of the disagreement is put down to it, and from PLENTY on, a quarter.

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from noiseperf.corpus.corpus import Indices, Labels, SpanLabels, rows_of
-from noiseperf.corpus.metrics import items
+from noiseperf.corpus.items import Indices
+from noiseperf.corpus.labels import Labels, SpanLabels
 
 
 @dataclass(frozen=True)
@@ -17,8 +17,8 @@ class Conflicts:
 
 def find_conflicts(given: Labels, groups: Indices) -> Conflicts:
     """`groups` are of exact copies. At best, the majority of each is right."""
-    labelled, sizes = items(given), np.bincount(groups)
-    rows = rows_of(given, labelled[:, 0])
+    labelled, sizes = given.spans(), np.bincount(groups)
+    rows = given.rows_of(labelled[:, 0])
     starts = given.offsets[rows] if isinstance(given, SpanLabels) else rows
     places = np.column_stack([groups[rows], labelled[:, :2] - starts[:, None], labelled[:, 2]])
     votes = Counter(map(tuple, places[sizes[groups[rows]] > 1].tolist()))

@@ -8,13 +8,13 @@ from functools import cached_property
 
 import numpy as np
 
-from noiseperf.corpus.copies import exact_groups
-from noiseperf.corpus.corpus import Flags, Indices, SpanLabels, rows_of
+from noiseperf.corpus.items import Flags, Floats, Indices
+from noiseperf.corpus.labels import SpanLabels
 from noiseperf.noise.error_kinds import RIGHT, confusion, errors_by_class
 from noiseperf.noise.spans import BOUNDARY, MISSED, SPURIOUS, TYPE
 from noiseperf.quality.crossfit.conflicts import Conflicts, find_conflicts
 from noiseperf.quality.crossfit.estimate import NoiseEstimate
-from noiseperf.quality.crossfit.opinion import Floats, Opinion
+from noiseperf.quality.crossfit.opinion import Opinion
 
 # A model often fails to know a term, so a span is spurious only below this chance of being one.
 SURELY_NONE = 0.2
@@ -57,7 +57,7 @@ class Disagreement:
 
     @cached_property
     def conflicts(self) -> Conflicts:
-        return find_conflicts(self.opinion.given, exact_groups(self.opinion.given))
+        return find_conflicts(self.opinion.given, self.opinion.given.items.exact_groups)
 
     @cached_property
     def chance(self) -> float:
@@ -133,7 +133,7 @@ class Disagreement:
     def _first_copy(self) -> Flags:
         """For each unit, whether its row is the first of its group."""
         given, firsts = self.opinion.given, np.unique(self.groups, return_index=True)[1]
-        return np.isin(rows_of(given, np.arange(len(given.classes))), firsts)
+        return np.isin(given.rows_of(np.arange(len(given.classes))), firsts)
 
     @cached_property
     def _weights(self) -> Floats:

@@ -14,10 +14,10 @@ from typing import TYPE_CHECKING
 import numpy as np
 from numpy.typing import NDArray
 
-from noiseperf.corpus.copies import copy_groups
-from noiseperf.corpus.corpus import ClassLabels, Flags, Indices, Labels, SpanLabels, rows_of
-from noiseperf.corpus.decoding import likeliest
+from noiseperf.corpus.items import Flags, Indices
+from noiseperf.corpus.labels import ClassLabels, Labels, SpanLabels
 from noiseperf.corpus.metrics import count
+from noiseperf.corpus.probabilities import Probabilities
 from noiseperf.errors import InputError
 from noiseperf.models.embeddings import embed_texts
 from noiseperf.models.recipes import choose_recipe
@@ -50,7 +50,7 @@ class OutOfFold:
 
     @cached_property
     def predicted(self) -> Labels:
-        return likeliest(self.given, self.probabilities, self.boundaries)
+        return Probabilities(self.given, self.probabilities, self.boundaries).likeliest
 
     @property
     def pooled(self) -> NDArray[np.floating]:
@@ -70,10 +70,10 @@ class OutOfFold:
     @cached_property
     def disagreement(self) -> Disagreement:
         agreement = count(self.given, self.predicted).f1 / 100
-        groups = copy_groups(self.given) if self.groups is None else self.groups
+        groups = self.given.items.groups if self.groups is None else self.groups
         blind = None
         if self.name_blind is not None:
-            blind = count(self.given, likeliest(self.given, self.name_blind)).f1 / 100
+            blind = count(self.given, Probabilities(self.given, self.name_blind).likeliest).f1 / 100
         return Disagreement(self._of_the_labels, agreement, groups, blind)
 
 
@@ -103,7 +103,7 @@ def train_folds(runner: Runner, split: Labels, seed: int) -> OutOfFold:
         results = runner.map(_tasks(split, folds, False, seed))
         return OutOfFold(split, _gather(folds, results)[0], groups=groups)
     runs = min(PASSAGES, groups.max() + 1)
-    passages = (groups * runs // (groups.max() + 1) % FOLDS)[split.sentence_of_token]
+    passages = (groups * runs // (groups.max() + 1) % FOLDS)[split.items.unit_rows]
     tasks = _tasks(split, passages, False, seed)
     stems = (f"{seed} {word.lower()[:STEM]}".encode(errors="replace") for word in split.tokens)
     words = np.array([zlib.crc32(stem) % FOLDS for stem in stems])
@@ -123,7 +123,7 @@ def estimate_transitions(
 
 
 def _groups(split: Labels) -> Indices:
-    groups = copy_groups(split)
+    groups = split.items.groups
     if groups.max() + 1 < FOLDS:
         raise InputError(
             f"the {len(split):,} sentences or texts are copies of only {groups.max() + 1}, too few "
@@ -148,7 +148,7 @@ def _predict(
     if by_word:
         prediction = learner.train(split, seed=seed, method=HeldOut(hidden)).predict(split)
         return prediction.probabilities[hidden], prediction.boundaries[hidden]
-    seen, unseen = (np.unique(rows_of(split, np.flatnonzero(units))) for units in (~hidden, hidden))
+    seen, unseen = (np.unique(split.rows_of(np.flatnonzero(units))) for units in (~hidden, hidden))
     prediction = learner.train(split.select(seen), seed=seed).predict(split.select(unseen))
     return prediction.probabilities, prediction.boundaries
 

@@ -9,8 +9,7 @@ import warnings
 import numpy as np
 from numpy.typing import NDArray
 
-from noiseperf.corpus.corpus import Flags, Indices
-from noiseperf.quality.crossfit.opinion import Floats
+from noiseperf.corpus.items import Flags, Floats, Indices
 
 Vectors = NDArray[np.float32]
 

@@ -10,9 +10,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from noiseperf.corpus.capitals import marked_as_names
-from noiseperf.corpus.corpus import Flags, Indices, Labels, SpanLabels, mixed, rows_of
-from noiseperf.corpus.decoding import likeliest
-from noiseperf.corpus.metrics import items
+from noiseperf.corpus.items import Flags, Indices
+from noiseperf.corpus.labels import Labels, SpanLabels
+from noiseperf.corpus.probabilities import Probabilities
 from noiseperf.noise.error_kinds import fates
 from noiseperf.noise.spans import MISSED, SPURIOUS
 
@@ -31,11 +31,11 @@ class Opinion:
 
     @cached_property
     def given_items(self) -> Indices:
-        return items(self.given)
+        return self.given.spans()
 
     @cached_property
     def suggested_items(self) -> Indices:
-        return items(self.suggested)
+        return self.suggested.spans()
 
     @cached_property
     def given_fates(self) -> Indices:
@@ -65,15 +65,15 @@ class Opinion:
     def accepting(self, rows: Indices) -> "Opinion":
         """The same, but with no doubt of these sentences or texts."""
         given = self.given
-        settled = np.isin(rows_of(given, np.arange(len(given.classes))), rows)
+        settled = np.isin(given.rows_of(np.arange(len(given.classes))), rows)
         probabilities = self.probabilities.copy()
         probabilities[settled] = 1e-9
         probabilities[settled, given.classes[settled]] = 1
-        return Opinion(given, mixed(self.suggested, given, settled), probabilities)
+        return Opinion(given, self.suggested.mixed(given, settled), probabilities)
 
     def by_row(self, units: Indices, values: Floats | None = None) -> Floats:
         """Totals for each sentence or text."""
-        return np.bincount(rows_of(self.given, units), values, len(self.given)).astype(float)
+        return np.bincount(self.given.rows_of(units), values, len(self.given)).astype(float)
 
     @cached_property
     def surprises(self) -> Floats:
@@ -108,13 +108,13 @@ def form_opinion(
     """
     chances = np.clip(probabilities.astype(float), 1e-9, None)
     if not isinstance(given, SpanLabels):
-        return Opinion(given, likeliest(given, chances), chances)
+        return Opinion(given, Probabilities(given, chances).likeliest, chances)
     types = chances[:, 1:] / chances[:, 1:].sum(axis=1, keepdims=True)
     entity = _stretched(1 - chances[:, 0], int(np.count_nonzero(given.classes)))
     odds = np.where(marked_as_names(given), (1 - NAME_CHANCE) / NAME_CHANCE, 1)
     entity = entity * odds / (entity * odds + 1 - entity)
     decided = np.column_stack([entity <= 0.5, (entity > 0.5)[:, None] * types])
-    suggested = likeliest(given, decided, boundaries)
+    suggested = Probabilities(given, decided, boundaries).likeliest
     return Opinion(given, suggested, np.column_stack([1 - entity, entity[:, None] * types]))
 
 

@@ -13,15 +13,14 @@ import pandas as pd
 from numpy.typing import NDArray
 from scipy.optimize import linear_sum_assignment
 
-from noiseperf.corpus.corpus import Labels, SpanLabels
-from noiseperf.errors import InputError
+from noiseperf.corpus.items import Floats
+from noiseperf.corpus.labels import Labels, SpanLabels
+from noiseperf.errors import InputError, kind_of
 from noiseperf.formats.source_file import listing
 from noiseperf.formats.tables import Table, check_size, parse_table, read_bytes
-from noiseperf.quality.crossfit.opinion import Floats
-from noiseperf.store.arguments import kind_of
 from noiseperf.store.files import PathLike
 
-Probabilities: TypeAlias = PathLike | NDArray[np.floating] | pd.DataFrame | list[Any]
+ProbabilitySource: TypeAlias = PathLike | NDArray[np.floating] | pd.DataFrame | list[Any]
 
 PREFIX = re.compile(r"^[BIESLU]-", re.IGNORECASE)
 ROUNDING = 0.03
@@ -29,7 +28,7 @@ BEYOND_CHANCE = 4  # standard errors: the best of many orders gains a little by 
 CLEARLY = 0.2  # another order of columns fits the labels so much better, in mean probability
 
 
-def read_probabilities(source: Probabilities, given: Labels) -> Floats:
+def read_probabilities(source: ProbabilitySource, given: Labels) -> Floats:
     """(units, classes). Named columns come in any order; B- and I- columns are added up.
 
     An array has no names, so its columns are the corpus's labels in order. A list or an .npz

@@ -4,12 +4,13 @@ from dataclasses import replace
 
 import numpy as np
 
-from noiseperf.corpus.corpus import Labels
+from noiseperf.corpus.items import Floats
+from noiseperf.corpus.labels import Labels
 from noiseperf.quality.crossfit.alone import UNSEEN
 from noiseperf.quality.crossfit.disagreement import Disagreement
 from noiseperf.quality.crossfit.estimate import NoiseEstimate
 from noiseperf.quality.crossfit.folds import OutOfFold
-from noiseperf.quality.crossfit.opinion import Floats, Opinion, form_opinion
+from noiseperf.quality.crossfit.opinion import Opinion, form_opinion
 
 ALL_WRONG = 0.01  # the least chance that a class keeps, however the votes fall
 LOW_SHARE = 0.5  # of the errors that the merge expects, taken as certain

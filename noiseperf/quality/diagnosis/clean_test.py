@@ -10,12 +10,13 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from noiseperf.corpus.corpus import Indices, Labels, SpanLabels
+from noiseperf.corpus.items import Indices
+from noiseperf.corpus.labels import Labels, SpanLabels
 from noiseperf.corpus.metrics import Counts, count
 from noiseperf.curves.formulas.bands import sampling_deviation
-from noiseperf.curves.formulas.uncertainty import critical_value
 from noiseperf.models.trials.runner import Runner
 from noiseperf.quality.diagnosis.costs import SPREAD, NoiseCurve
+from noiseperf.sampling.intervals import critical_value
 
 if TYPE_CHECKING:
     from noiseperf.models.learner import Learner

@@ -5,11 +5,12 @@ from functools import cache
 
 import numpy as np
 
-from noiseperf.curves.formulas.uncertainty import critical_value
+from noiseperf.corpus.items import Floats
 from noiseperf.curves.inversion.invert import bands
 from noiseperf.noise.spans import MISSED, SPURIOUS
 from noiseperf.quality.crossfit.estimate import NoiseEstimate
-from noiseperf.quality.crossfit.opinion import Floats, Opinion
+from noiseperf.quality.crossfit.opinion import Opinion
+from noiseperf.sampling.intervals import critical_value
 from noiseperf.store.files import shipped
 
 FIXED_SHARES = (5, 10, 25)  # percent of sentences

@@ -3,15 +3,13 @@
 import os
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, Unpack
+from typing import Any
 
-from noiseperf.curves.formulas.uncertainty import checked_confidence
 from noiseperf.errors import InputError
 from noiseperf.formats.loading import CorpusSource
-from noiseperf.formats.options import spelled_out
 from noiseperf.models.recipes import SCRATCH, OwnRecipe
-from noiseperf.models.trials.options import Options, TrainingOptions
 from noiseperf.models.trials.runner import Runner
+from noiseperf.options import GROUPS, Options, public
 from noiseperf.quality.audit.commands import Call
 from noiseperf.quality.audit.desk import Desk, open_desk
 from noiseperf.quality.audit.reviews import Audits, Reviewed, audit_paths
@@ -19,7 +17,7 @@ from noiseperf.quality.correction.knowledge import gather_clues
 from noiseperf.quality.correction.learning import Lesson
 from noiseperf.quality.crossfit.folds import OutOfFold, train_folds
 from noiseperf.quality.crossfit.opinion import Opinion
-from noiseperf.quality.crossfit.probabilities import Probabilities
+from noiseperf.quality.crossfit.probabilities import ProbabilitySource
 from noiseperf.quality.crossfit.voted import voted_opinion
 from noiseperf.quality.diagnosis.clean_test import CleanTest, measure_on_test
 from noiseperf.quality.diagnosis.evidence import Evidence
@@ -28,17 +26,18 @@ from noiseperf.quality.diagnosis.page import write_diagnosis
 from noiseperf.quality.diagnosis.remedies import look_ahead
 from noiseperf.quality.diagnosis.result import FILES, Diagnosis
 from noiseperf.quality.diagnosis.steps import compare_command, next_step
+from noiseperf.sampling.intervals import checked_confidence
 from noiseperf.store.files import PathLike
 from noiseperf.store.outputs import results_folder, with_plot_format
 
 
-@spelled_out
+@public(*GROUPS)
 def diagnose(
     corpus: CorpusSource = None,
     *,
     audit: Audits = None,
     reviewed: Reviewed = None,
-    probabilities: Probabilities | None = None,
+    probabilities: ProbabilitySource | None = None,
     clean_f1: float | None = None,
     confidence: float = 0.9,
     fail_above: float | None = None,
@@ -46,7 +45,7 @@ def diagnose(
     out: PathLike | None = None,
     plot_format: str | None = None,
     force: bool = False,
-    **options: Unpack[Options],
+    **shared: Any,
 ) -> Diagnosis:
     """Estimate the noise in all of a corpus's splits, but for a clean `test` or `dev` file.
 
@@ -55,9 +54,10 @@ def diagnose(
     your own model's, out of fold, in place of training folds. `clean_f1` is what the model scores
     when trained on clean labels, if you know. `fail_above` is the most noise that you accept, on
     0-100: see the result's `gate`. With `out`, the suspects, matrix, plot and report are written
-    there; `plot_format` is png (the default), svg or pdf. `options` are those of training (model,
-    vectors, jobs, ...) and of `load_corpus`.
+    there; `plot_format` is png (the default), svg or pdf. The other options are those of training
+    (model, vectors, jobs, ...) and of `load_corpus`.
     """
+    options = Options(**shared)
     _check(clean_f1, confidence)
     checked_limit(fail_above)
     files = with_plot_format(FILES, plot_format)
@@ -66,24 +66,25 @@ def diagnose(
     outputs = results_folder("estimate-noise", out, files.values(), inputs=inputs, force=force)
     desk = desk.with_reviews(audits, reviewed)
     labelled, trains = desk.labelled, probabilities is None
-    with Runner(labelled.corpus, **desk.training) as runner:
-        named = trains and options.get("model") is not None  # nothing stands in for it
-        folds = train_folds(runner, labelled.corpus.train, seed) if named else desk.folds
+    with Runner(labelled.pooled, None, options) as runner:
+        named = trains and options.model is not None  # nothing stands in for it
+        folds = train_folds(runner, labelled.given, seed) if named else desk.folds
         lesson = _lesson(desk, folds) if audits else None
-        tested = labelled.corpus.test is not None
+        tested = labelled.pooled.test is not None
         outlook = look_ahead(runner, desk, folds, lesson) if lesson and (trains or tested) else None
         if outlook:  # its tryouts have scored the model on the test file, if there is one
             test = CleanTest(outlook.tried.on_test) if outlook.tried.on_test else None
         else:
-            halves = clean_f1 is None or labelled.corpus.task != "tagging"
+            halves = clean_f1 is None or labelled.task != "tagging"
             test = measure_on_test(runner, seed, halves=halves) if tested else None
     if outlook and test and (known := test.clean_f1(clean_f1, confidence)):
         outlook = replace(outlook, measured_lost=test.lost(known))
     audited = (desk.rounds.sample, desk.rounds.true) if audits else None
-    evidence = Evidence(folds, test, audited, clean_f1, confidence, labelled.votes, outlook)
+    votes = labelled.votes.values.astype(float) if labelled.votes else None
+    evidence = Evidence(folds, test, audited, clean_f1, confidence, votes, outlook)
     gate = None if fail_above is None else judge(evidence, fail_above)
     saved = probabilities if isinstance(probabilities, str | os.PathLike) else None
-    call = Call(corpus, labelled, audits, {"probabilities": saved, **options}, reviewed)
+    call = Call(corpus, labelled, audits, {"probabilities": saved, **shared}, reviewed)
     result = Diagnosis(
         labelled,
         evidence,
@@ -100,9 +101,9 @@ def diagnose(
         arguments: dict[str, Any] = {"audit": audits or None, "reviewed": reviewed or None}
         arguments |= {"probabilities": probabilities, "clean_f1": clean_f1}
         arguments |= {"confidence": confidence, "fail_above": fail_above, "seed": seed}
-        arguments |= {"out": out, "plot_format": plot_format, **options}
+        arguments |= {"out": out, "plot_format": plot_format, **shared}
         with outputs.writing():
-            write_diagnosis(result, result.out, labelled.source.corpus, corpus, arguments)
+            write_diagnosis(result, result.out, labelled, corpus, arguments)
     return result
 
 
@@ -114,15 +115,15 @@ def _recipe(folds: OutOfFold, runner: Runner, trains: bool, tried: bool) -> str 
 
 
 def _lesson(desk: Desk, folds: OutOfFold) -> Lesson:
-    training = desk.training
-    if desk.probabilities is not None and not training.get("vectors"):  # then nothing is fetched
-        training = training | TrainingOptions(vectors=SCRATCH)
-    return desk.rounds.lesson(gather_clues(desk.labelled, folds, training))
+    options = desk.options
+    if desk.probabilities is not None and not options.vectors:  # then nothing is fetched
+        options = replace(options, vectors=SCRATCH)
+    return desk.rounds.lesson(gather_clues(desk.labelled, folds, options))
 
 
 def _opinion(desk: Desk, folds: OutOfFold, lesson: Lesson | None) -> Opinion:
     """Of the unreviewed items; by what the reviews teach, if held-out ones bear that out."""
-    votes = desk.labelled.votes
+    votes = desk.labelled.votes.values.astype(float) if desk.labelled.votes else None
     before = folds.opinion if votes is None else voted_opinion(folds, votes)
     if lesson is None:
         return before

@@ -5,7 +5,8 @@ from functools import cached_property
 
 import numpy as np
 
-from noiseperf.corpus.corpus import Labels
+from noiseperf.corpus.items import Floats
+from noiseperf.corpus.labels import Labels
 from noiseperf.quality.audit.estimate import audited_noise
 from noiseperf.quality.audit.sampling import Frame, Sample
 from noiseperf.quality.crossfit.alone import (
@@ -17,7 +18,6 @@ from noiseperf.quality.crossfit.alone import (
 )
 from noiseperf.quality.crossfit.estimate import NoiseEstimate
 from noiseperf.quality.crossfit.folds import OutOfFold
-from noiseperf.quality.crossfit.opinion import Floats
 from noiseperf.quality.crossfit.voted import with_votes
 from noiseperf.quality.diagnosis import costs
 from noiseperf.quality.diagnosis.clean_test import CleanTest, Interval

@@ -11,7 +11,6 @@ from typing import Literal
 
 import numpy as np
 
-from noiseperf.curves.formulas.uncertainty import critical_value
 from noiseperf.models.trials.runner import Runner
 from noiseperf.quality.audit.desk import Desk
 from noiseperf.quality.audit.left import Left, noise_left
@@ -19,6 +18,7 @@ from noiseperf.quality.correction.learning import Lesson
 from noiseperf.quality.crossfit.folds import OutOfFold
 from noiseperf.quality.diagnosis.clean_test import Interval
 from noiseperf.quality.diagnosis.tryouts import Gain, Tryouts, plans_for, set_exam, try_out
+from noiseperf.sampling.intervals import critical_value
 
 REVIEWS = (100, 300, 1000)  # items in all
 TIE = 1.5  # points: two trainings on the same labels differ by about as much

@@ -10,11 +10,11 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
+from noiseperf.corpus.corpus import Corpus
 from noiseperf.noise.error_kinds import row_shares
 from noiseperf.noise.matrix import TransitionMatrix
 from noiseperf.noise.spans import KINDS, TYPE
 from noiseperf.quality.crossfit.estimate import Status
-from noiseperf.quality.crossfit.labelled import Labelled
 from noiseperf.quality.crossfit.opinion import Opinion
 from noiseperf.quality.diagnosis.evidence import Evidence
 from noiseperf.quality.diagnosis.gate import Gate
@@ -56,7 +56,7 @@ class EstimatedMatrix(TransitionMatrix):
 class Diagnosis:
     """Noise and scores are on 0-100. Read `status` first."""
 
-    _labelled: Labelled
+    _labelled: Corpus
     _evidence: Evidence
     recipe: str | None  # None where nothing was trained
     own_probabilities: bool

@@ -50,7 +50,7 @@ def compare_command(evidence: Evidence, call: Call, own_model: bool) -> str:
     """
     kind = evidence.estimate.commonest if evidence.tagging else "text"
     methods = None if own_model else METHODS_FOR.get(kind or "", GENERAL_METHODS)
-    corpus = call.labelled.source.corpus
+    corpus = call.labelled
     cuttable = len(call.labelled.paths) - len(corpus.clean) == 1
     test = {} if corpus.test is not None or cuttable else {"test": NO_TEST_FILE}
     options = {

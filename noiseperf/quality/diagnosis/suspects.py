@@ -3,10 +3,11 @@
 import numpy as np
 import pandas as pd
 
-from noiseperf.corpus.corpus import OUTSIDE, Indices, Labels, SpanLabels, rows_of
+from noiseperf.corpus.corpus import Corpus
+from noiseperf.corpus.items import Indices
+from noiseperf.corpus.labels import OUTSIDE, Labels, SpanLabels
 from noiseperf.noise.error_kinds import RIGHT, fates
 from noiseperf.noise.spans import KINDS, MISSED, SPURIOUS
-from noiseperf.quality.crossfit.labelled import Labelled
 from noiseperf.quality.crossfit.opinion import Opinion
 
 COLUMNS = ["doubt", "kind", "span", "given", "suggested_span", "suggested", "where"]
@@ -14,7 +15,7 @@ COLUMNS += ["split", "row", "start", "end", "before", "after"]
 CONTEXT = 40  # tokens on either side
 
 
-def suspect_spans(opinion: Opinion, labelled: Labelled) -> pd.DataFrame:
+def suspect_spans(opinion: Opinion, labelled: Corpus) -> pd.DataFrame:
     """Wherever the suggested labels differ from the given ones, the most doubtful first.
 
     `row` counts a split's sentences from 0, and `start` and `end` a sentence's tokens.
@@ -27,7 +28,7 @@ def suspect_spans(opinion: Opinion, labelled: Labelled) -> pd.DataFrame:
     new = np.vstack([suggested[partners[differs]], given[kinds == SPURIOUS] * nothing, missed])
     named = np.concatenate([kinds[differs], kinds[kinds == SPURIOUS], [MISSED] * len(missed)])
     doubts = opinion.chances(new) * (1 - opinion.chances(old))
-    rows = rows_of(opinion.given, old[:, 0])
+    rows = opinion.given.rows_of(old[:, 0])
     records = [
         {"doubt": doubts[i], "kind": KINDS[int(named[i])]}
         | _suspect(opinion.given, old[i], new[i], int(rows[i]), labelled)
@@ -36,8 +37,8 @@ def suspect_spans(opinion: Opinion, labelled: Labelled) -> pd.DataFrame:
     return pd.DataFrame(records, columns=COLUMNS)
 
 
-def _suspect(split: Labels, old: Indices, new: Indices, row: int, labelled: Labelled) -> dict:
-    name, number = labelled.ids[row]
+def _suspect(split: Labels, old: Indices, new: Indices, row: int, labelled: Corpus) -> dict:
+    name, number = labelled.positions[row]
     fields = {"given": split.labels[old[2]], "suggested": split.labels[new[2]]}
     place = {"split": name, "row": number}
     if not isinstance(split, SpanLabels):
@@ -59,11 +60,11 @@ def _suspect(split: Labels, old: Indices, new: Indices, row: int, labelled: Labe
     return fields | place | {key: " ".join(tokens) for key, tokens in texts.items()}
 
 
-def suspect_sentences(opinion: Opinion, labelled: Labelled) -> pd.DataFrame:
+def suspect_sentences(opinion: Opinion, labelled: Corpus) -> pd.DataFrame:
     """Every sentence or text, the likeliest to hold an error first."""
     given = opinion.given
     texts = map(" ".join, given.sentences()) if isinstance(given, SpanLabels) else given.texts
-    names, rows = zip(*labelled.ids, strict=True)
+    names, rows = zip(*labelled.positions, strict=True)
     places = [labelled.where(row) for row in range(len(given))]
     doubts = -np.expm1(-opinion.surprises)
     columns = {"doubt": doubts, "where": places, "split": names, "row": rows, "text": list(texts)}

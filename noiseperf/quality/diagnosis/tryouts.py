@@ -12,18 +12,17 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from noiseperf.corpus.corpus import Indices, Labels, SpanLabels
-from noiseperf.corpus.metrics import Counts, count, entity_noise
+from noiseperf.corpus.items import Floats, Indices
+from noiseperf.corpus.labels import Labels, SpanLabels
+from noiseperf.corpus.metrics import Counts, count, entity_noise, unmatched
 from noiseperf.models.method_names import PLAIN, choose_method
 from noiseperf.models.recipes import OwnRecipe, Recipe
 from noiseperf.models.trials.runner import Runner
 from noiseperf.models.trials.trial import Trial
-from noiseperf.quality.audit.estimate import unmatched
 from noiseperf.quality.correction.belief import Belief
 from noiseperf.quality.correction.learning import Lesson
-from noiseperf.quality.crossfit.labelled import MIN_ITEMS
-from noiseperf.quality.crossfit.opinion import Floats
 from noiseperf.quality.diagnosis.clean_test import SEED_SCATTER
+from noiseperf.quality.opening import MIN_ITEMS
 
 if TYPE_CHECKING:
     from noiseperf.models.learner import Learner

@@ -2,8 +2,7 @@
 
 import numpy as np
 
-from noiseperf.corpus.corpus import Indices, numbered
-from noiseperf.corpus.metrics import items
+from noiseperf.corpus.items import Indices, numbered
 from noiseperf.formats.annotators.votes import Votes, incidence
 
 
@@ -55,6 +54,6 @@ def closest_others(votes: Votes, least: int) -> list[tuple[int, float] | None]:
 
 def given_items(votes: Votes) -> tuple[Indices, Indices]:
     """Every entity (or text label) that anyone gave, in units of the text; and its answer."""
-    starts, ends, classes = items(votes.answers).T
+    starts, ends, classes = votes.answers.spans().T
     found = np.column_stack([votes.unit[starts], votes.unit[ends - 1] + 1, classes])
     return found, votes.answer[starts]

@@ -17,8 +17,9 @@ from functools import cached_property
 import numpy as np
 from scipy.special import softmax
 
-from noiseperf.corpus.corpus import Flags, Indices, Labels, SpanLabels
-from noiseperf.corpus.decoding import likeliest
+from noiseperf.corpus.items import Flags, Indices
+from noiseperf.corpus.labels import Labels, SpanLabels
+from noiseperf.corpus.probabilities import Probabilities
 from noiseperf.formats.annotators.votes import Floats, Votes, incidence, shares
 
 ROUNDS = 3  # of the text model
@@ -40,7 +41,7 @@ class Consensus:
 
     @cached_property
     def labels(self) -> Labels:
-        return likeliest(self.votes.text, self.chances, self.boundaries)
+        return Probabilities(self.votes.text, self.chances, self.boundaries).likeliest
 
     @cached_property
     def boundaries(self) -> Flags | None:

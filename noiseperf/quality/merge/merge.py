@@ -1,20 +1,19 @@
 """One label set from several annotators."""
 
 import logging
-import warnings
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Unpack
+from typing import Any
 
-from noiseperf.errors import InputError, NoiseperfWarning
+from noiseperf.errors import InputError, warn
 from noiseperf.formats.annotators.layouts import Hints
 from noiseperf.formats.annotators.reading import Answers, read_answers
 from noiseperf.formats.annotators.sources import Annotations
-from noiseperf.formats.options import ReadingOptions, spelled_out
 from noiseperf.formats.raw_file import RawFile, lines_of, other_encoding
-from noiseperf.formats.source_file import Reading, format_suffix
+from noiseperf.formats.source_file import format_suffix
 from noiseperf.formats.table_writing import write_table
 from noiseperf.formats.tables import read_bytes
+from noiseperf.options import READING, Reading, public
 from noiseperf.quality.merge.agreement import krippendorff_alpha, pairwise_f1
 from noiseperf.quality.merge.consensus import Consensus, find_consensus
 from noiseperf.quality.merge.merged_file import check_suffix, merged_file
@@ -28,7 +27,7 @@ from noiseperf.store.outputs import Outputs
 logger = logging.getLogger(__name__)
 
 
-@spelled_out
+@public(READING)
 def merge(
     annotations: Annotations,
     *,
@@ -39,7 +38,7 @@ def merge(
     texts: PathLike | Sequence[str] | None = None,
     encoder: str | None = None,
     force: bool = False,
-    **options: Unpack[ReadingOptions],
+    **shared: Any,
 ) -> Merge:
     """Merge the annotators' labels, and measure their agreement and each one's noise.
 
@@ -49,7 +48,7 @@ def merge(
     `abstain` is a label that is no vote. `encoder` embeds texts; "scratch" needs no download.
     With `out`, the labels go there, beside OUT.items.csv, OUT.annotators.csv and OUT.html.
     """
-    reading, files = Reading(**options), file_paths(out)
+    reading, files = Reading(**shared), file_paths(out)
     Outputs("merge", files.values(), inputs=[annotations], force=force)
     blank = None if abstain is None else str(abstain)
     hints = Hints(annotator_column, item_column, blank, expected=True)
@@ -90,7 +89,7 @@ def merge(
             merged_file(answers, consensus.labels, consensus.confidence.tolist()).write(out)
             write_table(result.to_frame(), files["items"], digits=4)
             write_table(result.annotator_table(), files["annotators"], digits=4)
-            merge_page(result, annotations, arguments | dict(options)).write(files["report"])
+            merge_page(result, annotations, arguments | shared).write(files["report"])
     return result
 
 
@@ -101,7 +100,7 @@ def consensus_of(answers: Answers, encoder: str | None = None) -> Consensus:
             "no item has two annotators, so their labels are only put together; if some should, "
             "check that the texts are the very same, or name the ids with --item-column"
         )
-        warnings.warn(message, NoiseperfWarning, stacklevel=3)
+        warn(message)
         return Consensus(votes, votes.tally())
     logger.info("Merging the annotators' labels")
     sentences = by_sentence(votes)

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
-from noiseperf.corpus.corpus import Labels, SpanLabels
+from noiseperf.corpus.labels import Labels, SpanLabels
 from noiseperf.errors import InputError
 from noiseperf.formats.annotators.reading import Answers
 from noiseperf.formats.annotators.sheets import Sheet

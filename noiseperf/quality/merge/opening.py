@@ -5,24 +5,24 @@ import re
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
-from noiseperf.corpus.corpus import Corpus, concatenate
-from noiseperf.corpus.label_sets import with_labels
+from noiseperf.corpus.corpus import Corpus
+from noiseperf.corpus.labels import concatenate
+from noiseperf.corpus.probabilities import Probabilities
 from noiseperf.errors import InputError
 from noiseperf.formats.annotators.layouts import Hints
 from noiseperf.formats.annotators.reading import Answers, read_answers
 from noiseperf.formats.annotators.sources import is_one_each
-from noiseperf.formats.annotators.votes import Floats
 from noiseperf.formats.folders import SPLIT_NAMES, data_files
-from noiseperf.formats.loading import CorpusSource, OpenCorpus, open_corpus
-from noiseperf.formats.options import CorpusOptions, ReadingOptions, only
+from noiseperf.formats.loading import CorpusSource, by_split, named_folder, open_corpus
 from noiseperf.formats.raw_file import other_encoding
 from noiseperf.formats.reading import is_by_split, parse, split_keys, united
-from noiseperf.formats.source_file import Reading, SourceFile, announce
+from noiseperf.formats.source_file import SourceFile, announce
 from noiseperf.formats.sources import locate
+from noiseperf.options import SOURCES, Options, Reading
 from noiseperf.quality.merge.merge import consensus_of
 from noiseperf.quality.merge.merged_file import merged_file
 from noiseperf.quality.merge.sentences import holds_documents, sentence_file
@@ -33,20 +33,15 @@ logger = logging.getLogger(__name__)
 SPLIT_FILE = re.compile(rf"(?<![a-z])({'|'.join(SPLIT_NAMES.values())})(?![a-z])", re.IGNORECASE)
 
 
-class Merged(NamedTuple):
-    source: OpenCorpus
-    chances: Floats  # (units, classes), of the noisy splits end to end
-    paths: list[Path]
-
-
 def open_merged(
-    source: CorpusSource, options: CorpusOptions, encoder: str | None = None
-) -> Merged | None:
+    source: CorpusSource, options: Options, encoder: str | None = None
+) -> Corpus | None:
     """None where no item has two annotators."""
-    reading = Reading(**only(ReadingOptions, options))
     name, sources = _located(source)
-    sources = {split: each for split, each in sources.items() if options.get(split) is None}
-    held = [(split, item, _answers(item, reading)) for split in sources for item in sources[split]]
+    sources = {
+        split: each for split, each in sources.items() if split not in options.given(SOURCES)
+    }
+    held = [(split, item, _answers(item, options)) for split in sources for item in sources[split]]
     if not any(answers for _, _, answers in held):
         return None
     files: list[SourceFile] = []
@@ -56,36 +51,24 @@ def open_merged(
             consensus = consensus_of(answers, encoder)
             merged = merged_file(answers, consensus.labels)
             # An audit of it is read back with the same --encoding.
-            encoding = other_encoding(reading.encoding)
+            encoding = other_encoding(options.encoding)
             files.append(replace(merged, repairs=answers.notes, encoding=encoding))
             chances.append(consensus.chances)
             paths += answers.paths
         else:
-            files.append(announce(parse(item, reading, f"dataset[{split}]")))
+            files.append(announce(parse(item, options, f"dataset[{split}]")))
             chances.append(np.eye(len(files[-1].split.labels))[files[-1].split.classes])
-    parts: dict[str, list[Any]] = {}
-    for (split, _, _), file in zip(held, united(files), strict=True):
-        parts.setdefault(split, []).append((file, np.arange(len(file.split))))
+    splits = by_split([split for split, _, _ in held], united(files))
     notes = tuple(note for file in files for note in file.notes)
-    corpus = Corpus(name, **_splits(parts), notes=notes)
-    corpus = open_corpus(corpus, cut=False, **options).corpus
+    corpus = Corpus(
+        name, **splits, notes=notes, folder=named_folder(source), other_inputs=(*paths,)
+    )
+    corpus = open_corpus(corpus, options, cut=False)
     wide = [
-        widened(x, file.split.labels, corpus.labels) for x, file in zip(chances, files, strict=True)
+        Probabilities(file.split, values).over(corpus.labels).values
+        for values, file in zip(chances, files, strict=True)
     ]
-    paths += [
-        Path(str(each)) for each in (options.get("dev"), options.get("test")) if is_path(each)
-    ]
-    return Merged(OpenCorpus(corpus, parts), np.vstack(wide), paths)
-
-
-def widened(chances: Floats, labels: tuple[str, ...], more: tuple[str, ...]) -> Floats:
-    wide = np.zeros((len(chances), len(more)))
-    wide[:, [more.index(label) for label in labels]] = chances
-    return wide
-
-
-def _splits(parts: dict[str, list[Any]]) -> dict[str, Any]:
-    return {name: concatenate([file.split for file, _ in each]) for name, each in parts.items()}
+    return replace(corpus, votes=Probabilities(corpus.given, np.vstack(wide)))
 
 
 def _located(source: Any) -> tuple[str, dict[str, list[Any]]]:
@@ -115,22 +98,21 @@ def _answers(item: Any, reading: Reading) -> Answers | None:
     return answers
 
 
-def in_sentences(source: OpenCorpus, reading: Reading) -> OpenCorpus:
+def in_sentences(corpus: Corpus, reading: Reading) -> Corpus:
     """With its noisy documents cut into sentences, if that is what it holds."""
-    corpus = source.corpus
-    if not source.parts or not holds_documents(corpus.train):
-        return source
-    cut: dict[str, list[tuple[SourceFile, Any]]] = {}
-    for name in [name for name in source.parts if name not in corpus.clean]:
-        files = (file for file, _ in source.parts[name])
-        files = (replace(file, split=with_labels(file.split, corpus.labels)) for file in files)
-        cut[name] = [
-            (x, np.arange(len(x.split))) for x in (sentence_file(f, reading) for f in files)
-        ]
-    splits = _splits(cut)
-    before, after = (sum(len(each[name]) for name in cut) for each in (corpus.splits, splits))
-    if before == after:
-        return source
-    note = f"{before:,} documents are cut into {after:,} sentences, and written back whole"
+    if not corpus.train.items.origins or not holds_documents(corpus.train):
+        return corpus
+    splits = {}
+    for name, split in corpus.noisy.items():
+        files = (replace(x, split=x.split.over(corpus.labels)) for x in split.items.files)
+        splits[name] = concatenate([sentence_file(file, reading).labels for file in files])
+    cut = corpus.with_splits(splits)
+    if len(cut.given) == len(corpus.given):
+        return corpus
+    note = (
+        f"{len(corpus.given):,} documents are cut into {len(cut.given):,} sentences, "
+        "and written back whole"
+    )
     logger.info("%s", note)
-    return OpenCorpus(replace(corpus, **splits, notes=(*corpus.notes, note)), source.parts | cut)
+    votes = corpus.votes and replace(corpus.votes, given=cut.given)
+    return replace(cut, notes=(*corpus.notes, note), votes=votes)

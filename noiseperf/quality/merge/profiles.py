@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from noiseperf.corpus.corpus import Indices, Labels, rows_of
-from noiseperf.corpus.decoding import likeliest
-from noiseperf.corpus.metrics import items
+from noiseperf.corpus.items import Indices
+from noiseperf.corpus.labels import Labels
+from noiseperf.corpus.probabilities import Probabilities
 from noiseperf.formats.annotators.votes import Floats, incidence
 from noiseperf.noise.error_kinds import confusion, errors_by_class
 from noiseperf.noise.spans import KINDS
@@ -81,7 +81,7 @@ def _noise_draws(consensus: Consensus) -> Floats:
     text, shared = votes.text, votes.overlap[votes.item] > 1
     found, answer = given_items(votes)
     given = np.bincount(answer, minlength=len(shared))
-    row = rows_of(text, np.arange(len(text.classes)))
+    row = text.rows_of(np.arange(len(text.classes)))
     draws = []
     # The chances allow for annotators who err together. Independent ones leave less doubt.
     for doubt in np.linspace(0, 1, TRUTHS):
@@ -89,7 +89,7 @@ def _noise_draws(consensus: Consensus) -> Floats:
         throws = rng.gumbel(scale=doubt, size=(len(text), len(text.labels)))
         thrown = np.log(consensus.chances + 1e-12) + throws[row]
         drawn = np.eye(len(text.labels))[thrown.argmax(axis=1)]
-        true = items(likeliest(text, drawn, consensus.boundaries))
+        true = Probabilities(text, drawn, consensus.boundaries).likeliest.spans()
         right = 2 * np.bincount(answer, _among(found, true, len(row)), len(shared))
         size = given + np.bincount(row[true[:, 0]], minlength=len(text))[votes.item]
         weights = rng.exponential(size=(len(text), RESAMPLES))

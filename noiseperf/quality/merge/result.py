@@ -8,7 +8,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from noiseperf.corpus.corpus import Corpus, Labels, SpanLabels
+from noiseperf.corpus.corpus import Corpus
+from noiseperf.corpus.labels import Labels, SpanLabels
 from noiseperf.formats.annotators.reading import Answers
 from noiseperf.formats.tags import item_labels
 from noiseperf.quality.merge.consensus import Consensus
@@ -197,6 +198,6 @@ def worded(split: Labels) -> tuple[list[str], list[str]]:
         return split.texts, [split.labels[index] for index in split.classes]
     entities: list[list[str]] = [[] for _ in range(len(split))]
     spans = split.spans()
-    for row, (start, end, kind) in zip(split.sentence_of_token[spans[:, 0]], spans, strict=True):
+    for row, (start, end, kind) in zip(split.items.unit_rows[spans[:, 0]], spans, strict=True):
         entities[row].append(f"{' '.join(split.tokens[start:end])} ({split.labels[kind]})")
     return [" ".join(words) for words in split.sentences()], ["; ".join(x) for x in entities]

@@ -7,14 +7,16 @@ from itertools import pairwise
 
 import numpy as np
 
-from noiseperf.corpus.corpus import Flags, Indices, Labels, SpanLabels, with_spans
+from noiseperf.corpus.items import Flags, Indices, Sentences
+from noiseperf.corpus.labels import Labels, SpanLabels
 from noiseperf.formats.annotators.votes import Votes
 from noiseperf.formats.changes import Changes, changes_between
 from noiseperf.formats.offsets import Span
 from noiseperf.formats.plain import PlainLayout
 from noiseperf.formats.records.objects import records_bytes
 from noiseperf.formats.records.records import Record
-from noiseperf.formats.source_file import Reading, SourceFile
+from noiseperf.formats.source_file import SourceFile
+from noiseperf.options import Reading
 from noiseperf.quality.merge.merged_file import PlacedFile
 
 DOCUMENT_TOKENS = 80  # on average; no corpus of sentences comes near
@@ -61,7 +63,7 @@ def by_sentence(votes: Votes) -> Votes:
         return votes
     offsets = sentence_offsets(text, np.bincount(votes.unit, _continuing(answers)) > 0)
     starts = np.flatnonzero(np.isin(votes.unit, offsets))
-    cut = replace(answers, offsets=np.append(starts, len(votes.unit)))
+    cut = answers.on(Sentences(answers.tokens, np.append(starts, len(votes.unit))))
     return Votes(
         cut, np.searchsorted(offsets, votes.unit[starts]), votes.voter[starts], votes.names
     )
@@ -71,8 +73,10 @@ def sentence_file(file: SourceFile, reading: Reading) -> SourceFile:
     """Written whole, it is the file of documents again. For review, it is tokens and tags."""
     documents = file.split
     assert isinstance(documents, SpanLabels)
-    split = replace(documents, offsets=sentence_offsets(documents, _continuing(documents)))
-    owners = documents.sentence_of_token[split.offsets[:-1]]
+    split = documents.on(
+        Sentences(documents.tokens, sentence_offsets(documents, _continuing(documents)))
+    )
+    owners = documents.items.unit_rows[split.offsets[:-1]]
     firsts = split.offsets[:-1] - documents.offsets[owners]
     places = [
         file.where(owner, first) + f", from token {first + 1}" * bool(first)
@@ -106,10 +110,10 @@ class SentenceLayout:
             dict.fromkeys([*old.labels, *(s.label for c in changes.values() for s in c.new)])
         )
         spans = old.spans()
-        kept = spans[~np.isin(self.split.sentence_of_token[spans[:, 0]], list(changes))]
+        kept = spans[~np.isin(self.split.items.unit_rows[spans[:, 0]], list(changes))]
         added = [self._flat(row, span, labels) for row in changes for span in changes[row].new]
         spans = np.array([*kept, *added], dtype=np.int64).reshape(-1, 3)
-        new = with_spans(replace(old, labels=labels), spans)
+        new = replace(old, labels=labels).with_spans(spans)
         return self.documents.layout.whole(changes_between(old, new), suffix)
 
     def _flat(self, row: int, span: Span, labels: tuple[str, ...]) -> tuple[int, int, int]:

@@ -8,7 +8,8 @@ from scipy import sparse
 from scipy.optimize import minimize, minimize_scalar
 from scipy.special import log_softmax, softmax
 
-from noiseperf.corpus.corpus import Indices, Labels, SpanLabels, numbered
+from noiseperf.corpus.items import Indices, numbered
+from noiseperf.corpus.labels import Labels, SpanLabels
 from noiseperf.errors import InputError
 from noiseperf.formats.annotators.votes import Floats, incidence
 from noiseperf.models.embeddings import embed_texts
@@ -91,7 +92,7 @@ class _Tagger:
     """A token's spelling and neighbours, and what the word's other mentions are taken for."""
 
     def __init__(self, text: SpanLabels) -> None:
-        folds = text.sentence_of_token * PASSAGES // len(text) % FOLDS
+        folds = text.items.unit_rows * PASSAGES // len(text) % FOLDS
         self.linear = _OutOfFold(_token_features(text), folds)
         self.word = numbered(token.lower() for token in text.tokens)
 
@@ -109,7 +110,7 @@ def _token_features(text: SpanLabels) -> sparse.csr_array:
     shape = sparse.hstack([_flags(map(_shape, words)), sparse.csr_array(capitals)], format="csr")
     ends = [_flags(each[:4] for each in lower), _flags(each[-3:] for each in lower)]
     window = [(shape, range(-2, 3)), (_flags(lower), (-1, 1)), *((end, (0,)) for end in ends)]
-    sentence = text.sentence_of_token
+    sentence = text.items.unit_rows
     blocks = [
         table[np.roll(word, step)] * (np.roll(sentence, step) == sentence)[:, None]
         for table, steps in window

@@ -3,10 +3,11 @@
 import numpy as np
 import pandas as pd
 
-from noiseperf.corpus.corpus import OUTSIDE, Indices, Labels, SpanLabels, rows_of
+from noiseperf.corpus.corpus import Corpus
+from noiseperf.corpus.items import Indices
+from noiseperf.corpus.labels import OUTSIDE, Labels, SpanLabels
 from noiseperf.quality.correction.edits import Edits
 from noiseperf.quality.correction.learning import Lesson
-from noiseperf.quality.crossfit.labelled import Labelled
 
 COLUMNS = ["id", "where", "text", "before", "after", "probability", "by"]
 PLACE = ["split", "row"]
@@ -15,12 +16,12 @@ CONTEXT = 8  # tokens on either side
 
 
 def changes_table(
-    labelled: Labelled, repaired: Labels, reviewed: Indices, lesson: Lesson | None
+    labelled: Corpus, repaired: Labels, reviewed: Indices, lesson: Lesson | None
 ) -> pd.DataFrame:
     """`row` counts a split's items from 0, and `start` and `end` a sentence's tokens."""
-    given = labelled.corpus.train
+    given = labelled.given
     edits = Edits(given, repaired)
-    rows = rows_of(given, edits.places[:, 0])
+    rows = given.rows_of(edits.places[:, 0])
     by_person = np.isin(rows, reviewed)
     chances = np.where(by_person, 1, lesson.calibrated(edits) if lesson else 1).round(3)
     olds, news = (
@@ -36,11 +37,10 @@ def changes_table(
     return pd.DataFrame(records, columns=COLUMNS + PLACE + SPANS * (given.task == "tagging"))
 
 
-def _item(labelled: Labelled, row: int, unit: int) -> dict[str, object]:
-    given, (split, number) = labelled.corpus.train, labelled.ids[row]
-    origin = labelled.source.origin(split, number)
+def _item(labelled: Corpus, row: int, unit: int) -> dict[str, object]:
+    given, (split, number) = labelled.given, labelled.positions[row]
     token = unit - given.offsets[row] if isinstance(given, SpanLabels) else 0
-    own_id = origin and origin[0].item_id(origin[1][0])
+    own_id = given.items.own_id(row)
     return {"id": own_id or "", "where": labelled.where(row, token), "split": split, "row": number}
 
 

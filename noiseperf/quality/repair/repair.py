@@ -3,28 +3,26 @@
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Unpack
+from typing import TYPE_CHECKING, Any
 
-from noiseperf.corpus.corpus import Labels
+from noiseperf.corpus.labels import Labels
 from noiseperf.corpus.metrics import count
-from noiseperf.curves.formulas.uncertainty import checked_confidence
 from noiseperf.errors import InputError
 from noiseperf.formats.loading import CorpusSource
-from noiseperf.formats.options import spelled_out
 from noiseperf.formats.table_writing import write_table
-from noiseperf.models.trials.options import Options
+from noiseperf.formats.writing import Copy
 from noiseperf.models.trials.runner import Runner
+from noiseperf.options import GROUPS, Options, public
 from noiseperf.quality.audit.commands import Call
 from noiseperf.quality.audit.desk import Desk, open_desk
 from noiseperf.quality.audit.left import noise_left
 from noiseperf.quality.audit.plan_file import plan_path
 from noiseperf.quality.audit.reviews import Audits, Reviewed, audit_paths
-from noiseperf.quality.correction.edits import put_back
 from noiseperf.quality.correction.learning import Lesson
-from noiseperf.quality.crossfit.probabilities import Probabilities
+from noiseperf.quality.crossfit.probabilities import ProbabilitySource
 from noiseperf.quality.repair.changes import changes_table
-from noiseperf.quality.repair.files import Copy, relabelled
 from noiseperf.quality.repair.result import Rehearsal, Repair
+from noiseperf.sampling.intervals import checked_confidence
 from noiseperf.store.files import PathLike
 from noiseperf.store.outputs import Outputs
 
@@ -34,7 +32,7 @@ if TYPE_CHECKING:
 FIRST_SIZE = 100
 
 
-@spelled_out
+@public(*GROUPS)
 def repair(
     corpus: CorpusSource = None,
     *,
@@ -42,11 +40,11 @@ def repair(
     out: PathLike | None = None,
     reviewed: Reviewed = None,
     reviewed_only: bool = False,
-    probabilities: Probabilities | None = None,
+    probabilities: ProbabilitySource | None = None,
     confidence: float = 0.9,
     seed: int = 0,
     force: bool = False,
-    **options: Unpack[Options],
+    **shared: Any,
 ) -> Repair:
     """Learn from the corrected files of `noiseperf.audit` how the labels go wrong, and mend them.
 
@@ -55,11 +53,11 @@ def repair(
     reviewer's labels; with `reviewed_only`, nothing else changes. With `out`, the corpus is written
     there in its own format, and the changes to OUT.changes.csv. With a clean `test` file, the model
     is trained on the labels before and after. An encoder as `model` is read from, frozen, to mend
-    the labels. `options` are those of training and of `load_corpus`.
+    the labels. The other options are those of training and of `load_corpus`.
     """
     checked_confidence(confidence)
-    desk = open_desk(corpus, options, probabilities, seed, confidence)
-    shared = {"probabilities": probabilities, "seed": seed or None, **options}
+    desk = open_desk(corpus, Options(**shared), probabilities, seed, confidence)
+    shared = {"probabilities": probabilities, "seed": seed or None, **shared}
     call = Call(corpus, desk.labelled, audit_paths(audit), shared, reviewed)
     if not call.audits:
         raise InputError(
@@ -74,34 +72,40 @@ def repair_at(
     desk: Desk, call: Call, out: PathLike | None, reviewed_only: bool = False, force: bool = False
 ) -> Repair:
     labelled, rounds = desk.labelled, desk.rounds
-    copy = None if out is None else Copy(labelled, call.corpus, Path(out))
+    copy = None if out is None else Copy(labelled, Path(out))
     inputs = [*labelled.paths, *call.options.values(), *call.audits, *map(plan_path, call.audits)]
-    outputs = Outputs("repair", copy.paths if copy else [], inputs=inputs, force=force)
+    # The table comes first, so that the ledger lies beside it and not in the corpus.
+    paths = [changes_path(copy.out), *copy.paths] if copy else []
+    outputs = Outputs("repair", paths, inputs=inputs, force=force)
     lesson, rows = None if reviewed_only else desk.lesson, rounds.sample.rows
-    repaired = lesson.repaired if lesson else put_back(rounds.given, rows, rounds.true)
+    repaired = lesson.repaired if lesson else rounds.given.put(rows, rounds.true)
     left = noise_left(rounds, desk.noise, lesson, desk.confidence)
     result = Repair(
-        corpus=relabelled(labelled, repaired),
+        corpus=labelled.with_given(repaired).detached(),
         changes=changes_table(labelled, repaired, rows, lesson),
         reviewed=len(rows),
         left=left,
         rehearsal=_rehearsal(lesson) if lesson else None,
         out=copy.out if copy else None,
-        changes_file=copy.changes if copy else None,
+        changes_file=paths[0] if copy else None,
         command=call.audit(left.next_size) if left.worth_a_round else None,
         _repaired=repaired,
     )
     if copy:
         with outputs.writing():
-            copy.write(result.corpus)
-            write_table(result.changes, copy.changes)
-    if labelled.corpus.test is None:
+            copy.write(repaired)
+            write_table(result.changes, paths[0])
+    if labelled.pooled.test is None:
         return result
-    with Runner(labelled.corpus, **desk.training) as runner:
+    with Runner(labelled.pooled, None, desk.options) as runner:
         test = runner.require_test()
         tasks = [partial(_score, each, test, desk.seed) for each in (rounds.given, repaired)]
         before, after = runner.map(tasks)
     return replace(result, f1_before=before, f1_after=after)
+
+
+def changes_path(out: Path) -> Path:
+    return Path(f"{out if out.name else out.resolve()}.changes.csv")
 
 
 def _rehearsal(lesson: Lesson) -> Rehearsal:

@@ -6,7 +6,8 @@ from typing import Any
 
 import pandas as pd
 
-from noiseperf.corpus.corpus import Corpus, Labels
+from noiseperf.corpus.corpus import Corpus
+from noiseperf.corpus.labels import Labels
 from noiseperf.formats.tags import item_labels
 from noiseperf.quality.audit import wording
 from noiseperf.quality.audit.left import Left

@@ -15,7 +15,7 @@ import loky
 
 from noiseperf.errors import NoiseperfWarning
 from noiseperf.formats.loading import CorpusSource
-from noiseperf.models.trials.options import Options
+from noiseperf.formats.writing import Copy
 from noiseperf.models.trials.workers import exit_with
 from noiseperf.quality.audit.commands import Call
 from noiseperf.quality.audit.desk import Desk, open_desk
@@ -26,8 +26,7 @@ from noiseperf.quality.correction.learning import Lesson
 from noiseperf.quality.correction.linear import Clues
 from noiseperf.quality.crossfit.estimate import NoiseEstimate
 from noiseperf.quality.crossfit.folds import OutOfFold
-from noiseperf.quality.repair.files import Copy
-from noiseperf.quality.repair.repair import repair_at
+from noiseperf.quality.repair.repair import changes_path, repair_at
 from noiseperf.quality.repair.result import Repair
 from noiseperf.quality.review.folder import Drawn
 from noiseperf.quality.review.marks import Marks, marks_of
@@ -58,14 +57,14 @@ class WarmDesk(Desk):
 
     @cached_property
     def folds(self) -> OutOfFold:
-        labels = self.labelled.corpus.labels
+        labels = self.labelled.labels
         if labels not in self.known_folds:
             self.known_folds[labels] = super().folds
         return self.known_folds[labels]
 
     @cached_property
     def lesson(self) -> Lesson:
-        labels = self.labelled.corpus.labels
+        labels = self.labelled.labels
         if labels not in self.known_clues:
             self.known_clues[labels] = super().lesson.clues
         return self.rounds.lesson(self.known_clues[labels])
@@ -92,7 +91,7 @@ class Analyst:
     """
 
     def __init__(self, corpus: CorpusSource, desk: Desk) -> None:
-        options = desk.options | Options(progress=None, scheduler=None)  # nor can these
+        options = replace(desk.options, progress=None, scheduler=None)  # nor can these
         self._corpus = corpus
         self._settings = options, desk.probabilities, desk.seed, desk.confidence
 
@@ -120,8 +119,7 @@ class Analyst:
             warnings.simplefilter("always", NoiseperfWarning)
             repair = repair_at(desk, call, out, force=force)
         said = [str(each.message) for each in heard if each.category is NoiseperfWarning]
-        paths = Copy(desk.labelled, self._corpus, out).paths
-        files = sorted(paths, key=lambda path: path == repair.changes_file)  # the corpus first
+        files = [*Copy(desk.labelled, out).paths, changes_path(out)]
         repair = replace(repair, left=desk.left(size), command=None)  # the page draws the next
         return Ending(repair, files, said)
 

@@ -74,7 +74,7 @@ def review_app(guide: Guide, token: str, confidence: float, stop: Callable[[], N
 
     @app.get("/")
     def page() -> str:
-        g.nonce, corpus = secrets.token_urlsafe(), folder.labelled.corpus
+        g.nonce, corpus = secrets.token_urlsafe(), folder.labelled.pooled
         return render_template("page.html", corpus=corpus, confidence=confidence, nonce=g.nonce)
 
     @app.get("/status")

@@ -12,11 +12,12 @@ from typing import Literal
 
 from filelock import FileLock, Timeout
 
-from noiseperf.corpus.corpus import OUTSIDE
+from noiseperf.corpus.corpus import Corpus
+from noiseperf.corpus.labels import OUTSIDE
 from noiseperf.errors import InputError
-from noiseperf.formats.options import ReadingOptions
+from noiseperf.options import Reading
 from noiseperf.quality.audit.plan_file import Plan, plan_path, text_digest
-from noiseperf.quality.crossfit.labelled import Labelled
+from noiseperf.quality.opening import suffix_for_items
 from noiseperf.quality.review.marks import Marks
 from noiseperf.quality.review.round_file import (
     RoundFile,
@@ -52,9 +53,7 @@ class Notes:
 class Folder:
     """One process at a time has it open, and its threads take turns."""
 
-    def __init__(
-        self, path: Path, labelled: Labelled, options: ReadingOptions, force: bool = False
-    ) -> None:
+    def __init__(self, path: Path, labelled: Corpus, options: Reading, force: bool = False) -> None:
         self.path, self.labelled, self.force, self._options = path, labelled, force, options
         self.revision = 0  # rises with every change
         self._index = path / "review.json"
@@ -86,16 +85,16 @@ class Folder:
 
     @property
     def unit(self) -> str:
-        return "sentences" if self.labelled.corpus.task == "tagging" else "texts"
+        return "sentences" if self.labelled.task == "tagging" else "texts"
 
     @property
     def suffix(self) -> str:
-        return self.labelled.suffix
+        return suffix_for_items(self.labelled)
 
     @property
     def labels(self) -> list[str]:
         """The corpus's, then any that the reviewer added."""
-        corpus = self.labelled.corpus
+        corpus = self.labelled.pooled
         used = [mark[2] for each in self.rounds for marks in each.marks for mark in marks]
         names = dict.fromkeys([*corpus.labels, *used])
         return [name for name in names if name != OUTSIDE or corpus.task != "tagging"]

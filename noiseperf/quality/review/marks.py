@@ -6,11 +6,9 @@ from itertools import pairwise
 
 import numpy as np
 
-from noiseperf.corpus.corpus import OUTSIDE, Labels, SpanLabels, rows_of, with_spans
-from noiseperf.corpus.label_sets import ordered, with_labels
-from noiseperf.corpus.metrics import items
+from noiseperf.corpus.label_sets import ordered
+from noiseperf.corpus.labels import OUTSIDE, Labels, SpanLabels
 from noiseperf.errors import InputError
-from noiseperf.quality.correction.edits import put_back
 
 Marks = list[tuple[int, int, str]]
 
@@ -18,8 +16,8 @@ NEW_LABEL = re.compile(r"\w[^\x00-\x1f\x7f]{0,59}")  # so no spreadsheet takes i
 
 
 def marks_of(split: Labels) -> list[Marks]:
-    found = items(split)
-    rows = rows_of(split, found[:, 0].copy())
+    found = split.spans()
+    rows = split.rows_of(found[:, 0].copy())
     found[:, :2] -= (split.offsets[rows] if isinstance(split, SpanLabels) else rows)[:, None]
     marks: list[Marks] = [[] for _ in range(len(split))]
     for row, (start, end, kind) in zip(rows.tolist(), found.tolist(), strict=True):
@@ -29,12 +27,12 @@ def marks_of(split: Labels) -> list[Marks]:
 
 def with_marks(split: Labels, row: int, marks: Marks) -> Labels:
     names = [*split.labels, *(label for _, _, label in marks)]
-    split = with_labels(split, ordered(names, tagging=isinstance(split, SpanLabels)))
+    split = split.over(ordered(names, tagging=isinstance(split, SpanLabels)))
     numbered = [(start, end, split.labels.index(label)) for start, end, label in marks]
     spans, rows = np.array(numbered, np.int64).reshape(-1, 3), np.array([row])
     item = split.select(rows)
-    item = with_spans(item, spans) if isinstance(item, SpanLabels) else item.relabel(spans[:, 2])
-    return put_back(split, rows, item)
+    item = item.with_spans(spans) if isinstance(item, SpanLabels) else item.relabel(spans[:, 2])
+    return split.put(rows, item)
 
 
 def checked_marks(sent: object, item: Labels, known: Sequence[str]) -> Marks:

@@ -5,17 +5,15 @@ import secrets
 import threading
 from contextlib import ExitStack, closing, suppress
 from pathlib import Path
-from typing import Any, Self, Unpack
+from typing import Any, Self
 
-from noiseperf.curves.formulas.uncertainty import checked_confidence
 from noiseperf.errors import InputError
 from noiseperf.formats.loading import CorpusSource
-from noiseperf.formats.options import ReadingOptions, only, spelled_out
-from noiseperf.models.trials.options import Options
+from noiseperf.options import GROUPS, Options, public
 from noiseperf.quality.audit.audit import SMALLEST
 from noiseperf.quality.audit.desk import open_desk
 from noiseperf.quality.audit.left import NEXT_SIZE
-from noiseperf.quality.crossfit.probabilities import Probabilities
+from noiseperf.quality.crossfit.probabilities import ProbabilitySource
 from noiseperf.quality.repair.repair import FIRST_SIZE
 from noiseperf.quality.repair.result import Repair
 from noiseperf.quality.review.analyst import Analyst, Apart, draw
@@ -23,6 +21,7 @@ from noiseperf.quality.review.app import review_app
 from noiseperf.quality.review.folder import Folder
 from noiseperf.quality.review.guide import Guide
 from noiseperf.quality.review.server import HOST, Server, listening
+from noiseperf.sampling.intervals import checked_confidence
 from noiseperf.store.files import PathLike
 from noiseperf.store.outputs import refuse_corpus_folder
 
@@ -82,26 +81,26 @@ class Review:
     __repr__ = __str__
 
 
-@spelled_out
+@public(*GROUPS)
 def review(
     corpus: CorpusSource = None,
     *,
     out: PathLike,
     size: int | None = None,
     port: int = 0,
-    probabilities: Probabilities | None = None,
+    probabilities: ProbabilitySource | None = None,
     confidence: float = 0.9,
     seed: int = 0,
     force: bool = False,
-    **options: Unpack[Options],
+    **shared: Any,
 ) -> Review:
     """Serve a page for correcting labels, and return once it listens; then `wait` for the repair.
 
     The folder `out` gets an audit file for each round, and at the end the repaired corpus. If it
     holds a review already, that one resumes. `size` is of every round; by default the first has
     100 items and the others 50. `port` is on this machine's loopback address, and 0 is any free
-    one. `probabilities` are your own model's, out of fold, in place of training. `options` are
-    those of training and of `load_corpus`.
+    one. `probabilities` are your own model's, out of fold, in place of training. The other
+    options are those of training and of `load_corpus`.
     """
     checked_confidence(confidence)
     if size is not None and size < SMALLEST:
@@ -109,8 +108,8 @@ def review(
     refuse_corpus_folder(out, corpus)
     with ExitStack() as running:
         listener = running.enter_context(listening(port))
-        desk = open_desk(corpus, options, probabilities, seed, confidence)
-        folder = Folder(Path(out).absolute(), desk.labelled, only(ReadingOptions, options), force)
+        desk = open_desk(corpus, Options(**shared), probabilities, seed, confidence)
+        folder = Folder(Path(out).absolute(), desk.labelled, desk.options, force)
         running.callback(folder.close)
         if not folder.rounds:
             folder.next_outputs()  # refuses before the training, if at all

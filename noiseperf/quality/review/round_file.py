@@ -10,15 +10,14 @@ from pathlib import Path
 
 import numpy as np
 
-from noiseperf.corpus.corpus import item_keys
+from noiseperf.corpus.corpus import Corpus
 from noiseperf.errors import InputError, NoiseperfWarning
 from noiseperf.formats.changes import changes_between
-from noiseperf.formats.options import ReadingOptions
 from noiseperf.formats.reading import parse_file
-from noiseperf.formats.source_file import Reading, SourceFile
+from noiseperf.formats.source_file import SourceFile
+from noiseperf.options import Reading
 from noiseperf.quality.audit.plan_file import Plan, label_digest, plan_path, read_plan, write_plan
 from noiseperf.quality.audit.returned import read_returned
-from noiseperf.quality.crossfit.labelled import Labelled
 from noiseperf.quality.review.marks import Marks, marks_of, with_marks
 
 
@@ -48,11 +47,11 @@ def save_plan(audit: Path, plan: Plan) -> None:
 class RoundFile:
     """As in any audit, an item is reviewed if its labels were changed or the plan says so."""
 
-    def __init__(self, path: Path, labelled: Labelled, options: ReadingOptions) -> None:
+    def __init__(self, path: Path, labelled: Corpus, options: Reading) -> None:
         self.path, self._labelled, self._options = path, labelled, options
         self.plan = read_plan(path)
         self.rows = self._rows()
-        self.items = labelled.corpus.train.select(self.rows)
+        self.items = labelled.given.select(self.rows)
         if self.plan.labels != label_digest(self.items):
             raise self._misfit()
         self.given = marks_of(self.items)
@@ -109,7 +108,7 @@ class RoundFile:
 
     def _place(self, position: int, file: SourceFile) -> int:
         """Where an item lies in a file that its owner may have sorted."""
-        keys, key = item_keys(file.split), item_keys(self.items)[position]
+        keys, key = file.split.items.words(), self.items.items.words()[position]
         return keys.index(key) if keys[position] != key and key in keys else position
 
     def _read(self, path: Path) -> list[Marks]:
@@ -128,11 +127,9 @@ class RoundFile:
             self.plan, self._unreviewed, self._seen = plan, positions, self._stamps()
 
     def _parsed(self) -> SourceFile:
-        schemes = (file.scheme for each in self._labelled.source.parts.values() for file, _ in each)
+        schemes = (file.scheme for file in self._labelled.given.items.files)
         scheme = next(schemes, None)
-        return parse_file(
-            self.path, Reading(**self._options, expected_scheme=scheme, reviewed=True)
-        )
+        return parse_file(self.path, replace(self._options, expected_scheme=scheme, reviewed=True))
 
     def _stamps(self) -> object:
         stats = self.path.stat(), plan_path(self.path).stat()

@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from noiseperf.corpus.corpus import SpanLabels
-from noiseperf.quality.crossfit.labelled import Labelled
+from noiseperf.corpus.corpus import Corpus
+from noiseperf.corpus.labels import SpanLabels
 from noiseperf.quality.repair.result import Repair
 from noiseperf.quality.review.analyst import Ending
 from noiseperf.quality.review.folder import Folder
@@ -39,8 +39,8 @@ def item_view(folder: Folder, number: int) -> View:
     return view | {"text": item.texts[0], "choices": item.choices and item.choices[0]}
 
 
-def _neighbour(labelled: Labelled, row: int, step: int) -> list[str]:
-    name, at = labelled.ids[row]
+def _neighbour(labelled: Corpus, row: int, step: int) -> list[str]:
+    name, at = labelled.positions[row]
     split = labelled.noisy[name]
     if not (isinstance(split, SpanLabels) and 0 <= at + step < len(split)):
         return []
@@ -50,7 +50,7 @@ def _neighbour(labelled: Labelled, row: int, step: int) -> list[str]:
 def status_view(guide: Guide) -> View:
     folder, latest = guide.folder, guide.latest
     states, counts = folder.states(), folder.counts()
-    population, noise = len(folder.labelled.corpus.train), guide.noise
+    population, noise = len(folder.labelled.given), guide.noise
     shown = noise is not None and counts["reviewed"] >= FEWEST
     return {
         "revision": folder.revision,

@@ -10,15 +10,9 @@ from pathlib import Path
 from noiseperf.errors import InputError
 from noiseperf.formats.files import columns, delimited, fasttext, format_of, json_files
 from noiseperf.formats.raw_file import RawFile, other_encoding
-from noiseperf.formats.source_file import (
-    BINARY,
-    TEXT_NAMES,
-    Reading,
-    SourceFile,
-    format_suffix,
-    save,
-)
+from noiseperf.formats.source_file import BINARY, TEXT_NAMES, SourceFile, format_suffix, save
 from noiseperf.formats.tables import MAX_FILE_BYTES, column_key, is_workbook, read_bytes
+from noiseperf.options import Reading
 from noiseperf.training.files import filling, parts
 from noiseperf.training.files.parts import Cut
 from noiseperf.training.files.plain import label_texts

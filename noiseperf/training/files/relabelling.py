@@ -1,12 +1,11 @@
 """A file, or each part of it, goes through its format's reader, the model and the writer."""
 
 import re
-import warnings
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 
-from noiseperf.errors import InputError, NoiseperfWarning
+from noiseperf.errors import InputError, warn
 from noiseperf.formats.changes import changes_between
 from noiseperf.formats.files import format_of
 from noiseperf.formats.raw_file import RawFile
@@ -88,4 +87,4 @@ class Relabelling:
     def _warn(self, *, counts: bool = True) -> None:
         for message in self._passed_over.values():
             shown = message if counts else re.sub(r"\(\S+ in all\)", "(and others)", message)
-            warnings.warn(f"{shown}; the copy keeps it as it is", NoiseperfWarning, stacklevel=1)
+            warn(f"{shown}; the copy keeps it as it is")

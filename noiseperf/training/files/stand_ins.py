@@ -8,7 +8,7 @@ from itertools import cycle
 from pathlib import Path
 from typing import Any
 
-from noiseperf.corpus.corpus import OUTSIDE
+from noiseperf.corpus.labels import OUTSIDE
 from noiseperf.errors import InputError
 from noiseperf.formats.records.records import Record, cell_text
 from noiseperf.formats.records.token_lists import as_list
@@ -17,12 +17,12 @@ from noiseperf.formats.source_file import (
     TAG_NAMES,
     TEXT_NAMES,
     TOKEN_NAMES,
-    Reading,
     column_index,
     listing,
 )
 from noiseperf.formats.tables import MISSING, column_key
 from noiseperf.formats.tags import is_tag
+from noiseperf.options import Reading
 from noiseperf.training.model import TrainedModel
 
 NO_LABEL = {*MISSING, "_", "?", "-1", "[]"}

@@ -7,7 +7,8 @@ from statistics import fmean
 
 import numpy as np
 
-from noiseperf.corpus.corpus import OUTSIDE, Indices
+from noiseperf.corpus.items import Indices
+from noiseperf.corpus.labels import OUTSIDE
 from noiseperf.errors import InputError
 from noiseperf.formats.columns.finding import (
     CHUNK_TAG,

@@ -10,7 +10,9 @@ from torch import nn
 
 import noiseperf as nf
 import stgn
-from noiseperf.corpus.corpus import ClassLabels, Corpus
+from noiseperf.corpus.corpus import Corpus
+from noiseperf.corpus.items import Texts
+from noiseperf.corpus.labels import ClassLabels
 from noiseperf.models.method_names import parse_methods
 from noiseperf.models.trials.runner import Runner
 from noiseperf.models.trials.trial import Trial
@@ -118,7 +120,7 @@ class Memory:
 def test_pruning_saves_a_model_that_memorises_and_a_loss_is_refused_for_it():
     classes = np.arange(300) % 2
     split = ClassLabels(
-        ("aa", "bb"), [f"{'ab'[c] * 2} {n}" for n, c in enumerate(classes)], classes
+        ("aa", "bb"), Texts([f"{'ab'[c] * 2} {n}" for n, c in enumerate(classes)]), classes
     )
     options = {"model": Memory, "noise": "uni", "levels": 0.2, "seeds": 2, "jobs": 1}
     corpus = Corpus("memorised", split, split, split, frozenset({"dev"}))

@@ -2,7 +2,6 @@
 
 import itertools
 import logging
-import warnings
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
@@ -24,8 +23,8 @@ from noiseperf.curves.formulas.result import Fit, Fits, Search
 from noiseperf.curves.formulas.search.engines import engine_named
 from noiseperf.curves.formulas.search.tidying import kind_of, simplified, terms_of
 from noiseperf.curves.formulas.solver import descend
-from noiseperf.errors import InputError, NoiseperfWarning
-from noiseperf.store.arguments import explaining_kinds
+from noiseperf.errors import InputError, warn
+from noiseperf.options import public
 
 FEWEST_LEVELS = 8
 MOST_CONSTANTS = 14
@@ -55,7 +54,7 @@ class Candidate:
         return expressions.size(self.form.tree)
 
 
-@explaining_kinds
+@public()
 def search(
     levels: ArrayLike,
     scores: ArrayLike,
@@ -86,7 +85,7 @@ def search_curves(
         try:
             tasks.append(plan(points, seed, origin))
         except UnfitCurveError as error:
-            warnings.warn(f"no formula for {title}: {error}", NoiseperfWarning, stacklevel=2)
+            warn(f"no formula for {title}: {error}")
     return Fits(run_searches(tasks, engine, seed, effort) if tasks else [])
 
 

@@ -1,0 +1,133 @@
+"""The options that commands share, declared once for Python, `help()` and the command line."""
+
+import inspect
+from collections.abc import Callable, Sequence
+from dataclasses import Field, dataclass, field, fields
+from functools import wraps
+from typing import Any, TypeVar, cast
+
+from noiseperf.errors import InputError, kind_of
+
+Dataset = Any  # a path, or data from Python: a list, DataFrame, datasets.Dataset, Corpus, ...
+Progress = Callable[[int, int], None]  # tasks done, and expected in all
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+# The groups: how to read a file, where a corpus's other files are, what is trained, and where.
+READING, SOURCES, RECIPE, RUNNING = GROUPS = "reading", "sources", "recipe", "running"
+
+
+def _option(group: str, about: str | None, metavar: str | None = None, default: Any = None) -> Any:
+    """One with nothing `about` it has no flag."""
+    return field(default=default, metadata={"group": group, "help": about, "metavar": metavar})
+
+
+@dataclass(frozen=True, kw_only=True)
+class Reading:
+    """The options that readers get. A column is a name, or a number from 1."""
+
+    label_column: str | int | None = _option(READING, "Its name, or its number from 1.", "COLUMN")
+    text_column: str | int | None = _option(READING, "The column of the texts or tokens.", "COLUMN")
+    label_names: str | Sequence[str] | None = _option(
+        READING, "What labels 0, 1, ... stand for.", "O,B-PER,..."
+    )
+    strict: bool = _option(READING, "Drop entities whose tags are ill-formed.", default=False)
+    encoding: str | None = _option(
+        READING, "Of text files, such as latin-1. [default: UTF-8]", "NAME"
+    )
+    # These are set by the caller, never by the user.
+    expected_scheme: str | None = None  # of a sister file: its tag scheme, or how answers count
+    reviewed: bool = False  # a reviewer returns the file, so their annotation is the one to read
+    # For the first release's audits, which count on its rows: no pairs, and any text is a class.
+    first_release: bool = False
+
+    @property
+    def names(self) -> list[str] | None:
+        """What labels 0, 1, ... stand for."""
+        if isinstance(self.label_names, str):
+            return [name.strip() for name in self.label_names.split(",")]
+        return None if self.label_names is None else list(map(str, self.label_names))
+
+
+@dataclass(frozen=True, kw_only=True)
+class Options(Reading):
+    """All the shared options. For training, None keeps the model's own setting."""
+
+    dev: Dataset = _option(SOURCES, "A dev file with clean labels.", "FILE")
+    test: Dataset = _option(SOURCES, "A test file with clean labels.", "FILE")
+    corpora: Dataset = _option(SOURCES, "Take known corpora from here: no download.", "FOLDER")
+    model: Any = _option(
+        RECIPE,
+        "bilstm (default), bilstm-wide, bilstm-large, bilstm-constant, window, an encoder's name "
+        "or folder, or your own as file.py:name.",
+    )
+    vectors: str | None = _option(RECIPE, "A hub model, a GloVe or fastText text file, or scratch.")
+    epochs: int | None = _option(RECIPE, "Passes over the training split.")
+    learning_rate: float | None = _option(RECIPE, "Replaces the recipe's.")
+    batch_size: int | None = _option(RECIPE, "In tokens, or in texts.")
+    jobs: int | None = _option(RUNNING, "Trials at once. [default: all cores]")
+    device: str | None = _option(RUNNING, "cpu or cuda. [default: cuda where there is one]")
+    scheduler: Any = _option(RUNNING, "Run the trials on this Dask cluster.", "ADDRESS")
+    progress: Progress | None = _option(RUNNING, None)
+
+    def given(self, *groups: str) -> dict[str, Any]:
+        """Those that the user set, by name: in these groups, or in all."""
+        values = {each: getattr(self, each.name) for each in declared(*groups or GROUPS)}
+        return {each.name: value for each, value in values.items() if value is not each.default}
+
+
+DEFAULTS = Options()
+
+
+def declared(*groups: str) -> list[Field[Any]]:
+    return [each for each in fields(Options) if each.metadata.get("group") in groups]
+
+
+def public(*groups: str) -> Callable[[Function], Function]:
+    """For a function of the API. Its `**` parameter stands for the options of these groups.
+
+    `help()` lists them by name, and any other name is refused. If a call fails, and an argument is
+    not what its annotation says, the error says that instead: checking only then costs nothing, and
+    refuses no call that would have worked.
+    """
+
+    def decorate(function: Function) -> Function:
+        signature = inspect.signature(function)
+        named = [each for each in signature.parameters.values() if each.kind != each.VAR_KEYWORD]
+        named += [
+            inspect.Parameter(
+                x.name, inspect.Parameter.KEYWORD_ONLY, default=x.default, annotation=x.type
+            )
+            for x in declared(*groups)
+        ]
+        signature = signature.replace(parameters=named)
+
+        @wraps(function)
+        def checked(*arguments: Any, **options: Any) -> Any:
+            if unknown := [name for name in options if name not in signature.parameters]:
+                listed = ", ".join(signature.parameters)
+                raise TypeError(f"unexpected argument {unknown[0]!r}; the options are {listed}")
+            try:
+                return function(*arguments, **options)
+            except (TypeError, ValueError, AttributeError, LookupError) as error:
+                if not isinstance(error, InputError):
+                    _blame(signature.bind(*arguments, **options), error)
+                raise
+
+        checked.__signature__ = signature  # type: ignore[attr-defined]
+        return cast(Function, checked)
+
+    return decorate
+
+
+def _blame(call: inspect.BoundArguments, error: Exception) -> None:
+    from typeguard import TypeCheckError, check_type
+
+    for name, value in call.arguments.items():
+        wanted = call.signature.parameters[name].annotation
+        try:
+            # NumPy's numbers and arrays serve as Python's do.
+            check_type(value.tolist() if type(value).__module__ == "numpy" else value, wanted)
+        except TypeCheckError:
+            shown = repr(value) if isinstance(value, str | float | int | list) else kind_of(value)
+            wanted = inspect.formatannotation(wanted).replace("collections.abc.", "")
+            raise InputError(f"{name} is {shown[:60]}; give {wanted}") from error

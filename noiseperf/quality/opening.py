@@ -1,0 +1,45 @@
+"""A user's corpus, opened with one label an item and enough of them to learn from."""
+
+import numpy as np
+
+from noiseperf.corpus.corpus import Corpus
+from noiseperf.corpus.labels import SpanLabels
+from noiseperf.errors import InputError
+from noiseperf.formats.loading import CorpusSource, open_corpus
+from noiseperf.formats.source_file import format_suffix
+from noiseperf.models.recipes import SCRATCH
+from noiseperf.options import DEFAULTS, Options
+from noiseperf.quality.merge.merged_file import NESTED, TABLES
+from noiseperf.quality.merge.opening import in_sentences, open_merged
+
+MIN_ITEMS = 30  # sentences or texts, and entities
+
+
+def open_labelled(source: CorpusSource, options: Options = DEFAULTS) -> Corpus:
+    """Annotators are merged, and documents are cut into sentences."""
+    merged = open_merged(source, options, SCRATCH if options.vectors == SCRATCH else None)
+    corpus = in_sentences(merged or open_corpus(source, options, cut=False), options)
+    given, name = corpus.given, corpus.name
+    if len(given) < MIN_ITEMS:
+        raise InputError(
+            f"{name} has {len(given)} sentences or texts, too few to learn from; "
+            f"give at least {MIN_ITEMS}, or check them all and use `noiseperf score`"
+        )
+    if isinstance(given, SpanLabels) and given.begins.sum() < MIN_ITEMS:
+        raise InputError(
+            f"{name} has {given.begins.sum()} entities, too few to learn from; "
+            f"give at least {MIN_ITEMS}, or name the right column with --label-column"
+        )
+    if len(np.unique(given.classes)) < 2:
+        raise InputError(f"{name} uses one label only; name the right column with --label-column")
+    return corpus
+
+
+def suffix_for_items(corpus: Corpus) -> str:
+    """For a file of its items: the corpus's own, where they can be written so."""
+    first = next(iter(corpus.paths), None)
+    if first is None or not first.is_file():
+        return ".jsonl"
+    suffix, tagging = format_suffix(first), corpus.task == "tagging"
+    fits = corpus.votes is None or suffix in (*TABLES, *NESTED) or (tagging and suffix != ".zip")
+    return suffix if fits else ".jsonl"

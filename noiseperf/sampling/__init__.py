@@ -1,0 +1,1 @@
+"""Drawing samples, estimating from them, and intervals, all on plain arrays."""
