@@ -75,7 +75,6 @@ nav:
           - reference/api.md
           - reference/api-stgn.md
           - reference/limits.md
-          - reference/upgrading.md
           - reference/glossary.md
       - How it works:
           - reference/noise.md

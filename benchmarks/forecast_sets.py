@@ -11,13 +11,13 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import sklearn_crfsuite
-from baselines import crf_features
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
 from sklearn.svm import LinearSVC
 
 import noiseperf as nf
+from benchmarks.speed.baselines import crf_features
 from noiseperf.models.trials.runner import Runner
 from noiseperf.models.trials.trial import Trial
 from noiseperf.noise.families import parse_noises

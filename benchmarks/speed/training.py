@@ -1,6 +1,5 @@
-"""What a trial and a study cost, as ratios within this run. It is steadiest on an idle machine."""
+"""What a trial and a study cost, in epochs of the published window model."""
 
-import argparse
 import os
 import resource
 import tempfile
@@ -11,12 +10,13 @@ from functools import partial
 from pathlib import Path
 from unittest import mock
 
-import baselines
 import numpy as np
 import pandas as pd
-from yardstick import Yardstick, core_seconds, peak_flops
 
 import noiseperf as nf
+from benchmarks.common import core_seconds
+from benchmarks.speed import baselines
+from benchmarks.speed.yardstick import Yardstick, peak_flops
 from noiseperf.corpus.items import Sentences
 from noiseperf.corpus.labels import concatenate
 from noiseperf.models.learner import Learner
@@ -28,16 +28,27 @@ from noiseperf.noise.families import parse_noise
 TARGET_F1 = 82.5
 
 
+def conll(options):
+    """CoNLL-2003; for a quick run, a little of the sample."""
+    if not options.quick:
+        return nf.load_corpus(options.corpora / "conll2003")
+    sample = nf.load_corpus("sample")
+    return sample.with_splits({name: x.select(np.arange(60)) for name, x in sample.splits.items()})
+
+
 def warmed(runner):
     """The first training in a process also loads parts of torch."""
     runner.learner.train(runner.corpus.train.select(np.arange(50)))
     return runner
 
 
-def clean_trials(corpus, model, seeds=3, batches=8):
+def clean_trials(options, model, seeds=3):
     """Prints their scores and cost, with the yardstick's batches before and after each."""
-    yardstick = Yardstick(batches)
-    with Runner(corpus, model=model, jobs=1, device="cpu", progress=yardstick) as runner:
+    corpus, yardstick = conll(options), Yardstick(1 if options.quick else 8)
+    seeds, epochs = (1, 1) if options.quick else (seeds, None)
+    with Runner(
+        corpus, model=model, epochs=epochs, jobs=1, device="cpu", progress=yardstick
+    ) as runner:
         noise = parse_noise("uni", corpus.labels)
         table = pd.DataFrame(warmed(runner).run([Trial(noise, 0, seed) for seed in range(seeds)]))
     seconds, epoch = table["seconds"].mean(), yardstick.epoch
@@ -46,8 +57,8 @@ def clean_trials(corpus, model, seeds=3, batches=8):
     return runner.learner, seconds
 
 
-def trial(corpus):
-    learner, seconds = clean_trials(corpus, "bilstm")
+def trial(options):
+    learner, seconds = clean_trials(options, "bilstm")
     peak = peak_flops()
     share = operations(learner) / seconds / peak
     print(f"share of the matrix-multiply peak ({peak / 1e9:.0f} GFLOP/s): {share:.0%}")
@@ -68,29 +79,32 @@ def operations(learner):
     return 16 * units * (inputs * projected + units * stepped)  # two directions, four gates
 
 
-def uncompiled(corpus):
+def uncompiled(options):
     """The same trial as an install without a C compiler runs it."""
     with mock.patch("noiseperf.models.recurrence.KERNEL", None):
-        clean_trials(corpus, "bilstm", seeds=1)
+        clean_trials(options, "bilstm", seeds=1)
 
 
-def wide(corpus):
-    clean_trials(corpus, "bilstm-wide")
+def wide(options):
+    clean_trials(options, "bilstm-wide")
 
 
-def large(corpus):
-    clean_trials(corpus, "bilstm-large")
+def large(options):
+    clean_trials(options, "bilstm-large")
 
 
-def others(corpus):
-    learner, yardstick = warmed(Runner(corpus)).learner, Yardstick(8)
+def others(options):
+    learner, yardstick = (
+        warmed(Runner(conll(options))).learner,
+        Yardstick(1 if options.quick else 8),
+    )
     yardstick()
     for baseline in (baselines.plain_pytorch, baselines.crfsuite):
         for setting, seconds, f1 in baseline(learner):
             yardstick()
             cost = f"1/{yardstick.epoch / seconds:.1f}"
             print(f"{baseline.__name__}, {setting}: F1 {f1:.1f} at {cost}")
-            if f1 >= TARGET_F1:
+            if f1 >= TARGET_F1 or options.quick:
                 break
 
 
@@ -101,25 +115,29 @@ def worker_memory(learner):
     return int(status.partition("VmHWM:")[2].split()[0]) / 2**20
 
 
-def workers(corpus):
-    seconds = {}
-    for jobs in (1, 2):
+def workers(options):
+    corpus, seconds = conll(options), {}
+    jobs_tried, trials = ((1,), 1) if options.quick else ((1, 2), 10)
+    for jobs in jobs_tried:
         with Runner(corpus, jobs=jobs, device="cpu") as runner:
             memory = max(runner.map([worker_memory] * jobs))
             started = time.perf_counter()
-            runner.run([Trial(None, seed=seed) for seed in range(10)])
+            runner.run([Trial(None, seed=seed) for seed in range(trials)])
             seconds[jobs] = time.perf_counter() - started
-    print(f"two workers: {seconds[1] / seconds[2]:.2f} × one; a worker's peak: {memory:.2f} GB")
+    print(
+        f"{jobs} workers: {seconds[1] / seconds[jobs]:.2f} × one; a worker's peak: {memory:.2f} GB"
+    )
 
 
-def study(corpus, jobs=None):
+def study(options):
     """The default study with a new seed and an empty cache, against the shipped 99 levels."""
-    yardstick = Yardstick(1)
+    corpus, yardstick = conll(options), Yardstick(1)
+    less = {"noise": "uni", "levels": "0:1:0.2", "epochs": 1, "jobs": 1} if options.quick else {}
     with tempfile.TemporaryDirectory() as folder:
         os.environ["NOISEPERF_CACHE"] = folder
         before = all_core_seconds()
         out = Path(folder) / "study"
-        result = nf.study(corpus, seed=1, out=out, jobs=jobs, device="cpu", progress=yardstick)
+        result = nf.study(corpus, seed=1, out=out, device="cpu", progress=yardstick, **less)
         spent, epoch = all_core_seconds() - before - yardstick.spent, yardstick.epoch
         del os.environ["NOISEPERF_CACHE"]
     full, grid = nf.fit_curves("conll2003"), np.arange(1, 100) / 100
@@ -134,18 +152,14 @@ def study(corpus, jobs=None):
     print({noise: round(gap, 2) for noise, gap in gaps.items()})
 
 
-def serial_study(corpus):
-    """The same with no workers to start."""
-    study(corpus, jobs=1)
-
-
 def all_core_seconds():
     usages = map(resource.getrusage, (resource.RUSAGE_SELF, resource.RUSAGE_CHILDREN))
     return sum(usage.ru_utime + usage.ru_stime for usage in usages)
 
 
-def growth(corpus):
+def growth(options):
     """Each copy of the training split gets words of its own, the worst case for memory."""
+    corpus = conll(options)
     recipe = warmed(Runner(corpus, epochs=1)).recipe
     costs = []
     for copies in (1, 10):
@@ -165,22 +179,4 @@ def renamed(split, copy):
     return split.on(Sentences([names[word] for word in split.tokens], split.offsets))
 
 
-PARTS = {
-    part.__name__: part
-    for part in (trial, uncompiled, wide, large, others, workers, study, serial_study, growth)
-}
-
-
-def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("corpora", type=Path, help="the folder that holds conll2003/")
-    parser.add_argument("parts", nargs="*", help=f"some of {', '.join(PARTS)}; by default, all")
-    options = parser.parse_args()
-    corpus = nf.load_corpus(options.corpora / "conll2003")
-    for name in options.parts or PARTS:
-        print(f"\n{name}")
-        PARTS[name](corpus)
-
-
-if __name__ == "__main__":
-    main()
+PARTS = (trial, uncompiled, wide, large, others, workers, study, growth)

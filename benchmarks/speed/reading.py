@@ -1,23 +1,16 @@
-"""Is reading linear? Time and memory for CoNLL-2003 train and for 50 copies of it, by format.
+"""Is reading linear? Time and memory for CoNLL-2003 train and for 50 copies of it, by format."""
 
-    python benchmarks/reading.py CORPORA [--formats columns,jsonl,parquet,spans,csv]
-
-CORPORA holds conll2003/train.txt. Each file is read in a fresh process; times are CPU time.
-"""
-
-import argparse
 import csv
 import io
 import json
 import resource
 import subprocess
 import sys
-import tempfile
 import time
-from pathlib import Path
 
 from noiseperf.formats.reading import read_file
 from noiseperf.formats.tags import encode
+from noiseperf.store.files import shipped
 
 COPIES = 50
 SMALL_RUNS = 3
@@ -72,32 +65,25 @@ def measure_here(path):
 
 
 def measure(path):
-    return json.loads(subprocess.check_output([sys.executable, __file__, "--child", path]))
+    """In a fresh process."""
+    return json.loads(subprocess.check_output([sys.executable, "-m", __name__, path]))
 
 
-def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("corpora", type=Path)
-    parser.add_argument("--formats", default=",".join(FORMATS))
-    parser.add_argument("--child", action="store_true", help=argparse.SUPPRESS)
-    arguments = parser.parse_args()
-    if arguments.child:
-        return measure_here(arguments.corpora)
-    source = arguments.corpora / "conll2003/train.txt"
+def reading(options):
+    quick, path = options.quick, options.work / "corpus"
+    source = shipped("sample/dev.conll") if quick else options.corpora / "conll2003/train.txt"
     records = token_records(read_file(source).split)
-    print(f"| Format | 1×, s | {COPIES}×, s | Ratio | Peak at {COPIES}×, MB |")
+    copies, runs, formats = (2, 1, FORMATS[:1]) if quick else (COPIES, SMALL_RUNS, FORMATS)
+    print(f"| Format | 1×, s | {copies}×, s | Ratio | Peak at {copies}×, MB |")
     print("|---|---|---|---|---|")
-    with tempfile.TemporaryDirectory() as folder:
-        path = Path(folder, "corpus")
-        for form in arguments.formats.split(","):
-            write(form, source, records, 1, path)
-            small = sorted(measure(path)[0] for _ in range(SMALL_RUNS))[SMALL_RUNS // 2]
-            write(form, source, records, COPIES, path)
-            large, megabytes, size = measure(path)
-            assert size == COPIES * len(records)
-            print(f"| {form} | {small:.2f} | {large:.1f} | {large / small:.0f} | {megabytes:.0f} |")
-    return None
+    for form in formats:
+        write(form, source, records, 1, path)
+        small = sorted(measure(path)[0] for _ in range(runs))[runs // 2]
+        write(form, source, records, copies, path)
+        large, megabytes, size = measure(path)
+        assert size == copies * len(records)
+        print(f"| {form} | {small:.2f} | {large:.1f} | {large / small:.0f} | {megabytes:.0f} |")
 
 
 if __name__ == "__main__":
-    main()
+    measure_here(sys.argv[1])

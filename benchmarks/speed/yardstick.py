@@ -1,18 +1,11 @@
 """The unit of every speed figure: one training epoch of the published window model."""
 
-import time
-
 import torch
 from torch import nn
 
+from benchmarks.common import core_seconds
+
 CONLL_TRAINING_TOKENS = 203_621
-
-
-def core_seconds(function, repeats=1):
-    started = time.process_time()
-    for _ in range(repeats):
-        function()
-    return (time.process_time() - started) / repeats
 
 
 class Yardstick:
@@ -32,12 +25,6 @@ class Yardstick:
     @property
     def spent(self):
         return sum(self.turns) * self.batches
-
-
-def window_epoch_seconds(batches=40):
-    yardstick = Yardstick(batches)
-    yardstick()
-    return yardstick.epoch
 
 
 def _window_step():

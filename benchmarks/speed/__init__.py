@@ -1,0 +1,1 @@
+"""The figures of docs/evidence/speed.md, as ratios within one run."""
