@@ -90,7 +90,7 @@ def wrong_at_the_top(labels):
     """cleanlab's recipe, on the same embeddings: a logistic regression in five folds."""
     given, vectors = labels.given.classes, embed_texts(labels.given.texts)
     chances = cross_val_predict(LogisticRegression(), vectors, given, method="predict_proba")
-    rankings = {"ours": labels.folds.opinion.ranking}
+    rankings = {"ours": labels.folds.issues.ranking}
     for method in ("self_confidence", "normalized_margin"):
         rankings[method] = np.argsort(get_label_quality_scores(given, chances, method=method))
     wrong = given != labels.true.classes

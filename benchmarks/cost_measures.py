@@ -14,7 +14,7 @@ from noiseperf.options import Options
 from noiseperf.quality.audit.drawing import first_round, next_round
 from noiseperf.quality.audit.left import Left, noise_left
 from noiseperf.quality.audit.rounds import Round, Rounds
-from noiseperf.quality.correction.knowledge import gather_clues
+from noiseperf.quality.correction.features import build_features
 from noiseperf.quality.diagnosis.remedies import REVIEWS
 from noiseperf.quality.diagnosis.tryouts import (
     Gain,
@@ -78,18 +78,18 @@ class Measures:
         """The first draw's audit, one more round to make up the size, and a repair."""
 
         def measure():
-            rounds, lesson = self.audited(0)
+            rounds, correction = self.audited(0)
             if more := size - AUDIT_SIZE:
-                drawn = next_round(self.labels.folds.opinion, rounds, lesson, more, 0)
-                lesson = self._with(drawn, rounds.each).lesson(self._clues)
-            return self._score(lesson.repaired, 0)
+                drawn = next_round(self.labels.folds.issues, rounds, correction, more, 0)
+                correction = self._with(drawn, rounds.each).correction(self._features)
+            return self._score(correction.repaired, 0)
 
         return self._cached(self.labels, f"review-{size}", measure)
 
     @cached_property
-    def _clues(self):
+    def _features(self):
         labelled = Corpus(self.labels.group, self.given)
-        return gather_clues(labelled, self.labels.folds, Options(vectors=self.labels.vectors))
+        return build_features(labelled, self.labels.folds, Options(vectors=self.labels.vectors))
 
     def _with(self, drawn, earlier=()):
         done = np.ones(len(drawn.rows), bool)
@@ -98,22 +98,24 @@ class Measures:
         )
 
     def _audited(self, draw):
-        rounds = self._with(first_round(self.labels.folds.opinion, AUDIT_SIZE, draw))
-        return rounds, rounds.lesson(self._clues)
+        rounds = self._with(first_round(self.labels.folds.issues, AUDIT_SIZE, draw))
+        return rounds, rounds.correction(self._features)
 
     def draw(self, draw, remedies):
         """What a diagnosis finds with no test file: its tryouts, and the noise left by review."""
 
         def measure():
-            folds, (rounds, lesson) = self.labels.folds, self.audited(draw)
-            exam = set_exam(lesson, folds.disagreement.groups, None, draw)
-            plans = plans_for(lesson, exam, self.runner.recipe)
+            folds, (rounds, correction) = self.labels.folds, self.audited(draw)
+            exam = set_exam(correction, folds.disagreement.groups, None, draw)
+            plans = plans_for(correction, exam, self.runner.recipe)
             if not remedies:
                 plans = {name: plans[name] for name in ("given", "repaired") if name in plans}
             tried = try_out(self.runner, plans, exam, draw)
-            noise = rounds.noise(folds.opinion, 0.9)
+            noise = rounds.noise(folds.issues, 0.9)
             sizes = REVIEWS if remedies else REVIEWS[:1]
-            lefts = [noise_left(rounds, noise, lesson, 0.9, size - AUDIT_SIZE) for size in sizes]
+            lefts = [
+                noise_left(rounds, noise, correction, 0.9, size - AUDIT_SIZE) for size in sizes
+            ]
             return asdict(tried), list(map(asdict, lefts))
 
         tried, lefts = self._cached(self.labels, f"draw-{draw}{'-remedies' * remedies}", measure)

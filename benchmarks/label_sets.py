@@ -106,7 +106,7 @@ class LabelSet:
         )
 
     def _f1_with_top(self, top, learner):
-        rows = self.folds.opinion.ranking[: round(top * len(self.given) / 100)]
+        rows = self.folds.issues.ranking[: round(top * len(self.given) / 100)]
         fixed = np.isin(self.given.items.unit_rows, rows)
         mixed = self.given.relabel(
             np.where(fixed, self.true.classes, self.given.classes),

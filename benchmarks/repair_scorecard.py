@@ -20,7 +20,7 @@ from noiseperf.quality.audit.drawing import first_round, next_round
 from noiseperf.quality.audit.left import noise_left
 from noiseperf.quality.audit.rounds import Round, Rounds
 from noiseperf.quality.correction.edits import Edits
-from noiseperf.quality.correction.knowledge import gather_clues
+from noiseperf.quality.correction.features import build_features
 from noiseperf.store.files import write_text
 
 SIZES = (100, 50, 50, 50, 50)
@@ -43,10 +43,10 @@ class Player:
         self.trains = labels.title in GROUPS["NoiseBench's five"]
 
     @cached_property
-    def clues(self):
+    def features(self):
         labelled = Corpus(self.labels.group, self.given)
         training = Options(model=self.encoder, vectors=self.labels.vectors)
-        return gather_clues(labelled, self.labels.folds, training)
+        return build_features(labelled, self.labels.folds, training)
 
     def cached(self, name, measure):
         path = self.work / f"{self.labels.group}-{self.labels.name}-{name}.json"
@@ -55,29 +55,29 @@ class Player:
         return [{"set": self.labels.title, **record} for record in json.loads(path.read_text())]
 
     def play(self, draw, sizes):
-        opinion, each, rounds, lesson = self.labels.folds.opinion, [], None, None
+        issues, each, rounds, correction = self.labels.folds.issues, [], None, None
         for size in sizes:
             if rounds is None:
-                drawn = first_round(opinion, size, draw)
+                drawn = first_round(issues, size, draw)
             else:
-                drawn = next_round(opinion, rounds, lesson, size, draw)
+                drawn = next_round(issues, rounds, correction, size, draw)
             each = [*each, Round(drawn, np.ones(size, bool), self.true.select(drawn.rows), each)]
             rounds = Rounds(self.given, each)
-            lesson = rounds.lesson(self.clues)
-            yield {"draw": draw} | self.measure(rounds, lesson, draw)
+            correction = rounds.correction(self.features)
+            yield {"draw": draw} | self.measure(rounds, correction, draw)
 
-    def measure(self, rounds, lesson, draw):
-        before, rows = rounds.noise(self.labels.folds.opinion, 0.9), lesson.rows
-        left, lengths = noise_left(rounds, before, lesson, 0.9), self.given.items.lengths
-        edits = Edits(self.given, lesson.repaired)
+    def measure(self, rounds, correction, draw):
+        before, rows = rounds.noise(self.labels.folds.issues, 0.9), correction.rows
+        left, lengths = noise_left(rounds, before, correction, 0.9), self.given.items.lengths
+        edits = Edits(self.given, correction.repaired)
         by_model = ~np.isin(self.given.rows_of(edits.places[:, 0]), rows)
-        said, right = lesson.calibrated(edits)[by_model], edits.right(self.true)[by_model]
+        said, right = correction.calibrated(edits)[by_model], edits.right(self.true)[by_model]
         return {
             "reviewed": len(rows),
             "given": self.labels.noise,
             "put_back": self.corrected(rows)[0],
-            "repaired": entity_noise(self.true, lesson.repaired),
-            "f1": self.f1(lesson.repaired, draw) if len(rows) in BUDGETS and draw < 5 else None,
+            "repaired": entity_noise(self.true, correction.repaired),
+            "f1": self.f1(correction.repaired, draw) if len(rows) in BUDGETS and draw < 5 else None,
             "length": lengths[rows].mean() / lengths.mean(),
             "given_covered": bool(before.low <= self.labels.noise <= before.high),
             "bins": [

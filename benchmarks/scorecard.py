@@ -69,7 +69,7 @@ def audited(labels, clean, curve, draws):
     commonest = KINDS[errors_by_class(true, given).sum(axis=0).argmax()]
     lost, rows = clean.f1 - labels.f1, []
     for _ in range(draws):
-        sample = Frame(labels.folds.opinion).draw(AUDIT_SIZE, rng)
+        sample = Frame(labels.folds.issues).draw(AUDIT_SIZE, rng)
         found = Evidence(labels.folds, audit=(sample, true.select(sample.rows)), curve=curve)
         plain = rng.choice(len(true), AUDIT_SIZE, replace=False)
         estimate, cost = found.estimate, found.cost
@@ -94,7 +94,7 @@ def ranked(labels):
     ends = getattr(given, "offsets", np.arange(len(given) + 1))[1:-1]
     by_row = [part.tolist() for part in np.split(given.classes, ends)]
     quality = get_label_quality_scores(by_row, np.split(probabilities, ends))[0]
-    scores = {"ours": labels.folds.opinion.surprises, "cleanlab": -quality}
+    scores = {"ours": labels.folds.issues.surprises, "cleanlab": -quality}
     return {name: 100 * average_precision_score(faulty, score) for name, score in scores.items()}
 
 

@@ -1,4 +1,4 @@
-"""Cutting one file into splits, with the copies of a text kept together."""
+"""Cutting items into folds, or into splits, with the copies of a text kept together."""
 
 from collections.abc import Sequence
 from itertools import pairwise
@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from noiseperf.corpus.items import Indices
+from noiseperf.corpus.items import Indices, numbered
 from noiseperf.corpus.labels import Labels, SpanLabels
 from noiseperf.errors import InputError
 from noiseperf.store.files import write_text
@@ -15,6 +15,20 @@ from noiseperf.store.outputs import JOURNAL_NAME
 HELD_OUT_SHARE = 0.1  # for dev, and again for test
 
 Cut = dict[str, Indices]  # the rows of each split, in the file's order
+
+
+def cut_folds(groups: Indices, count: int, seed: int = 0, *, passages: int = 0) -> Indices:
+    """The fold of each item, from 0 to `count` − 1. A group, as in `Items.groups`, is never parted.
+
+    Groups are dealt out at random. With `passages`, the corpus is cut into that many runs of
+    neighbours, which are dealt out in turn, so that most documents stay in one fold too.
+    A fold is empty only if there are fewer groups than folds.
+    """
+    groups = numbered(groups.tolist())
+    size = groups.max(initial=0) + 1
+    if passages:
+        return groups * min(passages, size) // size % count
+    return np.random.default_rng(seed).permutation(size)[groups] % count
 
 
 def cut_rows(groups: Indices, held_out: Sequence[str], seed: int, source: object) -> Cut:

@@ -12,7 +12,7 @@ from noiseperf.noise.error_kinds import errors_by_class
 from noiseperf.noise.families import parse_noise
 from noiseperf.quality.audit.estimate import audited_noise
 from noiseperf.quality.audit.sampling import Frame, inclusion_chances
-from noiseperf.quality.crossfit.opinion import form_opinion
+from noiseperf.quality.crossfit.issues import find_issues
 
 
 @pytest.fixture(scope="module")
@@ -24,7 +24,7 @@ def labels():
 def frame_of(true, noisy, skill):
     guesses = np.random.default_rng(1).dirichlet(np.ones(len(true.labels)), len(true.classes))
     probabilities = skill * np.eye(len(true.labels))[true.classes] + (1 - skill) * guesses
-    return Frame(form_opinion(noisy, probabilities))
+    return Frame(find_issues(noisy, probabilities))
 
 
 def audits(frame, true, size, draws):
@@ -52,7 +52,7 @@ def test_an_audit_of_everything_is_exact(labels):
 
 def test_finding_no_error_gives_the_binomial_upper_limit():
     true = ClassLabels(("a", "b"), Texts([""] * 50_000), np.arange(50_000) % 2)
-    (found,) = audits(Frame(form_opinion(true, np.full((50_000, 2), 0.5))), true, 100, 1)
+    (found,) = audits(Frame(find_issues(true, np.full((50_000, 2), 0.5))), true, 100, 1)
     exact = stats.binomtest(0, 100).proportion_ci(0.9).high
     assert (found.noise, found.low) == (0, 0)
     assert found.high == pytest.approx(100 * exact, rel=0.05)

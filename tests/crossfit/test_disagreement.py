@@ -16,8 +16,8 @@ from noiseperf.noise.families import parse_noise
 from noiseperf.quality.crossfit.alone import estimate_alone
 from noiseperf.quality.crossfit.conflicts import find_conflicts
 from noiseperf.quality.crossfit.folds import OutOfFold
-from noiseperf.quality.crossfit.opinion import form_opinion
-from noiseperf.quality.crossfit.voted import voted_opinion, with_votes
+from noiseperf.quality.crossfit.issues import find_issues
+from noiseperf.quality.crossfit.voted import voted_issues, with_votes
 
 
 @pytest.fixture(scope="module")
@@ -88,10 +88,10 @@ def test_a_name_that_is_never_labelled_is_suspected_on_little_evidence():
     given = from_tags(sentences, tags)
     entity = np.tile([0.001, 0.2, 0.99, 0.001, 0.2, 0.2, 0.001, 0.001, 0.02, 0.001], 20)
     entity = np.append(entity, [0.001] * 200)
-    opinion = form_opinion(given, np.column_stack([1 - entity, entity]))
+    issues = find_issues(given, np.column_stack([1 - entity, entity]))
     assert set(np.array(given.tokens)[marked_as_names(given)]) == {"Tarn", "Brill", "May"}
-    assert {given.tokens[start] for start in opinion.suggested_items[:, 0]} == {"Tarn", "Brill"}
-    assert set(opinion.ranking[:20] % 2) == {0}
+    assert {given.tokens[start] for start in issues.suggested_spans[:, 0]} == {"Tarn", "Brill"}
+    assert set(issues.ranking[:20] % 2) == {0}
 
 
 @pytest.mark.parametrize(
@@ -158,4 +158,4 @@ def test_split_votes_show_noise_that_the_model_has_learned():
     assert alone(folds).status == "cannot_tell"
     found = with_votes(alone(folds), folds.disagreement, votes)
     assert (found.status, found.noise) == ("lower_bound", pytest.approx(8))
-    assert split[voted_opinion(folds, votes).ranking[:100]].mean() > 0.95
+    assert split[voted_issues(folds, votes).ranking[:100]].mean() > 0.95

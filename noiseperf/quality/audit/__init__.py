@@ -4,9 +4,9 @@
     desk.labelled, desk.probabilities    # with any labels that the audits add
     desk.rounds.sample, desk.rounds.true # all rounds as one weighted sample, for `audited_noise`
     desk.folds                           # cached on disk
-    desk.lesson.opinion                  # suspects among the unreviewed, given the reviews
+    desk.correction.issues                  # suspects among the unreviewed, given the reviews
     desk.left()                          # the noise that a repair leaves; wording.py says it
 
-With folds of your own, a lesson is `desk.rounds.lesson(gather_clues(labelled, folds, training))`.
+With folds of your own, use `desk.rounds.correction(build_features(labelled, folds, training))`.
 commands.py has the next steps as commands.
 """

@@ -15,12 +15,12 @@ from noiseperf.quality.audit.left import NEXT_SIZE, Left, noise_left
 from noiseperf.quality.audit.reviews import Audits, Reviewed, Reviews, audit_paths, read_reviews
 from noiseperf.quality.audit.rounds import Rounds
 from noiseperf.quality.audit.sampling import Sample
-from noiseperf.quality.correction.knowledge import (
-    gather_clues,
-    remembered_folds,
+from noiseperf.quality.correction.features import (
+    build_features,
+    cached_folds,
     without_fine_tuning,
 )
-from noiseperf.quality.correction.learning import Lesson
+from noiseperf.quality.correction.model import CorrectionModel
 from noiseperf.quality.crossfit.estimate import NoiseEstimate
 from noiseperf.quality.crossfit.folds import OutOfFold
 from noiseperf.quality.crossfit.probabilities import ProbabilitySource, read_probabilities
@@ -64,19 +64,19 @@ class Desk:
         if self.probabilities is not None:
             return OutOfFold(labelled.given, self.probabilities)
         options = without_fine_tuning(labelled, options) if self.reviews else options
-        return remembered_folds(labelled, options, self.seed)
+        return cached_folds(labelled, options, self.seed)
 
     @cached_property
-    def lesson(self) -> Lesson:
-        return self.rounds.lesson(gather_clues(self.labelled, self.folds, self.options))
+    def correction(self) -> CorrectionModel:
+        return self.rounds.correction(build_features(self.labelled, self.folds, self.options))
 
     @cached_property
     def noise(self) -> NoiseEstimate:
         """Of the given labels."""
-        return self.rounds.noise(self.folds.opinion, self.confidence)
+        return self.rounds.noise(self.folds.issues, self.confidence)
 
     def left(self, next_size: int = NEXT_SIZE) -> Left:
-        return noise_left(self.rounds, self.noise, self.lesson, self.confidence, next_size)
+        return noise_left(self.rounds, self.noise, self.correction, self.confidence, next_size)
 
     @property
     def undrawn(self) -> int:
@@ -85,8 +85,8 @@ class Desk:
     def draw(self, size: int) -> Sample:
         """The next round."""
         if self.reviews is None:
-            return first_round(self.folds.opinion, size, self.seed)
-        return next_round(self.folds.opinion, self.rounds, self.lesson, size, self.seed)
+            return first_round(self.folds.issues, size, self.seed)
+        return next_round(self.folds.issues, self.rounds, self.correction, size, self.seed)
 
 
 def open_desk(

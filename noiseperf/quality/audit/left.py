@@ -8,7 +8,7 @@ import numpy as np
 from noiseperf.corpus.metrics import unmatched
 from noiseperf.quality.audit.estimate import share_interval
 from noiseperf.quality.audit.rounds import Rounds
-from noiseperf.quality.correction.learning import Lesson
+from noiseperf.quality.correction.model import CorrectionModel
 from noiseperf.quality.crossfit.estimate import NoiseEstimate
 
 Limits = tuple[float, float, float]  # the noise, and the ends of its interval
@@ -41,27 +41,29 @@ class Left:
 def noise_left(
     rounds: Rounds,
     before: NoiseEstimate,
-    lesson: Lesson | None,
+    correction: CorrectionModel | None,
     confidence: float,
     next_size: int = NEXT_SIZE,
 ) -> Left:
-    """Without a `lesson`, only the corrections are put back, and nothing is said of more rounds."""
-    learned = lesson is not None and lesson.is_trusted
+    """Without a model, only the reviews are put back, and nothing is said of more rounds."""
+    learned = correction is not None and correction.is_trusted
     if len(rounds.true) == len(rounds.given):
         return Left(before.noise, 0.0, 0.0, 0.0, confidence, 0, 0.0)
     limits = (
-        _repaired(rounds, lesson, confidence) if lesson and learned else _put_back(rounds, before)
+        _repaired(rounds, correction, confidence)
+        if correction and learned
+        else _put_back(rounds, before)
     )
-    if lesson is None:
+    if correction is None:
         return Left(before.noise, *limits, confidence, 0, 0.0)
     size, reviewed = min(next_size, int(rounds.undrawn.sum())), len(rounds.true)
-    expected = np.delete(lesson.belief.expected(lesson.repaired)[0], rounds.sample.rows)
+    expected = np.delete(correction.posterior.expected(correction.repaired)[0], rounds.sample.rows)
     mended = np.sort(expected)[::-1][:size].sum() / (expected.sum() or 1)
     taught = learned * (1 - (reviewed / (reviewed + size)) ** LEARNING)
     return Left(before.noise, *limits, confidence, size, float(limits[0] * max(mended, taught)))
 
 
-def _repaired(rounds: Rounds, lesson: Lesson, confidence: float) -> Limits:
+def _repaired(rounds: Rounds, correction: CorrectionModel, confidence: float) -> Limits:
     """What the model expects of the unreviewed items, set right by how it did on held-out ones.
 
     Those drawn at random stand for the rest, so a poor model makes the interval wider but not
@@ -69,10 +71,11 @@ def _repaired(rounds: Rounds, lesson: Lesson, confidence: float) -> Limits:
     """
     sample, true = rounds.sample, rounds.true
     expected, spans = (
-        np.delete(each, sample.rows).sum() for each in lesson.belief.expected(lesson.repaired)
+        np.delete(each, sample.rows).sum()
+        for each in correction.posterior.expected(correction.repaired)
     )
-    found, found_spans = unmatched(true, lesson.held_out_labels)
-    foreseen, foreseen_spans = lesson.held_out.expected(lesson.held_out_labels)
+    found, found_spans = unmatched(true, correction.held_out_labels)
+    foreseen, foreseen_spans = correction.held_out.expected(correction.held_out_labels)
     others, scale = (sample.weights - 1).clip(0), (found.sum() + 1) / (foreseen.sum() + 1)
     surprises, more_spans = found - scale * foreseen, found_spans - foreseen_spans
     total = max(spans + others @ more_spans + unmatched(true, true)[1].sum(), 1)

@@ -10,10 +10,10 @@ from noiseperf.corpus.items import Flags, Floats, Indices
 from noiseperf.corpus.labels import Labels, concatenate
 from noiseperf.quality.audit.estimate import audited_noise
 from noiseperf.quality.audit.sampling import Frame, Sample
-from noiseperf.quality.correction.learning import Lesson
-from noiseperf.quality.correction.linear import Clues
+from noiseperf.quality.correction.linear import FeatureSet
+from noiseperf.quality.correction.model import CorrectionModel
 from noiseperf.quality.crossfit.estimate import NoiseEstimate
-from noiseperf.quality.crossfit.opinion import Opinion
+from noiseperf.quality.crossfit.issues import LabelIssues
 
 
 @dataclass(frozen=True, eq=False)
@@ -79,8 +79,8 @@ class Rounds:
         drawn = np.concatenate([each.drawn.rows for each in self.each])
         return ~np.isin(np.arange(len(self.given)), drawn)
 
-    def noise(self, opinion: Opinion, confidence: float) -> NoiseEstimate:
-        return audited_noise(Frame(opinion), self.sample, self.true, confidence)
+    def noise(self, issues: LabelIssues, confidence: float) -> NoiseEstimate:
+        return audited_noise(Frame(issues), self.sample, self.true, confidence)
 
-    def lesson(self, clues: Clues) -> Lesson:
-        return Lesson(clues, self.sample.rows, self.true)
+    def correction(self, features: FeatureSet) -> CorrectionModel:
+        return CorrectionModel(features, self.sample.rows, self.true)

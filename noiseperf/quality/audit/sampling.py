@@ -12,7 +12,7 @@ import numpy as np
 from noiseperf.corpus.items import Floats, Indices
 from noiseperf.corpus.labels import Labels
 from noiseperf.noise.spans import BOUNDARY, MISSED
-from noiseperf.quality.crossfit.opinion import Opinion
+from noiseperf.quality.crossfit.issues import LabelIssues
 
 ROWS_PER_CLUE = 10  # more clues than this allows would fit the sample's accidents
 
@@ -26,19 +26,19 @@ class Sample:
 class Frame:
     """What is known of every sentence before any is checked."""
 
-    def __init__(self, opinion: Opinion) -> None:
-        self.given, labelled = opinion.given, opinion.given_items
-        counts = opinion.by_row(labelled[:, 0])
-        wrong = opinion.by_row(labelled[:, 0], 1 - opinion.chances(labelled))
+    def __init__(self, issues: LabelIssues) -> None:
+        self.given, labelled = issues.given, issues.given_spans
+        counts = issues.by_row(labelled[:, 0])
+        wrong = issues.by_row(labelled[:, 0], 1 - issues.chances(labelled))
         missed, cut = (
-            opinion.by_row(opinion.suggested_items[opinion.suggested_fates == kind, 0])
+            issues.by_row(issues.suggested_spans[issues.suggested_fates == kind, 0])
             for kind in (MISSED, BOUNDARY)
         )
         # Errors vary as the root of the number of entities, and Neyman's rule samples by that.
         self.sizes = np.sqrt(counts + missed + 0.2)
         self.promise = (2 * wrong + missed + cut - 0.3 * counts) / self.sizes
         commonest = np.argsort(-np.bincount(labelled[:, 2]), kind="stable")[:4]
-        by_class = [opinion.by_row(labelled[labelled[:, 2] == each, 0]) for each in commonest]
+        by_class = [issues.by_row(labelled[labelled[:, 2] == each, 0]) for each in commonest]
         clues = [self.sizes, wrong, counts, missed, cut, *by_class]
         self.clues = np.column_stack([clue for clue in clues if clue.any()])
 

@@ -5,19 +5,19 @@ from scipy import sparse
 
 from noiseperf.corpus.items import Flags, Indices, numbered
 from noiseperf.quality.correction.chain import Floats
-from noiseperf.quality.correction.learning import Lesson
+from noiseperf.quality.correction.model import CorrectionModel
 
-SHARED_POWER = 0.7  # a review settles less of its kin's doubt the more there is
-STILL_UNKNOWN = 0.1  # of that doubt, once one of the kin is chosen
+SHARED_POWER = 0.7  # a review settles less of its cluster's doubt the more there is
+STILL_UNKNOWN = 0.1  # of that doubt, once one of the cluster is chosen
 LONGEST = 1.28  # times the corpus's mean length, for the round's mean
 LENGTH_PRICES = (0, 0.2, 0.4, 0.6, 0.8, 1)  # the share of an item's cost that is its length
 
 
-def most_worth_reviewing(lesson: Lesson, open_rows: Flags, size: int) -> Indices:
+def most_worth_reviewing(correction: CorrectionModel, open_rows: Flags, size: int) -> Indices:
     """`size` of the open rows."""
-    given, kin = lesson.clues.given, lesson.clues.kin
-    rows = given.rows_of(np.arange(len(kin)))
-    doubts = sparse.csr_array((lesson.belief.doubts * open_rows[rows], (rows, kin)))
+    given, clusters = correction.features.given, correction.features.clusters
+    rows = given.rows_of(np.arange(len(clusters)))
+    doubts = sparse.csr_array((correction.posterior.doubts * open_rows[rows], (rows, clusters)))
     shared = doubts.copy()
     shared.data *= (doubts.sum(axis=0)[doubts.indices] - doubts.data).clip(0) ** SHARED_POWER
     lengths, copies = given.items.lengths, numbered(given.items.words())
@@ -34,7 +34,7 @@ def most_worth_reviewing(lesson: Lesson, open_rows: Flags, size: int) -> Indices
 def _greedily(
     own: Floats, shared: sparse.csr_array, costs: Floats, copies: Indices, size: int
 ) -> Indices:
-    """Once an item is chosen, little is left to learn of its kin, and nothing of its copies."""
+    """Once an item is chosen, little is left to learn of its clusters, and nothing of copies."""
     unknown, chosen = np.ones(shared.shape[1]), []
     for _ in range(size):
         row = int(np.argmax((own + shared @ unknown) / costs))

@@ -8,8 +8,8 @@ import numpy as np
 from noiseperf.corpus.items import Flags, Indices, ranges
 from noiseperf.corpus.labels import Labels, SpanLabels
 from noiseperf.corpus.metrics import matches
-from noiseperf.quality.correction.belief import Belief
 from noiseperf.quality.correction.chain import Floats
+from noiseperf.quality.correction.posterior import Posterior
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,18 +45,18 @@ class Edits:
         """How many unmatched items each edit does away with."""
         return self._balance(_among(self.new, true), _among(self.old, true))
 
-    def margins(self, belief: Belief) -> Floats:
+    def margins(self, posterior: Posterior) -> Floats:
         """The gain to expect for each item that an edit touches, from −1 to 1."""
         touched = self._balance(np.ones(len(self.new)), np.zeros(len(self.old)))
-        return self._balance(belief.chances(self.new), belief.chances(self.old)) / touched
+        return self._balance(posterior.chances(self.new), posterior.chances(self.old)) / touched
 
     def right(self, true: Labels) -> Flags:
         """Whether each edit leaves its place just as it should be."""
         return self._weakest(_among(self.new, true), true.classes == 0) > 0
 
-    def chances(self, belief: Belief) -> Floats:
-        """The belief in `right`: that in its least likely part."""
-        return self._weakest(belief.chances(self.new), belief.probabilities[:, 0])
+    def chances(self, posterior: Posterior) -> Floats:
+        """The chance of `right`: that of its least likely part."""
+        return self._weakest(posterior.chances(self.new), posterior.probabilities[:, 0])
 
     def applied(self, chosen: Flags) -> Labels:
         """`before`, with the chosen edits made."""

@@ -24,7 +24,7 @@ TRUST = 1.5  # the score of the given labels before anything is learned
 
 @dataclass(frozen=True, eq=False)
 class Block:
-    """Clues that many units share, such as a word's: unit i has `gain[i] * table[rows[i]]`."""
+    """FeatureSet that many units share, such as a word's: unit i has `gain[i] * table[rows[i]]`."""
 
     table: Table
     rows: Indices
@@ -46,14 +46,14 @@ def one_hot(values: Indices, size: float) -> sparse.csr_array:
 
 
 @dataclass(frozen=True, eq=False)
-class Clues:
+class FeatureSet:
     """What is known of each unit without any review."""
 
     given: Labels
     blocks: list[Block]  # these and the next have a weight for each class
     rare: sparse.csr_array  # (units, many)
     tied: Table  # (units, classes, few): evidence for each class, with one weight for all
-    kin: Indices  # a group for each unit: a review of one member tells of the others
+    clusters: Indices  # a group for each unit: a review of one member tells of the others
 
 
 def targets(split: Labels) -> Table:
@@ -63,9 +63,9 @@ def targets(split: Labels) -> Table:
 
 
 class Weights(NamedTuple):
-    dense: Table  # (outputs, models, clues)
-    rare: Table  # (outputs, models, clues)
-    tied: Table  # (models, clues)
+    dense: Table  # (outputs, models, features)
+    rare: Table  # (outputs, models, features)
+    tied: Table  # (models, features)
 
 
 class Models:
@@ -74,23 +74,23 @@ class Models:
     `true` holds the right labels of `rows`, and `seen` (models, rows) says which each learns from.
     """
 
-    def __init__(self, clues: Clues, rows: Indices, true: Labels, seen: Flags) -> None:
-        units = clues.given.units_of(rows)
-        self._clues, self._true = clues, true
-        dense = np.hstack([each.of(units) for each in clues.blocks])
+    def __init__(self, features: FeatureSet, rows: Indices, true: Labels, seen: Flags) -> None:
+        units = features.given.units_of(rows)
+        self._features, self._true = features, true
+        dense = np.hstack([each.of(units) for each in features.blocks])
         self._axes = np.linalg.eigh(dense.T @ dense)[1]  # the same prior, and quicker descent
         self._dense = dense @ self._axes
-        self._columns = np.unique(clues.rare[units].indices)
-        self._rare = clues.rare[units][:, self._columns]
-        self._tied = clues.tied[units].transpose(1, 2, 0).copy()
-        self._prior = TRUST * targets(clues.given.select(rows)).T[:, None].copy()
+        self._columns = np.unique(features.rare[units].indices)
+        self._rare = features.rare[units][:, self._columns]
+        self._tied = features.tied[units].transpose(1, 2, 0).copy()
+        self._prior = TRUST * targets(features.given.select(rows)).T[:, None].copy()
         self._wanted = targets(true).T[:, None].copy()
         self._seen = seen[:, true.rows_of(np.arange(len(units)))].astype(np.float32)
         each = len(self._wanted), len(seen)
         self._shapes: list[tuple[int, ...]] = [
             (*each, part.shape[1]) for part in (self._dense, self._rare)
         ]
-        self._shapes.append((len(seen), clues.tied.shape[2]))
+        self._shapes.append((len(seen), features.tied.shape[2]))
         self._weights = self._unpacked(minimise(self._loss, self._curvatures(), STEPS))
 
     def reviewed_scores(self) -> Table:
@@ -99,12 +99,14 @@ class Models:
 
     def corpus_scores(self, model: int) -> Table:
         """(outputs, units) of the whole corpus."""
-        clues, (dense, rare, tied) = self._clues, self._weights
-        scores = TRUST * targets(clues.given) + clues.rare[:, self._columns] @ rare[:, model].T
-        scores[:, : clues.tied.shape[1]] += clues.tied @ tied[model]
-        ends = np.cumsum([each.table.shape[1] for each in clues.blocks])
+        features, (dense, rare, tied) = self._features, self._weights
+        scores = (
+            TRUST * targets(features.given) + features.rare[:, self._columns] @ rare[:, model].T
+        )
+        scores[:, : features.tied.shape[1]] += features.tied @ tied[model]
+        ends = np.cumsum([each.table.shape[1] for each in features.blocks])
         for each, weights in zip(
-            clues.blocks, np.split(self._axes @ dense[:, model].T, ends), strict=False
+            features.blocks, np.split(self._axes @ dense[:, model].T, ends), strict=False
         ):
             scores += (each.table @ weights)[each.rows] * each.gain[:, None]
         return scores.T

@@ -14,7 +14,7 @@ from noiseperf.noise.error_kinds import RIGHT, confusion, errors_by_class
 from noiseperf.noise.spans import BOUNDARY, MISSED, SPURIOUS, TYPE
 from noiseperf.quality.crossfit.conflicts import Conflicts, find_conflicts
 from noiseperf.quality.crossfit.estimate import NoiseEstimate
-from noiseperf.quality.crossfit.opinion import Opinion
+from noiseperf.quality.crossfit.issues import LabelIssues
 
 # A model often fails to know a term, so a span is spurious only below this chance of being one.
 SURELY_NONE = 0.2
@@ -25,14 +25,14 @@ LEAST_SKILL = 0.1  # span F1, or for texts a correlation: below it, nothing was 
 class Disagreement:
     """Shares are fractions. `agreement` is the cross-validated F1 against the given labels."""
 
-    opinion: Opinion
+    issues: LabelIssues
     agreement: float
     groups: Indices  # of copies, for each row
     blind_agreement: float | None  # of a model that never saw a name's other mentions
 
     @property
     def tagging(self) -> bool:
-        return isinstance(self.opinion.given, SpanLabels)
+        return isinstance(self.issues.given, SpanLabels)
 
     @property
     def judged_share(self) -> float:
@@ -42,29 +42,29 @@ class Disagreement:
     @cached_property
     def errors(self) -> Floats:
         """(classes, kinds)"""
-        return errors_by_class(self.opinion.suggested, self.opinion.given, self._weights)
+        return errors_by_class(self.issues.suggested, self.issues.given, self._weights)
 
     @property
     def raw(self) -> float:
         """The noise, if the model were right wherever it is sure."""
         unmatched, growth = self._totals()
-        return min(0.999, unmatched / (2 * len(self.opinion.given_items) + growth))
+        return min(0.999, unmatched / (2 * len(self.issues.given_spans) + growth))
 
     @cached_property
     def distinct_items(self) -> int:
         """Copies teach a model nothing new, and add nothing to the evidence."""
-        return max(1, int(self._first_copy[self.opinion.given_items[:, 0]].sum()))
+        return max(1, int(self._first_copy[self.issues.given_spans[:, 0]].sum()))
 
     @cached_property
     def conflicts(self) -> Conflicts:
-        return find_conflicts(self.opinion.given, self.opinion.given.items.exact_groups)
+        return find_conflicts(self.issues.given, self.issues.given.items.exact_groups)
 
     @cached_property
     def chance(self) -> float:
         """The agreement of a model that gave its answers without reading."""
         if self.tagging:
             return 0.0
-        given, suggested = self.opinion.given, self.opinion.suggested
+        given, suggested = self.issues.given, self.issues.suggested
         shares = np.bincount(given.classes, minlength=len(given.labels)) / len(given)
         return float(shares[suggested.classes].mean())
 
@@ -73,7 +73,7 @@ class Disagreement:
         """Accuracy would not do for texts: a good model may never favour a rare class."""
         if self.tagging:
             return self.agreement < LEAST_SKILL
-        classes, chances = self.opinion.given.classes, self.opinion.probabilities
+        classes, chances = self.issues.given.classes, self.issues.probabilities
         shares, spread = np.bincount(classes) / len(classes), chances - chances.mean(axis=0)
         together = spread[np.arange(len(classes)), classes].mean()
         scale = np.sqrt(chances.var(axis=0).sum() * (1 - shares @ shares))
@@ -85,9 +85,9 @@ class Disagreement:
 
         Only the surer half of the entities' tokens count, for the model's own errors repeat too.
         """
-        if not isinstance(given := self.opinion.given, SpanLabels):
+        if not isinstance(given := self.issues.given, SpanLabels):
             return 0.0
-        suggested, sureness = self.opinion.suggested.classes, self.opinion.probabilities.max(axis=1)
+        suggested, sureness = self.issues.suggested.classes, self.issues.probabilities.max(axis=1)
         inside = np.flatnonzero(suggested * self._first_copy)
         last: dict[str, bool] = {}
         pairs = []
@@ -106,21 +106,21 @@ class Disagreement:
 
         Errors that fall at random are as frequent where the model is surest.
         """
-        disputed = self.opinion.suggested_fates != RIGHT
+        disputed = self.issues.suggested_fates != RIGHT
         half, quarter = (self._surest(np.ones_like(disputed), s) @ disputed for s in (0.5, 0.25))
         return float((half - quarter) / max(len(disputed) * self.raw, 1))
 
     def scaled_to(self, noise: float) -> NoiseEstimate:
         """Errors of the kinds that were seen, and as many as make this much noise."""
-        given = self.opinion.given
+        given = self.issues.given
         unmatched, growth = self._totals()
-        factor = 2 * len(self.opinion.given_items) * noise / max(unmatched - noise * growth, 1e-9)
+        factor = 2 * len(self.issues.given_spans) * noise / max(unmatched - noise * growth, 1e-9)
         totals = np.bincount(given.classes, minlength=len(given.labels))
-        seen = confusion(self.opinion.suggested, given, self._weights)
+        seen = confusion(self.issues.suggested, given, self._weights)
         wrong = factor * seen * (1 - np.eye(len(totals)))
         wrong *= np.minimum(1, totals / wrong.sum(axis=0).clip(1e-9))
         joint, errors = wrong + np.diag((totals - wrong.sum(axis=0)).clip(0)), factor * self.errors
-        rows = 1 - np.exp(-errors.sum() * self.opinion.error_shares).mean()
+        rows = 1 - np.exp(-errors.sum() * self.issues.error_shares).mean()
         points = 100 * noise
         return NoiseEstimate(points, points, points, False, errors, joint, float(100 * rows))
 
@@ -132,7 +132,7 @@ class Disagreement:
     @cached_property
     def _first_copy(self) -> Flags:
         """For each unit, whether its row is the first of its group."""
-        given, firsts = self.opinion.given, np.unique(self.groups, return_index=True)[1]
+        given, firsts = self.issues.given, np.unique(self.groups, return_index=True)[1]
         return np.isin(given.rows_of(np.arange(len(given.classes))), firsts)
 
     @cached_property
@@ -142,21 +142,21 @@ class Disagreement:
         A model that finds an entity is seldom wrong that there is one, so each missed one counts.
         It often mistakes type and ends, so for those its surest part speaks for the whole.
         """
-        opinion = self.opinion
-        found = opinion.suggested_fates != MISSED
-        unmet = opinion.given_items[opinion.given_fates == SPURIOUS]
+        issues = self.issues
+        found = issues.suggested_fates != MISSED
+        unmet = issues.given_spans[issues.given_fates == SPURIOUS]
         weights = self._surest(found, self.judged_share)
-        weights *= (len(opinion.given_items) - len(unmet)) / max(weights.sum(), 1)
-        spurious = unmet[opinion.chances(unmet * [1, 1, 0]) > 1 - SURELY_NONE]
+        weights *= (len(issues.given_spans) - len(unmet)) / max(weights.sum(), 1)
+        spurious = unmet[issues.chances(unmet * [1, 1, 0]) > 1 - SURELY_NONE]
         weights = np.append(np.where(found, weights, 1), np.ones(len(spurious)))
-        by_unit, spans = np.zeros(len(opinion.probabilities)), [*opinion.suggested_items, *spurious]
+        by_unit, spans = np.zeros(len(issues.probabilities)), [*issues.suggested_spans, *spurious]
         for (start, end, _), weight in zip(spans, weights, strict=True):
             by_unit[start:end] = weight
         return by_unit
 
     def _surest(self, among: Flags, share: float) -> Floats:
         """Weights for the suggested items, by which the surest of each class stand for all."""
-        classes, weights = self.opinion.suggested_items[:, 2], np.zeros(len(among))
+        classes, weights = self.issues.suggested_spans[:, 2], np.zeros(len(among))
         for each in np.unique(classes[among]):
             members = np.flatnonzero(among & (classes == each))
             order = np.argsort(-self._sureness[members], kind="stable")
@@ -166,4 +166,4 @@ class Disagreement:
 
     @cached_property
     def _sureness(self) -> Floats:
-        return self.opinion.chances(self.opinion.suggested_items)
+        return self.issues.chances(self.issues.suggested_spans)

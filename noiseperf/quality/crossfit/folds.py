@@ -14,6 +14,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 from numpy.typing import NDArray
 
+from noiseperf.corpus.folds import cut_folds
 from noiseperf.corpus.items import Flags, Indices
 from noiseperf.corpus.labels import ClassLabels, Labels, SpanLabels
 from noiseperf.corpus.metrics import count
@@ -27,8 +28,8 @@ from noiseperf.noise.error_kinds import row_shares
 from noiseperf.noise.matrix import TransitionMatrix
 from noiseperf.quality.crossfit.alone import estimate_alone
 from noiseperf.quality.crossfit.disagreement import Disagreement
+from noiseperf.quality.crossfit.issues import LabelIssues, find_issues
 from noiseperf.quality.crossfit.meanings import evened, judge_by_meaning
-from noiseperf.quality.crossfit.opinion import Opinion, form_opinion
 
 if TYPE_CHECKING:
     from noiseperf.models.learner import Learner
@@ -58,14 +59,14 @@ class OutOfFold:
         return self.probabilities if blind is None else (self.probabilities + blind) / 2
 
     @cached_property
-    def opinion(self) -> Opinion:
+    def issues(self) -> LabelIssues:
         if self.of_truth is None:
             return self._of_the_labels
-        return form_opinion(self.given, self.of_truth, self.boundaries)
+        return find_issues(self.given, self.of_truth, self.boundaries)
 
     @cached_property
-    def _of_the_labels(self) -> Opinion:
-        return form_opinion(self.given, self.pooled, self.boundaries)
+    def _of_the_labels(self) -> LabelIssues:
+        return find_issues(self.given, self.pooled, self.boundaries)
 
     @cached_property
     def disagreement(self) -> Disagreement:
@@ -83,7 +84,7 @@ def cross_validate(runner: Runner, split: Labels, seed: int) -> OutOfFold:
         return train_folds(runner, split, seed)
     groups = _groups(split)
     vectors = embed_texts(split.texts, device=runner.device, progress=runner.progress)
-    folds = _shuffled(groups, LINEAR_FOLDS, seed)
+    folds = cut_folds(groups, LINEAR_FOLDS, seed)
     found = judge_by_meaning(vectors, split.classes, len(split.labels), folds, groups)
     return OutOfFold(split, found, of_truth=evened(found, split.classes), groups=groups)
 
@@ -99,11 +100,10 @@ def train_folds(runner: Runner, split: Labels, seed: int) -> OutOfFold:
     """With the runner's own recipe."""
     groups = _groups(split)
     if not isinstance(split, SpanLabels):
-        folds = _shuffled(groups, FOLDS, seed)
+        folds = cut_folds(groups, FOLDS, seed)
         results = runner.map(_tasks(split, folds, False, seed))
         return OutOfFold(split, _gather(folds, results)[0], groups=groups)
-    runs = min(PASSAGES, groups.max() + 1)
-    passages = (groups * runs // (groups.max() + 1) % FOLDS)[split.items.unit_rows]
+    passages = cut_folds(groups, FOLDS, passages=PASSAGES)[split.items.unit_rows]
     tasks = _tasks(split, passages, False, seed)
     stems = (f"{seed} {word.lower()[:STEM]}".encode(errors="replace") for word in split.tokens)
     words = np.array([zlib.crc32(stem) % FOLDS for stem in stems])
@@ -130,10 +130,6 @@ def _groups(split: Labels) -> Indices:
             "to learn from; check that --text-column names the column with the text"
         )
     return groups
-
-
-def _shuffled(groups: Indices, folds: int, seed: int) -> Indices:
-    return np.random.default_rng(seed).permutation(groups.max() + 1)[groups] % folds
 
 
 def _tasks(split: Labels, folds: Indices, by_word: bool, seed: int) -> list[Task]:

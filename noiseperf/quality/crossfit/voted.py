@@ -1,4 +1,4 @@
-"""What several annotators' merged probabilities add to a model's opinion of the merged labels."""
+"""What several annotators' merged probabilities add to a model's view of the merged labels."""
 
 from dataclasses import replace
 
@@ -10,28 +10,28 @@ from noiseperf.quality.crossfit.alone import UNSEEN
 from noiseperf.quality.crossfit.disagreement import Disagreement
 from noiseperf.quality.crossfit.estimate import NoiseEstimate
 from noiseperf.quality.crossfit.folds import OutOfFold
-from noiseperf.quality.crossfit.opinion import Opinion, form_opinion
+from noiseperf.quality.crossfit.issues import LabelIssues, find_issues
 
 ALL_WRONG = 0.01  # the least chance that a class keeps, however the votes fall
 LOW_SHARE = 0.5  # of the errors that the merge expects, taken as certain
 
 
-def voted_opinion(folds: OutOfFold, votes: Floats) -> Opinion:
+def voted_issues(folds: OutOfFold, votes: Floats) -> LabelIssues:
     """A label is most suspect where the annotators were split and the model is against it."""
     model = folds.pooled if folds.of_truth is None else folds.of_truth
     both = np.sqrt(model * votes.clip(ALL_WRONG))
-    return form_opinion(folds.given, both / both.sum(axis=1, keepdims=True), folds.boundaries)
+    return find_issues(folds.given, both / both.sum(axis=1, keepdims=True), folds.boundaries)
 
 
 def expected_wrong(given: Labels, votes: Floats) -> float:
     """The percent of the merged spans or labels that the merge itself expects to be wrong."""
-    merged = Opinion(given, given, votes)
-    return float(100 * (1 - merged.chances(merged.given_items).mean()))
+    merged = LabelIssues(given, given, votes)
+    return float(100 * (1 - merged.chances(merged.given_spans).mean()))
 
 
 def with_votes(found: NoiseEstimate, seen: Disagreement, votes: Floats) -> NoiseEstimate:
     """Errors that the annotators share do not show, so the votes can only raise an estimate."""
-    expected = expected_wrong(seen.opinion.given, votes)
+    expected = expected_wrong(seen.issues.given, votes)
     if expected < 100 * UNSEEN:
         return found
     low = max(found.low, LOW_SHARE * expected)

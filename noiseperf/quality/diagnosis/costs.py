@@ -9,7 +9,7 @@ from noiseperf.corpus.items import Floats
 from noiseperf.curves.inversion.invert import bands
 from noiseperf.noise.spans import MISSED, SPURIOUS
 from noiseperf.quality.crossfit.estimate import NoiseEstimate
-from noiseperf.quality.crossfit.opinion import Opinion
+from noiseperf.quality.crossfit.issues import LabelIssues
 from noiseperf.sampling.intervals import critical_value
 from noiseperf.store.files import shipped
 
@@ -70,7 +70,11 @@ class Cost:
 
 
 def predicted_cost(
-    estimate: NoiseEstimate, clean_f1: float, opinion: Opinion, curve: NoiseCurve, confidence: float
+    estimate: NoiseEstimate,
+    clean_f1: float,
+    issues: LabelIssues,
+    curve: NoiseCurve,
+    confidence: float,
 ) -> Cost:
     low, lost, high = (
         clean_f1 * (1 - curve.kept_at(noise))
@@ -78,15 +82,15 @@ def predicted_cost(
     )
     misfit = float(critical_value(confidence, np.inf)) * SPREAD * lost
     low, high = lost - np.hypot(lost - low, misfit), lost + np.hypot(high - lost, misfit)
-    won = gains(lost, estimate.noise, opinion, curve)
+    won = gains(lost, estimate.noise, issues, curve)
     return Cost(clean_f1, lost, max(0.0, float(low)), min(clean_f1, float(high)), won)
 
 
 def gains(
-    lost: float, noise: float, opinion: Opinion, curve: NoiseCurve | None
+    lost: float, noise: float, issues: LabelIssues, curve: NoiseCurve | None
 ) -> dict[int, float]:
     """What correcting the most suspect sentences wins back; with no curve, in proportion."""
-    shares = opinion.error_shares[opinion.ranking]
+    shares = issues.error_shares[issues.ranking]
     left = {top: float(shares[round(top * len(shares) / 100) :].sum()) for top in FIXED_SHARES}
     if curve is not None and (whole := 1 - curve.kept_at(noise)):
         left = {top: (1 - curve.kept_at(noise * share)) / whole for top, share in left.items()}

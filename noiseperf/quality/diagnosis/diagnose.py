@@ -13,12 +13,12 @@ from noiseperf.options import GROUPS, Options, public
 from noiseperf.quality.audit.commands import Call
 from noiseperf.quality.audit.desk import Desk, open_desk
 from noiseperf.quality.audit.reviews import Audits, Reviewed, audit_paths
-from noiseperf.quality.correction.knowledge import gather_clues
-from noiseperf.quality.correction.learning import Lesson
+from noiseperf.quality.correction.features import build_features
+from noiseperf.quality.correction.model import CorrectionModel
 from noiseperf.quality.crossfit.folds import OutOfFold, train_folds
-from noiseperf.quality.crossfit.opinion import Opinion
+from noiseperf.quality.crossfit.issues import LabelIssues
 from noiseperf.quality.crossfit.probabilities import ProbabilitySource
-from noiseperf.quality.crossfit.voted import voted_opinion
+from noiseperf.quality.crossfit.voted import voted_issues
 from noiseperf.quality.diagnosis.clean_test import CleanTest, measure_on_test
 from noiseperf.quality.diagnosis.evidence import Evidence
 from noiseperf.quality.diagnosis.gate import checked_limit, judge
@@ -69,9 +69,13 @@ def diagnose(
     with Runner(labelled.pooled, None, options) as runner:
         named = trains and options.model is not None  # nothing stands in for it
         folds = train_folds(runner, labelled.given, seed) if named else desk.folds
-        lesson = _lesson(desk, folds) if audits else None
+        correction = _correction(desk, folds) if audits else None
         tested = labelled.pooled.test is not None
-        outlook = look_ahead(runner, desk, folds, lesson) if lesson and (trains or tested) else None
+        outlook = (
+            look_ahead(runner, desk, folds, correction)
+            if correction and (trains or tested)
+            else None
+        )
         if outlook:  # its tryouts have scored the model on the test file, if there is one
             test = CleanTest(outlook.tried.on_test) if outlook.tried.on_test else None
         else:
@@ -93,7 +97,7 @@ def diagnose(
         command=compare_command(evidence, call, isinstance(runner.recipe, OwnRecipe)),
         out=None if out is None else Path(out),
         _step=next_step(evidence, gate, call),
-        _opinion=_opinion(desk, folds, lesson),
+        _issues=_issues(desk, folds, correction),
         _gate=gate,
         _plot_format=plot_format,
     )
@@ -114,20 +118,20 @@ def _recipe(folds: OutOfFold, runner: Runner, trains: bool, tried: bool) -> str 
     return str(runner.recipe) if trains or tried else None
 
 
-def _lesson(desk: Desk, folds: OutOfFold) -> Lesson:
+def _correction(desk: Desk, folds: OutOfFold) -> CorrectionModel:
     options = desk.options
     if desk.probabilities is not None and not options.vectors:  # then nothing is fetched
         options = replace(options, vectors=SCRATCH)
-    return desk.rounds.lesson(gather_clues(desk.labelled, folds, options))
+    return desk.rounds.correction(build_features(desk.labelled, folds, options))
 
 
-def _opinion(desk: Desk, folds: OutOfFold, lesson: Lesson | None) -> Opinion:
+def _issues(desk: Desk, folds: OutOfFold, correction: CorrectionModel | None) -> LabelIssues:
     """Of the unreviewed items; by what the reviews teach, if held-out ones bear that out."""
     votes = desk.labelled.votes.values.astype(float) if desk.labelled.votes else None
-    before = folds.opinion if votes is None else voted_opinion(folds, votes)
-    if lesson is None:
+    before = folds.issues if votes is None else voted_issues(folds, votes)
+    if correction is None:
         return before
-    return lesson.opinion if lesson.is_trusted else before.accepting(lesson.rows)
+    return correction.issues if correction.is_trusted else before.accepting(correction.rows)
 
 
 def _check(clean_f1: float | None, confidence: float) -> None:

@@ -59,7 +59,7 @@ class Evidence:
     @cached_property
     def estimate(self) -> NoiseEstimate:
         if self.audit:
-            return audited_noise(Frame(self.folds.opinion), *self.audit, self.confidence)
+            return audited_noise(Frame(self.folds.issues), *self.audit, self.confidence)
         seen = self.folds.disagreement
         alone = estimate_alone(seen, self.confidence, self.calibration)
         if self.votes is not None:
@@ -106,22 +106,22 @@ class Evidence:
         if self.estimate.cannot_tell:
             return None
         curve = self.curve.for_errors(self.estimate.errors) if self.tagging else None
-        opinion = self.folds.opinion
+        issues = self.folds.issues
         if self.outlook:
             low, lost, high = self.outlook.lost
             clean_f1 = self.known_clean_f1 or self.outlook.tried.score + lost
-            won = costs.gains(lost, self.estimate.noise, opinion, curve)
+            won = costs.gains(lost, self.estimate.noise, issues, curve)
             return Cost(clean_f1, lost, low, high, won) if clean_f1 >= LEAST_F1 else None
         if self.test and self._tested_clean_f1:
             low, lost, high = self.test.lost(self._tested_clean_f1)
-            won = costs.gains(lost, self.estimate.noise, opinion, curve)
+            won = costs.gains(lost, self.estimate.noise, issues, curve)
             return Cost(self._tested_clean_f1[1], lost, low, high, won)
         if curve is None or (self.folds.disagreement.unlearnable and not self.known_clean_f1):
             return None
         clean_f1 = self.known_clean_f1 or min(100.0, self._implied_clean_f1(curve))
         if clean_f1 < LEAST_F1:
             return None
-        return costs.predicted_cost(self.estimate, clean_f1, opinion, curve, self.confidence)
+        return costs.predicted_cost(self.estimate, clean_f1, issues, curve, self.confidence)
 
     def _implied_clean_f1(self, curve: NoiseCurve) -> float:
         """The best score at hand, divided by the share of it that this much noise leaves."""

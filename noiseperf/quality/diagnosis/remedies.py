@@ -14,7 +14,7 @@ import numpy as np
 from noiseperf.models.trials.runner import Runner
 from noiseperf.quality.audit.desk import Desk
 from noiseperf.quality.audit.left import Left, noise_left
-from noiseperf.quality.correction.learning import Lesson
+from noiseperf.quality.correction.model import CorrectionModel
 from noiseperf.quality.crossfit.folds import OutOfFold
 from noiseperf.quality.diagnosis.clean_test import Interval
 from noiseperf.quality.diagnosis.tryouts import Gain, Tryouts, plans_for, set_exam, try_out
@@ -142,15 +142,20 @@ class Outlook:
         return low, won, high
 
 
-def look_ahead(runner: Runner, desk: Desk, folds: OutOfFold, lesson: Lesson) -> Outlook | None:
+def look_ahead(
+    runner: Runner, desk: Desk, folds: OutOfFold, correction: CorrectionModel
+) -> Outlook | None:
     """None where the corpus has too few distinct items to hold any out."""
-    exam = set_exam(lesson, folds.disagreement.groups, runner.corpus.test, desk.seed)
-    if not len(exam.text) or len(np.unique(lesson.clues.given.select(exam.seen).classes)) < 2:
+    exam = set_exam(correction, folds.disagreement.groups, runner.corpus.test, desk.seed)
+    if (
+        not len(exam.text)
+        or len(np.unique(correction.features.given.select(exam.seen).classes)) < 2
+    ):
         return None
-    tried = try_out(runner, plans_for(lesson, exam, runner.recipe), exam, desk.seed)
-    rounds, done = desk.rounds, len(lesson.rows)
-    before = rounds.noise(folds.opinion, desk.confidence)
+    tried = try_out(runner, plans_for(correction, exam, runner.recipe), exam, desk.seed)
+    rounds, done = desk.rounds, len(correction.rows)
+    before = rounds.noise(folds.issues, desk.confidence)
     more = sorted({0, *(max(0, total - done) for total in REVIEWS)})
-    lefts = [noise_left(rounds, before, lesson, desk.confidence, size) for size in more]
+    lefts = [noise_left(rounds, before, correction, desk.confidence, size) for size in more]
     by_total = {done + left.next_size: left for left in lefts}
     return Outlook(tried, by_total, TAGGING if runner.corpus.task == "tagging" else TEXTS)

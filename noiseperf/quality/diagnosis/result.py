@@ -15,7 +15,7 @@ from noiseperf.noise.error_kinds import row_shares
 from noiseperf.noise.matrix import TransitionMatrix
 from noiseperf.noise.spans import KINDS, TYPE
 from noiseperf.quality.crossfit.estimate import Status
-from noiseperf.quality.crossfit.opinion import Opinion
+from noiseperf.quality.crossfit.issues import LabelIssues
 from noiseperf.quality.diagnosis.evidence import Evidence
 from noiseperf.quality.diagnosis.gate import Gate
 from noiseperf.quality.diagnosis.remedy_table import readable_remedies, remedy_frame, remedy_title
@@ -63,7 +63,7 @@ class Diagnosis:
     command: str  # compares the trainers that suit this noise
     out: Path | None
     _step: Step
-    _opinion: Opinion  # for the suspects: it has learned from any audits
+    _issues: LabelIssues  # for the suspects: it has learned from any audits
     _gate: Gate | None = None
     _plot_format: str | None = None
 
@@ -128,7 +128,7 @@ class Diagnosis:
         evidence = self._evidence
         if self._kinds_unknown:
             return list(self._labels)
-        judged = evidence.audit[1] if evidence.audit else evidence.folds.opinion.suggested
+        judged = evidence.audit[1] if evidence.audit else evidence.folds.issues.suggested
         counts = np.bincount(judged.classes, minlength=len(self._labels))
         fewest = 1 if evidence.audit else FEWEST_SUGGESTED
         return [label for label, n in zip(self._labels, counts, strict=True) if n < fewest]
@@ -143,12 +143,12 @@ class Diagnosis:
     @cached_property
     def suspects(self) -> pd.DataFrame:
         """Spans (or texts) with suggested labels, the most doubtful first."""
-        return suspect_spans(self._opinion, self._labelled)
+        return suspect_spans(self._issues, self._labelled)
 
     @cached_property
     def sentences(self) -> pd.DataFrame:
         """Every sentence (or text), in the order in which to check them."""
-        return suspect_sentences(self._opinion, self._labelled)
+        return suspect_sentences(self._issues, self._labelled)
 
     @cached_property
     def verdict_parts(self) -> Verdict:

@@ -8,30 +8,30 @@ from noiseperf.corpus.items import Indices
 from noiseperf.corpus.labels import OUTSIDE, Labels, SpanLabels
 from noiseperf.noise.error_kinds import RIGHT, fates
 from noiseperf.noise.spans import KINDS, MISSED, SPURIOUS
-from noiseperf.quality.crossfit.opinion import Opinion
+from noiseperf.quality.crossfit.issues import LabelIssues
 
 COLUMNS = ["doubt", "kind", "span", "given", "suggested_span", "suggested", "where"]
 COLUMNS += ["split", "row", "start", "end", "before", "after"]
 CONTEXT = 40  # tokens on either side
 
 
-def suspect_spans(opinion: Opinion, labelled: Corpus) -> pd.DataFrame:
+def suspect_spans(issues: LabelIssues, labelled: Corpus) -> pd.DataFrame:
     """Wherever the suggested labels differ from the given ones, the most doubtful first.
 
     `row` counts a split's sentences from 0, and `start` and `end` a sentence's tokens.
     """
-    given, suggested = opinion.given_items, opinion.suggested_items
+    given, suggested = issues.given_spans, issues.suggested_spans
     kinds, partners = fates(given, suggested, SPURIOUS)
-    missed = suggested[opinion.suggested_fates == MISSED]
+    missed = suggested[issues.suggested_fates == MISSED]
     differs, nothing = (kinds != RIGHT) & (kinds != SPURIOUS), np.array([1, 1, 0])
     old = np.vstack([given[differs], given[kinds == SPURIOUS], missed * nothing])
     new = np.vstack([suggested[partners[differs]], given[kinds == SPURIOUS] * nothing, missed])
     named = np.concatenate([kinds[differs], kinds[kinds == SPURIOUS], [MISSED] * len(missed)])
-    doubts = opinion.chances(new) * (1 - opinion.chances(old))
-    rows = opinion.given.rows_of(old[:, 0])
+    doubts = issues.chances(new) * (1 - issues.chances(old))
+    rows = issues.given.rows_of(old[:, 0])
     records = [
         {"doubt": doubts[i], "kind": KINDS[int(named[i])]}
-        | _suspect(opinion.given, old[i], new[i], int(rows[i]), labelled)
+        | _suspect(issues.given, old[i], new[i], int(rows[i]), labelled)
         for i in np.argsort(-doubts, kind="stable")
     ]
     return pd.DataFrame(records, columns=COLUMNS)
@@ -60,12 +60,12 @@ def _suspect(split: Labels, old: Indices, new: Indices, row: int, labelled: Corp
     return fields | place | {key: " ".join(tokens) for key, tokens in texts.items()}
 
 
-def suspect_sentences(opinion: Opinion, labelled: Corpus) -> pd.DataFrame:
+def suspect_sentences(issues: LabelIssues, labelled: Corpus) -> pd.DataFrame:
     """Every sentence or text, the likeliest to hold an error first."""
-    given = opinion.given
+    given = issues.given
     texts = map(" ".join, given.sentences()) if isinstance(given, SpanLabels) else given.texts
     names, rows = zip(*labelled.positions, strict=True)
     places = [labelled.where(row) for row in range(len(given))]
-    doubts = -np.expm1(-opinion.surprises)
+    doubts = -np.expm1(-issues.surprises)
     columns = {"doubt": doubts, "where": places, "split": names, "row": rows, "text": list(texts)}
-    return pd.DataFrame(columns).iloc[opinion.ranking].reset_index(drop=True)
+    return pd.DataFrame(columns).iloc[issues.ranking].reset_index(drop=True)

@@ -19,8 +19,8 @@ from noiseperf.models.method_names import PLAIN, choose_method
 from noiseperf.models.recipes import OwnRecipe, Recipe
 from noiseperf.models.trials.runner import Runner
 from noiseperf.models.trials.trial import Trial
-from noiseperf.quality.correction.belief import Belief
-from noiseperf.quality.correction.learning import Lesson
+from noiseperf.quality.correction.model import CorrectionModel
+from noiseperf.quality.correction.posterior import Posterior
 from noiseperf.quality.diagnosis.clean_test import SEED_SCATTER
 from noiseperf.quality.opening import MIN_ITEMS
 
@@ -67,9 +67,9 @@ class Plan(NamedTuple):
     method: str = str(PLAIN)
 
 
-def set_exam(lesson: Lesson, groups: Indices, test: Labels | None, seed: int) -> Exam:
+def set_exam(correction: CorrectionModel, groups: Indices, test: Labels | None, seed: int) -> Exam:
     """Copies, which share a group, are never on both sides."""
-    given, size = lesson.clues.given, groups.max() + 1
+    given, size = correction.features.given, groups.max() + 1
     if isinstance(given, SpanLabels):
         places = groups * min(RUNS, size) // size + seed
     else:  # texts may be sorted, or take their classes in turn
@@ -78,15 +78,17 @@ def set_exam(lesson: Lesson, groups: Indices, test: Labels | None, seed: int) ->
         quarter = np.flatnonzero(places % 4 == 0)
         return Exam(np.arange(len(given)), quarter, test, partial(unmatched, test), True)
     seen, quarter, held = map(np.flatnonzero, (places % PARTS, *(places % PARTS == [[1], [0]])))
-    return Exam(seen, quarter, given.select(held), partial(_expected_marks, lesson, held), False)
+    return Exam(
+        seen, quarter, given.select(held), partial(_expected_marks, correction, held), False
+    )
 
 
-def _expected_marks(lesson: Lesson, held: Indices, predicted: Labels) -> Marks:
+def _expected_marks(correction: CorrectionModel, held: Indices, predicted: Labels) -> Marks:
     """Reviewed rows need no guess."""
-    given = lesson.clues.given
-    belief = Belief(given.select(held), lesson.belief.scores[:, given.units_of(held)])
-    known = unmatched(lesson.repaired.select(held), predicted)
-    wrong, items = np.where(np.isin(held, lesson.rows), known, belief.expected(predicted))
+    given = correction.features.given
+    posterior = Posterior(given.select(held), correction.posterior.scores[:, given.units_of(held)])
+    known = unmatched(correction.repaired.select(held), predicted)
+    wrong, items = np.where(np.isin(held, correction.rows), known, posterior.expected(predicted))
     return wrong, items
 
 
@@ -97,8 +99,8 @@ def robust_trainer(task: str, recipe: Recipe) -> str | None:
     return "self-train" if task == "tagging" else "gce"
 
 
-def plans_for(lesson: Lesson, exam: Exam, recipe: Recipe) -> dict[str, Plan]:
-    given, repaired = lesson.clues.given, lesson.repaired.select(exam.seen)
+def plans_for(correction: CorrectionModel, exam: Exam, recipe: Recipe) -> dict[str, Plan]:
+    given, repaired = correction.features.given, correction.repaired.select(exam.seen)
     seen, small = given.select(exam.seen), given.select(exam.quarter)
     plans = {"given": Plan(seen)}
     if entity_noise(seen, repaired):

@@ -7,7 +7,7 @@ from noiseperf.corpus.corpus import Corpus
 from noiseperf.corpus.items import Indices
 from noiseperf.corpus.labels import OUTSIDE, Labels, SpanLabels
 from noiseperf.quality.correction.edits import Edits
-from noiseperf.quality.correction.learning import Lesson
+from noiseperf.quality.correction.model import CorrectionModel
 
 COLUMNS = ["id", "where", "text", "before", "after", "probability", "by"]
 PLACE = ["split", "row"]
@@ -16,14 +16,14 @@ CONTEXT = 8  # tokens on either side
 
 
 def changes_table(
-    labelled: Corpus, repaired: Labels, reviewed: Indices, lesson: Lesson | None
+    labelled: Corpus, repaired: Labels, reviewed: Indices, correction: CorrectionModel | None
 ) -> pd.DataFrame:
     """`row` counts a split's items from 0, and `start` and `end` a sentence's tokens."""
     given = labelled.given
     edits = Edits(given, repaired)
     rows = given.rows_of(edits.places[:, 0])
     by_person = np.isin(rows, reviewed)
-    chances = np.where(by_person, 1, lesson.calibrated(edits) if lesson else 1).round(3)
+    chances = np.where(by_person, 1, correction.calibrated(edits) if correction else 1).round(3)
     olds, news = (
         np.split(each, np.searchsorted(each[:, 0], edits.places[1:, 0]))
         for each in (edits.old, edits.new)

@@ -18,7 +18,7 @@ from noiseperf.quality.audit.desk import Desk, open_desk
 from noiseperf.quality.audit.left import noise_left
 from noiseperf.quality.audit.plan_file import plan_path
 from noiseperf.quality.audit.reviews import Audits, Reviewed, audit_paths
-from noiseperf.quality.correction.learning import Lesson
+from noiseperf.quality.correction.model import CorrectionModel
 from noiseperf.quality.crossfit.probabilities import ProbabilitySource
 from noiseperf.quality.repair.changes import changes_table
 from noiseperf.quality.repair.result import Rehearsal, Repair
@@ -77,15 +77,15 @@ def repair_at(
     # The table comes first, so that the ledger lies beside it and not in the corpus.
     paths = [changes_path(copy.out), *copy.paths] if copy else []
     outputs = Outputs("repair", paths, inputs=inputs, force=force)
-    lesson, rows = None if reviewed_only else desk.lesson, rounds.sample.rows
-    repaired = lesson.repaired if lesson else rounds.given.put(rows, rounds.true)
-    left = noise_left(rounds, desk.noise, lesson, desk.confidence)
+    correction, rows = None if reviewed_only else desk.correction, rounds.sample.rows
+    repaired = correction.repaired if correction else rounds.given.put(rows, rounds.true)
+    left = noise_left(rounds, desk.noise, correction, desk.confidence)
     result = Repair(
         corpus=labelled.with_given(repaired).detached(),
-        changes=changes_table(labelled, repaired, rows, lesson),
+        changes=changes_table(labelled, repaired, rows, correction),
         reviewed=len(rows),
         left=left,
-        rehearsal=_rehearsal(lesson) if lesson else None,
+        rehearsal=_rehearsal(correction) if correction else None,
         out=copy.out if copy else None,
         changes_file=paths[0] if copy else None,
         command=call.audit(left.next_size) if left.worth_a_round else None,
@@ -108,11 +108,11 @@ def changes_path(out: Path) -> Path:
     return Path(f"{out if out.name else out.resolve()}.changes.csv")
 
 
-def _rehearsal(lesson: Lesson) -> Rehearsal:
-    gains = lesson.rehearsed.gains(lesson.true)
-    if lesson.is_trusted:
-        gains = gains[lesson.trusted(lesson.rehearsed, lesson.held_out)]
-    return Rehearsal(int((gains > 0).sum()), int((gains < 0).sum()), lesson.is_trusted)
+def _rehearsal(correction: CorrectionModel) -> Rehearsal:
+    gains = correction.held_out_edits.gains(correction.true)
+    if correction.is_trusted:
+        gains = gains[correction.trusted(correction.held_out_edits, correction.held_out)]
+    return Rehearsal(int((gains > 0).sum()), int((gains < 0).sum()), correction.is_trusted)
 
 
 def _score(labels: Labels, test: Labels, seed: int, learner: "Learner") -> float:

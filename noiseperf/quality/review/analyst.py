@@ -22,8 +22,8 @@ from noiseperf.quality.audit.desk import Desk, open_desk
 from noiseperf.quality.audit.left import Left
 from noiseperf.quality.audit.plan_file import read_plan
 from noiseperf.quality.audit.reviews import write_round
-from noiseperf.quality.correction.learning import Lesson
-from noiseperf.quality.correction.linear import Clues
+from noiseperf.quality.correction.linear import FeatureSet
+from noiseperf.quality.correction.model import CorrectionModel
 from noiseperf.quality.crossfit.estimate import NoiseEstimate
 from noiseperf.quality.crossfit.folds import OutOfFold
 from noiseperf.quality.repair.repair import changes_path, repair_at
@@ -53,7 +53,7 @@ class WarmDesk(Desk):
     """Hands on to the desks of later reviews what depends on the set of labels alone."""
 
     known_folds: dict[tuple[str, ...], OutOfFold] = field(default_factory=dict)
-    known_clues: dict[tuple[str, ...], Clues] = field(default_factory=dict)
+    known_features: dict[tuple[str, ...], FeatureSet] = field(default_factory=dict)
 
     @cached_property
     def folds(self) -> OutOfFold:
@@ -63,11 +63,11 @@ class WarmDesk(Desk):
         return self.known_folds[labels]
 
     @cached_property
-    def lesson(self) -> Lesson:
+    def correction(self) -> CorrectionModel:
         labels = self.labelled.labels
-        if labels not in self.known_clues:
-            self.known_clues[labels] = super().lesson.clues
-        return self.rounds.lesson(self.known_clues[labels])
+        if labels not in self.known_features:
+            self.known_features[labels] = super().correction.features
+        return self.rounds.correction(self.known_features[labels])
 
 
 def draw(desk: Desk, size: int, suffix: str) -> Drawn:
@@ -78,7 +78,7 @@ def draw(desk: Desk, size: int, suffix: str) -> Drawn:
         content, plan = path.read_bytes(), read_plan(path)
     suggestions: list[Marks | None] = [None] * len(sample.rows)
     if desk.reviews:
-        proposed = marks_of(desk.lesson.belief.proposed.select(sample.rows))
+        proposed = marks_of(desk.correction.posterior.proposed.select(sample.rows))
         pairs = zip(proposed, sample.weights, strict=True)
         suggestions = [marks if weight == 1 else None for marks, weight in pairs]
     return Drawn(content, replace(plan, unreviewed=list(range(len(sample.rows)))), suggestions)

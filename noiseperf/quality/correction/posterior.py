@@ -17,7 +17,7 @@ WORTH_A_SPAN = 0.37
 
 
 @dataclass(frozen=True, eq=False)
-class Belief:
+class Posterior:
     given: Labels
     scores: Table  # (outputs, units)
 

@@ -1,6 +1,6 @@
 """What hints at a text's true label: the given one, its meaning, its words, its neighbours.
 
-The sizes of the clues were chosen on the development sets of the repair scorecard.
+The sizes of the features were chosen on the development sets of the repair scorecard.
 """
 
 from collections.abc import Sequence
@@ -13,7 +13,7 @@ from noiseperf.corpus.items import numbered
 from noiseperf.corpus.labels import ClassLabels
 from noiseperf.formats.offsets import token_bounds, tokens_at
 from noiseperf.quality.correction.chain import Floats
-from noiseperf.quality.correction.linear import Clues, Table, block, one_hot, targets
+from noiseperf.quality.correction.linear import FeatureSet, Table, block, one_hot, targets
 from noiseperf.quality.crossfit.folds import OutOfFold
 
 NEIGHBOURS = 20
@@ -21,12 +21,14 @@ CANDIDATES = 5000  # neighbours are sought among this many texts, so the time gr
 MOST_WORDS = 300
 
 
-def text_clues(folds: OutOfFold, meanings: Table | None, opinions: Sequence[Floats] = ()) -> Clues:
-    """`meanings` are the texts' embeddings, and `opinions` further (texts, classes) chances."""
+def text_features(
+    folds: OutOfFold, meanings: Table | None, others: Sequence[Floats] = ()
+) -> FeatureSet:
+    """`meanings` are the texts' embeddings, and `others` further (texts, classes) chances."""
     given = folds.given
     assert isinstance(given, ClassLabels)
     labelled, words = targets(given), _weighted_words(given.texts)
-    shares = [folds.probabilities, _labels_of_words(words, labelled), *opinions]
+    shares = [folds.probabilities, _labels_of_words(words, labelled), *others]
     blocks = [block(np.ones((len(given), 1)), 2), block(labelled, 1)]
     if meanings is not None:
         meanings = meanings - meanings.mean(axis=0)
@@ -37,7 +39,9 @@ def text_clues(folds: OutOfFold, meanings: Table | None, opinions: Sequence[Floa
     blocks += [block(each - each.mean(axis=0), 1) for each in logs]
     copies = numbered(given.items.words())
     rare = sparse.hstack([3 * words, one_hot(copies, 1.5)], format="csr")
-    return Clues(given, blocks, rare, 2 * np.stack([labelled, *logs], 2, dtype=np.float32), copies)
+    return FeatureSet(
+        given, blocks, rare, 2 * np.stack([labelled, *logs], 2, dtype=np.float32), copies
+    )
 
 
 def _weighted_words(texts: list[str]) -> sparse.csr_array:

@@ -1,6 +1,6 @@
-"""What hints at a token's true label: the given ones, other models' opinions, its other mentions.
+"""What hints at a token's true label: the given ones, other models, its other mentions.
 
-The sizes of the clues were chosen on the development sets of the repair scorecard.
+The sizes of the features were chosen on the development sets of the repair scorecard.
 """
 
 from collections.abc import Sequence
@@ -13,7 +13,7 @@ from scipy import sparse
 from noiseperf.corpus.items import Indices, numbered
 from noiseperf.corpus.labels import SpanLabels
 from noiseperf.quality.correction.chain import CONTINUES, Floats, edges_of
-from noiseperf.quality.correction.linear import Block, Clues, Table, block, one_hot, targets
+from noiseperf.quality.correction.linear import Block, FeatureSet, Table, block, one_hot, targets
 from noiseperf.quality.crossfit.folds import STEM, OutOfFold
 
 FLAGS = 16  # the last columns of a word's input tell how it is written
@@ -21,24 +21,24 @@ NEAR = 4  # sentences on either side, which are mostly of one document
 PASSAGE = 12  # sentences
 
 
-def token_clues(
-    folds: OutOfFold, vectors: Table, opinions: Sequence[Floats] = (), encoded: Table | None = None
-) -> Clues:
+def token_features(
+    folds: OutOfFold, vectors: Table, others: Sequence[Floats] = (), encoded: Table | None = None
+) -> FeatureSet:
     """`vectors` has a row for each word, in order of first mention.
 
-    `opinions` are further (tokens, classes) probabilities, and `encoded` a vector for each token.
+    `others` are further (tokens, classes) probabilities, and `encoded` a vector for each token.
     """
     given = folds.given
     assert isinstance(given, SpanLabels)
     text = Text(given)
-    beliefs = [folds.probabilities, folds.opinion.probabilities, *opinions]
-    beliefs += [] if folds.name_blind is None else [folds.name_blind]
-    shares = _shares(text, beliefs, folds.pooled)
-    namelike = np.maximum(1 - folds.opinion.probabilities[:, 0], given.classes > 0)
+    sources = [folds.probabilities, folds.issues.probabilities, *others]
+    sources += [] if folds.name_blind is None else [folds.name_blind]
+    shares = _shares(text, sources, folds.pooled)
+    namelike = np.maximum(1 - folds.issues.probabilities[:, 0], given.classes > 0)
     blocks = [
         block(np.ones((1, 1)), 3, np.zeros_like(text.words)),
         *_label_blocks(text, shares),
-        block(_edge_clues(text, [folds.predicted, folds.opinion.suggested]), 0.7),
+        block(_edge_features(text, [folds.predicted, folds.issues.suggested]), 0.7),
         *_vector_blocks(text, vectors, namelike),
         *([] if encoded is None else [block(encoded - encoded.mean(axis=0), 6)]),
     ]
@@ -49,7 +49,9 @@ def token_clues(
         one_hot(word_as_given, 0.9),
         one_hot(stems, 0.9),
     ]
-    return Clues(given, blocks, sparse.hstack(rare, format="csr"), _tied(given, shares), text.lower)
+    return FeatureSet(
+        given, blocks, sparse.hstack(rare, format="csr"), _tied(given, shares), text.lower
+    )
 
 
 class Text:
@@ -82,7 +84,7 @@ def _elsewhere(groups: Indices, values: NDArray) -> NDArray:
     return (_totals(groups, values)[groups] - values) / (np.bincount(groups)[groups, None] - 0.5)
 
 
-def _shares(text: Text, beliefs: list[NDArray], pooled: NDArray) -> list[NDArray]:
+def _shares(text: Text, sources: list[NDArray], pooled: NDArray) -> list[NDArray]:
     """Each is (tokens, classes), and speaks for a class by being large."""
     given = text.given
     labelled = np.eye(len(given.labels), dtype=np.float32)[given.classes]
@@ -92,7 +94,7 @@ def _shares(text: Text, beliefs: list[NDArray], pooled: NDArray) -> list[NDArray
     lower = text.lower.tolist()
     names = numbered(tuple(lower[a:b]) for a, b in pairwise(bounds))[pieces]
     return [
-        *beliefs,
+        *sources,
         _means(text.words, pooled)[text.words],
         _means(pieces, pooled)[pieces],
         *(_elsewhere(groups, labelled) for groups in (text.words, text.lower, nearby, names)),
@@ -125,7 +127,7 @@ def _label_blocks(text: Text, shares: list[NDArray]) -> list[Block]:
     ]
 
 
-def _edge_clues(text: Text, labellings: list) -> Table:
+def _edge_features(text: Text, labellings: list) -> Table:
     """Where others put the ends of entities, and how firmly two words hold together."""
     before, has_before = text.beside(-1)
     previous = np.where(has_before, text.lower[before] + 1, 0)

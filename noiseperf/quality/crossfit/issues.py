@@ -1,4 +1,4 @@
-"""A second opinion on given labels, from the probabilities of a model that never saw them.
+"""Likely errors in given labels, from the probabilities of a model that never saw them.
 
 An item is an entity span or, in classification, a whole text.
 """
@@ -24,28 +24,28 @@ NAME_CHANCE = 0.1
 
 
 @dataclass(frozen=True, eq=False)
-class Opinion:
+class LabelIssues:
     given: Labels
     suggested: Labels
     probabilities: Floats  # (units, classes), of the true class
 
     @cached_property
-    def given_items(self) -> Indices:
+    def given_spans(self) -> Indices:
         return self.given.spans()
 
     @cached_property
-    def suggested_items(self) -> Indices:
+    def suggested_spans(self) -> Indices:
         return self.suggested.spans()
 
     @cached_property
     def given_fates(self) -> Indices:
         """What is wrong with each given item, if the suggestions are right."""
-        return fates(self.given_items, self.suggested_items, SPURIOUS)[0]
+        return fates(self.given_spans, self.suggested_spans, SPURIOUS)[0]
 
     @cached_property
     def suggested_fates(self) -> Indices:
         """What became of each suggested item in the given labels."""
-        return fates(self.suggested_items, self.given_items, MISSED)[0]
+        return fates(self.suggested_spans, self.given_spans, MISSED)[0]
 
     def chances(self, rows: Indices) -> Floats:
         """The chance that each item is right: that of its weakest token, or weakest end."""
@@ -62,14 +62,14 @@ class Opinion:
     def _at(self, units: Indices, classes: Indices) -> Floats:
         return self.probabilities[units % len(self.probabilities), classes]
 
-    def accepting(self, rows: Indices) -> "Opinion":
+    def accepting(self, rows: Indices) -> "LabelIssues":
         """The same, but with no doubt of these sentences or texts."""
         given = self.given
         settled = np.isin(given.rows_of(np.arange(len(given.classes))), rows)
         probabilities = self.probabilities.copy()
         probabilities[settled] = 1e-9
         probabilities[settled, given.classes[settled]] = 1
-        return Opinion(given, self.suggested.mixed(given, settled), probabilities)
+        return LabelIssues(given, self.suggested.mixed(given, settled), probabilities)
 
     def by_row(self, units: Indices, values: Floats | None = None) -> Floats:
         """Totals for each sentence or text."""
@@ -97,25 +97,25 @@ class Opinion:
         return np.argsort(-self.surprises, kind="stable")
 
 
-def form_opinion(
+def find_issues(
     given: Labels,
     probabilities: NDArray[np.floating],
     boundaries: Flags | None = None,
-) -> Opinion:
+) -> LabelIssues:
     """From out-of-fold probabilities of the given classes, (units, classes).
 
     `boundaries` are where the model parts two entities of one type; by default, as given.
     """
     chances = np.clip(probabilities.astype(float), 1e-9, None)
     if not isinstance(given, SpanLabels):
-        return Opinion(given, Probabilities(given, chances).likeliest, chances)
+        return LabelIssues(given, Probabilities(given, chances).likeliest, chances)
     types = chances[:, 1:] / chances[:, 1:].sum(axis=1, keepdims=True)
     entity = _stretched(1 - chances[:, 0], int(np.count_nonzero(given.classes)))
     odds = np.where(marked_as_names(given), (1 - NAME_CHANCE) / NAME_CHANCE, 1)
     entity = entity * odds / (entity * odds + 1 - entity)
     decided = np.column_stack([entity <= 0.5, (entity > 0.5)[:, None] * types])
     suggested = Probabilities(given, decided, boundaries).likeliest
-    return Opinion(given, suggested, np.column_stack([1 - entity, entity[:, None] * types]))
+    return LabelIssues(given, suggested, np.column_stack([1 - entity, entity[:, None] * types]))
 
 
 def _stretched(entity: Floats, labelled: int) -> Floats:

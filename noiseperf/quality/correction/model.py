@@ -8,11 +8,11 @@ from scipy import optimize, special
 
 from noiseperf.corpus.items import Flags, Indices
 from noiseperf.corpus.labels import Labels
-from noiseperf.quality.correction.belief import Belief
 from noiseperf.quality.correction.chain import Floats
 from noiseperf.quality.correction.edits import Edits
-from noiseperf.quality.correction.linear import Clues, Models
-from noiseperf.quality.crossfit.opinion import Opinion
+from noiseperf.quality.correction.linear import FeatureSet, Models
+from noiseperf.quality.correction.posterior import Posterior
+from noiseperf.quality.crossfit.issues import LabelIssues
 
 FOLDS = 5
 MARGINS = (-1.0, 0.2, 0.4, 0.6, 0.8)  # ever fewer and surer edits
@@ -21,10 +21,10 @@ CALIBRATION_PRIOR = np.array([0.3, 0.5])  # how far its slope and its shift may 
 
 
 @dataclass(frozen=True, eq=False)
-class Lesson:
+class CorrectionModel:
     """What the reviewed items teach. `true` holds the corrected labels of `rows`."""
 
-    clues: Clues
+    features: FeatureSet
     rows: Indices
     true: Labels
 
@@ -36,36 +36,41 @@ class Lesson:
     def _models(self) -> Models:
         """One without each fold, and a last that learns from all."""
         seen = self._folds != np.arange(FOLDS + 1)[:, None]
-        return Models(self.clues, self.rows, self.true, seen)
+        return Models(self.features, self.rows, self.true, seen)
 
     @cached_property
-    def belief(self) -> Belief:
+    def posterior(self) -> Posterior:
         """Of the whole corpus."""
-        return Belief(self.clues.given, self._models.corpus_scores(FOLDS))
+        return Posterior(self.features.given, self._models.corpus_scores(FOLDS))
 
     @cached_property
-    def held_out(self) -> Belief:
+    def held_out(self) -> Posterior:
         """Of each reviewed item, by a model that did not learn from it."""
         units = np.arange(len(self.true.classes))
         scores = self._models.reviewed_scores()[:, self._folds[self.true.rows_of(units)], units]
-        return Belief(self.clues.given.select(self.rows), scores)
+        return Posterior(self.features.given.select(self.rows), scores)
 
     @cached_property
-    def opinion(self) -> Opinion:
+    def issues(self) -> LabelIssues:
         """For finding suspects, so the reviewed items, which need no second look, have none."""
-        probabilities = self.belief.probabilities.clip(1e-9, 1)
-        return Opinion(self.clues.given, self.belief.proposed, probabilities).accepting(self.rows)
+        probabilities = self.posterior.probabilities.clip(1e-9, 1)
+        return LabelIssues(self.features.given, self.posterior.proposed, probabilities).accepting(
+            self.rows
+        )
 
     @cached_property
-    def rehearsed(self) -> Edits:
+    def held_out_edits(self) -> Edits:
         """What the model would have done to the reviewed items."""
         return Edits(self.held_out.given, self.held_out.proposed)
 
     @cached_property
     def least_margin(self) -> float:
         """Of an edit that is made; infinite if the reviewed items show a gain from none."""
-        gains, margins = self.rehearsed.gains(self.true), self.rehearsed.margins(self.held_out)
-        rows = self.true.rows_of(self.rehearsed.places[:, 0])
+        gains, margins = (
+            self.held_out_edits.gains(self.true),
+            self.held_out_edits.margins(self.held_out),
+        )
+        rows = self.true.rows_of(self.held_out_edits.places[:, 0])
         for least in MARGINS:
             by_row = np.bincount(rows, gains * (margins >= least))
             if by_row.sum() > PROOF * np.linalg.norm(by_row):
@@ -76,29 +81,29 @@ class Lesson:
     def is_trusted(self) -> bool:
         return self.least_margin < np.inf
 
-    def trusted(self, edits: Edits, belief: Belief) -> Flags:
-        return edits.margins(belief) >= self.least_margin
+    def trusted(self, edits: Edits, posterior: Posterior) -> Flags:
+        return edits.margins(posterior) >= self.least_margin
 
     @cached_property
     def held_out_labels(self) -> Labels:
-        return self.rehearsed.applied(self.trusted(self.rehearsed, self.held_out))
+        return self.held_out_edits.applied(self.trusted(self.held_out_edits, self.held_out))
 
     @cached_property
     def repaired(self) -> Labels:
-        edits = Edits(self.clues.given, self.belief.proposed)
-        return edits.applied(self.trusted(edits, self.belief)).put(self.rows, self.true)
+        edits = Edits(self.features.given, self.posterior.proposed)
+        return edits.applied(self.trusted(edits, self.posterior)).put(self.rows, self.true)
 
     def calibrated(self, edits: Edits) -> Floats:
         """The chance that each edit is right, by Platt's scaling on the held-out ones."""
-        known = _with_intercept(self.rehearsed.chances(self.held_out))
-        right, plain = self.rehearsed.right(self.true), np.array([1.0, 0.0])
+        known = _with_intercept(self.held_out_edits.chances(self.held_out))
+        right, plain = self.held_out_edits.right(self.true), np.array([1.0, 0.0])
 
         def loss(line: Floats) -> float:
             odds, strayed = known @ line, (line - plain) / CALIBRATION_PRIOR
             return np.logaddexp(0, np.where(right, -odds, odds)).sum() + strayed @ strayed / 2
 
         line = optimize.minimize(loss, plain).x
-        return special.expit(_with_intercept(edits.chances(self.belief)) @ line)
+        return special.expit(_with_intercept(edits.chances(self.posterior)) @ line)
 
 
 def _with_intercept(chances: Floats) -> Floats:

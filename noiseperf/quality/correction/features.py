@@ -12,16 +12,16 @@ from noiseperf.models.embeddings import embed_texts, embed_tokens
 from noiseperf.models.recipes import SCRATCH, choose_recipe
 from noiseperf.models.trials.runner import Runner
 from noiseperf.options import Options
-from noiseperf.quality.correction.linear import Clues, Table
-from noiseperf.quality.correction.text_clues import text_clues
-from noiseperf.quality.correction.token_clues import token_clues
+from noiseperf.quality.correction.linear import FeatureSet, Table
+from noiseperf.quality.correction.text_features import text_features
+from noiseperf.quality.correction.token_features import token_features
 from noiseperf.quality.crossfit.folds import OutOfFold, cross_validate
 from noiseperf.store.cache import Arrays, cached_arrays
 
 VERSION = 1  # raise it when the folds or the words' inputs change
 
 
-def remembered_folds(labelled: Corpus, options: Options, seed: int) -> OutOfFold:
+def cached_folds(labelled: Corpus, options: Options, seed: int) -> OutOfFold:
     corpus = replace(labelled.pooled, test=None)
     with Runner(corpus, None, options) as runner:
 
@@ -44,7 +44,7 @@ def without_fine_tuning(labelled: Corpus, options: Options) -> Options:
     )
 
 
-def gather_clues(labelled: Corpus, folds: OutOfFold, options: Options) -> Clues:
+def build_features(labelled: Corpus, folds: OutOfFold, options: Options) -> FeatureSet:
     """With `vectors="scratch"`, or for a generated corpus, nothing pretrained is used."""
     corpus, encoder = replace(labelled.pooled, test=None), _encoder(labelled, options)
     vectors = getattr(options.model, "vectors", None) or options.vectors
@@ -56,14 +56,14 @@ def gather_clues(labelled: Corpus, folds: OutOfFold, options: Options) -> Clues:
     if isinstance(given, SpanLabels):
         words = _word_inputs(corpus, encoder or vectors)
         if not encoder:
-            return token_clues(folds, words, votes)
+            return token_features(folds, words, votes)
         encoded = embed_tokens(given.sentences(), encoder, device=device, progress=progress)
-        return token_clues(folds, words, votes, encoded)
+        return token_features(folds, words, votes, encoded)
     pretrained = encoder or not (vectors == SCRATCH or corpus.generated)
     if given.choices or not pretrained:  # a prompt's meaning says nothing of its answer's place
-        return text_clues(folds, None, votes)
+        return text_features(folds, None, votes)
     meanings = embed_texts(given.texts, encoder, device=device, progress=progress)
-    return text_clues(folds, meanings, votes)
+    return text_features(folds, meanings, votes)
 
 
 def _tagging(labelled: Corpus) -> bool:
