@@ -94,7 +94,7 @@ class Measures:
     def _with(self, drawn, earlier=()):
         done = np.ones(len(drawn.rows), bool)
         return Rounds(
-            self.given, [*earlier, Round(drawn, done, self.true.select(drawn.rows), earlier)]
+            self.given, [*earlier, Round(drawn, done, self.true.select(drawn.rows), after=earlier)]
         )
 
     def _audited(self, draw):

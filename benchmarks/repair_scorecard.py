@@ -61,7 +61,10 @@ class Player:
                 drawn = first_round(issues, size, draw)
             else:
                 drawn = next_round(issues, rounds, correction, size, draw)
-            each = [*each, Round(drawn, np.ones(size, bool), self.true.select(drawn.rows), each)]
+            each = [
+                *each,
+                Round(drawn, np.ones(size, bool), self.true.select(drawn.rows), after=each),
+            ]
             rounds = Rounds(self.given, each)
             correction = rounds.correction(self.features)
             yield {"draw": draw} | self.measure(rounds, correction, draw)

@@ -33,3 +33,28 @@ def critical_value(confidence: float, freedom: Floats | float) -> Floats:
     from scipy.special import stdtrit
 
     return stdtrit(freedom, (1 + checked_confidence(confidence)) / 2)
+
+
+def korn_graubard(
+    share: float, variance: float, most: float, rows: int, confidence: float, caution: float
+) -> tuple[float, float]:
+    """A binomial interval, for the number of coin tosses that would have this variance.
+
+    The variance of a handful of errors is too rough to trust, so then `most` caps that number.
+    `rows` is the sample's size. A `caution` of a half gives Clopper and Pearson's limits, as Korn
+    and Graubard (1998) did, and none gives Jeffreys's.
+    """
+    from scipy import special
+
+    if np.isinf(most):
+        return share, share
+    tail, freedom = (1 - confidence) / 2, max(rows - 1, 1)
+    tosses = share * (1 - share) / variance if variance > 1e-12 and 0 < share < 1 else most
+    if min(share, 1 - share) * most < 10:
+        tosses = min(tosses, most)
+    tosses *= float(critical_value(confidence, np.inf) / critical_value(confidence, freedom)) ** 2
+    heads, tails = share * tosses, (1 - share) * tosses
+    fewer, more = 0.5 - caution, 0.5 + caution
+    low = special.betaincinv(heads + fewer, tails + more, tail) if heads else 0.0
+    high = special.betainccinv(heads + more, tails + fewer, tail) if tails else 1.0
+    return float(min(low, share)), float(max(high, share))

@@ -11,8 +11,9 @@ from noiseperf.corpus.metrics import entity_noise, unit_noise
 from noiseperf.noise.error_kinds import errors_by_class
 from noiseperf.noise.families import parse_noise
 from noiseperf.quality.audit.estimate import audited_noise
-from noiseperf.quality.audit.sampling import Frame, inclusion_chances
+from noiseperf.quality.audit.sampling import Frame
 from noiseperf.quality.crossfit.issues import find_issues
+from noiseperf.sampling.draw import inclusion_probabilities
 
 
 @pytest.fixture(scope="module")
@@ -72,6 +73,6 @@ def test_rows_are_drawn_as_often_as_their_weights_say(labels):
 @given(st.lists(st.floats(0.1, 1000), min_size=1, max_size=30), st.data())
 def test_chances_sum_to_the_size_and_none_is_above_one(sizes, data):
     count = data.draw(st.integers(1, len(sizes)))
-    chances = inclusion_chances(np.array(sizes), count)
+    chances = inclusion_probabilities(np.array(sizes), count)
     assert chances.sum() == pytest.approx(count)
     assert 0 < chances.min() <= chances.max() <= 1

@@ -17,9 +17,9 @@ from noiseperf.options import Options
 from noiseperf.quality.audit.commands import Call
 from noiseperf.quality.audit.desk import open_desk
 from noiseperf.quality.audit.reviews import read_reviews, write_round
-from noiseperf.quality.audit.sampling import Sample
 from noiseperf.quality.merge.sentences import sentence_offsets
 from noiseperf.quality.opening import open_labelled, suffix_for_items
+from noiseperf.sampling.draw import Sample
 
 QUICK = {"vectors": "scratch", "epochs": 1, "jobs": 1}
 pytestmark = pytest.mark.filterwarnings("ignore::noiseperf.errors.NoiseperfWarning")

@@ -14,7 +14,6 @@ from noiseperf.quality.audit.drawing import first_round, next_round
 from noiseperf.quality.audit.left import NEXT_SIZE, Left, noise_left
 from noiseperf.quality.audit.reviews import Audits, Reviewed, Reviews, audit_paths, read_reviews
 from noiseperf.quality.audit.rounds import Rounds
-from noiseperf.quality.audit.sampling import Sample
 from noiseperf.quality.correction.features import (
     build_features,
     cached_folds,
@@ -25,6 +24,7 @@ from noiseperf.quality.crossfit.estimate import NoiseEstimate
 from noiseperf.quality.crossfit.folds import OutOfFold
 from noiseperf.quality.crossfit.probabilities import ProbabilitySource, read_probabilities
 from noiseperf.quality.opening import open_labelled
+from noiseperf.sampling.draw import Sample
 
 
 @dataclass(frozen=True, eq=False)

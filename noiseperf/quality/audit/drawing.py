@@ -5,10 +5,11 @@ import math
 import numpy as np
 
 from noiseperf.quality.audit.rounds import Rounds
-from noiseperf.quality.audit.sampling import Frame, Sample
+from noiseperf.quality.audit.sampling import Frame
 from noiseperf.quality.correction.choosing import most_worth_reviewing
 from noiseperf.quality.correction.model import CorrectionModel
 from noiseperf.quality.crossfit.issues import LabelIssues
+from noiseperf.sampling.draw import Sample
 
 RANDOM_SHARE = 0.2  # of a later round, to keep the estimate in step with the review
 

@@ -1,15 +1,15 @@
 """The noise of a whole corpus from its reviewed sample, with Korn and Graubard's interval."""
 
 import numpy as np
-from scipy import special
 
 from noiseperf.corpus.items import Floats
 from noiseperf.corpus.labels import Labels, SpanLabels
 from noiseperf.corpus.metrics import unmatched
 from noiseperf.noise.error_kinds import confusion, errors_by_class
-from noiseperf.quality.audit.sampling import Frame, Sample
+from noiseperf.quality.audit.sampling import Frame
 from noiseperf.quality.crossfit.estimate import NoiseEstimate
-from noiseperf.sampling.intervals import critical_value
+from noiseperf.sampling.draw import Sample
+from noiseperf.sampling.intervals import korn_graubard
 
 
 def audited_noise(frame: Frame, sample: Sample, true: Labels, confidence: float) -> NoiseEstimate:
@@ -23,7 +23,7 @@ def audited_noise(frame: Frame, sample: Sample, true: Labels, confidence: float)
     if (sample.weights < 1).any():  # a later round's items count for less, but their errors exist
         known = min(float(errors.sum()) / total, 1)
         share, low, high = (max(each, known) for each in (share, low, high))
-    by_unit = calibrated.by_unit(true)
+    by_unit = weights.clip(0)[true.items.unit_rows]
     return NoiseEstimate(
         noise=100 * share,
         low=100 * low,
@@ -46,7 +46,7 @@ def share_interval(
 ) -> tuple[float, float]:
     """A `caution` of a half gives Clopper and Pearson's limits, and none gives Jeffreys's."""
     most = _effective_items(weights, spans / 2, isinstance(true, SpanLabels), share)
-    return _interval(share, variance, most, len(true), confidence, caution)
+    return korn_graubard(share, variance, most, len(true), confidence, caution)
 
 
 def _effective_items(weights: Floats, counts: Floats, tagging: bool, share: float) -> float:
@@ -59,24 +59,3 @@ def _effective_items(weights: Floats, counts: Floats, tagging: bool, share: floa
     if np.allclose(weights, 1):
         return np.inf
     return float((weights @ counts) ** 2 / spread) if spread else 1e-3
-
-
-def _interval(
-    share: float, variance: float, most: float, rows: int, confidence: float, caution: float
-) -> tuple[float, float]:
-    """A binomial interval, for the number of coin tosses that would have this variance.
-
-    The variance of a handful of errors is too rough to trust, so then `most` caps that number.
-    """
-    if np.isinf(most):
-        return share, share
-    tail, freedom = (1 - confidence) / 2, max(rows - 1, 1)
-    tosses = share * (1 - share) / variance if variance > 1e-12 and 0 < share < 1 else most
-    if min(share, 1 - share) * most < 10:
-        tosses = min(tosses, most)
-    tosses *= float(critical_value(confidence, np.inf) / critical_value(confidence, freedom)) ** 2
-    heads, tails = share * tosses, (1 - share) * tosses
-    fewer, more = 0.5 - caution, 0.5 + caution
-    low = special.betaincinv(heads + fewer, tails + more, tail) if heads else 0.0
-    high = special.betainccinv(heads + more, tails + fewer, tail) if tails else 1.0
-    return float(min(low, share)), float(max(high, share))

@@ -28,7 +28,7 @@ from noiseperf.quality.audit.plan_file import (
 )
 from noiseperf.quality.audit.returned import read_returned
 from noiseperf.quality.audit.rounds import Round, Rounds
-from noiseperf.quality.audit.sampling import Sample
+from noiseperf.sampling.draw import Sample
 from noiseperf.store.files import PathLike
 
 Audits = PathLike | Sequence[PathLike] | None

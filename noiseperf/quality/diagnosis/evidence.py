@@ -8,7 +8,7 @@ import numpy as np
 from noiseperf.corpus.items import Floats
 from noiseperf.corpus.labels import Labels
 from noiseperf.quality.audit.estimate import audited_noise
-from noiseperf.quality.audit.sampling import Frame, Sample
+from noiseperf.quality.audit.sampling import Frame
 from noiseperf.quality.crossfit.alone import (
     SHIPPED,
     Calibration,
@@ -23,6 +23,7 @@ from noiseperf.quality.diagnosis import costs
 from noiseperf.quality.diagnosis.clean_test import CleanTest, Interval
 from noiseperf.quality.diagnosis.costs import Cost, NoiseCurve
 from noiseperf.quality.diagnosis.remedies import Outlook
+from noiseperf.sampling.draw import Sample
 
 LEAST_F1 = 10  # a model that scores less has nothing to lose, which says nothing of the noise
 
