@@ -4,8 +4,7 @@ import time
 
 import torch
 
-from noiseperf.models.devices import choose_device
-from noiseperf.models.seeding import seeded
+from noiseperf.models.devices import choose_device, seeded
 from noiseperf.models.trials.history import History
 from noiseperf.models.trials.trial import digest
 from noiseperf.store.files import replacing

@@ -15,7 +15,7 @@ from matplotlib.figure import Figure
 from noiseperf.curves.comparison.plots import PALETTE
 from noiseperf.formats.loading import load_corpus
 from noiseperf.formats.table_writing import write_table
-from noiseperf.models.builtin_methods import METHODS
+from noiseperf.models.methods.builtin import METHODS
 from noiseperf.models.recipes import RECIPES
 from noiseperf.models.trials.runner import Runner
 from noiseperf.models.trials.trial import Trial

@@ -19,8 +19,8 @@ from noiseperf.corpus.corpus import Corpus
 from noiseperf.curves.comparison.findings import paired_gain, selected_epoch
 from noiseperf.formats.loading import load_corpus
 from noiseperf.formats.table_writing import write_table
-from noiseperf.models.builtin_methods import METHODS
 from noiseperf.models.loop import Method
+from noiseperf.models.methods.builtin import METHODS
 from noiseperf.models.recipes import RECIPES
 from noiseperf.models.trials.history import History
 from noiseperf.models.trials.runner import Runner

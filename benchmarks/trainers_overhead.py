@@ -15,7 +15,7 @@ import torch
 from noiseperf.formats.loading import load_corpus
 from noiseperf.models.learner import Learner
 from noiseperf.models.loop import Pass, _Loss
-from noiseperf.models.methods import Setting, build_method
+from noiseperf.models.methods.setting import Setting, build_method
 from noiseperf.models.recipes import choose_recipe
 
 CASES = [

@@ -20,7 +20,7 @@ from noiseperf.corpus.label_sets import unite
 from noiseperf.corpus.metrics import count
 from noiseperf.formats.reading import read_file
 from noiseperf.formats.table_writing import write_table
-from noiseperf.models.builtin_methods import METHODS
+from noiseperf.models.methods.builtin import METHODS
 from noiseperf.models.trials.trial import Trial
 
 TAGGING = ("conll", "noisyner", "wikigold", "bc5cdr", "mitrest")

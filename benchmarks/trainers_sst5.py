@@ -16,8 +16,8 @@ import trainers_common as common
 import stgn
 from noiseperf.formats.loading import load_corpus
 from noiseperf.formats.table_writing import write_table
-from noiseperf.models.builtin_methods import Kind
-from noiseperf.models.method_names import MethodName
+from noiseperf.models.methods.builtin import Kind
+from noiseperf.models.methods.names import MethodName
 from noiseperf.models.recipes import ENCODER
 from noiseperf.models.trials.runner import Runner
 from noiseperf.models.trials.trial import Trial

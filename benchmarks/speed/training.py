@@ -81,7 +81,7 @@ def operations(learner):
 
 def uncompiled(options):
     """The same trial as an install without a C compiler runs it."""
-    with mock.patch("noiseperf.models.recurrence.KERNEL", None):
+    with mock.patch("noiseperf.models.lstm.recurrence.KERNEL", None):
         clean_trials(options, "bilstm", seeds=1)
 
 

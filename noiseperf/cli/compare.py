@@ -4,7 +4,7 @@ import click
 
 from noiseperf.cli.options import corpus_options, force_option, json_option, training_options
 from noiseperf.cli.output import plot_format_option, show
-from noiseperf.models.builtin_methods import MAX_CANDIDATES, METHODS
+from noiseperf.models.methods.builtin import MAX_CANDIDATES, METHODS
 
 
 @click.command("compare")

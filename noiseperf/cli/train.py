@@ -4,7 +4,7 @@ import click
 
 from noiseperf.cli.options import corpus_options, force_option, json_option, training_options
 from noiseperf.cli.output import show
-from noiseperf.models.builtin_methods import METHODS
+from noiseperf.models.methods.builtin import METHODS
 
 
 @click.command("train")

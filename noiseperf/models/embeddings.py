@@ -14,7 +14,7 @@ from noiseperf.models.recipes import source_identity
 from noiseperf.store.cache import Arrays, cached_arrays
 
 if TYPE_CHECKING:
-    from noiseperf.models.frozen import FrozenEncoder
+    from noiseperf.models.encoders.frozen import FrozenEncoder
 
 logger = logging.getLogger(__name__)
 
@@ -77,7 +77,7 @@ def _embed(
 
     @cache
     def encoder() -> "FrozenEncoder":
-        from noiseperf.models.frozen import FrozenEncoder
+        from noiseperf.models.encoders.frozen import FrozenEncoder
 
         logger.info("Reading the text with %s; later runs reuse this", name)
         return FrozenEncoder(name, device)

@@ -9,16 +9,15 @@ import torch
 
 from noiseperf.corpus.corpus import Corpus
 from noiseperf.corpus.labels import Labels
-from noiseperf.models import loop, recurrence
-from noiseperf.models.architecture import Architecture
-from noiseperf.models.bilstm import SentenceModel
-from noiseperf.models.devices import choose_device, usable_gpus
-from noiseperf.models.lexicon import build_lexicon
-from noiseperf.models.model import Model
+from noiseperf.models import loop
+from noiseperf.models.devices import choose_device, seeded, usable_gpus
+from noiseperf.models.lstm import recurrence
+from noiseperf.models.lstm.bilstm import SentenceModel
+from noiseperf.models.lstm.window import WindowModel
+from noiseperf.models.model import Architecture, Model
 from noiseperf.models.own.estimator import OwnModel, fit
 from noiseperf.models.recipes import OwnRecipe, Recipe
-from noiseperf.models.seeding import seeded
-from noiseperf.models.window import WindowModel
+from noiseperf.models.words.lexicon import build_lexicon
 
 
 class Learner:
@@ -70,7 +69,7 @@ class Learner:
 
 def _architecture(corpus: Corpus, recipe: Recipe) -> Architecture:
     if recipe.is_encoder:
-        from noiseperf.models.encoders import EncoderModel
+        from noiseperf.models.encoders.tuned import EncoderModel
 
         return EncoderModel(corpus, recipe)
     lexicon = build_lexicon(corpus, recipe)

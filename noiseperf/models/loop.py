@@ -12,10 +12,9 @@ import stgn
 from noiseperf.corpus.items import Flags
 from noiseperf.corpus.labels import Labels, SpanLabels
 from noiseperf.errors import InputError
-from noiseperf.models import compiled_training
 from noiseperf.models.adam import Adam
-from noiseperf.models.architecture import Batch
-from noiseperf.models.model import Model
+from noiseperf.models.lstm import compiled_step
+from noiseperf.models.model import Batch, Model
 from noiseperf.models.own.estimator import OwnModel
 from noiseperf.models.recipes import Recipe
 
@@ -87,8 +86,8 @@ class Training:
         done = (epoch + np.arange(len(steps)) / len(steps)) / recipe.epochs
         rates = (self.rate * (1 - recipe.decay * done)).tolist()
         model.network.train()
-        if self._is_plain({loss for _, loss in steps}) and compiled_training.suits(model.network):
-            compiled_training.train(model.network, self.optimizer, steps, rates)
+        if self._is_plain({loss for _, loss in steps}) and compiled_step.suits(model.network):
+            compiled_step.train(model.network, self.optimizer, steps, rates)
             return
         for (batch, loss_of), rate in zip(steps, rates, strict=True):
             method.backward(loss_of(model.network(*batch.inputs), batch.ids))
@@ -149,3 +148,12 @@ class _Loss:
             boundary.squeeze(1), self.begins[ids], weight=self.asked[ids]
         )
         return self.criterion(logits, self.labels[ids], ids) + boundary_loss
+
+
+class HeldOut(Method):
+    def __init__(self, hidden: Flags) -> None:
+        super().__init__()
+        self.hidden = hidden
+
+    def plan(self, epoch: int, split: Labels, model: Model, rng: np.random.Generator) -> list[Pass]:
+        return [Pass(split, self.criterion, used=~self.hidden)]

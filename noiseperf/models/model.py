@@ -1,17 +1,74 @@
-"""A network with what it needs to label text."""
+"""What the training loop needs from a kind of model."""
 
+import math
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Self
+from typing import Protocol, Self
 
 import numpy as np
 import torch
 from numpy.typing import NDArray
-from torch import nn
+from torch import Tensor, nn
 
-from noiseperf.corpus.items import Flags
+from noiseperf.corpus.items import Flags, Indices
 from noiseperf.corpus.labels import Labels, SpanLabels
 from noiseperf.corpus.probabilities import Probabilities
-from noiseperf.models.architecture import Batcher, output_layer
+
+
+@dataclass(frozen=True)
+class Batch:
+    inputs: tuple[Tensor, ...]  # on the CPU; the network moves what it needs to its device
+    ids: Tensor  # the unit (token or text) of the split that each row of the output stands for
+
+
+class Batcher(Protocol):
+    def batches(self, split: Labels, size: int, rng: np.random.Generator | None) -> Sequence[Batch]:
+        """Every unit once: shuffled for training, or with no `rng`, in any order."""
+
+
+class Architecture(Batcher, Protocol):
+    """Made once for a corpus and recipe, and sent to each worker. It holds no trained weights."""
+
+    def build(self) -> nn.Module:
+        """A fresh network, whose `forward(*batch.inputs)` gives (units, classes) logits.
+
+        A tagger may add one last column: the logit that a token starts a new entity, given that
+        its left neighbour has the same class.
+        """
+
+
+def output_layer(network: nn.Module) -> nn.Linear:
+    """Every network here registers it last."""
+    return [module for module in network.modules() if isinstance(module, nn.Linear)][-1]
+
+
+def group_by_length(lengths: Indices, size: int, rng: np.random.Generator | None) -> list[Indices]:
+    """Rows in groups whose lengths add up to about `size`, each sorted by length.
+
+    Groups are drawn at random, not from rows of one length, so that every update sees a fair
+    sample of the corpus.
+    """
+    rows = np.argsort(lengths, kind="stable") if rng is None else rng.permutation(len(lengths))
+    group = (np.cumsum(lengths[rows]) - lengths[rows]) // size
+    rows = rows[np.lexsort((lengths[rows], group))]
+    return np.split(rows, np.flatnonzero(np.diff(group)) + 1)
+
+
+class QuickDropout(nn.Dropout):
+    """Four 16-bit draws from each random number: a quarter of torch's time on the CPU."""
+
+    def forward(self, values: Tensor) -> Tensor:
+        if not (self.training and values.is_cpu and 0 < self.p < 1):
+            return super().forward(values)
+        kept = draws(*values.shape).to(values.dtype).ge_((self.p - 0.5) * 2**16)
+        return values * kept.div_(1 - self.p)
+
+
+def draws(*shape: int) -> Tensor:
+    count = math.prod(shape)
+    bits = torch.empty(count // 4 + 1, dtype=torch.int64).random_(-(2**63), None)
+    return bits.view(torch.int16)[:count].view(shape)
+
 
 PREDICTION_BATCH_FACTOR = 4
 

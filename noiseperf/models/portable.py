@@ -29,9 +29,9 @@ class Portable(Protocol):
 def portable_class(kind: str) -> type[Portable]:
     """transformers takes seconds to import, so only an encoder does."""
     if kind == ENCODER:
-        from noiseperf.models.portable_encoder import PortableEncoder
+        from noiseperf.models.encoders.saved import PortableEncoder
 
         return PortableEncoder
-    from noiseperf.models.portable_lstm import PortableLSTM
+    from noiseperf.models.lstm.saved import PortableLSTM
 
     return PortableLSTM

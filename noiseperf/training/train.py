@@ -15,7 +15,7 @@ from noiseperf.curves.comparison.clean_sample import read_clean_sample
 from noiseperf.curves.comparison.knowledge import Knowledge, parse_matrix, parse_rate
 from noiseperf.errors import InputError
 from noiseperf.formats.loading import CorpusSource, open_corpus
-from noiseperf.models.method_names import MethodName, MethodSource, check_methods, parse_methods
+from noiseperf.models.methods.names import MethodName, MethodSource, check_methods, parse_methods
 from noiseperf.models.portable import ENCODER, LSTM, portable_class
 from noiseperf.models.recipes import OwnRecipe
 from noiseperf.models.trials.runner import Runner
@@ -150,7 +150,7 @@ def _files_of(sources: list[str | None]) -> list[Path]:
 def _fit(
     runner: Runner, name: MethodName, told: dict[str, Any], seed: int, progress: Progress | None
 ) -> Any:
-    from noiseperf.models.methods import Setting, build_method
+    from noiseperf.models.methods.setting import Setting, build_method
 
     given, epochs = runner.corpus.train, runner.recipe.epochs
     # The first weights and batches of a study's trial at level 0, so that its score is this one's.

@@ -12,8 +12,8 @@ from noiseperf.corpus.labels import ClassLabels
 from noiseperf.corpus.metrics import count
 from noiseperf.errors import InputError, NoiseperfWarning
 from noiseperf.formats.tags import from_tags
-from noiseperf.models.dropout import QuickDropout
 from noiseperf.models.learner import Learner
+from noiseperf.models.model import QuickDropout
 from noiseperf.models.recipes import choose_recipe
 from noiseperf.models.trials.trial import Trial
 

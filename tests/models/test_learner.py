@@ -11,8 +11,8 @@ from noiseperf.corpus.probabilities import decode
 from noiseperf.errors import InputError
 from noiseperf.formats.loading import load_corpus
 from noiseperf.formats.tags import from_tags
-from noiseperf.models.architecture import group_by_length
 from noiseperf.models.learner import Learner, choose_device
+from noiseperf.models.model import group_by_length
 from noiseperf.models.recipes import RECIPES, choose_recipe
 
 

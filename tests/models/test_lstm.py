@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 import torch
 
-from noiseperf.models import lstm, recurrence
+from noiseperf.models.lstm import recurrence
 
 
 @pytest.fixture(params=[16, 8, 4, "no compiler"], autouse=True)
@@ -19,7 +19,7 @@ def each_routine(request, monkeypatch):
 def test_outputs_and_gradients_equal_torchs_lstm_on_each_sentence(seed):
     torch.manual_seed(seed)
     lengths = torch.randint(1, 12, (1 + seed,))
-    layer = lstm.BiLSTM(7, 16 * (1 + seed % 3))
+    layer = recurrence.BiLSTM(7, 16 * (1 + seed % 3))
     scale = 300 if seed == 7 else 1  # saturates every gate
     inputs = (scale * torch.randn(int(lengths.sum()), 7)).requires_grad_()
     ours = layer.read(inputs, torch.tensor(np.cumsum([0, *lengths])))
@@ -37,7 +37,11 @@ def test_outputs_and_gradients_equal_torchs_lstm_on_each_sentence(seed):
 @pytest.mark.parametrize("offsets", [[0, 7, 8, 11], range(12)])
 def test_rows_of_a_table_are_read_as_their_vectors_would_be(units, offsets):
     torch.manual_seed(0)
-    layer, rows, offsets = lstm.BiLSTM(5, units), torch.randint(4, (11,)), torch.tensor(offsets)
+    layer, rows, offsets = (
+        recurrence.BiLSTM(5, units),
+        torch.randint(4, (11,)),
+        torch.tensor(offsets),
+    )
     table, direction = torch.randn(5, 5, requires_grad=True), torch.randn(11, 2 * units)
     results = [
         (outputs, *torch.autograd.grad(outputs, [table, *layer.parameters()], direction))

@@ -7,11 +7,11 @@ from noiseperf.corpus.metrics import count
 from noiseperf.errors import InputError
 from noiseperf.formats.loading import load_corpus
 from noiseperf.formats.tags import from_tags
-from noiseperf.models.builtin_methods import MAX_CANDIDATES, METHODS
-from noiseperf.models.doubt import outside_doubt, unlike_names
 from noiseperf.models.learner import Learner
-from noiseperf.models.method_names import choose_method, parse_methods
-from noiseperf.models.methods import Setting, build_method
+from noiseperf.models.methods.builtin import MAX_CANDIDATES, METHODS
+from noiseperf.models.methods.names import choose_method, parse_methods
+from noiseperf.models.methods.plans import outside_doubt, unlike_names
+from noiseperf.models.methods.setting import Setting, build_method
 from noiseperf.models.recipes import choose_recipe
 from noiseperf.models.trials.trial import Trial
 from noiseperf.noise.families import parse_noise

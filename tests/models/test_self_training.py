@@ -8,8 +8,8 @@ from noiseperf.corpus.items import Sentences
 from noiseperf.corpus.metrics import count
 from noiseperf.formats.tags import from_tags
 from noiseperf.models.learner import Learner
+from noiseperf.models.methods.self_training import confident_spans, ranked, revise, trust
 from noiseperf.models.recipes import choose_recipe
-from noiseperf.models.relabelling import confident_spans, ranked, revise, trust
 from noiseperf.models.trials.trial import Trial
 
 

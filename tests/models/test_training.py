@@ -11,14 +11,14 @@ import stgn
 from noiseperf.corpus.corpus import Corpus
 from noiseperf.errors import NoiseperfWarning
 from noiseperf.formats.tags import from_tags
-from noiseperf.models import compiled_training, recurrence
 from noiseperf.models.adam import Adam
-from noiseperf.models.bilstm import SentenceModel
 from noiseperf.models.learner import Learner
-from noiseperf.models.lexicon import Features, Lexicon
 from noiseperf.models.loop import Method, Pass, Training
+from noiseperf.models.lstm import compiled_step, recurrence
+from noiseperf.models.lstm.bilstm import SentenceModel
 from noiseperf.models.model import Model
 from noiseperf.models.recipes import RECIPES, choose_recipe
+from noiseperf.models.words.lexicon import Features, Lexicon
 
 compiled = pytest.mark.skipif(recurrence.KERNEL is None, reason="installed without a C compiler")
 
@@ -88,8 +88,8 @@ def test_compiled_steps_leave_what_autograd_would(monkeypatch, seed, lanes):
         torch.manual_seed(0)
         for epoch in range(2):
             ours.run_epoch(epoch)
-    monkeypatch.setattr(compiled_training, "suits", lambda network: False)
-    monkeypatch.setattr("noiseperf.models.lstm._OnCPU.apply", None)
+    monkeypatch.setattr(compiled_step, "suits", lambda network: False)
+    monkeypatch.setattr("noiseperf.models.lstm.recurrence._OnCPU.apply", None)
     layer = reference.model.network.lstm
     layer.read_rows = lambda table, rows, offsets: layer.read_packed(table[rows], offsets)
     torch.manual_seed(0)
@@ -122,7 +122,7 @@ def watched():
     ],
 )
 def test_what_the_compiled_step_would_ignore_goes_through_autograd(monkeypatch, method, changes):
-    monkeypatch.setattr(compiled_training, "train", None)
+    monkeypatch.setattr(compiled_step, "train", None)
     training = training_of(0, method(), **changes)
     training.run_epoch(0)
     assert training.optimizer.steps > 1

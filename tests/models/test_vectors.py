@@ -9,15 +9,15 @@ from sklearn.decomposition import PCA
 from tokenizers import Tokenizer, models, pre_tokenizers
 
 from noiseperf.errors import InputError, NoiseperfWarning
-from noiseperf.models import vector_sources
-from noiseperf.models.vectors import SPREAD, reduce, word_vectors
+from noiseperf.models.words import sources
+from noiseperf.models.words.lexicon import SPREAD, reduce, word_vectors
 from noiseperf.store.files import cache_folder
 
 PIECES = ["[UNK]", "Paris", "walk", "##ed", "P", "##A", "##R", "##I", "##S"]
 
 
 def raw_vectors(source, words):
-    return vector_sources.open_source(str(source), words)(words)
+    return sources.open_source(str(source), words)(words)
 
 
 def test_a_models_table_gives_length_weighted_means_and_reads_capitals_as_names(tmp_path):
@@ -48,7 +48,7 @@ def test_an_unreachable_hub_names_the_remedy(monkeypatch):
     def unreachable(*_):
         raise ConnectionError
 
-    monkeypatch.setattr(vector_sources, "hf_hub_download", unreachable)
+    monkeypatch.setattr(sources, "hf_hub_download", unreachable)
     with pytest.raises(InputError, match=r"check the name and your connection.*scratch"):
         raw_vectors("some/model", ["word"])
 

@@ -7,9 +7,9 @@ from torch import nn
 
 from noiseperf.corpus.corpus import Corpus
 from noiseperf.formats.tags import from_tags
-from noiseperf.models.lexicon import build_lexicon
+from noiseperf.models.lstm.window import final_states
 from noiseperf.models.recipes import RAW, RECIPES
-from noiseperf.models.window_lstm import final_states
+from noiseperf.models.words.lexicon import build_lexicon
 
 
 @pytest.mark.parametrize(("windows", "steps"), [(1, 7), (9, 7), (4, 1)])

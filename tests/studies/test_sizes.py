@@ -3,7 +3,7 @@ import pytest
 import noiseperf as nf
 from noiseperf.curves.studies.measuring import Curve, measure
 from noiseperf.curves.studies.shares import parse_sizes, share_of
-from noiseperf.models.method_names import PLAIN
+from noiseperf.models.methods.names import PLAIN
 from noiseperf.options import Options
 
 pytestmark = pytest.mark.filterwarnings("ignore::noiseperf.errors.NoiseperfWarning")

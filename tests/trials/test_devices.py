@@ -7,7 +7,7 @@ import pytest
 import torch
 
 import noiseperf as nf
-from noiseperf.models import devices, seeding
+from noiseperf.models import devices
 from noiseperf.models.recipes import RECIPES
 from noiseperf.models.trials.journal import Journal
 from noiseperf.models.trials.runner import Runner
@@ -80,6 +80,6 @@ def test_a_gpu_training_is_deterministic_and_the_flag_is_put_back(monkeypatch):
     fork = torch.random.fork_rng
     monkeypatch.setattr(torch.random, "fork_rng", lambda gpus: fork([]))
     monkeypatch.setenv("CUBLAS_WORKSPACE_CONFIG", ":16:8")
-    with seeding.seeded(0, torch.device("cuda")):
+    with devices.seeded(0, torch.device("cuda")):
         assert torch.are_deterministic_algorithms_enabled()
     assert not torch.are_deterministic_algorithms_enabled()

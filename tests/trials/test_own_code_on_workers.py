@@ -12,8 +12,8 @@ import numpy as np
 import pytest
 
 import noiseperf as nf
-from noiseperf.models.shipment import Shipment
 from noiseperf.models.trials.runner import Runner
+from noiseperf.models.trials.shipment import Shipment
 from noiseperf.models.trials.trial import Trial
 from noiseperf.models.trials.workers import results
 

@@ -19,8 +19,8 @@ from noiseperf.curves.comparison.page import FILES, comparison_page, file_paths,
 from noiseperf.curves.comparison.result import Comparison
 from noiseperf.errors import InputError
 from noiseperf.formats.loading import CorpusSource, open_corpus
-from noiseperf.models.builtin_methods import EPOCHS_TO_ADAPT, MAX_CANDIDATES
-from noiseperf.models.method_names import PLAIN, MethodName, Methods, check_methods, parse_methods
+from noiseperf.models.methods.builtin import EPOCHS_TO_ADAPT, MAX_CANDIDATES
+from noiseperf.models.methods.names import PLAIN, MethodName, Methods, check_methods, parse_methods
 from noiseperf.models.recipes import OwnRecipe, Recipe, choose_recipe
 from noiseperf.models.trials.runner import Runner
 from noiseperf.models.trials.trial import Record, Trial, used_what_it_was_told

@@ -5,7 +5,7 @@ from typing import Any
 
 from noiseperf.errors import InputError
 from noiseperf.formats.tables import parse_number
-from noiseperf.models.method_names import MethodName
+from noiseperf.models.methods.names import MethodName
 from noiseperf.models.trials.runner import Runner
 from noiseperf.models.trials.trial import Trial
 from noiseperf.noise.matrix import TransitionMatrix

@@ -15,7 +15,7 @@ from matplotlib.figure import Figure, SubFigure
 from matplotlib.ticker import MaxNLocator
 
 from noiseperf.curves.formulas.plots import curve_grid, label_edges
-from noiseperf.models.method_names import parse_method
+from noiseperf.models.methods.names import parse_method
 from noiseperf.report.figures import BLUE, INK, Plot, shared_legend, wrapped
 
 RED = "#D55E00"

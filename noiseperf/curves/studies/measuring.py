@@ -10,7 +10,7 @@ from noiseperf.curves.formulas.curves import LEVEL_WEIGHT
 from noiseperf.curves.formulas.design import DESIGN, FIRST_RELEASE, Design, level_weights
 from noiseperf.curves.studies.shares import share_of
 from noiseperf.errors import warn
-from noiseperf.models.method_names import MethodName, check_methods
+from noiseperf.models.methods.names import MethodName, check_methods
 from noiseperf.models.recipes import choose_recipe
 from noiseperf.models.trials.runner import Runner
 from noiseperf.models.trials.trial import Record, Trial, used_what_it_was_told

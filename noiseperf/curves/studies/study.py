@@ -19,7 +19,7 @@ from noiseperf.curves.studies.worth import worths
 from noiseperf.errors import InputError, warn
 from noiseperf.formats.loading import CorpusSource, open_corpus
 from noiseperf.formats.table_writing import write_table
-from noiseperf.models.method_names import Methods, parse_methods
+from noiseperf.models.methods.names import Methods, parse_methods
 from noiseperf.models.trials.trial import metric_of
 from noiseperf.noise.families import Noises, parse_noises
 from noiseperf.noise.levels import Levels, parse_levels

@@ -2,22 +2,24 @@
 
 import ast
 import inspect
+import io
 import pickle
 import re
 import sys
 import traceback
 from collections.abc import Iterator
 from contextlib import contextmanager, redirect_stdout
-from functools import cached_property, partial
+from functools import cached_property, lru_cache, partial
 from importlib import invalidate_caches
 from operator import attrgetter
 from pathlib import Path
 from types import ModuleType
 from typing import Any
 
+import cloudpickle
+
 from noiseperf.errors import InputError
 from noiseperf.models.own.fingerprint import Fingerprint, is_users
-from noiseperf.models.own.packing import dumps, modules_named
 
 IN_FILE = re.compile(r"(?P<path>.+\.py)(?::(?P<name>[^:]*)(?P<rest>:.*)?)?", re.IGNORECASE)
 
@@ -177,3 +179,32 @@ def _take(file: Path, source: bytes, name: str) -> Any:
         ]
         listed = f"; it has {', '.join(defined)}" if defined else ""
         raise OwnCodeError(f"{file.name} defines no {name!r}{listed}") from None
+
+
+def modules_named(names: set[str]) -> dict[str, ModuleType]:
+    return {name: sys.modules[name] for name in names & sys.modules.keys()}
+
+
+class _Pickler(cloudpickle.Pickler):
+    def reducer_override(self, value: Any) -> Any:
+        """A cached function is otherwise pickled as a name, which a worker cannot look up."""
+        if hasattr(type(value), "cache_info") and is_users(value.__module__):
+            return _cached, (value.__wrapped__, value.cache_parameters())
+        return super().reducer_override(value)
+
+
+def _cached(function: Any, parameters: dict[str, Any]) -> Any:
+    return lru_cache(**parameters)(function)
+
+
+def dumps(value: object, by_value: set[str]) -> bytes:
+    modules = modules_named(by_value - cloudpickle.list_registry_pickle_by_value()).values()
+    for module in modules:
+        cloudpickle.register_pickle_by_value(module)
+    try:
+        stream = io.BytesIO()
+        _Pickler(stream).dump(value)
+        return stream.getvalue()
+    finally:
+        for module in modules:
+            cloudpickle.unregister_pickle_by_value(module)

@@ -12,6 +12,7 @@ from threadpoolctl import threadpool_limits
 from noiseperf.corpus.items import Flags
 from noiseperf.corpus.labels import OUTSIDE, Labels, SpanLabels
 from noiseperf.formats.tags import item_labels
+from noiseperf.models.devices import seeded
 from noiseperf.models.model import Prediction
 from noiseperf.models.own.code import (
     OwnCode,
@@ -22,7 +23,6 @@ from noiseperf.models.own.code import (
     unfitted,
     with_argument,
 )
-from noiseperf.models.seeding import seeded
 
 SUM_TOLERANCE = 0.02  # of a row of probabilities, which may have been rounded
 

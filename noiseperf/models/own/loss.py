@@ -6,11 +6,11 @@ from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from noiseperf.errors import InputError
-from noiseperf.models.builtin_methods import Kind
+from noiseperf.models.methods.builtin import Kind
 from noiseperf.models.own.code import OwnCode, running, with_argument
 
 if TYPE_CHECKING:
-    from noiseperf.models.methods import Setting
+    from noiseperf.models.methods.setting import Setting
 
 
 class LossSetting:

@@ -15,7 +15,7 @@ from noiseperf.models.trials.workers import Task, results, run_task
 
 if TYPE_CHECKING:
     from noiseperf.models.learner import Learner
-    from noiseperf.models.shipment import Shipment
+    from noiseperf.models.trials.shipment import Shipment
 
 CONNECT_SECONDS = 15
 KEPT = "finished trials are kept, so the same command resumes"
@@ -29,7 +29,7 @@ class ClusterWorkers:
         require_extra("distributed", "dask")
         from distributed import Client
 
-        from noiseperf.models.shipment import Shipment
+        from noiseperf.models.trials.shipment import Shipment
 
         packed = pickle.dumps(Shipment(learner))
         self._owns_client = not isinstance(scheduler, Client)

@@ -12,7 +12,7 @@ import numpy as np
 from noiseperf.corpus.corpus import Corpus
 from noiseperf.corpus.labels import Labels
 from noiseperf.corpus.metrics import count, count_by_class, entity_noise, unit_noise
-from noiseperf.models.method_names import PLAIN, MethodName, choose_method
+from noiseperf.models.methods.names import PLAIN, MethodName, choose_method
 from noiseperf.noise.families import Noise
 from noiseperf.noise.matrix import TransitionMatrix
 from noiseperf.noise.token_noise import MatrixNoise
@@ -78,7 +78,7 @@ class Trial:
         return self.noise.matrix(self.level) if isinstance(self.noise, MatrixNoise) else None
 
     def method_for(self, learner: "Learner", given: Labels) -> "Method":
-        from noiseperf.models.methods import Setting, build_method
+        from noiseperf.models.methods.setting import Setting, build_method
 
         true = learner.corpus.train if self.noise else None
         setting = Setting(given, true, self.matrix, learner.recipe, self.training_seed)

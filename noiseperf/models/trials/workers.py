@@ -31,7 +31,7 @@ class Workers(Protocol):
 
 
 def run_task(task: Task, learner: "Learner") -> Any:
-    from noiseperf.models.seeding import one_thread
+    from noiseperf.models.devices import one_thread
 
     with one_thread():
         return task(learner)

@@ -81,7 +81,7 @@ def _word_inputs(corpus: Corpus, vectors: str | None) -> Table:
     assert isinstance(text, SpanLabels)
 
     def look_up() -> Arrays:
-        from noiseperf.models.lexicon import build_lexicon
+        from noiseperf.models.words.lexicon import build_lexicon
 
         lexicon = build_lexicon(corpus, recipe)
         return {

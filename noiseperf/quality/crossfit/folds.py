@@ -139,7 +139,7 @@ def _tasks(split: Labels, folds: Indices, by_word: bool, seed: int) -> list[Task
 def _predict(
     split: Labels, hidden: Flags, by_word: bool, seed: int, learner: "Learner"
 ) -> tuple[NDArray, Flags]:
-    from noiseperf.models.held_out import HeldOut
+    from noiseperf.models.loop import HeldOut
 
     if by_word:
         prediction = learner.train(split, seed=seed, method=HeldOut(hidden)).predict(split)

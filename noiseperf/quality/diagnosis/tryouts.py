@@ -15,7 +15,7 @@ import numpy as np
 from noiseperf.corpus.items import Floats, Indices
 from noiseperf.corpus.labels import Labels, SpanLabels
 from noiseperf.corpus.metrics import Counts, count, entity_noise, unmatched
-from noiseperf.models.method_names import PLAIN, choose_method
+from noiseperf.models.methods.names import PLAIN, choose_method
 from noiseperf.models.recipes import OwnRecipe, Recipe
 from noiseperf.models.trials.runner import Runner
 from noiseperf.models.trials.trial import Trial

@@ -14,7 +14,7 @@ from noiseperf.errors import InputError
 from noiseperf.formats.annotators.votes import Floats, incidence
 from noiseperf.models.embeddings import embed_texts
 from noiseperf.models.recipes import SCRATCH
-from noiseperf.models.word_shapes import word_shapes
+from noiseperf.models.words.shapes import word_shapes
 from noiseperf.quality.merge.consensus import TextModel
 
 LEAST_ITEMS = 100  # fewer teach a model nothing

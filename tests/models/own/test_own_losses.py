@@ -13,7 +13,7 @@ import stgn
 from noiseperf.corpus.corpus import Corpus
 from noiseperf.corpus.items import Texts
 from noiseperf.corpus.labels import ClassLabels
-from noiseperf.models.method_names import parse_methods
+from noiseperf.models.methods.names import parse_methods
 from noiseperf.models.trials.runner import Runner
 from noiseperf.models.trials.trial import Trial
 

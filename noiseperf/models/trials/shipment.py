@@ -8,8 +8,8 @@ from typing import Any
 
 import cloudpickle
 
+from noiseperf.models.devices import one_thread
 from noiseperf.models.learner import Learner
-from noiseperf.models.seeding import one_thread
 
 # An optimiser's state, and weights for other frameworks.
 NOT_LOADED = {".pt", ".pth", ".h5", ".msgpack", ".onnx", ".ot"}
@@ -49,7 +49,7 @@ def _encoder_files(name: str) -> dict[str, bytes]:
     if not folder.is_dir():
         from transformers.utils import cached_file
 
-        from noiseperf.models.encoders import load_part
+        from noiseperf.models.encoders.tuned import load_part
 
         load_part("AutoModel", name)  # brings its weights into the cache
         folder = Path(str(cached_file(name, "config.json"))).parent

@@ -18,15 +18,14 @@ from tokenizers import Tokenizer
 from torch import nn
 
 from noiseperf.corpus.labels import Labels
-from noiseperf.models.bilstm import SentenceModel
 from noiseperf.models.learner import choose_device
-from noiseperf.models.lexicon import PADDING, Features, Lexicon, words_of
+from noiseperf.models.lstm.bilstm import SentenceModel
+from noiseperf.models.lstm.window import WindowModel
 from noiseperf.models.model import Model
 from noiseperf.models.recipes import RECIPES, Recipe
-from noiseperf.models.vector_sources import PieceTable, Vectors, WordTable, open_source
-from noiseperf.models.vectors import Reduction
-from noiseperf.models.window import WindowModel
-from noiseperf.models.word_shapes import shapes_of
+from noiseperf.models.words.lexicon import PADDING, Features, Lexicon, Reduction, words_of
+from noiseperf.models.words.shapes import shapes_of
+from noiseperf.models.words.sources import PieceTable, Vectors, WordTable, open_source
 
 WEIGHTS, VECTORS, WORDS = "model.safetensors", "vectors.safetensors", "words.json"
 BATCH_FACTOR = 4  # the larger a batch, the more of its words are repeats

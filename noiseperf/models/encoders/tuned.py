@@ -12,9 +12,8 @@ from torch import Tensor, nn
 from noiseperf.corpus.corpus import Corpus
 from noiseperf.errors import InputError, warn
 from noiseperf.formats.source_file import listing
-from noiseperf.models.architecture import output_layer
-from noiseperf.models.dropout import QuickDropout
-from noiseperf.models.pieces import Pieces
+from noiseperf.models.encoders.pieces import Pieces
+from noiseperf.models.model import QuickDropout, output_layer
 from noiseperf.models.recipes import RECIPES, Recipe
 
 logger = logging.getLogger(__name__)

@@ -5,18 +5,21 @@ knew, and agrees with its gaps. So a teacher is three small networks over a wind
 and each is kept from the labels of a third of the words.
 """
 
-from typing import NamedTuple
+from collections import Counter
+from itertools import chain
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
-from noiseperf.corpus.items import Indices, numbered
+from noiseperf.corpus.items import Floats, Indices, numbered
 from noiseperf.corpus.labels import SpanLabels
 from noiseperf.models.adam import Adam
 from noiseperf.models.model import Model
-from noiseperf.models.relabelling import Chances
-from noiseperf.models.teacher_inputs import describe_words
+from noiseperf.models.words.lexicon import FLAG_SCALE, reduce
+from noiseperf.models.words.shapes import word_shapes
+from noiseperf.models.words.sources import Vectors
 
 NEIGHBOURS = (-2, -1, 1, 2)
 WORD_DIMENSIONS, NEIGHBOUR_DIMENSIONS = 176, 32
@@ -27,11 +30,11 @@ OTHER_MENTIONS = 0.4  # their weight in the verdict on a token
 PREDICTION_BATCH = 2048
 
 
-class Verdict(NamedTuple):
+class TeacherScores(NamedTuple):
     """Each is (tokens, classes)."""
 
-    blind: Chances  # from the network that did not see the word's labels
-    pooled: Chances  # half from that one, half from all three
+    blind: Floats  # from the network that did not see the word's labels
+    pooled: Floats  # half from that one, half from all three
 
 
 class Teachers:
@@ -48,7 +51,7 @@ class Teachers:
         )
         self.tables = [word, *[neighbour] * len(NEIGHBOURS)]
 
-    def train(self, entity: Chances, types: Chances, rng: np.random.Generator) -> Verdict:
+    def train(self, entity: Floats, types: Floats, rng: np.random.Generator) -> TeacherScores:
         """A fresh teacher, with fresh folds, from each token's chance of an entity and its type."""
         targets = np.column_stack([1 - entity, entity[:, None] * types])
         network = _Networks(self.tables, targets.mean(axis=0), rng)
@@ -65,9 +68,9 @@ class Teachers:
         chances = network.read_all(self.windows).exp().numpy()
         blind = chances[folds, :, np.arange(len(folds))].T
         pooled = (blind + chances.mean(axis=0)) / 2
-        return Verdict(self._with_other_mentions(blind), self._with_other_mentions(pooled))
+        return TeacherScores(self._with_other_mentions(blind), self._with_other_mentions(pooled))
 
-    def _with_other_mentions(self, chances: Chances) -> Chances:
+    def _with_other_mentions(self, chances: Floats) -> Floats:
         """A window says little, and a word's other windows say more. Takes (classes, tokens)."""
         logs, mentions = np.log(chances + 1e-6), np.bincount(self.words)
         usual = np.array([(np.bincount(self.words, each) / mentions)[self.words] for each in logs])
@@ -81,7 +84,7 @@ class _Networks(nn.Module):
     They draw nothing from torch's generator, which the model's dropout uses.
     """
 
-    def __init__(self, tables: list[Tensor], shares: Chances, rng: np.random.Generator) -> None:
+    def __init__(self, tables: list[Tensor], shares: Floats, rng: np.random.Generator) -> None:
         def uniform(*shape: int) -> nn.Parameter:
             drawn = rng.uniform(-1, 1, shape) / shape[-1] ** 0.5
             return nn.Parameter(torch.from_numpy(drawn).float())
@@ -122,3 +125,46 @@ def _windows(words: Indices, split: SpanLabels) -> Indices:
     spaced = np.zeros(places[-1] + reach + 1, np.int64)
     spaced[places] = words
     return spaced[places[:, None] + np.array([0, *NEIGHBOURS])]
+
+
+COMMON_WORDS = 100
+
+
+def describe_words(model: Model, split: SpanLabels, dimensions: int) -> tuple[Vectors, Vectors]:
+    """Principal components, largest first, and flags. Words are in order of first appearance."""
+    mentions = Counter(split.tokens)
+    words, counts = list(mentions), np.array(list(mentions.values()))
+    lexicon = getattr(model.architecture, "lexicon", None)
+    if lexicon is None:
+        vectors = reduce(_mean_of_pieces(model, words), counts, dimensions)
+    elif lexicon.features.reduction is None:  # vectors from scratch are random as yet
+        vectors = reduce(_company(numbered(split.tokens), counts), counts, dimensions)
+    else:
+        inputs = lexicon.vectors[[lexicon.rows[word] for word in words]]
+        vectors, flags = np.hsplit(inputs, [lexicon.features.reduction.axes.shape[1]])
+        if flags.size:
+            return vectors, flags
+    shapes = word_shapes(words, split.tokens, split.offsets)
+    usual = np.average(shapes, axis=0, weights=counts).astype(np.float32)
+    return vectors, FLAG_SCALE * (shapes - usual)
+
+
+@torch.no_grad()
+def _mean_of_pieces(model: Any, words: list[str]) -> Vectors:
+    """From an encoder's embedding table, at a length of 1."""
+    encoder, spaced = model.network.encoder, [f" {word}" for word in words]  # as in `Pieces`
+    pieces = model.architecture.tokenizer(spaced, add_special_tokens=False)["input_ids"]
+    used = torch.tensor(list(chain.from_iterable(pieces)), device=encoder.device)
+    rows, lengths = encoder.get_input_embeddings()(used).cpu(), torch.tensor([*map(len, pieces)])
+    return torch.nn.functional.normalize(torch.segment_reduce(rows, "sum", lengths=lengths)).numpy()
+
+
+def _company(tokens: Indices, counts: Indices) -> Vectors:
+    """How often each of the commonest words, or any other, stands before a word and after it."""
+    ranks = np.minimum(np.argsort(np.argsort(-counts, kind="stable")), COMMON_WORDS)[tokens]
+    width = COMMON_WORDS + 1
+    before, after = (
+        np.bincount(word * width + other, minlength=len(counts) * width).reshape(-1, width)
+        for word, other in ((tokens[1:], ranks[:-1]), (tokens[:-1], ranks[1:]))
+    )
+    return np.sqrt(np.hstack([before, after]) / counts[:, None], dtype=np.float32)

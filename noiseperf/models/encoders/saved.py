@@ -14,11 +14,10 @@ from torch import Tensor, nn
 
 from noiseperf.corpus.labels import Labels
 from noiseperf.errors import warn
-from noiseperf.models.architecture import output_layer
-from noiseperf.models.encoders import HEADS, EncoderModel, EncoderNetwork, load_part, quiet
+from noiseperf.models.encoders.pieces import Pieces
+from noiseperf.models.encoders.tuned import HEADS, EncoderModel, EncoderNetwork, load_part, quiet
 from noiseperf.models.learner import choose_device
-from noiseperf.models.model import Model
-from noiseperf.models.pieces import Pieces
+from noiseperf.models.model import Model, output_layer
 
 BATCH_SIZE = 8
 

@@ -10,11 +10,10 @@ from torch import Tensor, nn
 
 from noiseperf.corpus.items import Indices, ranges
 from noiseperf.corpus.labels import Labels, SpanLabels
-from noiseperf.models.architecture import Batch, group_by_length
-from noiseperf.models.dropout import QuickDropout
-from noiseperf.models.lexicon import Lexicon, WordInputs
-from noiseperf.models.lstm import BiLSTM
+from noiseperf.models.lstm.recurrence import BiLSTM
+from noiseperf.models.model import Batch, QuickDropout, group_by_length
 from noiseperf.models.recipes import Recipe
+from noiseperf.models.words.lexicon import Lexicon, WordInputs
 
 TEXTS_KEPT = 3  # train, dev and test
 FEWEST_TO_LABEL = 8192  # tokens a batch: the more, the more of them are repeats

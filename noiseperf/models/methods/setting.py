@@ -12,10 +12,10 @@ from noiseperf.corpus.items import Indices
 from noiseperf.corpus.labels import Labels, SpanLabels
 from noiseperf.corpus.metrics import unit_noise
 from noiseperf.errors import InputError
+from noiseperf.models.devices import seeded
 from noiseperf.models.loop import Method
-from noiseperf.models.method_names import MethodName, parse_methods
+from noiseperf.models.methods.names import MethodName, parse_methods
 from noiseperf.models.recipes import Recipe
-from noiseperf.models.seeding import seeded
 from noiseperf.noise.matrix import TransitionMatrix
 
 CLEAN_UNITS = 400  # the Noise Model's published sample

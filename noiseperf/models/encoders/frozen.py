@@ -8,7 +8,7 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
-from noiseperf.models.encoders import load_part
+from noiseperf.models.encoders.tuned import load_part
 from noiseperf.models.learner import choose_device
 
 TEXT_PIECES = 256  # what sentence encoders are trained on; the rest of a text is not read

@@ -12,7 +12,7 @@ from noiseperf.corpus.corpus import Corpus
 from noiseperf.models.own.code import OwnCode
 
 if TYPE_CHECKING:
-    from noiseperf.models.methods import Setting
+    from noiseperf.models.methods.setting import Setting
 
 Range = tuple[float, float]  # a setting's least and greatest value
 Make = Callable[["Setting"], Any]
@@ -120,7 +120,7 @@ def tailored_gce(setting: "Setting") -> Any:
 
 @method("noise-model", settings={"subset": (1, 1e12)}, needs="clean")
 def noise_model(setting: "Setting") -> Any:
-    from noiseperf.models.plans import NoiseModelPlan
+    from noiseperf.models.methods.plans import NoiseModelPlan
 
     return NoiseModelPlan(setting.given, *setting.clean_sample, setting.values.get("subset", 15))
 
@@ -141,7 +141,7 @@ def forward(setting: "Setting") -> Any:
     trains="both",
 )
 def outside_bias(setting: "Setting") -> Any:
-    from noiseperf.models.plans import OutsideBias
+    from noiseperf.models.methods.plans import OutsideBias
 
     return OutsideBias(setting.values["bias"])
 
@@ -154,7 +154,7 @@ def outside_bias(setting: "Setting") -> Any:
     task="tagging",
 )
 def missed(setting: "Setting") -> Any:
-    from noiseperf.models.plans import MissedEntitiesPlan
+    from noiseperf.models.methods.plans import MissedEntitiesPlan
 
     return MissedEntitiesPlan(setting.given, setting.values["purity"])
 
@@ -167,7 +167,7 @@ def missed(setting: "Setting") -> Any:
     task="tagging",
 )
 def self_train(setting: "Setting") -> Any:
-    from noiseperf.models.self_training import SelfTraining
+    from noiseperf.models.methods.self_training import SelfTraining
 
     return SelfTraining(setting.values["rounds"])
 
@@ -181,7 +181,7 @@ def self_train(setting: "Setting") -> Any:
     trains="own models",
 )
 def prune(setting: "Setting") -> Any:
-    from noiseperf.models.plans import Pruning
+    from noiseperf.models.methods.plans import Pruning
 
     return Pruning(setting.values["share"])
 

@@ -11,7 +11,7 @@ from torch.nn.utils.rnn import pad_sequence
 
 from noiseperf.corpus.labels import Labels, SpanLabels
 from noiseperf.errors import InputError
-from noiseperf.models.architecture import Batch
+from noiseperf.models.model import Batch
 
 MAX_PIECES = 512
 

@@ -11,11 +11,10 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from noiseperf.models import recurrence
 from noiseperf.models.adam import Adam
-from noiseperf.models.architecture import Batch
-from noiseperf.models.bilstm import SentenceNetwork
-from noiseperf.models.dropout import draws
+from noiseperf.models.lstm import recurrence
+from noiseperf.models.lstm.bilstm import SentenceNetwork
+from noiseperf.models.model import Batch, draws
 
 TALL = 6  # as in _recurrence.c
 

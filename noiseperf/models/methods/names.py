@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from noiseperf.corpus.corpus import Corpus
 from noiseperf.errors import InputError, warn
-from noiseperf.models.builtin_methods import METHODS, Kind
+from noiseperf.models.methods.builtin import METHODS, Kind
 from noiseperf.models.own.code import IN_FILE, OwnCode
 from noiseperf.models.own.loss import LossSetting, own_kind
 from noiseperf.models.recipes import OwnRecipe, Recipe

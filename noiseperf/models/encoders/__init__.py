@@ -1,0 +1,1 @@
+"""Pretrained transformers encoders, fine-tuned or frozen."""

@@ -1,0 +1,1 @@
+"""The built-in networks, and the compiled step that trains them."""

@@ -1,0 +1,1 @@
+"""What the built-in networks read: word vectors, and how a word is written."""
