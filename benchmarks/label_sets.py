@@ -12,11 +12,13 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+import noiseperf as nf
 from noiseperf.corpus.corpus import Corpus
 from noiseperf.corpus.label_sets import text_split, unite
 from noiseperf.corpus.labels import Labels, concatenate
 from noiseperf.corpus.metrics import Counts, count, entity_noise
 from noiseperf.formats.reading import read_file
+from noiseperf.models.recipes import SCRATCH
 from noiseperf.models.trials.runner import Runner
 from noiseperf.noise.families import parse_noise
 from noiseperf.quality.crossfit.folds import OutOfFold, cross_validate
@@ -186,8 +188,31 @@ def real_sets(corpora, work, only=None):
     ]
 
 
-def controls(corpora, work):
+def sample_sets(work):
+    """The generated samples with injected noise, and their clean twins, for a quick run."""
+    sets = []
+    for name, noise in (("sample", "realistic"), ("sample-topics", "uni")):
+        corpus = nf.load_corpus(name)
+        true, test = corpus.train.select(np.arange(300)), corpus.test.select(np.arange(100))
+        given = parse_noise(noise, true.labels).corrupt(true, 0.3, np.random.default_rng(0))
+        pairs = (("clean", true), ("noisy", given))
+        sets += [LabelSet(name, kind, true, labels, test, SCRATCH, work) for kind, labels in pairs]
+    return sets
+
+
+def chosen(options):
+    """The sets that a driver's --quick, --corpora and --only ask for, with their clean twins."""
+    if options.quick:
+        return sample_sets(options.work)
+    twins = [f"{name.partition('/')[0]}/clean" for name in options.only or ()]
+    return real_sets(options.corpora, options.work, options.only and [*options.only, *twins])
+
+
+def controls(options):
     """Small, hard corpora, taken as clean; and NoiseBench's clean labels with injected noise."""
+    if options.quick:
+        return []
+    corpora, work = options.corpora, options.work
     files = {"wnut17": "train.conll", "sst5": "test.txt"}
     splits = {name: _read(corpora / name, file) for name, file in files.items()}
     sets = [LabelSet("control", name, s, s, None, None, work) for name, s in splits.items()]

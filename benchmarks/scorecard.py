@@ -11,11 +11,11 @@ from pathlib import Path
 import label_sets
 import numpy as np
 import pandas as pd
-from alone import calibrated
 from cleanlab.token_classification.rank import get_label_quality_scores
 from sklearn.metrics import average_precision_score
 
 import noiseperf as nf
+from benchmarks.estimates.alone import calibrated
 from noiseperf.corpus.metrics import entity_noise
 from noiseperf.noise.error_kinds import errors_by_class, list_errors
 from noiseperf.noise.families import parse_noise

@@ -7,6 +7,7 @@
    to its disagreement with the labels.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -14,6 +15,7 @@ import numpy as np
 from noiseperf.quality.crossfit.disagreement import Disagreement
 from noiseperf.quality.crossfit.estimate import NoiseEstimate
 from noiseperf.sampling.intervals import critical_value
+from noiseperf.store.constants import fitted
 
 # Heavy noise and a weak tagger look alike. With n entities to learn from, no more than
 # (WEAKEST / n) ** (1 / 3) of the disagreement is put down to it, and from PLENTY on, a quarter.
@@ -29,16 +31,16 @@ WIDEST = 0.35  # a range from 0 to beyond this tells nothing
 
 @dataclass(frozen=True)
 class Calibration:
-    """Fitted over real corpora, by benchmarks/alone.py."""
+    """Fitted over real corpora, by benchmarks/estimates/alone.py."""
 
-    span_blur: tuple[float, float] = (1.86, 2.06)  # the usual and the largest
-    text_blur: tuple[float, float] = (0.47, 2.98)
+    span_blur: Sequence[float]  # the usual and the largest
+    text_blur: Sequence[float]
     # Where noise shows, 1 − noise is the name-blind agreement to this power: low, usual, high.
-    powers: tuple[float, float, float] = (0.33, 1.15, 1.96)
-    hidden: float = 4.5  # where none does, 1 − noise is at least (1 − raw) to this power
+    powers: Sequence[float]
+    hidden: float  # where none does, 1 − noise is at least (1 − raw) to this power
 
 
-SHIPPED = Calibration()
+SHIPPED = Calibration(**fitted("corpus_alone"))
 
 
 def estimate_alone(

@@ -3,12 +3,8 @@
 Each set is scored with constants that were fitted without any set of its text.
 """
 
-import argparse
-import warnings
-from dataclasses import replace
-from pathlib import Path
+from dataclasses import asdict, replace
 
-import label_sets
 import numpy as np
 import pandas as pd
 from cleanlab.rank import get_label_quality_scores
@@ -16,9 +12,9 @@ from scipy import stats
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import cross_val_predict
 
+from benchmarks import label_sets
 from noiseperf.models.embeddings import embed_texts
 from noiseperf.quality.crossfit.alone import (
-    SHIPPED,
     Calibration,
     beyond_doubt,
     estimate_alone,
@@ -103,7 +99,17 @@ def show(title, rows):
     return table
 
 
-def report(real, controls):
+def _sets(options):
+    return label_sets.chosen(options), label_sets.controls(options)
+
+
+def fit(options):
+    real, controls = _sets(options)
+    return asdict(calibrated(real + controls))
+
+
+def alone(options):
+    real, controls = _sets(options)
     sets = real + controls
     fitted = {text: calibrated(sets, without=text) for text in {each.text for each in sets}}
     rows = {each.title: scored(each, each.folds, fitted[each.text]) for each in real}
@@ -112,20 +118,8 @@ def report(real, controls):
     tagged = [each for each in real if each.given.task == "tagging"]
     rows = {e.title: scored(e, replace(e.folds, name_blind=None), fitted[e.text]) for e in tagged}
     print(summary(show("Folds of passages only, as with a tagger of one's own", rows)))
-    print(f"\nOn all: {calibrated(sets)}\nShipped: {SHIPPED}")
 
 
-def main():
-    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("corpora", type=Path, help="the folder that holds noisebench/ and the rest")
-    parser.add_argument("work", type=Path, help="a folder for cached predictions")
-    options = parser.parse_args()
-    warnings.simplefilter("ignore")
-    real = label_sets.real_sets(options.corpora, options.work)
-    report(real, label_sets.controls(options.corpora, options.work))
-    texts = [each for each in real if each.noise and each.given.task != "tagging"]
+def suspects(options):
+    texts = [x for x in label_sets.chosen(options) if x.noise and x.given.task != "tagging"]
     show(f"Wrong labels in the top {TOP}", {each.title: wrong_at_the_top(each) for each in texts})
-
-
-if __name__ == "__main__":
-    main()
