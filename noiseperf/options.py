@@ -6,7 +6,7 @@ from dataclasses import Field, dataclass, field, fields
 from functools import wraps
 from typing import Any, TypeVar, cast
 
-from noiseperf.errors import InputError, kind_of
+from noiseperf.errors import InputError, collecting_warnings, kind_of
 
 Dataset = Any  # a path, or data from Python: a list, DataFrame, datasets.Dataset, Corpus, ...
 Progress = Callable[[int, int], None]  # tasks done, and expected in all
@@ -87,7 +87,7 @@ def public(*groups: str) -> Callable[[Function], Function]:
 
     `help()` lists them by name, and any other name is refused. If a call fails, and an argument is
     not what its annotation says, the error says that instead: checking only then costs nothing, and
-    refuses no call that would have worked.
+    refuses no call that would have worked. The call's warnings are collected, for its report.
     """
 
     def decorate(function: Function) -> Function:
@@ -107,7 +107,8 @@ def public(*groups: str) -> Callable[[Function], Function]:
                 listed = ", ".join(signature.parameters)
                 raise TypeError(f"unexpected argument {unknown[0]!r}; the options are {listed}")
             try:
-                return function(*arguments, **options)
+                with collecting_warnings():
+                    return function(*arguments, **options)
             except (TypeError, ValueError, AttributeError, LookupError) as error:
                 if not isinstance(error, InputError):
                     _blame(signature.bind(*arguments, **options), error)

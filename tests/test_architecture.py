@@ -29,7 +29,7 @@ LAYERS = [
     "errors",
 ]
 # A corpus reads and writes itself, and a diagnosis reads a cost off a shipped curve.
-UPWARD = {("report", "noise"), ("corpus", "formats"), ("quality", "curves")}
+UPWARD = {("corpus", "formats"), ("quality", "curves")}
 
 
 def imports(path, for_types_too=True):

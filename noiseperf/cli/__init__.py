@@ -2,14 +2,12 @@
 
 import io
 import sys
-import warnings
 from importlib import import_module
 
 import click
 
 from noiseperf.cli.output import note, showing_notes
-from noiseperf.errors import InputError
-from noiseperf.store.run_warnings import RunWarnings
+from noiseperf.errors import InputError, collecting_warnings
 
 COMMANDS = (
     "study",
@@ -49,10 +47,8 @@ def run(command: click.Command, arguments: list[str] | None = None) -> int:
     if isinstance(sys.stdout, io.TextIOWrapper):  # not every console can show ε or users' text
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
-        with warnings.catch_warnings(), showing_notes():
-            warnings.showwarning = lambda message, *_: note(f"warning: {message}")
-            with RunWarnings().as_current():
-                status = command.main(arguments, standalone_mode=False)  # that of context.exit
+        with showing_notes(), collecting_warnings(lambda message: note(f"warning: {message}")):
+            status = command.main(arguments, standalone_mode=False)  # that of context.exit
     except click.exceptions.NoArgsIsHelpError as error:
         error.show()
         return 2

@@ -16,6 +16,7 @@ from noiseperf.errors import InputError, warn
 from noiseperf.formats.changes import IO_JOINS, Changes, changes_between
 from noiseperf.formats.tables import column_key
 from noiseperf.store.files import PathLike, replacing
+from noiseperf.store.privacy import shown_path
 
 logger = logging.getLogger(__name__)
 
@@ -131,7 +132,7 @@ class SourceFile:
     def where(self, row: int, token: int = 0) -> str:
         """The file and line of a sentence (or of one of its tokens) or example."""
         unit = self.split.offsets[row] + token if isinstance(self.split, SpanLabels) else row
-        return f"{self.path}, {self.line_word} {self.lines[unit]}"
+        return f"{shown_path(self.path)}, {self.line_word} {self.lines[unit]}"
 
     def item_id(self, row: int) -> str | None:
         """The user's own id of a sentence or example, if the file has one."""

@@ -3,13 +3,12 @@
 import base64
 import io
 import re
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
-from noiseperf.noise.matrix import TransitionMatrix
 from noiseperf.report.figures import lettering
 
 Block = dict[str, Any]
@@ -21,6 +20,13 @@ SHOWN_CONFUSIONS = 15
 MAX_CHARACTERS = 600
 LEAST_SHARE = 0.005
 NUMERIC = re.compile(r"[-+−–≥≤<>.,%\d\[\]() ]*|baseline")
+
+
+class HasFrame(Protocol):
+    def to_frame(self) -> pd.DataFrame: ...
+
+
+Matrix = pd.DataFrame | HasFrame
 
 
 def table_block(frame: pd.DataFrame, rest: str | None = None, caption: str = "") -> Block:
@@ -54,9 +60,7 @@ def clipped(text: str, keep_end: bool = False) -> str:
     return f"…{text[-MAX_CHARACTERS:]}" if keep_end else f"{text[:MAX_CHARACTERS]}…"
 
 
-def matrix_block(
-    caption: str, matrix: TransitionMatrix | pd.DataFrame, rest: str | None
-) -> tuple[str, Block]:
+def matrix_block(caption: str, matrix: Matrix, rest: str | None) -> tuple[str, Block]:
     """A heat map; or, with many classes, the largest confusions. A row of NaN is unknown."""
     frame = matrix if isinstance(matrix, pd.DataFrame) else matrix.to_frame()
     shares, labels = frame.to_numpy(float), [str(label) for label in frame.index]

@@ -4,9 +4,12 @@ then blocks in the order they are added.
 All text goes through the template, which escapes it.
 """
 
+import os
+import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from importlib.metadata import version
+from pathlib import Path
 from typing import Any
 
 import jinja2
@@ -14,11 +17,19 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from noiseperf.corpus.corpus import Corpus
-from noiseperf.noise.matrix import TransitionMatrix
-from noiseperf.report.blocks import LEAST_SHARE, clipped, image_block, matrix_block, table_block
+from noiseperf.errors import warnings_so_far
+from noiseperf.report.blocks import (
+    LEAST_SHARE,
+    Matrix,
+    clipped,
+    image_block,
+    matrix_block,
+    table_block,
+)
 from noiseperf.report.shell import NOT_REPRODUCED, as_word, shell_command
 from noiseperf.store.files import PathLike, write_text
-from noiseperf.store.run_warnings import warnings_so_far
+from noiseperf.store.outputs import paths_of_the_run
+from noiseperf.store.privacy import shown_path, with_shown_paths
 
 
 @dataclass
@@ -36,6 +47,7 @@ class Page:
     next_step: str = ""
     command: str = ""
     rerun_with: Mapping[str, Any] = field(default_factory=dict)
+    paths: list[Path] = field(default_factory=list)  # the arguments that are paths
 
     def heading(self, text: str) -> None:
         self.blocks.append(("heading", text))
@@ -60,9 +72,7 @@ class Page:
         """By description. They flow side by side; a wide one scrolls on a phone."""
         self.blocks.append(("figures", [image_block(*each) for each in figures.items()]))
 
-    def matrices(
-        self, matrices: Mapping[str, TransitionMatrix | pd.DataFrame], rest: str | None = None
-    ) -> None:
+    def matrices(self, matrices: Mapping[str, Matrix], rest: str | None = None) -> None:
         """By caption; true labels down and given ones across. A row of NaN is unknown."""
         self.blocks.append(("matrices", [matrix_block(*each, rest) for each in matrices.items()]))
 
@@ -85,6 +95,10 @@ class Page:
         if self.rerun_with:
             self.command = shell_command(command, source, {**options, **self.rerun_with})
         given = {"corpus": source} | options
+        words = [as_word(value, "") for value in given.values()]
+        self.paths += [Path(part) for word in words for part in (word, *re.split("[,:]", word))]
+        if any(os.path.realpath(shown_path(path)) != os.path.realpath(path) for path in self.paths):
+            self.text("Folders are left out of the paths on this page, so put them back first.")
         if objects := [
             name.upper()
             for name, value in given.items()
@@ -96,10 +110,16 @@ class Page:
         self.blocks.append(("notes", [*notes, f"noiseperf {version('noiseperf')}{fingerprint}."]))
 
     def write(self, path: PathLike) -> None:
-        """Call it in `Outputs.writing()`, which knows the run's warnings."""
+        """Call it in `Outputs.writing()`, which knows the paths that the page must shorten."""
+        paths = [*paths_of_the_run(), *self.paths]
+
+        def shown(value: object) -> object:
+            return with_shown_paths(value, paths) if type(value) is str else value
+
         environment = jinja2.Environment(
             loader=jinja2.PackageLoader("noiseperf.report"),
             autoescape=True,
+            finalize=shown,
             trim_blocks=True,
             lstrip_blocks=True,
             undefined=jinja2.StrictUndefined,

@@ -1,1 +1,1 @@
-"""Safe writes, tables as people save them, results folders and the cache."""
+"""Safe writes, the ledger of outputs, the cache, and migrations of stored files."""

@@ -1,35 +1,45 @@
 """What a command writes. It replaces only its own files, and only while nobody has changed them.
 
-`.noiseperf/written.json`, beside the files, holds the command and checksum of each.
+The ledger, `.noiseperf/written.json` beside the files, holds the command and checksum of each.
 """
 
 import json
+import logging
 import os
+import tempfile
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
 
 from noiseperf.errors import InputError
-from noiseperf.store.files import PathLike, file_checksum, write_text
-from noiseperf.store.run_warnings import listen
+from noiseperf.store.files import (
+    PathLike,
+    current_guard,
+    file_checksum,
+    remove_abandoned,
+    write_text,
+)
+from noiseperf.store.migrations.results import JOURNAL_NAME as JOURNAL_NAME
+from noiseperf.store.migrations.results import first_release_files
+from noiseperf.store.privacy import restrict
+
+logger = logging.getLogger(__name__)
 
 REPORT_FILE = "report.html"
-JOURNAL_NAME = "journal.jsonl"
 PICTURES = (".png", ".svg", ".pdf")
-UNFINISHED = "being written"  # in place of a checksum, so that a killed run can be run again
-FIRST_TABLES = ("curves.csv", "formulas.json", "comparison.csv", "epochs.csv")
-FIRST_FILES = (*FIRST_TABLES, "curves.png", "diagnostics.png", REPORT_FILE)
 
-Ledger = dict[str, list[str]]  # by file: its command and checksum
+# By file: its command and checksum. While it is being replaced, the old checksum follows the new,
+# so that whichever file a killed run leaves is known, and an edit of it is not.
+Ledger = dict[str, list[str]]
 
 
 class Outputs:
     """The files that a run will write. Make it before the work, so that a refusal comes at once.
 
-    `inputs` are the run's arguments; those that are paths are never replaced, even with `force`.
+    `inputs` are the run's arguments. Those that are paths are never replaced, even with `force`,
+    and the files written are as private as they are.
     `home` holds the ledger; by default it is the folder of the first file.
     `outdated` are files of an earlier run that this one would contradict; they go, if unchanged.
-    A page that is written in `writing()` shows the warnings given since this was made.
     """
 
     def __init__(
@@ -46,77 +56,149 @@ class Outputs:
         self.paths = [Path(path) for path in paths if path is not None]
         self.outdated = list(outdated)
         self.home = Path(home or next((path.parent for path in self.paths), "."))
-        self.inputs = [Path(each) for each in inputs if isinstance(each, str | os.PathLike)]
-        self._ledger_path = self.home / ".noiseperf" / "written.json"
-        self._check()
-        self._warnings = listen()
+        named = [Path(each) for each in inputs if isinstance(each, str | os.PathLike)]
+        self.inputs = [path for path in named if os.path.exists(path)]  # noqa: PTH110  (any length)
+        self._hidden = self.home / ".noiseperf"
+        self._pending: dict[Path, Path] = {}  # in `writing()`: by real path, those not yet put
+        if self.paths:
+            for folder in {path.resolve().parent for path in self.paths}:
+                remove_abandoned(folder)
+            for folder in dict.fromkeys([*(path.parent for path in self.paths), self._hidden]):
+                _require_writable(folder)
+            self._check(self.paths, self._ledger())
+
+    def make_folder(self) -> None:
+        """Make `home`, if it is new, as private as the inputs. `writing()` calls this."""
+        if not self.home.exists():
+            self.home.mkdir(parents=True, exist_ok=True)
+            restrict(self.home, self.inputs)
 
     @contextmanager
     def writing(self) -> Iterator[None]:
-        """Write the files in this block. It is locked, so they always describe one run."""
-        from filelock import FileLock
+        """Write the files in this block, each through `replacing` or `write_text`.
 
+        Where there are several, two runs of one command take turns, so the files describe one run.
+        """
         if not self.paths:
             yield
             return
-        with FileLock(self._ledger_path.with_name("lock")), self._warnings.as_current():
-            ledger = self._check()
+        self.make_folder()
+        with locked(self._hidden / f"{self.command}.lock") if self.paths[1:] else nullcontext():
+            ledger = self._ledger()
+            self._check(self.paths, ledger)
+            for path in self.outdated:
+                if self._is_ours(path, ledger):
+                    path.unlink()
+            for report in (path for path in self.paths if path.name == REPORT_FILE):
+                report.unlink(missing_ok=True)  # never left beside newer tables
+            self._pending = {path.resolve(): path for path in self.paths}
             before = {path: _checksum(path) for path in self.paths}
-            self._save(ledger | {self._name(path): [self.command, UNFINISHED] for path in before})
-            written = []
+            token = current_guard.set(self)
             try:
-                for report in (path for path in self.paths if path.name == REPORT_FILE):
-                    report.unlink(missing_ok=True)  # never left beside newer tables
-                for path in self.outdated:
-                    if ledger.get(self._name(path)) == [self.command, _checksum(path)]:
-                        path.unlink(missing_ok=True)
                 yield
-                written = self.paths
             finally:
-                written = written or [path for path in before if _checksum(path) != before[path]]
-                self._save(ledger | {self._name(p): [self.command, _checksum(p)] for p in written})
+                current_guard.reset(token)
+            for path in self._pending.values():  # written some other way
+                if path.is_file() and _checksum(path) != before[path]:
+                    restrict(path, self.inputs)
+                    with locked(self._hidden / "lock"):
+                        entry = {self._name(path): [self.command, _checksum(path)]}
+                        self._save(self._ledger() | entry)
 
-    def _check(self) -> Ledger:
-        for folder in {folder for path in self.paths for folder in path.parents}:
-            if folder.is_file():
-                raise InputError(f"{folder} is a file; name a folder for the results")
-        ledger = self._ledger()
-        for path in filter(Path.exists, self.paths):
+    def put(self, scratch: Path, target: Path) -> None:
+        """Move a finished file into place, unless the one there was edited in the meantime."""
+        path = next((path for path in self.paths if path.resolve() == target), None)
+        if path is None:
+            scratch.replace(target)
+            return
+        entry = [self.command, _checksum(scratch)]
+        with locked(self._hidden / "lock"):
+            ledger, name = self._ledger(), self._name(path)
+            self._check([path], ledger)
+            if self._is_ours(path, ledger):
+                self._save(ledger | {name: [*entry, _checksum(path)]})
+            else:
+                self._save(ledger | {name: entry})
+            scratch.replace(target)
+            self._save(ledger | {name: entry})
+        self._pending.pop(target, None)
+
+    def _check(self, paths: Iterable[Path], ledger: Ledger) -> None:
+        for path in filter(Path.exists, paths):
             if not path.is_file():
                 kind = "a folder" if path.is_dir() else "not an ordinary file"
                 raise InputError(f"{path} is {kind}; name a file to write")
-            if any(os.path.exists(each) and each.samefile(path) for each in self.inputs):  # noqa: PTH110  (any length)
+            if any(each.exists() and each.samefile(path) for each in self.inputs):
                 raise InputError(f"{path} is an input, and would be lost; name another to write")
-            command, checksum = ledger.get(self._name(path), ["", ""])
-            ours = command == self.command
-            if not (self.force or (ours and checksum in (UNFINISHED, _checksum(path)))):
-                fault = "was changed after it was written" if ours else "is not from this command"
+            if not (self.force or self._is_ours(path, ledger)):
+                edited = ledger.get(self._name(path), [""])[0] == self.command
+                fault = "was changed after it was written" if edited else "is not from this command"
                 raise InputError(
                     f"{path} {fault}, and would be lost; move it, name another, or give --force"
                 )
-        return ledger
+
+    def _is_ours(self, path: Path, ledger: Ledger) -> bool:
+        command, *checksums = ledger.get(self._name(path), [""])
+        return command == self.command and path.is_file() and _checksum(path) in checksums
 
     def _ledger(self) -> Ledger:
         try:
-            stored = json.loads(self._ledger_path.read_bytes())["files"]
-            return {name: [command, checksum] for name, (command, checksum) in stored.items()}
+            stored = json.loads((self._hidden / "written.json").read_bytes())["files"]
+            return {name: [command, *checksums] for name, (command, *checksums) in stored.items()}
         except FileNotFoundError:
-            return self._first_release_ledger()
+            known = set(first_release_files(self.home)) & set(self.paths)
+            return {self._name(path): [self.command, _checksum(path)] for path in known}
         except (ValueError, KeyError, TypeError, AttributeError):
             return {}  # damaged: it vouches for nothing
 
-    def _first_release_ledger(self) -> Ledger:
-        """The first release kept none, and its studies and comparisons must still resume."""
-        present = [path for path in self.paths if path.name in FIRST_FILES and path.exists()]
-        tables = any(path.name in FIRST_TABLES for path in present)
-        resumed = tables and (self.home / JOURNAL_NAME).exists()
-        return {self._name(path): [self.command, UNFINISHED] for path in present if resumed}
-
     def _save(self, ledger: Ledger) -> None:
-        write_text(self._ledger_path, json.dumps({"format_version": 1, "files": ledger}) + "\n")
+        token = current_guard.set(None)  # the ledger is for all who write in this folder
+        try:
+            text = json.dumps({"format_version": 1, "files": ledger})
+            write_text(self._hidden / "written.json", text + "\n")
+        finally:
+            current_guard.reset(token)
 
     def _name(self, path: Path) -> str:
         return Path(os.path.relpath(path, self.home)).as_posix()
+
+
+def paths_of_the_run() -> list[Path]:
+    """The inputs and outputs of the `writing()` block in progress."""
+    outputs = current_guard.get()
+    return [*outputs.inputs, *outputs.paths, outputs.home] if isinstance(outputs, Outputs) else []
+
+
+@contextmanager
+def locked(path: Path) -> Iterator[None]:
+    """Hold a lock file. If another process has it for more than a second, say so, and wait."""
+    from filelock import FileLock, Timeout
+
+    lock = FileLock(path)
+    try:
+        lock.acquire(timeout=1)
+    except Timeout:
+        logger.warning("Waiting for another noiseperf command, which holds %s", path)
+        lock.acquire()
+    try:
+        yield
+    finally:
+        lock.release()
+
+
+def _require_writable(folder: Path) -> None:
+    """Try a write in the folder, or in the nearest one above it that exists."""
+    nearest = next(each for each in (folder, *folder.parents) if each.exists())
+    if not nearest.is_dir():
+        raise InputError(f"{nearest} is a file; name a folder for the results")
+    try:
+        with tempfile.TemporaryFile(dir=nearest, buffering=0) as trial:
+            trial.write(b"\n")
+    except OSError as error:
+        raise InputError(
+            f"nothing can be written in {nearest} ({error.strerror}); name another place for the "
+            "results"
+        ) from None
 
 
 def _checksum(path: Path) -> str:

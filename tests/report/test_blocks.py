@@ -9,10 +9,9 @@ import pandas as pd
 import pytest
 
 import noiseperf as nf
-from noiseperf.errors import warn
+from noiseperf.errors import collecting_warnings, warn
 from noiseperf.report.figures import Plot
 from noiseperf.report.page import Page
-from noiseperf.store.outputs import Outputs
 
 
 @pytest.fixture
@@ -26,11 +25,10 @@ def written(tmp_path):
 
 def test_a_page_shows_the_warnings_of_its_own_run_each_time(tmp_path, written):
     def run(*messages):
-        outputs = Outputs("study", [tmp_path / "page.html"])
-        for message in messages:
-            warn(message)
-        warnings.warn("of another library", stacklevel=1)
-        with outputs.writing():
+        with collecting_warnings():
+            for message in messages:
+                warn(message)
+            warnings.warn("of another library", stacklevel=1)
             return written(Page("Title", "Finding"))
 
     with warnings.catch_warnings(record=True, action="default") as shown:

@@ -1,6 +1,5 @@
 """All that `noiseperf fit` does: several forms and engines, the two tests, and saving."""
 
-import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -13,7 +12,7 @@ from noiseperf.curves.formulas.result import Fits
 from noiseperf.curves.formulas.search.engines import engine_named
 from noiseperf.curves.formulas.storage import save_fits
 from noiseperf.curves.formulas.surfaces import Surfaces, fit_surfaces
-from noiseperf.errors import InputError, NoiseperfWarning
+from noiseperf.errors import InputError, holding_warnings, warn
 from noiseperf.store.files import PathLike, write_figure
 from noiseperf.store.outputs import PICTURES, Outputs, require_suffix
 
@@ -91,8 +90,7 @@ def _fits(
 ) -> Fits:
     """When nothing can be fitted, the warning that says why becomes the error."""
     fits = Fits()
-    with warnings.catch_warnings(record=True) as caught:
-        warnings.simplefilter("always", NoiseperfWarning)
+    with holding_warnings() as caught:
         for form in forms:
             fits += fit_curves(table, form, scored_on=scored_on, seed=seed)
         for engine in engines:
@@ -102,7 +100,7 @@ def _fits(
 
             fits += search_curves(table, engine, scored_on=scored_on, seed=seed, effort=effort)
     if not fits:
-        raise InputError(str(caught[0].message))
+        raise InputError(caught[0])
     for warning in caught:
-        warnings.warn(warning.message, stacklevel=3)
+        warn(warning)
     return fits

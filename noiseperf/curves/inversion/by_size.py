@@ -1,13 +1,12 @@
 """The surfaces that an inversion at a given number of training items reads."""
 
-import warnings
 from pathlib import Path
 from typing import Any
 
 from noiseperf.curves.formulas.curves import CURVES_FILE, locate
 from noiseperf.curves.formulas.surface import Surface
 from noiseperf.curves.formulas.surfaces import SURFACES_FILE, Surfaces, fit_surfaces, load_surfaces
-from noiseperf.errors import InputError, NoiseperfWarning
+from noiseperf.errors import InputError, holding_warnings, warn
 
 
 def open_surfaces(source: Any) -> Surfaces:
@@ -19,13 +18,12 @@ def open_surfaces(source: Any) -> Surfaces:
         stored = locate(source, SURFACES_FILE).is_file() and not table.exists()
         if (stored or table.suffix.lower() == ".json") and (found := load_surfaces(source)):
             return found
-    with warnings.catch_warnings(record=True) as caught:
-        warnings.simplefilter("always", NoiseperfWarning)
+    with holding_warnings() as caught:
         surfaces = fit_surfaces(source)
     if not surfaces:
-        raise InputError(str(caught[-1].message))
+        raise InputError(caught[-1])
     for warning in caught:
-        warnings.warn(warning.message, stacklevel=3)
+        warn(warning)
     return surfaces
 
 

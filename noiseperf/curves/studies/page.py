@@ -1,6 +1,5 @@
 """The reports of curves: a study's, those that `fit` was given, and forecast ones."""
 
-import warnings
 from collections.abc import Callable, Sequence
 from functools import partial
 from typing import TYPE_CHECKING, Any
@@ -23,7 +22,7 @@ from noiseperf.curves.inversion.invert import bands
 from noiseperf.curves.studies.losses import Loss, loss_finding, loss_table
 from noiseperf.curves.studies.shares import at_largest_size
 from noiseperf.curves.studies.worth import worth_table, worths
-from noiseperf.errors import NoiseperfWarning
+from noiseperf.errors import holding_warnings
 from noiseperf.noise.families import Noise
 from noiseperf.noise.token_noise import MatrixNoise
 from noiseperf.report.figures import BLUE, Plot, shared_legend
@@ -220,7 +219,7 @@ def _figure(draw: Callable[[Axes], None]) -> Figure:
 
 
 def _bands(curves: pd.DataFrame) -> dict[str, list[dict[str, Any]]]:
-    with warnings.catch_warnings(action="ignore", category=NoiseperfWarning):  # told when fitting
+    with holding_warnings():  # told when fitting
         found = {scored_on: bands(curves, scored_on) for scored_on in ("clean", "noisy")}
     return {on: [_band_fields(*each) for each in its.items()] for on, its in found.items()}
 

@@ -1,7 +1,6 @@
 """From several annotators' files to votes: which answers are to the same item."""
 
 import logging
-import warnings
 from collections import Counter
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, replace
@@ -14,7 +13,7 @@ import pandas as pd
 from noiseperf.corpus.items import Indices, numbered
 from noiseperf.corpus.label_sets import label_key, ordered
 from noiseperf.corpus.labels import Labels, concatenate
-from noiseperf.errors import InputError, warn
+from noiseperf.errors import InputError, holding_warnings, warn
 from noiseperf.formats.annotators.layouts import Hints
 from noiseperf.formats.annotators.sheets import Sheet, read_sheets
 from noiseperf.formats.annotators.sources import MAX_ANNOTATORS, Annotations, Source, find_sources
@@ -116,7 +115,7 @@ def _named(sheets: list[tuple[Source, Sheet]], hints: Hints) -> list[Sheet]:
 
 def _joined(files: list[SourceFile]) -> Labels:
     """One annotator's pos is another's POS: the first spelling in use stands for all."""
-    with warnings.catch_warnings(action="ignore"):  # that they count as two
+    with holding_warnings():  # that they count as two
         splits = [file.split for file in united(files)]
     labels = splits[0].labels
     usual: dict[str, str] = {}

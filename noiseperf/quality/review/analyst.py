@@ -4,7 +4,6 @@ import os
 import signal
 import tempfile
 import threading
-import warnings
 from collections.abc import Callable
 from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
@@ -13,7 +12,7 @@ from typing import Any, TypeVar
 
 import loky
 
-from noiseperf.errors import NoiseperfWarning
+from noiseperf.errors import holding_warnings
 from noiseperf.formats.loading import CorpusSource
 from noiseperf.formats.writing import Copy
 from noiseperf.models.trials.workers import exit_with
@@ -97,7 +96,7 @@ class Analyst:
 
     @cached_property
     def _desk(self) -> Desk:
-        with warnings.catch_warnings(action="ignore", category=NoiseperfWarning):  # said already
+        with holding_warnings():  # said already
             desk = open_desk(self._corpus, *self._settings)
         return WarmDesk(**{each.name: getattr(desk, each.name) for each in fields(desk)})
 
@@ -115,17 +114,15 @@ class Analyst:
     def ending(self, audits: list[Path], size: int, out: Path, force: bool) -> Ending:
         desk = self._after(audits)
         call = Call(self._corpus, desk.labelled, audits, {})
-        with warnings.catch_warnings(record=True) as heard:
-            warnings.simplefilter("always", NoiseperfWarning)
+        with holding_warnings() as said:
             repair = repair_at(desk, call, out, force=force)
-        said = [str(each.message) for each in heard if each.category is NoiseperfWarning]
         files = [*Copy(desk.labelled, out).paths, changes_path(out)]
         repair = replace(repair, left=desk.left(size), command=None)  # the page draws the next
         return Ending(repair, files, said)
 
     def _after(self, audits: list[Path]) -> Desk:
         """With no warning of how far the reviewer may have got, for the page knows."""
-        with warnings.catch_warnings(action="ignore", category=NoiseperfWarning):
+        with holding_warnings():
             return self._desk.with_reviews(audits)
 
 

@@ -2,7 +2,6 @@
 
 import logging
 import os
-import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import replace
@@ -11,7 +10,7 @@ from pathlib import Path
 import numpy as np
 
 from noiseperf.corpus.corpus import Corpus
-from noiseperf.errors import InputError, NoiseperfWarning
+from noiseperf.errors import InputError, holding_warnings
 from noiseperf.formats.changes import changes_between
 from noiseperf.formats.reading import parse_file
 from noiseperf.formats.source_file import SourceFile
@@ -153,7 +152,7 @@ def _quietly() -> Iterator[None]:
     level = logger.level
     logger.setLevel(logging.WARNING)
     try:
-        with warnings.catch_warnings(action="ignore", category=NoiseperfWarning):
+        with holding_warnings():
             yield
     finally:
         logger.setLevel(level)
