@@ -2,7 +2,6 @@
 
 import base64
 import io
-import re
 from typing import Any, Protocol
 
 import numpy as np
@@ -10,6 +9,7 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from noiseperf.report.figures import lettering
+from noiseperf.report.result import NUMERIC
 
 Block = dict[str, Any]
 
@@ -19,7 +19,6 @@ MAX_CLASSES = 15  # in a heat map
 SHOWN_CONFUSIONS = 15
 MAX_CHARACTERS = 600
 LEAST_SHARE = 0.005
-NUMERIC = re.compile(r"[-+−–≥≤<>.,%\d\[\]() ]*|baseline")
 
 
 class HasFrame(Protocol):
