@@ -37,7 +37,7 @@ def command(corpus: str, as_json: bool, no_browser: bool, **options: Any) -> Non
         show(served, as_json)
         note("Ctrl-C stops, and the same command resumes.")
         if sys.stdout.isatty() and not (no_browser or as_json):
-            click.launch(served.url)
+            served.open_browser()
         repair = served.wait()
     if repair is None:
         note(f"Stopped after {served.reviewed:,} reviewed; the same command resumes.")

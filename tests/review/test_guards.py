@@ -1,7 +1,11 @@
 """Who may ask the review's own server, and for what."""
 
 import socket
+import threading
+from contextlib import suppress
+from http.client import HTTPException
 from pathlib import Path
+from urllib.parse import urlsplit
 
 import psutil
 import pytest
@@ -61,3 +65,29 @@ def test_a_busy_port_or_bad_flag_is_refused_before_any_work(run, texts, tmp_path
         result = run("review", texts, "--out", tmp_path / "review", "--port", port, *flags)
     assert (result.status, said in result.err) == (2, True)
     assert not Path(tmp_path / "review").exists()
+
+
+def test_the_browser_is_given_a_private_file_and_not_the_token(serve, texts, monkeypatch):
+    opened, review = [], serve(texts).review
+    monkeypatch.setattr("webbrowser.open", opened.append)
+    review.open_browser()
+    (address,) = opened
+    file = Path(urlsplit(address).path)
+    assert review.url.split("=")[1] not in address
+    assert (file.stat().st_mode & 0o077, review.url in file.read_text()) == (0, True)
+    review.close()
+    assert not file.exists()
+
+
+def test_closing_amid_requests_always_ends_the_review(serve, texts, caplog):
+    def poll(client):
+        with suppress(OSError, HTTPException):
+            while True:
+                client.request("/status")
+
+    for _ in range(5):
+        client = serve(texts)
+        threading.Thread(target=poll, args=(client,), daemon=True).start()
+        assert client.request("/stop", {}).status == 200
+        assert client.review.wait() is None
+    assert [each for each in caplog.records if each.levelname == "ERROR"] == []

@@ -9,6 +9,7 @@ import pandas as pd
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
+import noiseperf as nf
 from noiseperf.formats.reading import read_file
 from noiseperf.quality.review.marks import marks_of
 from noiseperf.quality.review.review import Review
@@ -18,7 +19,8 @@ pytestmark = pytest.mark.filterwarnings("ignore::noiseperf.errors.NoiseperfWarni
 FLAGS = "gpu quic background-networking component-update sync"
 PATIENCE = 90_000  # ms
 MARKUP = "<img src=x onerror=window.ran=1></script>{{7*7}}"
-PHONE = {"viewport": {"width": 360, "height": 640}, "has_touch": True, "is_mobile": True}
+TOPICS = ["card_arrival", "sport", "travel", *(f"topic_number_{n}" for n in range(27))]
+PHONE = {"viewport": {"width": 360, "height": 600}, "has_touch": True, "is_mobile": True}
 
 
 @pytest.fixture(scope="module")
@@ -68,17 +70,16 @@ def middle(page, selector, at=0):
     return box["x"] + box["width"] / 2, box["y"] + box["height"] / 2
 
 
-def drag(page, start, end):
+def drag(page, start, end, further=0):
     page.mouse.move(*middle(page, "#item .word", start))
     page.mouse.down()
-    page.mouse.move(*middle(page, "#item .word", end))
+    x, y = middle(page, "#item .word", end)
+    page.mouse.move(x + further, y)
     page.mouse.up()
 
 
-def write_sentences(words):
-    """The second word is a person, and the fifth a place."""
-    tags = ["O", "B-PER", "O", "O", "B-LOC", "O"]
-    lines = [f"{word}\t{tag}\n" for word, tag in zip(words.split(), tags, strict=True)]
+def write_sentences(words, tags="O B-PER O O B-LOC O"):
+    lines = [f"{word}\t{tag}\n" for word, tag in zip(words.split(), tags.split(), strict=True)]
     Path("names.conll").write_text(
         "".join(f"{''.join(lines)}{n}\tO\n\n" for n in range(40)), "utf-8"
     )
@@ -166,3 +167,95 @@ def test_a_long_text_of_markup_among_fifty_classes_on_a_phone(serve, visit):
     assert page.evaluate("[document.documentElement.scrollWidth, window.ran]") == [360, None]
     press(page, "/ 4 7 Enter Enter")
     assert client.item(0)["marks"] == [[0, 1, labels[47]]]
+
+
+def test_slips_among_texts(serve, visit):
+    texts = [f"story {n} {'goes on and on ' * 12}" for n in range(60)]
+    client = serve(pd.DataFrame({"text": texts, "label": TOPICS * 2}), size=12)
+    page = visit(client.review.url)
+
+    def label(number):
+        return client.item(number)["marks"][0][2]
+
+    def reviewed():
+        return press(page, "") and client.review.reviewed
+
+    page.dblclick("#accept", delay=120)  # the next item is there before the second click
+    assert reviewed() == 1
+
+    for number, name in enumerate(["travel", "Sport", "card arrival"], 1):
+        page.keyboard.type(name)
+        assert reviewed() == number
+        page.click("#accept")
+        assert (reviewed(), label(number)) == (number + 1, name.lower().replace(" ", "_"))
+        assert page.input_value("#search") == ""
+
+    page.keyboard.type("topic")
+    page.click("#accept")
+    expect(page.locator("#notice")).to_contain_text("is not one label")
+    page.click("#actions [data-do=back]")
+    assert (reviewed(), page.input_value("#search")) == (4, "")
+
+    for way in ("forward", "back", "finish"):
+        press(page, "ArrowRight").locator(f"[data-do={way}]:visible").click()
+        expect(page.locator("#state")).to_have_text("Not saved yet")
+        expect(page.locator("#place")).to_contain_text("4 of 12")
+    page.get_by_role("button", name="Drop it").click()
+    expect(page.locator("#ending")).to_be_visible()
+    assert label(3) == "card_arrival"
+    page.reload()
+    expect(page.locator("#downloads a")).to_have_count(2)
+
+    press(page, "Alt+b ArrowRight Alt+n").get_by_role("button", name="Save it").click()
+    assert (reviewed(), label(3)) == (4, "sport")
+    press(page, "b 3 Enter b Alt+s")
+    expect(page.locator("#notice")).to_contain_text("loses your correction")
+    assert (reviewed(), label(3)) == (4, "topic_number_0")
+    page.get_by_role("button", name="Skip it anyway").click()
+    assert reviewed() == 3
+
+
+def test_slips_among_entities(serve, visit):
+    client = serve(write_sentences("The New York Times Company said", "O B-LOC I-LOC O O B-PER"))
+    page = visit(client.review.url)
+    drag(page, 1, 2, further=15)
+    assert entities(page) == ["New YorkLOC", "saidPER"]
+    drag(page, 1, 4)
+    assert entities(page) == ["New York Times CompanyLOC", "saidPER"]
+    drag(page, 4, 6)
+    assert entities(page) == ["New York Times CompanyLOC", "saidPER"]
+    page.keyboard.type("per")  # E and R would move the end
+    press(page, "Enter")
+    assert entities(page) == ["New York Times CompanyPER", "saidPER"]
+    press(page, "Enter")
+
+    phone = visit(client.review.url, **PHONE)
+    phone.touchscreen.tap(*middle(phone, "#item .word", 5))
+    phone.tap("[data-do=remove]")
+    phone.touchscreen.tap(*middle(phone, "#item .word", 3))
+    assert phone.locator("#item .chosen").all_text_contents() == ["Times"]
+    for _ in range(2):
+        phone.touchscreen.tap(*middle(phone, "#accept"))
+    assert press(phone, "") and client.review.reviewed == 2
+
+
+def test_a_small_phone_shows_the_sentence_and_that_thirty_labels_scroll(serve, visit):
+    words = "The committee of the northern league met again on a wet Tuesday to hear the case"
+    tags = [["O", f"B-{topic}", *["O"] * 15] for topic in TOPICS]
+    client = serve(nf.Corpus.from_tokens([[*words.split(), str(n)] for n in range(30)], tags))
+    page = visit(client.review.url, **PHONE)
+    for part in ("#item", "#accept"):
+        expect(page.locator(part)).to_be_in_viewport(ratio=1)
+    foot = page.locator("#labels").evaluate("(box) => box.getBoundingClientRect().bottom")
+    boxes = [each.bounding_box() for each in page.locator("#labels button").all()]
+    assert any(box["y"] + 8 < foot < box["y"] + box["height"] - 8 for box in boxes)
+    assert "30 labels" in page.get_attribute("#search", "placeholder")
+
+
+def test_a_change_of_answer_is_shown_by_its_key_and_words(serve, visit):
+    rows = [(f"Question {n}?", "red", "green", "blue", "ABC"[n % 3]) for n in range(30)]
+    client = serve(pd.DataFrame(rows, columns=["question", "A", "B", "C", "answer"]))
+    page, given = visit(client.review.url), int(client.item(0)["marks"][0][2])
+    press(page, "ArrowRight Enter Enter f")
+    named = ["1. red", "2. green", "3. blue"]
+    expect(page.locator("#changes .chip")).to_have_text([named[given], named[(given + 1) % 3]])

@@ -1,8 +1,11 @@
 """Serve the page on which a person reviews a corpus, round by round, up to its repair."""
 
+import html
 import os
 import secrets
+import tempfile
 import threading
+import webbrowser
 from contextlib import ExitStack, closing, suppress
 from pathlib import Path
 from typing import Any, Self
@@ -33,6 +36,7 @@ class Review:
         self.url, self.out, self._guide = url, guide.folder.path, guide
         self._running, self._closing = ExitStack(), threading.Lock()
         self._ended = threading.Event()
+        self._running.callback(self._ended.set)  # last, and whatever else fails
 
     @property
     def audits(self) -> list[Path]:
@@ -60,7 +64,14 @@ class Review:
     def close(self) -> None:
         with self._closing:
             self._running.close()
-            self._ended.set()
+
+    def open_browser(self) -> None:
+        """Open the page through a private file, since others can read a browser's command line."""
+        handle, path = tempfile.mkstemp(".html", "open-", self.out / ".noiseperf")
+        self._running.callback(Path(path).unlink, missing_ok=True)
+        with os.fdopen(handle, "w", encoding="utf-8") as file:
+            file.write(f'<meta http-equiv="refresh" content="0; url={html.escape(self.url)}">\n')
+        webbrowser.open(Path(path).as_uri())
 
     def __enter__(self) -> Self:
         return self
@@ -123,7 +134,7 @@ def review(
             guide, token, confidence, lambda: threading.Thread(target=served.close).start()
         )
         running.enter_context(closing(Server(app, listener)))
-        served._running = running.pop_all()
+        served._running.push(running.pop_all())
     return served
 
 

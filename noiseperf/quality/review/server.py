@@ -37,13 +37,19 @@ class Server:
             sockets=[listener],
             threads=8,
             max_request_body_size=LARGEST_REQUEST,
-            asyncore_use_poll=True,
         )
-        self._thread = threading.Thread(target=self._server.run, name="noiseperf-page", daemon=True)
+        self._closing = threading.Event()
+        self._thread = threading.Thread(target=self._run, name="noiseperf-page", daemon=True)
         self._thread.start()
 
+    def _run(self) -> None:
+        while not self._closing.is_set():
+            wasyncore.loop(use_poll=True, map=self._channels, count=1)
+
     def close(self) -> None:
-        """Requests in hand are answered first. The loop ends when it has no channel left."""
+        """Requests in hand are answered first. No socket closes while a thread may use it."""
         self._server.task_dispatcher.shutdown()
-        self._server.trigger.pull_trigger(lambda: wasyncore.close_all(self._channels))
+        self._closing.set()
+        self._server.trigger.pull_trigger()
         self._thread.join()
+        wasyncore.close_all(self._channels)

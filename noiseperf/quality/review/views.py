@@ -105,4 +105,4 @@ def _change_view(repair: Repair, change: View) -> View:
         first = max(start - CONTEXT, 0)
         view |= {name: change[name] for name in ("before_spans", "after_spans")}
         view |= {"tokens": tokens[first : end + CONTEXT], "place": [start - first, end - first]}
-    return view
+    return view | {"choices": split.choices and split.choices[change["row"]]}

@@ -2,6 +2,7 @@
 const $ = (selector) => document.querySelector(selector);
 const TAGGING = document.body.dataset.task === "tagging";
 const TOKEN = new URLSearchParams(location.search).get("token");
+const STOPPED = "The review has stopped. What you saved is kept: run the same command, and open the address that it prints.";
 
 const same = (a, b) => JSON.stringify(a) === JSON.stringify(b);
 const number = (value) => value.toLocaleString("en");
@@ -17,9 +18,8 @@ function element(tag, properties, ...children) {
 // With a body it is a POST. An answer of 409 is no failure: it holds the item as it now is.
 async function ask(path, { body, query } = {}) {
   const post = { method: "POST", headers: { "Content-Type": "application/json" }, body: JSON.stringify(body) };
-  const response = await fetch(address(path, query), body ? post : {}).catch(() => {
-    throw new Error("The review has stopped. What you saved is kept: run the same command, and open the address that it prints.");
-  });
+  const response = await fetch(address(path, query), body ? post : {}).catch(() => null);
+  if (!response || response.status > 501) throw new Error(STOPPED); // a proxy answers 502 to 504
   if (!response.ok && response.status !== 409) throw new Error(await response.text());
   return { ...(await response.json()), outdated: response.status === 409 };
 }

@@ -34,9 +34,9 @@ function changeRow(change) {
     element(
       "p",
       { className: "row" },
-      ...chips(change.before, change.before_spans, change.text),
+      ...chips(change.before, change.before_spans, change),
       "→",
-      ...chips(change.after, change.after_spans, change.text),
+      ...chips(change.after, change.after_spans, change),
       element("span", { className: "quiet" }, `${who} · ${change.where}`),
     ),
   );
@@ -49,8 +49,8 @@ function changedText({ text, tokens, place }) {
 }
 
 // The table of changes parts several entities with " | ".
-function chips(labels, spans, text) {
-  if (!TAGGING) return [palette.chip(labels)];
+function chips(labels, spans, { text, choices }) {
+  if (!TAGGING) return [palette.chip(labels, null, choices)];
   if (!spans) return [element("span", { className: "chip none" }, "no entity")];
   const words = spans.split(" | ").map((span) => span !== text && joined(span.split(" ")));
   return labels.split(" | ").map((label, at) => palette.chip(label, words[at]));

@@ -1,9 +1,22 @@
-// Keys and buttons lead to the same actions.
+// Keys and buttons lead to the same actions. A letter that starts a label's name begins a search for
+// it instead, and then acts only with Alt. No letter accepts an item, since it may be a slip.
 const SHORTCUTS = {
-  Enter: "accept", a: "accept", s: "unsure", u: "undo", b: "back", n: "forward", m: "suggestion",
+  Enter: "accept", s: "unsure", u: "undo", b: "back", n: "forward", m: "suggestion",
   x: "remove", Delete: "remove", Backspace: "remove", Escape: "deselect", f: "finish",
   q: "start-earlier", w: "start-later", e: "end-earlier", r: "end-later", "/": "search", "?": "help",
 };
+const DECIDING = ["accept", "unsure"];
+const DOUBLE_CLICK = 500; // ms
+
+function letterKey(letter) {
+  return element("kbd", { className: "letter", title: letter });
+}
+
+function showLetterKeys() {
+  for (const key of document.querySelectorAll("kbd.letter")) {
+    key.textContent = (palette.startsName(key.title) ? "Alt " : "") + key.title.toUpperCase();
+  }
+}
 
 // On a keyboard of another script, or one that shifts its digits, a key goes by its place.
 function keyOf({ key, code }) {
@@ -14,11 +27,14 @@ function keyOf({ key, code }) {
 
 function actionOf(event) {
   const key = keyOf(event);
-  if (event.ctrlKey || event.metaKey || event.altKey) return key === "z" && !event.shiftKey && ACTIONS.undo;
-  if (editor && key.startsWith("Arrow")) return () => editor.arrow(key, event.shiftKey);
-  if (editor && palette.byKey(key) !== undefined) return () => palette.pick(palette.byKey(key));
-  const decides = ["accept", "unsure"].includes(SHORTCUTS[key]);
-  return !(decides && event.repeat) && ACTIONS[SHORTCUTS[key]]; // a held key must not run through items
+  const action = !(event.repeat && DECIDING.includes(SHORTCUTS[key])) && ACTIONS[SHORTCUTS[key]]; // a held key must not run through items
+  if (event.ctrlKey || event.metaKey) return key === "z" && !event.shiftKey && ACTIONS.undo;
+  if (event.altKey) return key.length === 1 && action;
+  if (!editor) return action;
+  if (key.startsWith("Arrow")) return () => editor.arrow(key, event.shiftKey);
+  if (palette.byKey(key) !== undefined) return () => palette.pick(palette.byKey(key));
+  const typing = /^\p{L}$/u.test(event.key) && (palette.startsName(event.key) || !SHORTCUTS[key]);
+  return typing && !$("#search").hidden ? () => palette.type(event.key) : action;
 }
 
 addEventListener("keydown", (event) => {
@@ -30,7 +46,17 @@ addEventListener("keydown", (event) => {
   action();
 });
 
-addEventListener("click", (event) => ACTIONS[event.target.closest("[data-do]")?.dataset.do]?.());
+// The second half of a double click or tap would decide the next item, unseen.
+addEventListener("click", (event) => {
+  const button = event.target.closest("[data-do]");
+  if (!button || button.ariaDisabled) return;
+  if (DECIDING.includes(button.dataset.do)) {
+    if (event.detail > 1) return;
+    button.ariaDisabled = true;
+    setTimeout(() => (button.ariaDisabled = null), DOUBLE_CLICK);
+  }
+  ACTIONS[button.dataset.do]();
+});
 
 // A clicked button takes no focus, so Enter still accepts.
 addEventListener("mousedown", (event) => event.target.closest("button") && event.preventDefault());

@@ -4,15 +4,18 @@ let editor = null; // of the item on screen
 let busy = false;
 let asked = 0; // so that a slow poll never replaces a later answer
 let lastingNotice = null;
-const drafts = new Map(); // unsaved edits, by the item's number
 const undoings = []; // of edits and decisions, the latest last
 
 const screen = () => document.body.dataset.screen;
 const suggested = () => (editor.item.suggestion ? editor.suggestions() : []);
 const seen = (item) => ({ state: item.state, marks: item.marks });
+const isEnding = ({ ending, step }) => Boolean(ending) || step === "repairing";
+const unsaved = () => Boolean(editor) && !same(editor.marks, editor.item.marks);
 
-function tell(message, className = "warning") {
-  Object.assign($("#notice"), { hidden: !message, textContent: message ?? "", className });
+// `choices` are buttons: what each says, and what it does.
+function tell(message, { className = "warning", choices = {} } = {}) {
+  const buttons = Object.entries(choices).map(([words, onclick]) => element("button", { onclick }, words));
+  Object.assign($("#notice"), { hidden: !message, className }).replaceChildren(message ?? "", ...buttons);
 }
 
 // One at a time: a key that is pressed meanwhile must not decide an item that nobody has seen.
@@ -27,6 +30,14 @@ async function act(action) {
     tell(error.message);
   }
   busy = document.body.ariaBusy = false;
+}
+
+// No edit is left behind on an item: it is saved or dropped first, as the reviewer says.
+function leave(action) {
+  if (!unsaved()) return act(action);
+  const after = (settle) => () => act(async () => (await settle()) !== false && action());
+  const choices = { "Save it": after(() => decide("reviewed")), "Drop it": after(() => record(editor.item.marks)) };
+  tell("Your change to this item is not saved.", { choices });
 }
 
 function show({ item, status: latest }) {
@@ -47,16 +58,16 @@ function show({ item, status: latest }) {
 
 function showItem(item) {
   document.body.dataset.screen = "item";
+  $("#search").value = "";
   palette.use(status.labels, item.choices);
-  editor = new (TAGGING ? SpanEditor : TextEditor)(item, drafts.get(item.number) ?? item.marks, edit);
+  editor = new (TAGGING ? SpanEditor : TextEditor)(item, edit);
   $("#place").textContent = `Round ${item.round} · ${number(item.position)} of ${number(item.size)}`;
   $("#where").textContent = item.where;
-  $("#state").textContent = { open: "", unsure: "Skipped as unsure", reviewed: "Reviewed" }[item.state];
   $("#actions [data-do=forward]").disabled = item.state === "open";
   $("#actions [data-do=back]").disabled = item.number === 0;
   $("#item").classList.toggle("long", editor.length > 500);
   const begins = item.position === 1 && item.state === "open" && status.advice;
-  if (begins && item.round > 1) tell(`Round ${item.round - 1} is done. ${status.advice}`, "news");
+  if (begins && item.round > 1) tell(`Round ${item.round - 1} is done. ${status.advice}`, { className: "news" });
   render();
   $("#card").scrollTop = 0;
   $("#card").focus({ preventScroll: true });
@@ -67,26 +78,26 @@ function render() {
   const { item, marks } = editor;
   marks.forEach((mark) => palette.add(mark[2]));
   editor.render();
-  $("#accept span").textContent = same(marks, item.marks) ? "Accept" : "Save";
+  $("#state").textContent = unsaved() ? "Not saved yet" : { open: "", unsure: "Skipped as unsure", reviewed: "Reviewed" }[item.state];
+  $("#accept span").textContent = unsaved() ? "Save" : "Accept";
   $("[data-do=undo]").disabled = !undoings.length;
   const edits = suggested();
   $("#suggestion").hidden = !edits.length;
   $("#suggestion").replaceChildren(
     "The model suggests",
     ...edits.map(({ look, make }) => element("button", { onclick: () => edit(make(marks)) }, ...look)),
-    element("button", { className: "plain", onclick: ACTIONS.suggestion }, edits.length > 1 ? "Take all" : "Take it", element("kbd", {}, "M")),
+    element("button", { className: "plain", onclick: ACTIONS.suggestion }, edits.length > 1 ? "Take all" : "Take it", letterKey("m")),
   );
+  showLetterKeys();
 }
 
 function setMarks(marks) {
   editor.use(marks);
-  drafts.set(editor.item.number, marks);
   render();
 }
 
-function edit(marks) {
+function record(marks) {
   const { item, marks: old } = editor;
-  if (busy) return;
   if (!same(marks, old)) {
     undoings.push(async () => {
       if (editor?.item.number !== item.number) await go(item.number);
@@ -96,35 +107,43 @@ function edit(marks) {
   setMarks(marks);
 }
 
+function edit(marks) {
+  if (busy) return;
+  tell(null);
+  record(marks);
+}
+
 async function go(number) {
   show(await ask(`items/${number}`));
 }
 
 async function resume() {
   const answer = await ask("status");
-  if (answer.status.open) await go(answer.status.next);
+  if (answer.status.open && !isEnding(answer.status)) await go(answer.status.next);
   else show(answer);
 }
 
 async function save(number, was, decision) {
   const answer = await ask(`items/${number}`, { body: { ...decision, was } });
-  drafts.delete(number);
   if (answer.outdated) tell("This item was decided elsewhere meanwhile, as shown now. Your version was not saved.");
   return answer;
 }
 
-async function decide(state) {
+// Says whether it was saved. Unless the reviewer moves `onward`, the item stays on screen.
+async function decide(state, onward = false) {
   const { item, marks } = editor;
   const decision = { state, marks: state === "reviewed" ? marks : item.given };
   const answer = await save(item.number, seen(item), decision);
   if (!answer.outdated) {
     undoings.push(async () => {
       const undone = await save(item.number, decision, seen(item));
-      if (!undone.outdated) drafts.set(item.number, marks);
       await go(item.number);
+      if (!undone.outdated) setMarks(marks);
     });
   }
-  show(answer);
+  if (onward || answer.outdated) show(answer);
+  else await go(item.number);
+  return !answer.outdated;
 }
 
 async function wish(name) {
@@ -132,18 +151,24 @@ async function wish(name) {
 }
 
 const ACTIONS = {
-  accept: () => editor && act(() => decide("reviewed")),
-  unsure: () => editor && act(() => decide("unsure")),
+  accept: () => editor && palette.takeTyped() && act(() => decide("reviewed", true)),
+  unsure() {
+    if (!editor) return;
+    const { marks, item } = editor;
+    const skip = () => act(() => decide("unsure", true));
+    if (same(marks, item.given) && same(item.marks, item.given)) return skip();
+    tell("An unsure item loses your correction.", { choices: { "Skip it anyway": skip, "Keep it": () => tell(null) } });
+  },
   undo: () => undoings.length && act(() => undoings.pop()()),
   back() {
     const from = editor?.item.number ?? status.next ?? status.drawn;
-    act(() => go(Math.max(from - 1, 0)));
+    leave(() => go(Math.max(from - 1, 0)));
   },
   forward() {
     if (!editor || editor.item.state === "open") return;
-    act(() => (editor.item.number + 1 < status.drawn ? go(editor.item.number + 1) : resume()));
+    leave(() => (editor.item.number + 1 < status.drawn ? go(editor.item.number + 1) : resume()));
   },
-  skipped: () => act(() => go(status.unsure.find((each) => each > editor?.item.number) ?? status.unsure[0])),
+  skipped: () => leave(() => go(status.unsure.find((each) => each > editor?.item.number) ?? status.unsure[0])),
   suggestion: () => editor && edit(suggested().reduce((marks, { make }) => make(marks), editor.marks)),
   remove: () => editor?.remove?.(),
   deselect: () => editor?.choose?.(null),
@@ -153,8 +178,8 @@ const ACTIONS = {
   "end-later": () => editor?.moveEnd?.(1, 1),
   search: () => $("#search").focus(),
   help: () => $("#manual").showModal(),
-  finish: () => status.reviewed > 1 && act(() => wish("finish")),
-  more: () => act(() => (status.open ? resume() : wish("more"))),
+  finish: () => status.reviewed > 1 && leave(() => wish("finish")),
+  more: () => act(() => (status.open ? go(status.next) : wish("more"))),
   stop: () =>
     act(async () => {
       await ask("stop", { body: {} });
@@ -162,18 +187,18 @@ const ACTIONS = {
     }),
 };
 
-palette.onPick = (label) => tell(editor.label(label) ? null : "Choose the words first, then their type.");
+palette.onPick = (label) => editor.label(label) || tell("Choose the words first, then their type.");
+addEventListener("beforeunload", (event) => unsaved() && event.preventDefault());
 
 async function poll() {
   const before = asked;
   const answer = await ask("status").catch((error) => ({ failure: error.message }));
   if (busy || asked !== before || screen() === "closed") return;
   const trouble = answer.failure ?? (editor && answer.status.problem);
-  if (trouble || lastingNotice) tell((lastingNotice = trouble));
+  if (trouble !== lastingNotice && (trouble || lastingNotice)) tell((lastingNotice = trouble));
   if (answer.failure) return;
   if (editor) return showProgress((status = answer.status));
-  const { open, ending, step, problem } = answer.status;
-  if (open && !ending && !problem && step !== "repairing") await act(resume);
+  if (answer.status.open && !answer.status.problem && !isEnding(answer.status)) await act(resume);
   else show(answer);
 }
 

@@ -1,17 +1,18 @@
 // The labels' buttons, with their keys, and the box that narrows them down.
 const KEYS = [..."1234567890"];
+const plain = (name) => name.toLowerCase().replace(/[\s_-]+/g, " ");
 
 const palette = {
   labels: [],
-  names: new Map(), // in multiple choice, the answer for which each label stands
+  choices: null, // in multiple choice, the answer for which each label stands
   onPick: null,
 
   use(labels, choices) {
-    this.labels = labels;
-    this.names = new Map(labels.map((label, at) => [label, choices?.[at] ?? label]));
+    Object.assign(this, { labels, choices });
     const digits = !choices && labels.every((label) => KEYS.includes(label));
     this.keys = digits ? labels : KEYS; // a label that is a digit has that key
     $("#palette").classList.toggle("many", labels.length > 2 * KEYS.length);
+    $("#search").placeholder = labels.length > KEYS.length ? `Find among ${number(labels.length)} labels, or add one` : "Find or add a label";
   },
 
   add(label) {
@@ -27,18 +28,34 @@ const palette = {
     return target;
   },
 
-  chip(label, words) {
-    const name = this.names.get(label) ?? label;
+  // In multiple choice, an answer is named by its key and its words.
+  chip(label, words, choices = this.choices) {
+    const at = this.labels.indexOf(label);
+    const name = choices ? `${at + 1}. ${choices[at]}` : label;
     const chip = element("bdi", { className: "chip" }, words && element("small", {}, element("bdi", {}, words)), name);
     return this.coloured(chip, label);
   },
 
   // The very name first, then those that start with it, then those that hold it.
   matches(typed) {
-    const wanted = typed.toLowerCase();
-    const rank = (label) => (label === wanted ? 0 : label.startsWith(wanted) ? 1 : 2);
-    const found = this.labels.filter((label) => label.toLowerCase().includes(wanted));
-    return found.sort((a, b) => rank(a.toLowerCase()) - rank(b.toLowerCase()));
+    const wanted = plain(typed);
+    const rank = (label) => (label === typed ? 0 : plain(label) === wanted ? 1 : plain(label).startsWith(wanted) ? 2 : 3);
+    return this.labels.filter((label) => plain(label).includes(wanted)).sort((a, b) => rank(a) - rank(b));
+  },
+
+  // Whether a reviewer who types this letter may be starting a label's name, or a word of it.
+  startsName(letter) {
+    return !$("#search").hidden && this.labels.some((label) => ` ${plain(label)}`.includes(` ${plain(letter)}`));
+  },
+
+  // A name that is still in the box is meant. False if it is not clear which label, or for what.
+  takeTyped() {
+    const typed = $("#search").value.trim();
+    if (!typed) return true;
+    const found = this.matches(typed);
+    if (found.length === 1 || (found.length && plain(found[0]) === plain(typed))) return this.pick(found[0]);
+    tell(`“${typed}” is not one label yet. Choose one of the buttons, or empty the box.`);
+    return false;
   },
 
   render(current = this.current, given = this.given) {
@@ -51,12 +68,12 @@ const palette = {
         "button",
         { onclick: () => this.pick(label), ariaPressed: label === current },
         key && element("kbd", {}, key),
-        element("bdi", {}, this.names.get(label)),
+        element("bdi", {}, this.choices?.[this.labels.indexOf(label)] ?? label),
         label === given && label !== current && element("small", {}, "given"),
       );
       return this.coloured(button, label);
     });
-    if (typed && found[0]?.toLowerCase() !== typed.toLowerCase()) {
+    if (typed && !found.some((label) => plain(label) === plain(typed))) {
       const add = () => confirm(`The corpus has no label “${typed}”. Add it?`) && this.pick(typed);
       buttons.push(element("button", { onclick: add }, `New label: ${typed}`));
     }
@@ -65,9 +82,15 @@ const palette = {
     if (!typed) $("#labels [aria-pressed=true]")?.scrollIntoView({ block: "nearest" });
   },
 
+  type(letter) {
+    $("#search").value += letter;
+    $("#search").focus();
+    this.render();
+  },
+
   pick(label) {
     this.leaveSearch();
-    this.onPick(label);
+    return this.onPick(label);
   },
 
   leaveSearch() {

@@ -7,8 +7,8 @@ const without = (marks, range) => marks.filter((mark) => !overlap(mark, range));
 const including = (marks, mark) => [...without(marks, mark), mark].sort((a, b) => a[0] - b[0]);
 
 class SpanEditor {
-  constructor(item, marks, onChange) {
-    Object.assign(this, { item, marks, onChange, tokens: item.tokens, range: null, anchor: 0 });
+  constructor(item, onChange) {
+    Object.assign(this, { item, marks: item.marks, onChange, tokens: item.tokens, range: null, anchor: 0 });
     this.dir = direction(this.tokens.join(" "));
     setText($("#before"), joined(item.before));
     setText($("#after"), joined(item.after));
@@ -29,16 +29,13 @@ class SpanEditor {
     return this.range && this.marks.find((mark) => sameRange(mark, this.range));
   }
 
-  get oneWord() {
-    return this.range && !this.entity && this.range[1] - this.range[0] === 1;
-  }
-
   entityAt(at) {
     return this.marks.find((mark) => overlap(mark, [at, at + 1]));
   }
 
-  choose(range, anchor = range?.[0]) {
-    Object.assign(this, { range: range?.slice(0, 2), anchor });
+  // `tapped` is a word that a finger has just chosen. With no Shift key, the next tap extends it.
+  choose(range, anchor = range?.[0], tapped = false) {
+    Object.assign(this, { range: range?.slice(0, 2), anchor, tapped });
     this.render();
     $("#item .chosen")?.scrollIntoView({ block: "nearest" });
   }
@@ -46,7 +43,7 @@ class SpanEditor {
   // The choice follows an entity whose ends have moved, as by undoing.
   use(marks) {
     const touched = this.range && marks.find((mark) => overlap(mark, this.range));
-    Object.assign(this, { marks }, touched && { range: touched.slice(0, 2), anchor: touched[0] });
+    Object.assign(this, { marks, tapped: false }, touched && { range: touched.slice(0, 2), anchor: touched[0] });
   }
 
   // Whatever the new mark overlaps gives way.
@@ -103,26 +100,32 @@ class SpanEditor {
   press(event) {
     if (event.button) return;
     const from = this.wordAt(event);
-    // With no Shift key, a finger extends a chosen word by tapping another.
-    const tapsOn = event.pointerType === "touch" && this.oneWord && !this.entityAt(from);
-    this.gesture = { from, to: from, extending: this.range && (event.shiftKey || tapsOn) };
+    const touch = event.pointerType === "touch";
+    const tapsOn = touch && this.tapped && !this.entityAt(from);
+    this.gesture = { from, to: from, touch, extending: this.range && (event.shiftKey || tapsOn) };
     $("#item").setPointerCapture(event.pointerId);
   }
 
-  // What the gesture covers, and the entity whose end it holds, if any.
-  dragged({ from, to }) {
+  // What the gesture covers, and the entity whose end it holds, if any. An end that is dragged past
+  // the middle of the other one was a sweep over the whole name. A neighbour stops it.
+  dragged({ from, to, within }) {
     const entity = this.entityAt(from);
     const [first, last] = entity ? [entity[0], entity[1] - 1] : [];
-    if (from === first || from === last) return [between(from === first ? last : first, to), entity];
-    return [between(from, to)];
+    if (from !== first && from !== last) return [between(from, to)];
+    const swept = from === first ? to + within > last + 0.6 : to + within < first + 0.4;
+    const [start, end] = between(swept ? from : from === first ? last : first, to);
+    const at = this.marks.indexOf(entity);
+    return [[Math.max(start, this.marks[at - 1]?.[1] ?? 0), Math.min(end, this.marks[at + 1]?.[0] ?? end)], entity];
   }
 
   drag(event) {
     if (!this.gesture) return;
     const to = this.wordAt(event);
-    if (to === null || to === this.gesture.to) return;
-    Object.assign(this.gesture, { from: this.gesture.from ?? to, to });
-    this.highlight(this.dragged(this.gesture)[0]); // nothing is laid out anew under the pointer
+    if (to === null) return;
+    const { left, width } = this.words[to].getBoundingClientRect();
+    const across = (event.clientX - left) / width;
+    Object.assign(this.gesture, { from: this.gesture.from ?? to, to, within: this.dir === "ltr" ? across : 1 - across });
+    if (this.gesture.from !== to) this.highlight(this.dragged(this.gesture)[0]); // nothing is laid out anew under the pointer
   }
 
   release(cancelled) {
@@ -136,7 +139,8 @@ class SpanEditor {
       return entity ? this.put([...range, entity[2]]) : this.choose(range);
     }
     if (gesture.extending) return this.choose(between(this.anchor, to), this.anchor);
-    this.choose(this.entityAt(to) ?? [to, to + 1]);
+    const entity = this.entityAt(to);
+    this.choose(entity ?? [to, to + 1], undefined, gesture.touch && !entity);
   }
 
   highlight(range) {
@@ -187,8 +191,9 @@ class SpanEditor {
 
   hint() {
     const touch = matchMedia("(hover: none)").matches;
-    if (this.range && !this.oneWord) return "Now give them a type.";
-    if (this.range) return `Now give it a type, or ${touch ? "tap its last word" : "choose more words with Shift"}.`;
+    if (this.tapped) return "Now give it a type, or tap its last word.";
+    if (this.range && !touch && this.range[1] - this.range[0] === 1) return "Now give it a type, or choose more words with Shift.";
+    if (this.range) return "Now choose a type.";
     return touch ? "Tap a word or an entity to change it." : "To change something, click or drag over it, or use the arrow keys.";
   }
 }

@@ -1,7 +1,7 @@
 // Choosing a text's label. Its one mark is [0, 1, label].
 class TextEditor {
-  constructor(item, marks, onChange) {
-    Object.assign(this, { item, marks, onChange, length: item.text.length });
+  constructor(item, onChange) {
+    Object.assign(this, { item, marks: item.marks, onChange, length: item.text.length });
     setText($("#item"), item.text);
   }
 
