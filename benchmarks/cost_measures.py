@@ -46,7 +46,7 @@ class Measures:
         learner, test = self.runner.learner, self.labels.test
         made = Trial(None, seed=seed, method=method).method_for(learner, split)
         model = learner.train(split, seed=seed, method=None if method == "ce" else made)
-        return count(test, model.predict(test).split).f1
+        return count(test, model.label(test)).f1
 
     def scores(self, labels):
         """On the clean test split, for each seed."""

@@ -98,7 +98,7 @@ class LabelSet:
         return np.mean([self.tested.f1, *self._cached("seeds", lambda: self.runner.map(tasks))])
 
     def _test_f1(self, labels, seed, learner):
-        return count(self.test, learner.train(labels, seed=seed).predict(self.test).split).f1
+        return count(self.test, learner.train(labels, seed=seed).label(self.test)).f1
 
     def corrected_f1(self):
         """Test F1 once the most suspect sentences really are corrected."""

@@ -5,8 +5,8 @@ import time
 import torch
 
 from noiseperf.models.devices import choose_device, seeded
+from noiseperf.models.hub import digest
 from noiseperf.models.trials.history import History
-from noiseperf.models.trials.trial import digest
 from noiseperf.store.files import replacing
 
 

@@ -19,14 +19,15 @@ from noiseperf.corpus.items import Sentences
 from noiseperf.corpus.metrics import count
 from noiseperf.formats.loading import load_corpus
 from noiseperf.formats.table_writing import write_table
+from noiseperf.models.hub import ENGLISH
 from noiseperf.models.learner import Learner
-from noiseperf.models.recipes import DEFAULT_VECTORS, RAW, RECIPES
+from noiseperf.models.recipes import RAW, RECIPES
 from noiseperf.models.trials.history import History
 from noiseperf.models.trials.trial import Trial
 from noiseperf.noise.families import parse_noise
 
-BILSTM = replace(RECIPES["bilstm"], vectors=DEFAULT_VECTORS)
-WINDOW = replace(RECIPES["window"], vectors=DEFAULT_VECTORS)
+BILSTM = replace(RECIPES["bilstm"], vectors=ENGLISH.vectors)
+WINDOW = replace(RECIPES["window"], vectors=ENGLISH.vectors)
 SHOULDERS = {"uni": (0.6, 0.7), "f12": (0.4,)}
 EXPERIMENTS = {
     "window": (WINDOW, {"uni": (0, 0.6, 0.7), "mult": (0.2, 0.8)}),

@@ -97,7 +97,7 @@ class Player:
         if not self.trains:
             return None
         model = self.labels.runner.learner.train(labels, seed=seed)
-        return count(self.labels.test, model.predict(self.labels.test).split).f1
+        return count(self.labels.test, model.label(self.labels.test)).f1
 
     def cleanlab(self):
         from cleanlab import rank

@@ -26,7 +26,7 @@ def main():
     size = len(test.spans()) * SENTENCES / len(test)
     for name, level in (("f12", 0.0), ("f12", 0.5), ("cs", 0.45)):
         noisy = parse_noise(name, corpus.labels).corrupt(corpus.train, level, rng)
-        predicted = learner.train(noisy, seed=0).predict(test).split
+        predicted = learner.train(noisy, seed=0).label(test)
         draws = rng.integers(len(test), size=(DRAWS, SENTENCES))
         scores = [count(test.select(rows), predicted.select(rows)).f1 for rows in draws]
         assumed = sampling_deviation(np.mean(scores), size)

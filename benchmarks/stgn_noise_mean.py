@@ -34,7 +34,7 @@ def main(corpora):
     learner = Learner(corpus, replace(RECIPE, dimensions=96, units=16, epochs=3), "cpu")
     prediction = learner.train(corpus.train).predict(corpus.train)
     drawn = torch.randperm(len(corpus.train.classes), generator=torch.manual_seed(0))[:TOKENS]
-    logits = torch.from_numpy(prediction.probabilities).log()[drawn]
+    logits = torch.from_numpy(prediction.values).log()[drawn]
     labels = torch.tensor(corpus.train.classes)[drawn]
     plain = token_gradients(stgn.CrossEntropy(), logits, labels, TOKENS)
     print(f"cross-entropy's mean size on an entity's logit: {plain[:, 1:].abs().mean():.4f}")

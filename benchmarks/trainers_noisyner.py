@@ -93,7 +93,7 @@ class PlainAndBiased(Trial):
 
 
 def with_bias(prediction):
-    weighted = prediction.probabilities.copy()
+    weighted = prediction.values.copy()
     weighted[:, 0] *= np.exp(-METHODS["o-bias"].grid[0])
     return replace(prediction, probabilities=weighted / weighted.sum(axis=1, keepdims=True))
 

@@ -78,7 +78,7 @@ def run(learner, labels, name, seed):
         | {score: getattr(counts, score) for score in ("f1", "precision", "recall")}
         | {"epochs": learner.recipe.epochs, "seconds": seconds, **method.record()}
         for each, prediction in predictions.items()
-        for counts in [count(test, prediction.split)]
+        for counts in [count(test, prediction.likeliest)]
     ]
 
 

@@ -13,7 +13,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import cross_val_predict
 
 from benchmarks import label_sets
-from noiseperf.models.embeddings import embed_texts
+from noiseperf.models.backbone import embed_texts
 from noiseperf.quality.crossfit.alone import (
     Calibration,
     beyond_doubt,

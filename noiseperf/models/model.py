@@ -1,17 +1,17 @@
-"""What the training loop needs from a kind of model."""
+"""What every kind of network has in common: its batches, and how it labels text."""
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Protocol, Self
 
 import numpy as np
 import torch
-from numpy.typing import NDArray
 from torch import Tensor, nn
 
-from noiseperf.corpus.items import Flags, Indices
-from noiseperf.corpus.labels import Labels, SpanLabels
+from noiseperf.corpus.items import Indices
+from noiseperf.corpus.labels import Labels
 from noiseperf.corpus.probabilities import Probabilities
 
 
@@ -73,19 +73,15 @@ def draws(*shape: int) -> Tensor:
 PREDICTION_BATCH_FACTOR = 4
 
 
-@dataclass(frozen=True)
-class Prediction:
-    text: Labels
-    probabilities: NDArray[np.float32]  # (units, classes)
-    boundaries: Flags  # tokens that start a new entity even after one of the same class
-    whole_spans: bool = False  # false for the window model, which labels each token by itself
+@dataclass(frozen=True, eq=False)
+class Decided(Probabilities):
+    """From a model that has its own way of choosing the labels."""
 
-    @property
-    def split(self) -> Labels:
-        """The text with its most probable labels."""
-        if isinstance(self.text, SpanLabels) and not self.whole_spans:
-            return self.text.relabel(self.probabilities.argmax(axis=1), self.boundaries)
-        return Probabilities(self.text, self.probabilities, self.boundaries).likeliest
+    chosen: Labels = field(kw_only=True)
+
+    @cached_property
+    def likeliest(self) -> Labels:
+        return self.chosen
 
 
 @dataclass(frozen=True)
@@ -93,17 +89,26 @@ class Model:
     network: nn.Module
     architecture: Batcher
     batch_size: int
+    gives_probabilities = True  # a user's model may not
+
+    def label(self, split: Labels) -> Labels:
+        """The same items, with the model's labels."""
+        return self.predict(split).likeliest
 
     @torch.no_grad()
-    def predict(self, split: Labels) -> Prediction:
+    def predict(self, split: Labels) -> Probabilities:
         self.network.eval()
         batches = self.architecture.batches(split, self.batch_size * PREDICTION_BATCH_FACTOR, None)
         outputs = torch.cat([self.network(*batch.inputs) for batch in batches]).float().cpu()
         outputs = outputs[torch.cat([batch.ids for batch in batches]).argsort()]
         classes = len(split.labels)
-        boundaries = (outputs[:, classes:] > 0).any(dim=1)
-        probabilities = outputs[:, :classes].softmax(dim=1).numpy()
-        return Prediction(split, probabilities, boundaries.numpy(), outputs.shape[1] > classes)
+        boundaries = (outputs[:, classes:] > 0).any(dim=1).numpy()
+        values = outputs[:, :classes].softmax(dim=1).numpy()
+        if outputs.shape[1] > classes:
+            return Probabilities(split, values, boundaries)
+        # With no logit for boundaries, as in the window model, each unit is labelled by itself.
+        chosen = replace(split, missing=None).relabel(values.argmax(axis=1), boundaries)
+        return Decided(split, values, boundaries, chosen=chosen)
 
     @torch.no_grad()
     def without_hooks(self, split: Labels) -> Self:

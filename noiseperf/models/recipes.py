@@ -1,6 +1,5 @@
 """Recipes: everything that decides how a model is built and trained. Needs no torch."""
 
-import hashlib
 import math
 import os
 from collections.abc import Callable
@@ -11,13 +10,12 @@ from typing import Any, Protocol
 from noiseperf.corpus.corpus import Corpus
 from noiseperf.corpus.labels import SpanLabels
 from noiseperf.errors import InputError
+from noiseperf.models.hub import SCRATCH, source_identity, sources_for
 from noiseperf.models.own.code import IN_FILE, OwnCode, is_estimator
 
 # Raise this when a change to the code changes a trial's result, so that no stale one is reused.
 TRAINING_VERSION = 1
 
-DEFAULT_VECTORS = "google-bert/bert-base-cased"
-SCRATCH = "scratch"
 RAW = 0  # as `dimensions`: the source's vectors, neither centred, projected nor scaled
 MAX_DEFAULT_EPOCHS = 30
 # Fields that the first release lacked. Left off, they are no part of a stored trial's key.
@@ -163,8 +161,8 @@ def choose_recipe(
         return replace(ENCODER, model=name, **overrides)
     if name == "window" and corpus.task != "tagging":
         raise InputError("the window model only tags; use bilstm or an encoder for this corpus")
-    default_vectors = SCRATCH if corpus.generated else DEFAULT_VECTORS
-    recipe = replace(RECIPES[name], vectors=str(vectors or default_vectors), **overrides)
+    vectors = vectors or (SCRATCH if corpus.generated else sources_for(corpus.train.items).vectors)
+    recipe = replace(RECIPES[name], vectors=str(vectors), **overrides)
     return recipe if epochs else replace(recipe, epochs=_enough_epochs(corpus, recipe))
 
 
@@ -201,18 +199,6 @@ def _enough_epochs(corpus: Corpus, recipe: Recipe) -> int:
         tokens = sum(len(text.split()) for text in train.texts)
     needed = math.ceil(MIN_TOKENS_READ / (2 if recipe.vectors == SCRATCH else 1) / max(tokens, 1))
     return max(recipe.epochs, min(needed, MAX_DEFAULT_EPOCHS))
-
-
-def source_identity(source: str) -> str:
-    """A hub name as it is; a file or folder as the hash of its content."""
-    path = Path(source)
-    if source == SCRATCH or not path.exists():
-        return source
-    digest = hashlib.sha256()
-    for file in filter(Path.is_file, sorted(path.iterdir()) if path.is_dir() else [path]):
-        with file.open("rb") as stream:
-            digest.update(hashlib.file_digest(stream, "sha256").digest())
-    return digest.hexdigest()[:16]
 
 
 def _short(source: str) -> str:

@@ -97,7 +97,7 @@ def train(
         fitted = _fit(runner, name, name.defaults_for(seen) | told, seed, options.progress)
     described = f"{name}, given {mark}" if mark else str(name)
     if isinstance(recipe, OwnRecipe):
-        model, label = fitted.estimator, lambda split: fitted.predict(split).split
+        model, label = fitted.estimator, fitted.label
     else:
         joiners = joiners_of(seen.train.tokens) if isinstance(seen.train, SpanLabels) else ""
         network = portable_class(kind).of(fitted.without_hooks(seen.train), seen.labels)

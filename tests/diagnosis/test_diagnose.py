@@ -89,7 +89,7 @@ def test_no_fold_sees_its_own_labels():
         ("a", "b"), Texts([f"w{i} w{i}" for i in range(300)]), rng.integers(2, size=300)
     )
     with Runner(Corpus("random", split), epochs=30, **QUICK) as runner:
-        assert unit_noise(split, runner.learner.train(split).predict(split).split) < 10
+        assert unit_noise(split, runner.learner.train(split).label(split)) < 10
         assert unit_noise(split, cross_validate(runner, split, 0).predicted) > 40
 
 

@@ -10,7 +10,7 @@ from noiseperf.corpus.corpus import Corpus
 from noiseperf.corpus.items import Texts
 from noiseperf.corpus.labels import ClassLabels
 from noiseperf.corpus.metrics import count
-from noiseperf.errors import InputError, NoiseperfWarning
+from noiseperf.errors import InputError
 from noiseperf.formats.tags import from_tags
 from noiseperf.models.learner import Learner
 from noiseperf.models.model import QuickDropout
@@ -82,7 +82,7 @@ def questions():
 def test_each_task_is_learnt(encoder, make):
     split = make()
     as_a_worker_gets_it = pickle.loads(pickle.dumps(learner(split, encoder, epochs=10)))
-    assert count(split, as_a_worker_gets_it.train(split).predict(split).split).f1 > 95
+    assert count(split, as_a_worker_gets_it.train(split).label(split)).f1 > 95
 
 
 @pytest.mark.parametrize("kind", ["bert", "roberta", "electra", "distilbert", "albert", "xlnet"])
@@ -126,9 +126,28 @@ def test_quick_dropout_drops_its_share_and_keeps_the_mean():
     assert dropped.mean() == pytest.approx(1, abs=0.01)
 
 
-def test_cut_texts_are_counted(encoder):
-    with pytest.warns(NoiseperfWarning, match="cut at 22 pieces"):
-        learner(ClassLabels(("a", "b"), Texts(["a " * 50, "b"]), np.arange(2)), encoder)
+def test_a_long_texts_logits_and_gradients_pool_those_of_its_parts(encoder):
+    parts = ["a " * 14 + "b", "c " * 14 + "d", "e"]
+    split = ClassLabels(("a", "b"), Texts([parts[2], " ".join(parts[:2])]), np.arange(2))
+    pieces = learner(split, encoder).architecture
+    network = pieces.build().eval()
+    (whole,) = pieces.batches(split, 2, None)
+    (apart,) = pieces.batches(ClassLabels(("a", "b"), Texts(parts), np.zeros(3, int)), 3, None)
+    short, *halves = network(*apart.inputs)
+    both = network(*whole.inputs), torch.stack([short, torch.logaddexp(*halves)])
+    torch.testing.assert_close(*both)
+    weights = list(network.parameters())
+    torch.testing.assert_close(*(torch.autograd.grad(x.sum(), weights) for x in both))
+
+
+def test_each_part_of_a_long_prompt_is_read_with_every_answer(encoder):
+    split = ClassLabels(("0", "1"), Texts(["q " * 60], [("y", "n o")]), np.array([0]))
+    pieces = learner(split, encoder).architecture
+    (rows,) = pieces.rows(split.items)
+    ids, _, _ = pieces.stack(rows)
+    q, y = pieces.tokenizer.convert_tokens_to_ids(["q", "y"])
+    assert ids.shape[-1] <= 22
+    assert [(ids[:, 0] == piece).sum() for piece in (q, y)] == [60, len(rows)]
 
 
 def test_a_folder_without_a_model_is_explained(tmp_path):
@@ -140,5 +159,5 @@ def test_self_training_reads_an_encoders_own_embeddings(encoder):
     split = tagged()
     trainer = learner(split, encoder, epochs=8)
     method = Trial(None, method="self-train").method_for(trainer, split)
-    assert count(split, trainer.train(split, method=method).predict(split).split).f1 > 90
+    assert count(split, trainer.train(split, method=method).label(split)).f1 > 90
     assert method.record()["filled_tokens"] == 0

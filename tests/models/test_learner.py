@@ -27,16 +27,16 @@ def test_the_tagger_learns_the_sample_and_a_seed_repeats_it():
     first, again, other = (
         learner.train(corpus.train, seed=seed).predict(corpus.dev) for seed in (1, 1, 2)
     )
-    assert count(corpus.dev, first.split).f1 > 65
-    np.testing.assert_array_equal(first.probabilities, again.probabilities)
-    assert not np.array_equal(first.probabilities, other.probabilities)
+    assert count(corpus.dev, first.likeliest).f1 > 65
+    np.testing.assert_array_equal(first.values, again.values)
+    assert not np.array_equal(first.values, other.values)
 
 
 def test_neighbours_of_one_type_are_told_apart():
     words, tags = ["Ann", "Lee", "Bob", "met"], ["B-PER", "I-PER", "B-PER", "O"]
     split = from_tags([words] * 50, [tags] * 50)
     model = learner_for(split, epochs=20, batch_size=50).train(split)
-    assert count(split, model.predict(split).split).f1 == 100
+    assert count(split, model.label(split)).f1 == 100
 
 
 def test_a_5000_token_sentence_with_40_entity_types():
@@ -45,7 +45,7 @@ def test_a_5000_token_sentence_with_40_entity_types():
     tags = [tag for kind in kinds for tag in (f"B-T{kind}", "O")]
     split = from_tags([words], [tags])
     assert len(split.labels) == 41
-    assert count(split, learner_for(split, epochs=50).train(split).predict(split).split).f1 > 90
+    assert count(split, learner_for(split, epochs=50).train(split).label(split)).f1 > 90
 
 
 def test_the_window_model_sees_three_tokens_each_side_across_sentences():
@@ -53,7 +53,7 @@ def test_the_window_model_sees_three_tokens_each_side_across_sentences():
     learner = learner_for(split, model=replace(RECIPES["window"], units=8, learning_rate=0.02))
     (batch,) = learner.architecture.batches(split, 100, None)
     assert batch.inputs[0][1].tolist() == [0, 0, 1, 2, 3, 4, 5]
-    assert count(split, learner.train(split).predict(split).split).f1 == 100
+    assert count(split, learner.train(split).label(split)).f1 == 100
 
 
 @pytest.mark.parametrize("choice", [False, True])
@@ -63,7 +63,7 @@ def test_texts_and_multiple_choice_train(choice):
     texts = ["pick"] * 200 if choice else [f"it is {first}" for first, _ in answers]
     split = ClassLabels(("0", "1"), Texts(texts, answers if choice else None), classes)
     model = learner_for(split, epochs=5, batch_size=64).train(split)
-    assert count(split, model.predict(split).split).f1 == 100
+    assert count(split, model.label(split)).f1 == 100
 
 
 @pytest.mark.parametrize("seed", range(5))

@@ -33,12 +33,12 @@ def probabilities(learner, name, given=None):
 
 
 def test_every_method_trains_and_zero_noise_is_cross_entropy(learner):
-    plain = probabilities(learner, "ce").probabilities
+    plain = probabilities(learner, "ce").values
     for name in ["ce:rate_factor=0.5", *(set(METHODS) - {"ce", "missed", "self-train", "prune"})]:
-        found = probabilities(learner, name).probabilities
+        found = probabilities(learner, name).values
         assert np.isfinite(found).all() and not np.allclose(found, plain, atol=1e-4), name
-    assert np.array_equal(probabilities(learner, "stgn:strength=0").probabilities, plain)
-    biased = probabilities(learner, "o-bias:bias=1").probabilities
+    assert np.array_equal(probabilities(learner, "stgn:strength=0").values, plain)
+    biased = probabilities(learner, "o-bias:bias=1").values
     odds = [each[:, 0] / each[:, 1] for each in (plain, biased)]
     np.testing.assert_allclose(odds[0] / odds[1], np.e, rtol=1e-3)
 
@@ -47,7 +47,9 @@ def test_missed_finds_the_entities_that_the_labels_left_out(learner):
     true, test = learner.corpus.train, learner.corpus.test
     kept = np.random.default_rng(0).random(len(true.classes))[np.cumsum(true.begins)] < 0.35
     given = true.relabel(true.classes * kept)
-    plain, missed = (count(test, probabilities(learner, m, given).split) for m in ("ce", "missed"))
+    plain, missed = (
+        count(test, probabilities(learner, m, given).likeliest) for m in ("ce", "missed")
+    )
     assert missed.f1 > plain.f1 + 20
 
 

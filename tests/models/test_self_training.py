@@ -26,7 +26,7 @@ def caseless():
 
 def trained(learner, name, given):
     method, test = Trial(None, method=name).method_for(learner, given), learner.corpus.test
-    return count(test, learner.train(given, method=method).predict(test).split), method.record()
+    return count(test, learner.train(given, method=method).label(test)), method.record()
 
 
 def test_missed_entities_are_won_back_with_no_capitals(caseless):

@@ -24,7 +24,7 @@ compiled = pytest.mark.skipif(recurrence.KERNEL is None, reason="installed witho
 
 
 @pytest.mark.parametrize(("kind", "decay"), [(torch.optim.Adam, 0.0), (torch.optim.AdamW, 0.1)])
-def test_adam_is_torchs_to_the_bit_and_resumes_from_its_state(kind, decay):
+def test_adam_is_torchs_to_the_bit(kind, decay):
     torch.manual_seed(0)
     theirs = [torch.randn(shape, requires_grad=True) for shape in [(3, 20), (7,), (2,)]]
     reference = kind(theirs, betas=(0.7, 0.99), weight_decay=decay, fused=True)
@@ -38,9 +38,7 @@ def test_adam_is_torchs_to_the_bit_and_resumes_from_its_state(kind, decay):
         reference.step()
         reference.zero_grad()
 
-    step(0.5)
     adam = Adam(ours := copy.deepcopy(theirs), (0.7, 0.99), decay)
-    adam.load_state_dict(reference.state_dict())
     for rate in (0.2, 0.05, 0.01):
         step(rate, ours)
         adam.step(rate)
@@ -96,7 +94,7 @@ def test_compiled_steps_leave_what_autograd_would(monkeypatch, seed, lanes):
     for epoch in range(2):
         reference.run_epoch(epoch)
     torch.testing.assert_close(ours.parameters, reference.parameters, atol=1e-4, rtol=0)
-    states = (each.optimizer.state_dict() for each in (ours, reference))
+    states = ((x.means, x.squares, x.steps) for x in (ours.optimizer, reference.optimizer))
     torch.testing.assert_close(*states, atol=1e-6, rtol=1e-3)
 
 
@@ -125,7 +123,7 @@ def test_what_the_compiled_step_would_ignore_goes_through_autograd(monkeypatch, 
     monkeypatch.setattr(compiled_step, "train", None)
     training = training_of(0, method(), **changes)
     training.run_epoch(0)
-    assert training.optimizer.steps > 1
+    assert training.optimizer.steps[0] > 1
 
 
 def test_batches_follow_the_text_and_not_the_last_one_seen():

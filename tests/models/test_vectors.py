@@ -45,10 +45,10 @@ def test_the_table_is_the_one_that_the_model_itself_reads(tmp_path, kind):
 
 
 def test_an_unreachable_hub_names_the_remedy(monkeypatch):
-    def unreachable(*_):
+    def unreachable(*_, **__):
         raise ConnectionError
 
-    monkeypatch.setattr(sources, "hf_hub_download", unreachable)
+    monkeypatch.setattr("huggingface_hub.hf_hub_download", unreachable)
     with pytest.raises(InputError, match=r"check the name and your connection.*scratch"):
         raw_vectors("some/model", ["word"])
 

@@ -105,7 +105,7 @@ def test_an_encoder_is_shipped_with_its_files(topics, tmp_path):
     shutil.rmtree(tmp_path / "encoder")
     arrived = pickle.loads(sent)
     remote = arrived.unpacked().train(topics.train).predict(topics.test)
-    assert np.array_equal(remote.probabilities, local.probabilities)
+    assert np.array_equal(remote.values, local.values)
 
 
 def test_what_cannot_be_pickled_is_explained(topics):

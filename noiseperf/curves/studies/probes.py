@@ -85,14 +85,14 @@ class _Training:
         if self.matrix is not None:
             train = train.relabel(self.matrix.sample(train.classes, rng))
         model = learner.train(train, seed=int(rng.integers(2**31)))
-        found = model.predict(learner.corpus.splits["test"])
-        split = found.split
+        test = learner.corpus.splits["test"]
+        split = model.label(test)
         arrays: Arrays = {f"classes {self.number}": split.classes}
         if isinstance(split, SpanLabels):
             arrays[f"begins {self.number}"] = split.begins
         if self.matrix is None:
-            gives_them = getattr(model, "gives_probabilities", True)
-            arrays["probabilities"] = found.probabilities if gives_them else _nearly_sure(split)
+            given = model.gives_probabilities
+            arrays["probabilities"] = model.predict(test).values if given else _nearly_sure(split)
         return arrays
 
 

@@ -1,64 +1,57 @@
 """A pretrained encoder that is only read from, never trained."""
 
+import re
 from collections.abc import Iterator
-from typing import Any
+from pathlib import Path
 
 import numpy as np
 import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
-from noiseperf.models.encoders.tuned import load_part
-from noiseperf.models.learner import choose_device
+from noiseperf.corpus.items import Items, Texts
+from noiseperf.models.devices import choose_device
+from noiseperf.models.encoders.loading import load_part
+from noiseperf.models.encoders.pieces import Pieces, Row
 
-TEXT_PIECES = 256  # what sentence encoders are trained on; the rest of a text is not read
+ROW_PIECES = 256  # what sentence encoders are trained on
 BATCH_PIECES = 2048
-WINDOW = 100  # tokens of a sentence that are read together
+E5 = re.compile(r"(multilingual-)?e5-(small|base|large)")  # trained with a prefix on every text
 
 
 class FrozenEncoder:
     def __init__(self, name: str, device: str | None) -> None:
-        self.device = choose_device(device)
-        self.tokenizer = load_part(
-            "AutoTokenizer", name, add_prefix_space=True, padding_side="right"
-        )
-        self.network = load_part("AutoModel", name, dtype=torch.float32).to(self.device).eval()
-        positions = getattr(self.network.config, "max_position_embeddings", -1)
-        self.limit = min(512, positions - 2) if positions > 0 else 512
+        self.name, self.device = name, choose_device(device)
+        self.tokenizer = load_part("AutoTokenizer", name)
+        network = load_part("AutoModel", name, dtype=torch.float32)
+        network = network.get_encoder() if network.config.is_encoder_decoder else network
+        self.network = network.to(self.device).eval()
 
-    def texts(self, texts: list[str]) -> NDArray[np.float32]:
-        encoded = self.tokenizer(texts, truncation=True, max_length=min(TEXT_PIECES, self.limit))
-        vectors = {row: states.mean(dim=0) for row, states in self._read(encoded)}
-        return _unit_rows([vectors[row][None] for row in range(len(texts))])
+    def __call__(self, items: Items) -> NDArray[np.float32]:
+        """(units, dimensions): the mean of each text's or token's pieces, at a length of 1."""
+        prefix = "query: " if E5.match(Path(self.name).name) else ""
+        pieces = Pieces(self.name, self.network.config, self.tokenizer, ROW_PIECES, prefix)
+        by_item = pieces.rows(items)
+        rows = [row for each in by_item for row in each]
+        found = dict(self._sums(pieces, rows))
+        sums = torch.cat([found[at] for at in range(len(rows))])
+        if isinstance(items, Texts):
+            sums = torch.segment_reduce(sums, "sum", lengths=torch.tensor([*map(len, by_item)]))
+        return torch.nn.functional.normalize(sums).numpy()
 
-    def tokens(self, sentences: list[list[str]]) -> NDArray[np.float32]:
-        """A token is the mean of its pieces; one that has none is zero."""
-        windows = [
-            words[at : at + WINDOW] for words in sentences for at in range(0, len(words), WINDOW)
-        ]
-        encoded = self.tokenizer(
-            windows, is_split_into_words=True, truncation=True, max_length=self.limit
-        )
-        vectors = {}
-        for row, states in self._read(encoded):
-            size = len(windows[row])
-            owners = torch.tensor([size if at is None else at for at in encoded.word_ids(row)])
-            vectors[row] = torch.zeros(size + 1, states.shape[1]).index_add(0, owners, states)[:-1]
-        return _unit_rows([vectors[row] for row in range(len(windows))])
-
-    def _read(self, encoded: Any) -> Iterator[tuple[int, Tensor]]:
-        """Each row's last layer. Rows of nearly one length go together, to save padding."""
-        pieces = encoded["input_ids"]
-        waiting = sorted(range(len(pieces)), key=lambda row: -len(pieces[row]))
+    def _sums(self, pieces: Pieces, rows: list[Row]) -> Iterator[tuple[int, Tensor]]:
+        """For each row, the sum of each word's states, or of all. Like lengths go together."""
+        waiting = sorted(range(len(rows)), key=lambda at: -len(rows[at].pieces))
         while waiting:
-            size = max(1, BATCH_PIECES // len(pieces[waiting[0]]))
-            rows, waiting = waiting[:size], waiting[size:]
-            batch = self.tokenizer.pad({"input_ids": [pieces[row] for row in rows]})
-            inputs = {key: torch.tensor(value, device=self.device) for key, value in batch.items()}
-            with torch.no_grad():
-                states = self.network(**inputs).last_hidden_state.cpu()
-            yield from ((row, states[at, : len(pieces[row])]) for at, row in enumerate(rows))
+            size = max(1, BATCH_PIECES // len(rows[waiting[0]].pieces))
+            batch, waiting = waiting[:size], waiting[size:]
+            ids, mask, _ = (x[:, 0].to(self.device) for x in pieces.stack([rows[i] for i in batch]))
+            for at, states in zip(batch, self._states(ids, mask), strict=True):
+                bounds = torch.tensor(rows[at].word_bounds or [0, len(rows[at].pieces)])
+                inside = states[bounds[0] : bounds[-1]]
+                yield at, torch.segment_reduce(inside, "sum", lengths=bounds.diff())
 
-
-def _unit_rows(blocks: list[Tensor]) -> NDArray[np.float32]:
-    return torch.nn.functional.normalize(torch.cat(blocks)).numpy()
+    @torch.no_grad()
+    def _states(self, ids: Tensor, mask: Tensor) -> Tensor:
+        """The layer that is read, which is the last: (rows, length, dimensions)."""
+        return self.network(input_ids=ids, attention_mask=mask).last_hidden_state.cpu()

@@ -1,7 +1,6 @@
-"""Text as an encoder reads it: batches of word pieces."""
+"""Text as an encoder reads it: rows of word pieces. What is too long for one row gets several."""
 
 from dataclasses import dataclass
-from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -9,7 +8,8 @@ import torch
 from torch import Tensor
 from torch.nn.utils.rnn import pad_sequence
 
-from noiseperf.corpus.labels import Labels, SpanLabels
+from noiseperf.corpus.items import Items, Texts
+from noiseperf.corpus.labels import Labels
 from noiseperf.errors import InputError
 from noiseperf.models.model import Batch
 
@@ -18,112 +18,115 @@ MAX_PIECES = 512
 
 @dataclass(frozen=True)
 class Row:
-    """One line of a batch: a text, a question, or a run of a sentence's words."""
+    """One line of a batch: a text or a part of one, a question, or a run of a sentence's words."""
 
     pieces: Tensor  # (length, sequences, 3): piece ids, attention mask and segment ids
-    word_starts: list[int] | None = None  # in tagging, where each word's first piece lies
+    word_bounds: list[int] | None = None  # in tagging: where each word starts, and the last ends
 
 
 class Pieces:
-    """It remembers the rows of all the text that it has seen."""
+    """It remembers the rows of all the text that it has seen. `prefix` opens each row of a text."""
 
-    def __init__(self, name: str, task: str, config: Any, tokenizer: Any) -> None:
-        self.name, self.task, self.tokenizer = name, task, tokenizer
-        if len(self.tokenizer) <= len(self.tokenizer.all_special_ids):
-            raise InputError(f"{self.name} holds no tokenizer; save it beside the model")
-        if self.tokenizer.pad_token_id is None:
-            raise InputError(f"{self.name} has no padding token; name an encoder such as BERT")
-        self.limit = min(MAX_PIECES, self.tokenizer.model_max_length)
+    def __init__(
+        self, name: str, config: Any, tokenizer: Any, limit: int = MAX_PIECES, prefix: str = ""
+    ) -> None:
+        if len(tokenizer) <= len(tokenizer.all_special_ids):
+            raise InputError(f"{name} holds no tokenizer; save it beside the model")
+        if tokenizer.pad_token_id is None:
+            raise InputError(f"{name} has no padding token; name an encoder such as BERT")
+        self.tokenizer, self.prefix = tokenizer, prefix
+        self.limit = min(limit, tokenizer.model_max_length)
         if (positions := getattr(config, "max_position_embeddings", -1)) > 0:  # XLNet's is −1
             self.limit = min(self.limit, positions - 2)  # RoBERTa reserves two
-        reads_last = self.task != "tagging" and getattr(config, "summary_type", None) == "last"
-        self.padding_side = "left" if reads_last else "right"
-        self.segments = getattr(config, "type_vocab_size", 0) > 1
-        self._rows: dict[Any, list[Row]] = {}
+        self.text_padding = "left" if getattr(config, "summary_type", None) == "last" else "right"
+        self._rows: dict[tuple[str, ...], list[Row]] = {}
 
     def __getstate__(self) -> dict[str, Any]:
         """Tokenising again is quicker than sending thousands of small tensors to a worker."""
         return self.__dict__ | {"_rows": {}}
 
-    def texts_cut(self) -> int:
-        """How many of the texts seen reach the limit. Sentences to tag are never cut."""
-        rows = chain.from_iterable(self._rows.values())
-        return sum(row.word_starts is None and len(row.pieces) == self.limit for row in rows)
+    def rows(self, items: Items) -> list[list[Row]]:
+        """Those of each item."""
+        if isinstance(items, Texts):
+            pairs = zip(items.texts, items.choices or [()] * len(items), strict=True)
+            keys, encode = [(text, *answers) for text, answers in pairs], self._text_rows
+        else:
+            keys, encode = items.words(), self._sentence_rows
+        self._rows |= {key: encode(key) for key in set(keys).difference(self._rows)}
+        return [self._rows[key] for key in keys]
 
     def batches(self, split: Labels, size: int, rng: np.random.Generator | None) -> list[Batch]:
-        """Rows of nearly one length go together, as padding costs as much as text."""
-        rows = self._encode(split)
-        counts = [1 if row.word_starts is None else len(row.word_starts) for row in rows]
+        """Rows of nearly one length go together, as padding costs as much as text.
+
+        The last input says how the rows make units: where each word starts among all the batch's
+        pieces, or how many rows each text has.
+        """
+        parts = self.rows(split.items)
+        if not (texts := isinstance(split.items, Texts)):
+            parts = [[row] for rows in parts for row in rows]
+        counts = [len(rows[0].word_bounds[1:]) if rows[0].word_bounds else 1 for rows in parts]
         units = torch.arange(sum(counts)).split(counts)
-        order = np.arange(len(rows)) if rng is None else rng.permutation(len(rows))
-        order = order[np.argsort([len(rows[index].pieces) for index in order], kind="stable")]
+        order = np.arange(len(parts)) if rng is None else rng.permutation(len(parts))
+        order = order[np.argsort([len(parts[at][0].pieces) for at in order], kind="stable")]
         groups = np.split(order, range(size, len(order), size))
         if rng is not None:
-            groups = [groups[index] for index in rng.permutation(len(groups))]
-        return [
-            Batch(self._stack([rows[i] for i in group]), torch.cat([units[i] for i in group]))
-            for group in groups
-        ]
+            groups = [groups[at] for at in rng.permutation(len(groups))]
+        batches = []
+        for group in groups:
+            rows = [row for at in group for row in parts[at]]
+            inputs = self.stack(rows, self.text_padding if texts else "right")
+            width = inputs[0].shape[-1]
+            starts = [
+                n * width + at for n, x in enumerate(rows) for at in (x.word_bounds or [])[:-1]
+            ]
+            layout = torch.tensor([len(parts[at]) for at in group] if texts else starts)
+            batches.append(Batch((*inputs, layout), torch.cat([units[at] for at in group])))
+        return batches
 
-    def _stack(self, rows: list[Row]) -> tuple[Tensor, ...]:
-        padded = pad_sequence([row.pieces for row in rows], True, padding_side=self.padding_side)
+    def stack(self, rows: list[Row], padding_side: str = "right") -> tuple[Tensor, Tensor, Tensor]:
+        """Piece ids, attention mask and segment ids, each (rows, sequences, length)."""
+        padded = pad_sequence([row.pieces for row in rows], True, padding_side=padding_side)
         pieces, mask, segments = padded.permute(3, 0, 2, 1).contiguous()
-        pieces = pieces.masked_fill(mask == 0, self.tokenizer.pad_token_id)
-        width = pieces.shape[-1]
-        starts = [
-            n * width + start for n, row in enumerate(rows) for start in row.word_starts or []
-        ]
-        return pieces, mask, segments, torch.tensor(starts, dtype=torch.int64)
-
-    def _encode(self, split: Labels) -> list[Row]:
-        keys: list[Any]
-        if isinstance(split, SpanLabels):
-            keys, encode = [tuple(words) for words in split.sentences()], self._sentence_rows
-        else:
-            keys, encode = _texts(split), self._text_rows
-        for key in keys:
-            if key not in self._rows:
-                self._rows[key] = encode(key)
-        return list(chain.from_iterable(self._rows[key] for key in keys))
+        return pieces.masked_fill(mask == 0, self.tokenizer.pad_token_id), mask, segments
 
     def _text_rows(self, key: tuple[str, ...]) -> list[Row]:
+        """A text that overflows is halved at a space until its parts fit, each with the answers."""
         text, *answers = key
+        divisible = len(text) > max(map(len, answers), default=1)
         encoded = self.tokenizer(
-            [text] * max(len(answers), 1),
+            [self.prefix + text] * max(len(answers), 1),
             answers or None,
             padding=True,
-            padding_side=self.padding_side,
+            padding_side=self.text_padding,
             truncation=True,
-            max_length=self.limit,
+            max_length=self.limit + divisible,  # the one more shows an overflow
             return_token_type_ids=True,
             return_attention_mask=True,
         )
+        if len(encoded["input_ids"][0]) > self.limit:
+            middle = text.rfind(" ", len(text) // 3, len(text) // 2) + 1 or len(text) // 2
+            halves = text[:middle].rstrip(), text[middle:]
+            return [row for half in halves for row in self._text_rows((half, *answers))]
         fields = [encoded[name] for name in ("input_ids", "attention_mask", "token_type_ids")]
         return [Row(torch.tensor(fields).permute(2, 1, 0))]
 
-    def _sentence_rows(self, key: tuple[str, ...]) -> list[Row]:
-        """A sentence that is too long goes on in another row, so that every word gets a label."""
+    def _sentence_rows(self, words: tuple[str, ...]) -> list[Row]:
         frame = self.tokenizer("a", return_special_tokens_mask=True)
         special = frame["special_tokens_mask"]
         opening = frame["input_ids"][: special.index(0)]
         closing = frame["input_ids"][len(special) - special[::-1].index(0) :]
         room = self.limit - len(opening) - len(closing)
         # The space marks the start of a word for byte-level tokenizers; the others drop it.
-        encoded = self.tokenizer([f" {word}" for word in key], add_special_tokens=False)
-        runs: list[tuple[list[int], list[int]]] = [([], [])]
+        encoded = self.tokenizer([f" {word}" for word in words], add_special_tokens=False)
+        runs: list[tuple[list[int], list[int]]] = [([], [len(opening)])]
         for word in encoded["input_ids"]:
             pieces = word[:room] or [self.tokenizer.unk_token_id or self.tokenizer.pad_token_id]
             if len(runs[-1][0]) + len(pieces) > room:
-                runs.append(([], []))
-            run, starts = runs[-1]
-            starts.append(len(opening) + len(run))
+                runs.append(([], [len(opening)]))
+            run, bounds = runs[-1]
             run += pieces
+            bounds.append(len(opening) + len(run))
         return [
-            Row(torch.tensor([[[piece, 1, 0]] for piece in opening + run + closing]), starts)
-            for run, starts in runs
+            Row(torch.tensor([[[piece, 1, 0]] for piece in opening + run + closing]), bounds)
+            for run, bounds in runs
         ]
-
-
-def _texts(split: Labels) -> list[tuple[str, ...]]:
-    choices = split.choices or [()] * len(split)
-    return [(text, *answers) for text, answers in zip(split.texts, choices, strict=True)]

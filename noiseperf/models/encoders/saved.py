@@ -13,10 +13,10 @@ import torch
 from torch import Tensor, nn
 
 from noiseperf.corpus.labels import Labels
-from noiseperf.errors import warn
+from noiseperf.models.devices import choose_device
+from noiseperf.models.encoders.loading import HEADS, load_part, quiet
 from noiseperf.models.encoders.pieces import Pieces
-from noiseperf.models.encoders.tuned import HEADS, EncoderModel, EncoderNetwork, load_part, quiet
-from noiseperf.models.learner import choose_device
+from noiseperf.models.encoders.tuned import EncoderModel, EncoderNetwork
 from noiseperf.models.model import Model, output_layer
 
 BATCH_SIZE = 8
@@ -54,14 +54,9 @@ class PortableEncoder:
         return cls(stock.to(output_layer(trained).weight.device), tokenizer, task)
 
     def label(self, split: Labels) -> Labels:
-        pieces = Pieces("the model", self.task, self.network.config, self.tokenizer)
+        pieces = Pieces("the model", self.network.config, self.tokenizer)
         kind = _ClassesOfTags if self.task == "tagging" else EncoderNetwork
-        network = kind(self.network, self.task, pieces.segments)
-        labelled = Model(network, pieces, BATCH_SIZE).predict(split).split
-        if pieces.texts_cut():
-            message = f"some texts are labelled by their first {pieces.limit} pieces, the limit"
-            warn(message)
-        return labelled
+        return Model(kind(self.network, self.task), pieces, BATCH_SIZE).label(split)
 
     def save(self, folder: Path) -> None:
         with quiet():
@@ -96,6 +91,6 @@ def _copy_weights(trained: Any, stock: Any, used_pieces: Tensor, tagging: bool) 
 class _ClassesOfTags(EncoderNetwork):
     """Undoes the rewriting of the head."""
 
-    def forward(self, pieces: Tensor, mask: Tensor, segments: Tensor, starts: Tensor) -> Tensor:
-        tags = super().forward(pieces, mask, segments, starts)
+    def forward(self, pieces: Tensor, mask: Tensor, segments: Tensor, layout: Tensor) -> Tensor:
+        tags = super().forward(pieces, mask, segments, layout)
         return torch.cat([tags[:, ::2], tags[:, 1:2] - tags[:, 2:3]], dim=1)

@@ -1,44 +1,37 @@
 """Any transformers encoder, by name or folder, for tagging, classification and multiple choice."""
 
 import logging
-from collections.abc import Iterator
-from contextlib import contextmanager
 from typing import Any
 
 import torch
-import transformers
 from torch import Tensor, nn
+from torch.nn.utils.rnn import pad_sequence
+from torch.utils.checkpoint import checkpoint
 
 from noiseperf.corpus.corpus import Corpus
-from noiseperf.errors import InputError, warn
 from noiseperf.formats.source_file import listing
+from noiseperf.models.encoders.loading import HEADS, load_part
 from noiseperf.models.encoders.pieces import Pieces
 from noiseperf.models.model import QuickDropout, output_layer
-from noiseperf.models.recipes import RECIPES, Recipe
+from noiseperf.models.recipes import Recipe
 
 logger = logging.getLogger(__name__)
 
-HEADS = {
-    "tagging": "AutoModelForTokenClassification",
-    "classification": "AutoModelForSequenceClassification",
-    "choice": "AutoModelForMultipleChoice",
-}
 READS_FIRST_POSITION = ("bert", "roberta", "xlm-roberta", "electra")
+ROWS_AT_ONCE = 16  # of long texts, however many a batch has
 
 
 class EncoderModel(Pieces):
     def __init__(self, corpus: Corpus, recipe: Recipe) -> None:
         config = load_part("AutoConfig", recipe.model)
         tokenizer = load_part("AutoTokenizer", recipe.model)
-        super().__init__(recipe.model, corpus.task, config, tokenizer)
+        super().__init__(recipe.model, config, tokenizer)
+        self.name, self.task = recipe.model, corpus.task
         self.outputs = len(corpus.labels) + (self.task == "tagging")
         self.foreign_head = self._has_foreign_head(config, corpus.labels)
-        rows = [row for split in corpus.splits.values() for row in self._encode(split)]
-        used = torch.cat([row.pieces[..., 0].flatten() for row in rows])
+        items = (rows for split in corpus.splits.values() for rows in self.rows(split.items))
+        used = torch.cat([row.pieces[..., 0].flatten() for rows in items for row in rows])
         self.used_pieces = torch.cat([used, torch.tensor(self.tokenizer.all_special_ids)]).unique()
-        if cut := self.texts_cut():
-            message = f"{cut:,} texts reach {self.name}'s limit and are cut at {self.limit} pieces"
-            warn(message)
 
     def _has_foreign_head(self, config: Any, labels: tuple[str, ...]) -> bool:
         """transformers keeps a fine-tuned head whose width fits, whatever its labels meant."""
@@ -68,23 +61,37 @@ class EncoderModel(Pieces):
         for name, module in list(encoder.named_modules()):
             if type(module) is nn.Dropout:
                 encoder.set_submodule(name, QuickDropout(module.p))
-        return EncoderNetwork(encoder, self.task, self.segments)
+        return EncoderNetwork(encoder, self.task)
 
 
 class EncoderNetwork(nn.Module):
-    def __init__(self, encoder: Any, task: str, segments: bool) -> None:
-        super().__init__()
-        self.encoder, self.task, self.segments = encoder, task, segments
+    """Logits for a batch of `Pieces`."""
 
-    def forward(self, pieces: Tensor, mask: Tensor, segments: Tensor, starts: Tensor) -> Tensor:
+    def __init__(self, encoder: Any, task: str) -> None:
+        super().__init__()
+        self.encoder, self.task = encoder, task
+
+    def forward(self, pieces: Tensor, mask: Tensor, segments: Tensor, layout: Tensor) -> Tensor:
+        if self.task == "tagging":
+            logits = self._logits(pieces, mask, segments)
+            return logits.flatten(0, 1)[layout.to(logits.device)]
+        if len(layout) == len(pieces):
+            return self._logits(pieces, mask, segments)
+        # A long text's rows are pooled by a soft maximum, since any one passage may decide its
+        # class. The backward pass reads them again, so that memory does not grow with the text.
+        parts = zip(*(each.split(ROWS_AT_ONCE) for each in (pieces, mask, segments)), strict=True)
+        logits = torch.cat([checkpoint(self._logits, *x, use_reentrant=False) for x in parts])
+        by_text = pad_sequence(list(logits.split(layout.tolist())), padding_value=-torch.inf)
+        return by_text.logsumexp(dim=0)
+
+    def _logits(self, pieces: Tensor, mask: Tensor, segments: Tensor) -> Tensor:
         inputs = {"input_ids": pieces, "attention_mask": mask}
-        if self.segments:
+        if getattr(self.encoder.config, "type_vocab_size", 0) > 1:
             inputs["token_type_ids"] = segments
         if self.task != "choice":
             inputs = {name: value[:, 0] for name, value in inputs.items()}
         device = self.encoder.device
-        logits = self.encoder(**{name: value.to(device) for name, value in inputs.items()}).logits
-        return logits.flatten(0, 1)[starts.to(device)] if self.task == "tagging" else logits
+        return self.encoder(**{name: value.to(device) for name, value in inputs.items()}).logits
 
 
 class UsedRows(nn.Module):
@@ -105,32 +112,3 @@ class UsedRows(nn.Module):
 
     def forward(self, pieces: Tensor) -> Tensor:
         return self.table(self.row_of_piece[pieces])
-
-
-def load_part(loader: str, name: str, **options: Any) -> Any:
-    try:
-        with quiet():
-            return getattr(transformers, loader).from_pretrained(
-                name, trust_remote_code=False, **options
-            )
-    except Exception as error:  # the hub's client and the loaders raise many unrelated types
-        cause = str(error).strip().partition("\n")[0][:200]
-        raise InputError(
-            f"the model {name} did not load ({cause}); give {', '.join(RECIPES)}, "
-            "or a transformers encoder's hub name or folder"
-        ) from error
-
-
-@contextmanager
-def quiet() -> Iterator[None]:
-    """Every trial would otherwise print that its head is new."""
-    log = transformers.utils.logging
-    verbosity, bars = log.get_verbosity(), log.is_progress_bar_enabled()
-    log.set_verbosity_error()
-    log.disable_progress_bar()
-    try:
-        yield
-    finally:
-        log.set_verbosity(verbosity)
-        if bars:
-            log.enable_progress_bar()

@@ -53,7 +53,11 @@ def train(
     weights, gradients, means, squares = (torch.zeros(sum(sizes)) for _ in range(4))
     twins = [
         pair
-        for flat, tensors in zip((weights, means, squares), adam.tensors(), strict=True)
+        for flat, tensors in (
+            (weights, adam.parameters),
+            (means, adam.means),
+            (squares, adam.squares),
+        )
         for pair in zip(_as_parameters(flat.split(sizes), dimensions, units), tensors, strict=True)
     ]
     for compiled, own in twins:
@@ -65,7 +69,7 @@ def train(
     dropout, decay = network.dropout.p, adam.weight_decay
     by_token = dropout and not network.mask_by_word
     regularisers = (decay, dropout, by_token) if decay or dropout else ()
-    numbered = enumerate(zip(steps, rates, strict=True), adam.steps + 1)
+    numbered = enumerate(zip(steps, rates, strict=True), int(adam.steps[0]) + 1)
     for count, ((batch, targets), rate) in numbered:
         words, offsets = batch.inputs
         tensors = words, offsets, batch.ids, targets.labels, targets.asked, targets.begins
@@ -79,7 +83,8 @@ def train(
 
     for compiled, own in twins:
         own.copy_(compiled)
-    adam.count(len(steps))
+    for taken in adam.steps:
+        taken += len(steps)
 
 
 def _draws(network: SentenceNetwork, words: Tensor) -> tuple[Tensor, Tensor]:

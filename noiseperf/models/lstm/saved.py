@@ -18,7 +18,7 @@ from tokenizers import Tokenizer
 from torch import nn
 
 from noiseperf.corpus.labels import Labels
-from noiseperf.models.learner import choose_device
+from noiseperf.models.devices import choose_device
 from noiseperf.models.lstm.bilstm import SentenceModel
 from noiseperf.models.lstm.window import WindowModel
 from noiseperf.models.model import Model
@@ -60,7 +60,7 @@ class PortableLSTM:
         with self._turn:  # the network reads one lexicon at a time
             self.network.words.read(lexicon)
             model = Model(self.network, architecture, architecture.recipe.batch_size * BATCH_FACTOR)
-            return model.predict(split).split
+            return model.label(split)
 
     def _lexicon_of(self, words: list[str]) -> Lexicon:
         """Of these words alone, so that memory does not grow with the text that has passed."""

@@ -10,10 +10,12 @@ from torch import Tensor, nn
 
 import stgn
 from noiseperf.corpus.capitals import Capitals
+from noiseperf.corpus.folds import cut_folds
 from noiseperf.corpus.items import Flags, Indices, numbered
 from noiseperf.corpus.labels import Labels, SpanLabels
+from noiseperf.corpus.probabilities import Probabilities
 from noiseperf.models.loop import Fit, Method, Pass
-from noiseperf.models.model import Model, Prediction
+from noiseperf.models.model import Model
 from noiseperf.models.own.estimator import OwnModel
 
 PRUNING_FOLDS = 3
@@ -79,12 +81,16 @@ class OutsideBias(Method):
 class _BiasedModel(OwnModel):
     bias: float = 0
 
-    def predict(self, split: Labels) -> Prediction:
+    def label(self, split: Labels) -> Labels:
+        return self.predict(split).likeliest
+
+    def predict(self, split: Labels) -> Probabilities:
         plain = super().predict(split)
-        weighted = plain.probabilities.copy()
+        weighted = plain.values.copy()
         weighted[:, 0] *= math.exp(-self.bias)
-        weighted /= weighted.sum(axis=1, keepdims=True)
-        return Prediction(split, weighted, plain.boundaries, whole_spans=True)
+        return Probabilities(
+            split, weighted / weighted.sum(axis=1, keepdims=True), plain.boundaries
+        )
 
 
 class Pruning(Method):
@@ -99,15 +105,15 @@ class Pruning(Method):
 
     def fit_own(self, fit: Fit, split: Labels, seed: int) -> OwnModel:
         rng = np.random.default_rng(seed)
-        folds = rng.permutation(len(split)) % PRUNING_FOLDS
+        folds = cut_folds(split.items.groups, PRUNING_FOLDS, seed)
         disputed, chances = np.zeros(len(split), dtype=bool), rng.random(len(split))
-        for fold in range(PRUNING_FOLDS):
+        for fold in np.unique(folds):
             seen, unseen = np.flatnonzero(folds != fold), np.flatnonzero(folds == fold)
             model, given = fit(split.select(seen), seed), split.classes[unseen]
-            found = model.predict(split.select(unseen))
-            disputed[unseen] = found.split.classes != given
+            held = split.select(unseen)
+            disputed[unseen] = model.label(held).classes != given
             if model.gives_probabilities:
-                chances[unseen] = found.probabilities[np.arange(len(unseen)), given]
+                chances[unseen] = model.predict(held).values[np.arange(len(unseen)), given]
         kept = np.ones(len(split), dtype=bool)
         for label in range(len(split.labels)):  # by class, or the rare ones would lose most
             rows = np.flatnonzero(split.classes == label)

@@ -1,7 +1,7 @@
 """A user's model, which follows scikit-learn, behind the calls of a built-in one."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -9,11 +9,11 @@ import numpy as np
 from numpy.typing import NDArray
 from threadpoolctl import threadpool_limits
 
-from noiseperf.corpus.items import Flags
 from noiseperf.corpus.labels import OUTSIDE, Labels, SpanLabels
+from noiseperf.corpus.probabilities import Probabilities
 from noiseperf.formats.tags import item_labels
 from noiseperf.models.devices import seeded
-from noiseperf.models.model import Prediction
+from noiseperf.models.model import Decided
 from noiseperf.models.own.code import (
     OwnCode,
     OwnCodeError,
@@ -37,8 +37,16 @@ class OwnModel:
     def gives_probabilities(self) -> bool:
         return any(hasattr(self.estimator, each) for each in ("predict_proba", "predict_marginals"))
 
-    def predict(self, split: Labels) -> "OwnPrediction | Prediction":
-        return OwnPrediction(split, self)
+    def label(self, split: Labels) -> Labels:
+        return _Answers(split, self).labels()
+
+    def predict(self, split: Labels) -> Probabilities:
+        answers = _Answers(split, self)
+        values, chosen = answers.probabilities(), answers.labels()
+        boundaries = np.zeros(len(values), dtype=bool)
+        if isinstance(chosen, SpanLabels):
+            boundaries = chosen.begins & chosen.continues_class(chosen.classes)
+        return Decided(split, values, boundaries, chosen=chosen)
 
     def call(self, method: str, *arguments: object) -> Any:
         with (
@@ -74,32 +82,21 @@ def fit(code: OwnCode, split: Labels, seed: int) -> OwnModel:
 
 
 @dataclass(frozen=True, eq=False)
-class OwnPrediction:
-    """Each part is asked of the model when first used, so labels need no probabilities."""
+class _Answers:
+    """What the model returns for some text, checked."""
 
     text: Labels
     model: OwnModel
 
-    @cached_property
-    def split(self) -> Labels:
+    def labels(self) -> Labels:
         """The text with the model's labels. Tags are read as conlleval reads them."""
         found = self._by_unit("predict")
         parts = [self._meaning(label, "predict") for label in found]
         classes = np.array([number for number, _ in parts], dtype=np.int64)
-        if not isinstance(self.text, SpanLabels):
-            return self.text.relabel(classes)
         prefixes = np.array([prefix for _, prefix in parts])
         opens, closes = np.isin(prefixes, list("BSU")), np.isin(prefixes, list("ELSU"))
-        return self.text.relabel(classes, opens | np.roll(closes, 1))
+        return replace(self.text, missing=None).relabel(classes, opens | np.roll(closes, 1))
 
-    @cached_property
-    def boundaries(self) -> Flags:
-        split = self.split
-        if isinstance(split, SpanLabels):
-            return split.begins & split.continues_class(split.classes)
-        return np.zeros(len(split), dtype=bool)
-
-    @cached_property
     def probabilities(self) -> NDArray[np.float32]:
         """(units, classes). A class that training never saw has 0; B- and I- tags are added up."""
         if not self.model.gives_probabilities:

@@ -11,8 +11,8 @@ from noiseperf.corpus.items import Indices
 from noiseperf.corpus.labels import Labels
 from noiseperf.corpus.metrics import count, percent
 from noiseperf.models.loop import Method
-from noiseperf.models.model import Model, Prediction
-from noiseperf.models.own.estimator import OwnModel, OwnPrediction
+from noiseperf.models.model import Model
+from noiseperf.models.own.estimator import OwnModel
 
 
 class History:
@@ -24,22 +24,28 @@ class History:
 
     def __call__(self, model: Model | OwnModel) -> None:
         test = self.corpus.splits["test"]
-        prediction = model.predict(test)
-        counts = count(test, prediction.split)
+        predicted, values = _labels_and_probabilities(model, test)
+        counts = count(test, predicted)
         scores = {"f1": counts.f1, "precision": counts.precision, "recall": counts.recall}
+        if values is not None:
+            self.confidence = np.sort(values).mean(axis=0)[::-1].tolist()
         if (dev := self.corpus.dev) is not None:
-            on_dev = model.predict(dev)
-            predicted = on_dev.split
+            predicted, values = _labels_and_probabilities(model, dev)
             scores["dev_f1"] = count(dev, predicted).f1
             scores["noisy_dev_f1"] = count(self.noisy["dev"], predicted).f1
-            scores |= self.watcher.noisy_likelihood(on_dev, self.noisy["dev"].classes)
+            scores |= self.watcher.noisy_likelihood(values, self.noisy["dev"].classes)
         self.epochs.append(scores | self.watcher.end_epoch())
-        if isinstance(model, Model) or model.gives_probabilities:
-            self.confidence = np.sort(prediction.probabilities).mean(axis=0)[::-1].tolist()
 
     def record(self) -> dict[str, Any]:
         """`confidence` is the last epoch's mean largest probability, second largest, and so on."""
         return {"epochs": self.epochs, "confidence": self.confidence}
+
+
+def _labels_and_probabilities(model: Model | OwnModel, split: Labels) -> tuple[Labels, Any]:
+    if not model.gives_probabilities:
+        return model.label(split), None
+    found = model.predict(split)
+    return found.likeliest, found.values
 
 
 class Watcher:
@@ -57,9 +63,7 @@ class Watcher:
         logits, _, ids = (tensor.numpy(force=True) for tensor in arguments)
         self.predicted[ids] = logits.argmax(axis=1)
 
-    def noisy_likelihood(
-        self, prediction: Prediction | OwnPrediction, given: Indices
-    ) -> dict[str, float]:
+    def noisy_likelihood(self, probabilities: Any, given: Indices) -> dict[str, float]:
         """The mean log-likelihood of noisy labels through the method's matrix.
 
         Only where that matrix makes a wrong label a class's commonest: there right predictions
@@ -70,7 +74,7 @@ class Watcher:
         matrix = self.criterion.matrix
         if (matrix.diagonal() >= matrix.amax(dim=1)).all():
             return {}
-        logits = torch.from_numpy(prediction.probabilities).log()
+        logits = torch.from_numpy(probabilities).log()
         losses = self.criterion.losses(logits, torch.tensor(given))
         return {"noisy_dev_likelihood": -float(losses.mean())}
 

@@ -7,7 +7,8 @@ from pathlib import Path
 from filelock import FileLock
 
 from noiseperf.errors import InputError, warn
-from noiseperf.models.trials.trial import Record, digest
+from noiseperf.models.hub import digest
+from noiseperf.models.trials.trial import Record
 
 FORMAT_VERSION = 1
 

@@ -12,11 +12,12 @@ import loky
 from noiseperf.corpus.corpus import Corpus
 from noiseperf.corpus.labels import Labels
 from noiseperf.errors import InputError, warn
+from noiseperf.models.hub import digest
 from noiseperf.models.own.code import OwnCodeError
 from noiseperf.models.recipes import OwnRecipe, Recipe, choose_recipe
 from noiseperf.models.trials.cluster import ClusterWorkers
 from noiseperf.models.trials.journal import Journal
-from noiseperf.models.trials.trial import Record, Trial, digest
+from noiseperf.models.trials.trial import Record, Trial
 from noiseperf.models.trials.workers import LocalWorkers, Task, Workers
 from noiseperf.options import DEFAULTS, RECIPE, Options
 from noiseperf.store.files import PathLike

@@ -49,7 +49,7 @@ def _encoder_files(name: str) -> dict[str, bytes]:
     if not folder.is_dir():
         from transformers.utils import cached_file
 
-        from noiseperf.models.encoders.tuned import load_part
+        from noiseperf.models.encoders.loading import load_part
 
         load_part("AutoModel", name)  # brings its weights into the cache
         folder = Path(str(cached_file(name, "config.json"))).parent

@@ -1,7 +1,5 @@
 """A trial trains one model with one method on labels corrupted at one level, and scores it."""
 
-import hashlib
-import json
 import time
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -12,6 +10,7 @@ import numpy as np
 from noiseperf.corpus.corpus import Corpus
 from noiseperf.corpus.labels import Labels
 from noiseperf.corpus.metrics import count, count_by_class, entity_noise, unit_noise
+from noiseperf.models.hub import digest
 from noiseperf.models.methods.names import PLAIN, MethodName, choose_method
 from noiseperf.noise.families import Noise
 from noiseperf.noise.matrix import TransitionMatrix
@@ -23,10 +22,6 @@ if TYPE_CHECKING:
 
 Record = dict[str, Any]
 OWN_LABELS = "none"  # in the `noise` field of a trial that injects nothing
-
-
-def digest(value: object) -> str:
-    return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()[:24]
 
 
 @dataclass(frozen=True, eq=False)
@@ -94,7 +89,7 @@ class Trial:
         history = History(corpus, noisy, method) if self.history else None
         model = learner.train(given, seed=self.training_seed, method=method, after_epoch=history)
         record = {
-            **_scores(model.predict(test).split, test, noisy["test"]),
+            **_scores(model.label(test), test, noisy["test"]),
             "asked_token_noise": matrix and matrix.expected_noise(corpus.train.classes),
             "token_noise": unit_noise(corpus.train, given),
             "entity_noise": entity_noise(corpus.train, given),

@@ -18,7 +18,8 @@ from noiseperf.corpus.items import Indices
 from noiseperf.corpus.labels import Labels, SpanLabels
 from noiseperf.errors import warn
 from noiseperf.formats.offsets import token_bounds, tokens_at
-from noiseperf.models.recipes import RAW, SCRATCH, TRAINING_VERSION, Recipe, source_identity
+from noiseperf.models.hub import SCRATCH, source_identity
+from noiseperf.models.recipes import RAW, TRAINING_VERSION, Recipe
 from noiseperf.models.words.shapes import Casing, casing_of, shapes_of
 from noiseperf.models.words.sources import Vectors, open_source
 from noiseperf.store.cache import Arrays, cached_arrays

@@ -8,12 +8,12 @@ from pathlib import Path
 
 import numpy as np
 import torch
-from huggingface_hub import hf_hub_download
 from numpy.typing import NDArray
 from safetensors import SafetensorError, safe_open
 from tokenizers import Tokenizer
 
 from noiseperf.errors import InputError
+from noiseperf.models.hub import model_file, open_tokenizer
 
 Vectors = NDArray[np.float32]
 
@@ -85,36 +85,12 @@ def open_source(source: str, words: list[str], first: int = 0) -> PieceTable | W
     Of a file, only the rows of `words` are kept, and its `first` rows.
     """
     if not Path(source).is_file():
-        tokenizer = _tokenizer(_model_file(source, "tokenizer.json"))
-        return PieceTable(tokenizer, _embedding_table(_model_file(source, "model.safetensors")))
+        table = _embedding_table(model_file(source, "model.safetensors"))
+        return PieceTable(open_tokenizer(source), table)
     found = _read_vector_file(source, set(chain.from_iterable(map(_casings, words))), first)
     if not found:
         raise InputError(f"{source} has none of the corpus's words; use vectors for its language")
     return WordTable({word: row for row, word in enumerate(found)}, np.stack([*found.values()]))
-
-
-def _model_file(model: str, name: str) -> str:
-    remedy = "give --vectors another hub model, a GloVe or fastText text file, or scratch"
-    if Path(model).is_dir():
-        if not (Path(model) / name).is_file():
-            raise InputError(f"{model} holds no {name}; {remedy}")
-        return str(Path(model) / name)
-    try:
-        return hf_hub_download(model, name)
-    except Exception as error:  # the hub's client raises many unrelated types
-        raise InputError(
-            f"{model} is no file here, and the hub did not give its {name} "
-            f"({type(error).__name__}); check the name and your connection, or {remedy}"
-        ) from error
-
-
-def _tokenizer(path: str) -> Tokenizer:
-    try:
-        tokenizer = Tokenizer.from_file(path)
-    except Exception as error:  # the library raises nothing narrower
-        raise InputError(f"{path} is damaged ({error}); delete it and fetch it again") from error
-    tokenizer.no_padding()
-    return tokenizer
 
 
 def _embedding_table(path: str) -> Vectors:

@@ -8,7 +8,7 @@ import numpy as np
 
 from noiseperf.corpus.corpus import Corpus
 from noiseperf.corpus.labels import SpanLabels
-from noiseperf.models.embeddings import embed_texts, embed_tokens
+from noiseperf.models.backbone import embed_texts, embed_tokens
 from noiseperf.models.recipes import SCRATCH, choose_recipe
 from noiseperf.models.trials.runner import Runner
 from noiseperf.options import Options

@@ -20,7 +20,7 @@ from noiseperf.corpus.labels import ClassLabels, Labels, SpanLabels
 from noiseperf.corpus.metrics import count
 from noiseperf.corpus.probabilities import Probabilities
 from noiseperf.errors import InputError
-from noiseperf.models.embeddings import embed_texts
+from noiseperf.models.backbone import embed_texts
 from noiseperf.models.recipes import choose_recipe
 from noiseperf.models.trials.runner import Runner
 from noiseperf.models.trials.workers import Task
@@ -143,10 +143,10 @@ def _predict(
 
     if by_word:
         prediction = learner.train(split, seed=seed, method=HeldOut(hidden)).predict(split)
-        return prediction.probabilities[hidden], prediction.boundaries[hidden]
+        return prediction.values[hidden], prediction.boundaries[hidden]
     seen, unseen = (np.unique(split.rows_of(np.flatnonzero(units))) for units in (~hidden, hidden))
     prediction = learner.train(split.select(seen), seed=seed).predict(split.select(unseen))
-    return prediction.probabilities, prediction.boundaries
+    return prediction.values, prediction.boundaries
 
 
 def _gather(folds: Indices, results: list[tuple[NDArray, Flags]]) -> tuple[NDArray, Flags]:

@@ -119,7 +119,7 @@ def _halves(split: Labels, size: int, rng: np.random.Generator) -> list[Indices]
 
 def _scores(train: Labels, scored: list[Labels], seed: int, learner: "Learner") -> list[Counts]:
     model = learner.train(train, seed=seed)
-    return [count(split, model.predict(split).split) for split in scored]
+    return [count(split, model.label(split)) for split in scored]
 
 
 def _added(a: Counts, b: Counts) -> Counts:

@@ -129,7 +129,7 @@ def try_out(runner: Runner, plans: Mapping[str, Plan], exam: Exam, seed: int) ->
 
 def _label(plan: Plan, text: Labels, seed: int, learner: "Learner") -> Labels:
     method = Trial(None, 0, seed, choose_method(plan.method)).method_for(learner, plan.labels)
-    return learner.train(plan.labels, seed=seed, method=method).predict(text).split
+    return learner.train(plan.labels, seed=seed, method=method).label(text)
 
 
 def _gains(marks: Mapping[str, Marks]) -> tuple[float, dict[str, Gain]]:

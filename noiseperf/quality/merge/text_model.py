@@ -12,7 +12,7 @@ from noiseperf.corpus.items import Indices, numbered
 from noiseperf.corpus.labels import Labels, SpanLabels
 from noiseperf.errors import InputError
 from noiseperf.formats.annotators.votes import Floats, incidence
-from noiseperf.models.embeddings import embed_texts
+from noiseperf.models.backbone import embed_texts
 from noiseperf.models.recipes import SCRATCH
 from noiseperf.models.words.shapes import word_shapes
 from noiseperf.quality.merge.consensus import TextModel

@@ -116,4 +116,4 @@ def _rehearsal(correction: CorrectionModel) -> Rehearsal:
 
 
 def _score(labels: Labels, test: Labels, seed: int, learner: "Learner") -> float:
-    return count(test, learner.train(labels, seed=seed).predict(test).split).f1
+    return count(test, learner.train(labels, seed=seed).label(test)).f1

@@ -108,17 +108,18 @@ def test_tags_go_in_as_iob2_and_come_back_in_any_scheme():
     rows = [[[0.1, 0.7, 0.2]] * 4]
     model = Fixed(lambda X: [["U-PER", "I-PER", "I-PER", "O"]], lambda X: rows)
     model.classes_ = ["I-PER", "O", "B-PER"]
-    found = prediction(split, model)
-    assert found.model.estimator.y == [["B-PER", "B-PER", "I-PER", "O"]]
-    assert found.split.spans().tolist() == split.spans().tolist()
+    fitted = Runner(Corpus("c", split), model=model).learner.train(split)
+    found = fitted.predict(split)
+    assert fitted.estimator.y == [["B-PER", "B-PER", "I-PER", "O"]]
+    assert found.likeliest.spans().tolist() == split.spans().tolist()
     assert found.boundaries.tolist() == [False, True, False, False]
-    assert found.probabilities[0] == pytest.approx([0.7, 0.3])
+    assert found.values[0] == pytest.approx([0.7, 0.3])
 
 
 def test_probabilities_follow_the_models_classes_even_where_one_is_missing(topics):
     last, first = topics.labels[-1], topics.labels[0]
-    model = Fixed(None, lambda X: [[0.8, 0.2]] * len(X), [last, first])
-    row = prediction(topics.train, model).probabilities[0]
+    model = Fixed(lambda X: [last] * len(X), lambda X: [[0.8, 0.2]] * len(X), [last, first])
+    row = prediction(topics.train, model).values[0]
     assert (row[0], row[-1], row.sum()) == pytest.approx((0.2, 0.8, 1))
 
 
