@@ -37,8 +37,12 @@ class Reading:
     # These are set by the caller, never by the user.
     expected_scheme: str | None = None  # of a sister file: its tag scheme, or how answers count
     reviewed: bool = False  # a reviewer returns the file, so their annotation is the one to read
-    # For the first release's audits, which count on its rows: no pairs, and any text is a class.
-    first_release: bool = False
+    unlabelled: bool = False  # items with no label stay, as `Labels.missing`, even if all are so
+    textless: bool = False  # a table may have no text; each row's id then stands for it
+    expected_labels: tuple[str, ...] = ()  # of a sister file or a model
+    pairs: bool = True  # two columns with usual names are read as a pair of texts
+    literal_labels: bool = False  # whatever a label's cell holds is a class
+    most_with_several: float = 0.05  # of the texts may be left out for having several labels
 
     @property
     def names(self) -> list[str] | None:

@@ -38,15 +38,18 @@ class Change(NamedTuple):
 
 
 def changes_between(old: Labels, new: Labels) -> Changes:
+    """A label that was missing and is given is a change. One that is missing in `new` is none."""
     if len(old.classes) != len(new.classes):
         raise ValueError("the labels to write must cover the whole file")
     old, new = unite([old, new])
     differs = old.classes != new.classes
     if isinstance(old, SpanLabels) and isinstance(new, SpanLabels):
-        rows = np.unique(old.items.unit_rows[differs | (old.begins != new.begins)])
+        differing = old.by_row(np.flatnonzero(differs | (old.begins != new.begins))) > 0
+        rows = np.flatnonzero(new.known & (differing | ~old.known))
         pairs = map(Change, _entities(old, rows), _entities(new, rows))
         return dict(zip(rows.tolist(), pairs, strict=True))
-    return {row: new.labels[new.classes[row]] for row in np.flatnonzero(differs).tolist()}
+    rows = np.flatnonzero(new.known & (differs | ~old.known))
+    return {row: new.labels[new.classes[row]] for row in rows.tolist()}
 
 
 def _entities(split: SpanLabels, rows: Indices) -> list[list[Span]]:

@@ -54,9 +54,22 @@ def joined_labels(names: Collection[str]) -> dict[str, str]:
 
 
 def sensible(file: SourceFile, reading: Reading) -> SourceFile:
-    """Refuse labels that are something else. If the user named their column, only warn."""
-    if file.split.task == "choice":
-        return file
+    """The last step of all reading. Items with no label are left out, unless the caller keeps them.
+
+    Labels that are something else are refused; if the user named their column, it only warns.
+    """
+    kept = reading.unlabelled
+    notes = [tally.said("skipped") for tally in file.skipped]
+    notes += [tally.said("" if kept else "skipped") for tally in file.gaps]
+    file, known = replace(file, repairs=[*notes, *file.repairs]), file.split.known
+    if not kept and not known.any():
+        raise NoLabels(f"{'; '.join(notes)}; nothing is left to read, so give a file with labels")
+    labelled = file if known.all() else file.select(np.flatnonzero(known))
+    warned = _checked(labelled, reading) if known.any() and file.split.task != "choice" else []
+    return replace(file if kept else labelled, repairs=[*file.repairs, *warned])
+
+
+def _checked(file: SourceFile, reading: Reading) -> list[str]:
     counts = np.bincount(file.split.classes, minlength=len(file.split.labels))
     warned = []
     for label, kind in _strangers(file):
@@ -70,7 +83,7 @@ def sensible(file: SourceFile, reading: Reading) -> SourceFile:
         break
     if reading.label_column is None and not reading.reviewed:
         warned += _doubts(file, dict(zip(file.split.labels, counts.tolist(), strict=True)))
-    return replace(file, repairs=[*file.repairs, *warned])
+    return warned
 
 
 def _strangers(file: SourceFile) -> Iterator[tuple[str, str]]:

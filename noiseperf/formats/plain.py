@@ -5,15 +5,18 @@ from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
 from pathlib import Path
+from typing import Self
 
 import numpy as np
 
+from noiseperf.corpus.items import Indices
 from noiseperf.corpus.labels import Labels, SpanLabels
+from noiseperf.errors import InputError
 from noiseperf.formats.changes import Changes
 from noiseperf.formats.records.objects import records_bytes
 from noiseperf.formats.records.records import Record
 from noiseperf.formats.source_file import SourceFile
-from noiseperf.formats.tags import Spelling, encode
+from noiseperf.formats.tags import NO_TAG, Spelling, encode
 
 
 def plain_file(split: Labels, name: str) -> SourceFile:
@@ -35,22 +38,32 @@ class PlainLayout:
     def ids(self) -> Sequence[None]:
         return [None] * len(self.split)
 
+    def column(self, choice: str | int) -> Sequence[str]:
+        raise InputError(f"a Corpus has no column {choice!r}; give its file, or a table")
+
+    def select(self, rows: Indices) -> Self:
+        return type(self)(self.split.select(rows))
+
     def whole(self, changes: Changes, suffix: str) -> bytes:
         return self.join(self.items(changes, range(len(self.split))), suffix)
 
     def items(self, changes: Changes, rows: Sequence[int]) -> list[Record]:
         some = self.split.select(np.array(rows, dtype=np.int64))
         records: list[Record] = []
+        known = self.split.known
         if isinstance(some, SpanLabels):
             flat = encode(some)
             for row, (start, end) in zip(rows, pairwise(some.offsets), strict=True):
                 tags = flat[start:end]
-                tags = Spelling().retag(tags, changes[row]) if row in changes else tags
+                if row in changes:
+                    tags = Spelling().retag(tags, changes[row])
+                elif not known[row]:
+                    tags = [NO_TAG] * len(tags)
                 records.append({"tokens": some.tokens[start:end], "ner_tags": tags})
             return records
         for at, row in enumerate(rows):
             choices = {"choices": list(some.choices[at])} if some.choices else {}
-            label = changes.get(row, some.labels[some.classes[at]])
+            label = changes.get(row, some.labels[some.classes[at]] if known[row] else None)
             records.append({"text": some.texts[at], **choices, "label": label})
         return records
 

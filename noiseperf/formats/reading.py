@@ -7,7 +7,10 @@ from itertools import zip_longest
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from noiseperf.corpus.corpus import Corpus
+from noiseperf.corpus.items import Items
 from noiseperf.corpus.label_sets import label_key, unite
 from noiseperf.corpus.labels import Labels, concatenate
 from noiseperf.errors import InputError, warn
@@ -60,7 +63,8 @@ def parse(source: PathLike | Dataset, reading: Reading, name: str) -> SourceFile
     if isinstance(source, Corpus):
         source = concatenate(list(source.splits.values()))
     if isinstance(source, Labels):
-        return plain_file(source, name)
+        file = plain_file(source, name)
+        return file if reading.unlabelled else file.select(np.flatnonzero(source.known))
     if not is_by_split(source):
         return sensible(read_records(object_records(source, name), reading), reading)
     keys = [key for found in split_keys(source).values() for key in found]
@@ -72,6 +76,18 @@ def parse(source: PathLike | Dataset, reading: Reading, name: str) -> SourceFile
         return files[0]
     joined = plain_file(concatenate([file.split for file in files]), name)
     return replace(joined, repairs=[repair for file in files for repair in file.repairs])
+
+
+def column_of(items: Items, choice: str | int) -> list[str]:
+    """What another column of their files holds for each item."""
+    if items.origins is None:
+        raise InputError(f"a Corpus has no column {choice!r}; give its file, or a table")
+    cells = [""] * len(items)
+    for file, held, rows in items.origins.by_file():
+        column = file.layout.column(choice)
+        for at, row in zip(held.tolist(), rows.tolist(), strict=True):
+            cells[at] = column[row]
+    return cells
 
 
 def is_by_split(source: object) -> bool:

@@ -6,7 +6,7 @@ import logging
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Any, NamedTuple, Protocol, Self
 
 import numpy as np
 
@@ -56,6 +56,17 @@ def counted(place: str, repair: str, count: int) -> str:
     return f"{place}: {repair}" + (f" ({count:,} in all)" if count > 1 else "")
 
 
+class Tally(NamedTuple):
+    """The items of a file that one thing is true of."""
+
+    what: str
+    place: str  # of the first
+    total: int
+
+    def said(self, outcome: str = "") -> str:
+        return counted(self.place, f"{self.what}; {outcome}" if outcome else self.what, self.total)
+
+
 def named_label(value: str, names: Sequence[str] | None, place: str) -> str:
     """The name that a numbered label stands for; any other label is its own name."""
     if names is None or not value.removeprefix("-").isdecimal():
@@ -87,6 +98,12 @@ class Layout(Protocol):
     def ids(self) -> Sequence[str | None]:
         """What the file calls each sentence or example."""
 
+    def column(self, choice: str | int) -> Sequence[str]:
+        """What another column holds for each."""
+
+    def select(self, rows: Indices) -> Self:
+        """The same file, in which only these count as items."""
+
     def whole(self, changes: Changes, suffix: str) -> bytes:
         """The file with these changes, and no others."""
 
@@ -111,6 +128,9 @@ class SourceFile:
     remarks: Sequence[str] = ()  # choices made, such as which column is the label
     line_word: str = "line"
     encoding: str | None = None
+    skipped: Sequence[Tally] = ()  # records that are no items, such as those with no text
+    gaps: Sequence[Tally] = ()  # why labels are missing
+    textless: bool = False  # ids or row numbers stand for the texts
 
     @property
     def labels(self) -> Labels:
@@ -128,6 +148,11 @@ class SourceFile:
     @property
     def notes(self) -> tuple[str, ...]:
         return (self.summary, *self.repairs)
+
+    def select(self, rows: Indices) -> Self:
+        """Only these items. A copy of the file still holds the others, as they are."""
+        split, lines = self.split.select(rows), self.lines[self.split.units_of(rows)]
+        return replace(self, split=split, lines=lines, layout=self.layout.select(rows))
 
     def where(self, row: int, token: int = 0) -> str:
         """The file and line of a sentence (or of one of its tokens) or example."""
@@ -167,15 +192,15 @@ def so_many(count: int, one: str, several: str = "") -> str:
 
 
 def describe(split: Labels) -> str:
+    counts = np.bincount(split.spans()[:, 2], minlength=len(split.labels))
     if isinstance(split, SpanLabels):
-        counts = np.bincount(split.classes[split.begins], minlength=len(split.labels))
         size = f"{so_many(len(split), 'sentence')}, {so_many(len(split.tokens), 'token')}, "
         size += so_many(counts.sum(), "entity", "entities")
     else:
-        counts = np.bincount(split.classes, minlength=len(split.labels))
         size = so_many(len(split), "question" if split.choices else "text")
     each = [f"{label}: {n:,}" for label, n in zip(split.labels, counts, strict=True) if n]
-    return f"{size} ({listing(each)})" if each else size
+    size += f" ({listing(each)})" * bool(each)
+    return size + f", {(~split.known).sum():,} unlabelled" * (not split.known.all())
 
 
 def format_suffix(path: PathLike) -> str:

@@ -15,9 +15,9 @@ from noiseperf.corpus.label_sets import check_label_count, ordered, respellings
 from noiseperf.corpus.labels import OUTSIDE, Labels, SpanLabels
 from noiseperf.errors import InputError, warn
 from noiseperf.formats.changes import IO_JOINS, Change
-from noiseperf.formats.label_sense import NoLabels, marks_no_label
+from noiseperf.formats.label_sense import marks_no_label
 from noiseperf.formats.offsets import Span
-from noiseperf.formats.source_file import counted
+from noiseperf.formats.source_file import Tally, counted
 
 MAX_SENTENCE_TOKENS = 100_000
 UNTYPED = "ENTITY"  # the type of a plain B or I
@@ -25,6 +25,7 @@ PREFIXED = re.compile(r"([BIESLUM])(?:([-_])(\S.*))?", re.IGNORECASE)
 SUFFIXED = re.compile(r".+[-_]([BIESLU])")
 OTHER_OUTSIDES = ("o", "0", "_", "-")  # stand for O in a file that has no O
 LETTERS = "BIESLU"
+NO_TAG = "?"  # written for the tokens of a sentence that has no labels
 
 # The prefixes of an entity's first, inner, last and only token.
 PREFIXES = {"IO": "IIII", "IOB1": "IIII", "IOB2": "BIIB", "IOBES": "BIES", "BILOU": "BILU"}
@@ -61,6 +62,8 @@ class Spelling:
         What a tag means depends on its neighbours, so a run of entity tags is rewritten whole.
         """
         old, new = (self.sentence(spans, len(tags)) for spans in (change.old, change.new))
+        if not change.old and self.outside not in tags:  # it had no tags
+            return new
         retagged = list(tags)
 
         def inside(at: int) -> bool:
@@ -96,6 +99,7 @@ class Decoded(NamedTuple):
     split: SpanLabels
     spelling: Spelling
     repairs: list[str]
+    gaps: Sequence[Tally] = ()
 
 
 def encode(split: SpanLabels, scheme: str = "IOB2") -> list[str]:
@@ -149,13 +153,15 @@ def decode(
 ) -> Decoded:
     """Read spans as conlleval does or, if `strict`, keep only those that are well formed.
 
+    A sentence with marks for no tag throughout has no labels; among tags, such a mark is read as O.
     `where` names a token's place for errors. `expected` is the scheme of the file that these tags
     answer: strictly read, predictions that never open with B- are ill-formed, not IO.
     """
     check_lengths(offsets, where)
     counts = Counter(tags)
     number = {tag: index for index, tag in enumerate(counts)}
-    parts, spelling, respelled = _read_tags(counts, lambda tag: where(tags.index(tag)))
+    marks = _blank_tags(list(counts))
+    parts, spelling, respelled = _read_tags(counts, marks, lambda tag: where(tags.index(tag)))
     labels = ordered((label for _, label in parts), tagging=True)
     codes = np.fromiter(map(number.__getitem__, tags), np.int32, len(tags))
     prefixes = np.array([prefix for prefix, _ in parts])[codes]
@@ -164,6 +170,17 @@ def decode(
     blank = SpanLabels(labels, Sentences(tokens, offsets), classes, opens)
     split = blank.relabel(classes, opens | np.roll(closes, 1))
 
+    gaps = []
+    if marks:
+        marked = np.isin(codes, [number[mark] for mark in marks])
+        missing = np.logical_and.reduceat(marked, offsets[:-1])
+        if missing.any():
+            split = replace(split, missing=missing)
+            gaps = [Tally("no tags", where(offsets[missing.argmax()]), missing.sum())]
+        strays = np.flatnonzero(marked & ~missing[split.items.unit_rows])
+        for _, first, count in zip(*np.unique(codes[strays], True, False, True), strict=True):
+            unit = strays[first]
+            respelled += [counted(where(unit), f"{tags[unit]!r} marks no tag; read as O", count)]
     scheme = _scheme(split, prefixes)
     if strict and expected in ("IOB2", "IOBES", "BILOU") and scheme in ("IO", "IOB1"):
         scheme = expected
@@ -175,18 +192,15 @@ def decode(
         f"{where(start)}: ill-formed {scheme} entities, here and after: {len(faulty):,}; {action}"
         for start in faulty[:1, 0]
     ]
-    return Decoded(split, replace(spelling, scheme=scheme), respelled + repairs)
+    return Decoded(split, replace(spelling, scheme=scheme), respelled + repairs, gaps)
 
 
 def _read_tags(
-    counts: Counter[str], where: Callable[[str], str]
+    counts: Counter[str], blank: list[str], where: Callable[[str], str]
 ) -> tuple[list[tuple[str, str]], Spelling, list[str]]:
     """Each distinct tag's prefix and type, with each type in its commonest spelling."""
-    blank = _blank_tags(list(counts))
     known = [tag for tag in counts if tag not in blank]
-    if not known:
-        raise NoLabels(f"{where(blank[0])}: no token has a tag; give a file with labels")
-    parsed, spelling = _parse_tags(known, where)
+    parsed, spelling = _parse_tags(known, where) if known else ([], Spelling())
     part_of = dict(zip(known, parsed, strict=True))
     parts = [part_of.get(tag, (OUTSIDE, OUTSIDE)) for tag in counts]
     types: Counter[str] = Counter()
@@ -199,14 +213,14 @@ def _read_tags(
         for tag, (_, label) in zip(counts, parts, strict=True)
         if label in usual
     ]
-    repairs += [counted(where(t), f"{t!r} marks no tag; read as O", counts[t]) for t in blank]
     return [(prefix, usual.get(label, label)) for prefix, label in parts], spelling, repairs
 
 
 def _blank_tags(tags: list[str]) -> list[str]:
     """Marks for a token that nobody tagged, as spaCy's - is for one that a span cuts."""
-    outside = next((tag for tag in (OUTSIDE, *OTHER_OUTSIDES) if tag in tags), None)
-    marks = {"-1", "-100", "None", "-", "_"} - {outside}
+    marks = {"-1", "-100", "None", "-", "_"}
+    if not marks.issuperset(tags):
+        marks -= {next((tag for tag in (OUTSIDE, *OTHER_OUTSIDES) if tag in tags), OUTSIDE)}
     return [tag for tag in tags if tag in marks or marks_no_label(tag)]
 
 

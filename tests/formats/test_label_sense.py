@@ -51,9 +51,11 @@ def test_a_doubtful_mark_is_a_class_with_a_warning(file, labels, doubted):
     "several", ["a#b", "b|a", "a, b", "['a', 'b']", "[0, 2]", '{"choices":["a","b"]}']
 )
 def test_a_few_texts_with_several_labels_are_left_out(file, several):
-    read = read_file(file(table("a", several, "b", "C#", "FOOD#PRICE", "R&D, sales")))
-    assert names(read) == ["a", "b", "C#", "FOOD#PRICE", "R&D, sales"]
+    read = read_file(file(table("a", several, "b", "C#", "FOOD#PRICE", "R&D, sales", *"ab" * 9)))
+    assert names(read)[:5] == ["a", "b", "C#", "FOOD#PRICE", "R&D, sales"]
     assert "line 3: a text holds several labels" in read.repairs[0]
+    with pytest.raises(InputError, match=r"line 20: 2 of 20 texts hold several.*multi-label"):
+        read_file(file(table(*"ab" * 9, several, several)))
 
 
 @pytest.mark.parametrize("mark", ["-", "_", "", "nan"])

@@ -108,7 +108,10 @@ def _parsed(records: Records, spread: Spread, hints: Hints, texts: list[str] | N
     if has_token_rows(listed):  # a sentence is a run of one annotator's rows
         names = dict.fromkeys(answer.annotator for answer in answers)
         own = {name: [each for each in answers if each.annotator == name] for name in names}
-        return [_whole(read_records(_listed(records, own[x]), reading), x) for x in names]
+        return [
+            _whole(sensible(read_records(_listed(records, own[x]), reading), reading), x)
+            for x in names
+        ]
     item = next(iter(records.chosen(hints.item_column) or records.named(ITEM_NAMES)), None)
     rows = list(records.iterate())
     ids = [cell_text(rows[answer.place].get(item or "")) or None for answer in answers]

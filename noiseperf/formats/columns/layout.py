@@ -4,8 +4,11 @@ import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Self
 
-from noiseperf.corpus.items import Indices
+import numpy as np
+
+from noiseperf.corpus.items import Indices, ranges
 from noiseperf.errors import InputError
 from noiseperf.formats.changes import Change, Changes
 from noiseperf.formats.columns.finding import CELL, DOCUMENT_START, ColumnFormat
@@ -68,7 +71,8 @@ def column_file(
     content, lines = scanned.raw.content, scanned.lines
     layout = ColumnLayout(content, scanned.form, lines, scanned.offsets, rewrite, shape)
     repairs, scheme = [*scanned.repairs, *tags.repairs], tags.spelling.scheme or None
-    return SourceFile(scanned.raw.path, tags.split, name, lines, layout, scheme, repairs, remarks)
+    file = SourceFile(scanned.raw.path, tags.split, name, lines, layout, scheme, repairs, remarks)
+    return replace(file, gaps=tags.gaps)
 
 
 @dataclass(frozen=True, eq=False)
@@ -85,6 +89,19 @@ class ColumnLayout:
         blocks = self.items({}, range(len(self.offsets) - 1))
         found = ((SENTENCE_ID.match(line) for line in block.split("\n")) for block in blocks)
         return [next((match[1] for match in matches if match), None) for matches in found]
+
+    def column(self, choice: str | int) -> Sequence[str]:
+        """Comments such as `# genre = news` serve as columns."""
+        comment = re.compile(rf"^# ?{re.escape(str(choice))} ?= ?(.*)", re.MULTILINE)
+        found = [comment.search(block) for block in self.items({}, range(len(self.offsets) - 1))]
+        if not any(found):
+            raise InputError(f"no sentence has a comment `# {choice} = ...`; add one above each")
+        return [match[1].strip() if match else "" for match in found]
+
+    def select(self, rows: Indices) -> Self:
+        lengths = np.diff(self.offsets)[rows]
+        lines = self.lines[ranges(self.offsets[rows], lengths)]
+        return replace(self, lines=lines, offsets=np.append(0, np.cumsum(lengths)))
 
     def whole(self, changes: Changes, suffix: str) -> bytes:
         return text_like(self.content, "".join(self._changed(changes)))

@@ -35,7 +35,15 @@ def from_argilla(records: Records, reading: Reading) -> tuple[Records, Reading]:
         return row | {name: next(iter(first), None), "annotation_id": bool(first), "_row": row}
 
     def restored(row: Record, label: object) -> Record:
-        first = submitted(row)[0]
+        if not (places := submitted(row)):
+            added = {name: label, f"{name}.status": "submitted", f"{name}.users": None}
+            unlabelled = label is None
+            return {
+                key: [*(row[key] or []), new]
+                for key, new in added.items()
+                if key in row and not unlabelled
+            }
+        first = places[0]
         return {name: [label if place == first else old for place, old in enumerate(row[name])]}
 
     def edit(patches: Patches, suffix: str) -> bytes:

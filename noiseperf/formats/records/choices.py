@@ -1,6 +1,8 @@
 """Records of multiple choice: a prompt, some choices and an answer."""
 
 import re
+from dataclasses import replace
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -11,7 +13,7 @@ from noiseperf.corpus.labels import ClassLabels
 from noiseperf.errors import InputError
 from noiseperf.formats.records.fields import (
     find_label_field,
-    find_text_field,
+    find_text_fields,
     is_categorical,
     mean_words,
     unread_texts,
@@ -23,7 +25,7 @@ from noiseperf.formats.records.records import (
     cell_text,
     label_like,
 )
-from noiseperf.formats.records.texts import labelled, one_label
+from noiseperf.formats.records.texts import one_label, texts_and_cells
 from noiseperf.formats.records.token_lists import as_list
 from noiseperf.formats.source_file import TEXT_NAMES, SourceFile, listing
 from noiseperf.formats.tables import column_key
@@ -62,7 +64,9 @@ def _choice_list(value: Any) -> list[Any] | None:
 
 
 def read_choices(records: Records, fields: list[str], reading: Reading) -> SourceFile:
-    prompt_field = find_text_field(records, reading, PROMPT_NAMES, fields)
+    (prompt_field,) = find_text_fields(
+        records, replace(reading, textless=False), PROMPT_NAMES, fields
+    )
     if not records.headed and reading.label_column is None:
         label_field, remarks = records.fields[-1], [f"labels in {records.fields[-1]}"]
     else:
@@ -70,14 +74,16 @@ def read_choices(records: Records, fields: list[str], reading: Reading) -> Sourc
             records, reading, ANSWER_NAMES, [prompt_field, *fields]
         )
     ledger = Ledger(records)
-    rows = list(
-        labelled(ledger, [prompt_field], label_field, reading, lambda label: label in ("", "-1"))
-    )
-    choices = [_choices_of(record, fields) for _, _, _, record in rows]
-    count = len(choices[0])
-    answers = _answer_names([label for _, _, label, _ in rows], count, reading.expected_scheme)
+    texts, cells = texts_and_cells(ledger, [prompt_field], label_field, reading)
+    every = [_choices_of(record, fields) for record in records.iterate()]
+    choices, missing = [every[index] for index in ledger.kept], np.isin(cells, ("", "-1"))
+    count, given = len(choices[0]), list(compress(cells, ~missing))
+    answers = _answer_names(given or ["0"], count, reading.expected_scheme)
     classes = []
-    for (index, _, label, _), options in zip(rows, choices, strict=True):
+    for index, label, options in zip(ledger.kept, cells, choices, strict=True):
+        if label in ("", "-1"):
+            ledger.lack("no label" + f" ({label})" * bool(label), index)
+            label = (answers or options or [""])[0]
         if len(options) != count or count < 2:
             raise InputError(
                 f"{records.where(index)}: {len(options)} choices where the first question has "
@@ -90,11 +96,15 @@ def read_choices(records: Records, fields: list[str], reading: Reading) -> Sourc
             )
         classes.append((answers or options).index(label))
     labels = ordered(map(str, range(count)), tagging=False, source=records.path)
-    split = ClassLabels(labels, Texts([text for _, text, _, _ in rows], choices), np.array(classes))
+    split = ClassLabels(
+        labels, Texts(texts, choices), np.array(classes), missing=missing if missing.any() else None
+    )
+
+    usual = next(iter(records.values(label_field)), 0)
 
     def relabel(record: Record, position: str) -> Record:
         new = (answers or _choices_of(record, fields))[int(position)]
-        return {label_field: label_like(record[label_field], new)}
+        return {label_field: label_like(record.get(label_field) or usual, new)}
 
     scheme = COUNTED_FROM.format(answers[0]) if answers else None
     remarks = [f"prompts in {prompt_field}", f"choices in {listing(fields)}", *remarks]

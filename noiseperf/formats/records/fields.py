@@ -28,7 +28,7 @@ def find_pair(records: Records, reading: Reading) -> list[str]:
         choice = str(reading.text_column)
         several = "," in choice and choice not in records.fields
         return [records.chosen(name.strip())[0] for name in choice.split(",")] if several else []
-    if reading.first_release:
+    if not reading.pairs:
         return []
     firsts = filter(None, (FIRST_OF_TWO.fullmatch(column_key(name)) for name in records.fields))
     numbered = [(match[0], match[1] + {"1": "2", "a": "b"}[match[2]]) for match in firsts]
@@ -44,7 +44,7 @@ def unread_texts(records: Records, reading: Reading, taken: list[str]) -> list[s
         if name not in taken and _is_prose(records, name)
         if not is_categorical(records.values(name))
     ]
-    if not unread or reading.text_column is not None:
+    if not unread or reading.text_column is not None or reading.textless:
         return []
     return [
         f"{records.path}: the text in {listing(unread)} is not read, only that in {taken[0]}; "
@@ -68,14 +68,17 @@ def mean_words(records: Records, name: str) -> float:
     return fmean(len(value.split()) + len(value) / 20 for value in values)
 
 
-def find_text_field(
+def find_text_fields(
     records: Records, reading: Reading, known: tuple[str, ...], taken: list[str]
-) -> str:
+) -> list[str]:
+    """One field; or, where the caller needs no text, all that hold prose, which may be none."""
     if found := records.chosen(reading.text_column) or records.named(known):
-        return found[0]
+        return found[:1]
     taken = [*taken, *records.chosen(reading.label_column), *records.named(LABEL_NAMES)]
     free = [name for name in records.fields if name not in taken]
     varied = [name for name in free if not is_categorical(records.values(name))]
+    if reading.textless:
+        return [name for name in varied if _is_prose(records, name)]
     lengths = {name: mean_words(records, name) for name in free}
     if any(lengths[name] for name in varied):
         lengths = {name: lengths[name] for name in varied}
@@ -86,7 +89,7 @@ def find_text_field(
             f"{records.path}: cannot tell which of the columns {listing(found or records.fields)} "
             "holds the text; name it with --text-column, or a pair of texts as A,B"
         )
-    return found[0]
+    return found
 
 
 def find_label_field(

@@ -24,7 +24,7 @@ def from_label_studio(records: Records, reading: Reading) -> Records:
             tasks.append(_Task.of(record, reading.reviewed))
         except (TypeError, LookupError, AttributeError):
             raise InputError(f"{records.where(index)}: not a task; export it as JSON") from None
-    if all(task.read is None for task in tasks):
+    if all(task.read is None for task in tasks) and not reading.unlabelled:
         raise NoLabels(f"{records.path}: no task is annotated; export them once some are")
     answers = _answers(tasks, reading, records)
     flat = [task.flattened(answers) for task in tasks]
@@ -39,7 +39,8 @@ def from_label_studio(records: Records, reading: Reading) -> Records:
         for row in rows:
             task = row["_task"]
             record = task.record | task.restored(row, answers)
-            chosen.append(record | {"annotations": [record["annotations"][task.read]]})
+            read = slice(-1, None) if task.read is None else slice(task.read, task.read + 1)
+            chosen.append(record | {"annotations": (record.get("annotations") or [])[read]})
         return records.dump(chosen, suffix)
 
     several = sum(task.several for task in tasks)
@@ -145,15 +146,22 @@ class _Task:
         """The task's fields that differ, given its flattened record with other labels."""
         old, data = self.flattened(answers), self.record["data"]
         changed = {key: flat[key] for key in data if key != answers.field and flat[key] != old[key]}
-        if changed or self.read is None or flat[answers.field] == old[answers.field]:
+        if changed or flat[answers.field] == old[answers.field]:
             return {"data": data | changed}
         change = self._with_spans if answers.kind == "labels" else self._with_choice
-        annotations = list(self.record["annotations"])
-        results = change(flat[answers.field], answers)
-        annotations[self.read] = annotations[self.read] | {"result": results}
+        annotations = list(self.record.get("annotations") or [])
+        results = {"result": change(flat[answers.field], answers)}
+        if self.read is None:
+            return {"annotations": [*annotations, results]}
+        annotations[self.read] = annotations[self.read] | results
         return {"annotations": annotations}
 
     def _with_choice(self, choices: list[Any], answers: _Answers) -> list[Record]:
+        if not self.labels(answers):
+            usual = {"from_name": "label", "to_name": "text", "type": "choices"}
+            model = next(iter(answers.models.values()), usual)
+            control = {key: model.get(key, usual[key]) for key in usual}
+            return [*self.results, control | {"value": {"choices": choices}}]
         return [
             result | {"value": result["value"] | {"choices": choices}}
             if answers.holds(result) and result["value"]["choices"]

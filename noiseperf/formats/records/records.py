@@ -4,20 +4,21 @@ import re
 from bisect import bisect_left
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import islice
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
+from noiseperf.corpus.items import Indices
 from noiseperf.corpus.label_sets import respellings
 from noiseperf.corpus.labels import Labels, SpanLabels
 from noiseperf.errors import InputError
 from noiseperf.formats.changes import Changes
 from noiseperf.formats.label_sense import NoLabels
-from noiseperf.formats.source_file import SourceFile, column_index, counted
+from noiseperf.formats.source_file import SourceFile, Tally, column_index
 from noiseperf.formats.tables import column_key
 
 SAMPLED_RECORDS = 1000
@@ -70,6 +71,11 @@ class Records:
             return []
         return [self.fields[column_index(choice, self.fields, self.path)]]
 
+    def column(self, choice: str | int) -> list[str]:
+        """A field in every record, as text."""
+        (name,) = self.chosen(choice)
+        return [cell_text(record.get(name)) for record in self.iterate()]
+
     def where(self, index: int, token: int = 0) -> str:
         line = self.lines[index]
         if token and self.token_lines:
@@ -92,19 +98,32 @@ class Records:
 
 
 class Ledger:
-    """Which records were kept and what was repaired, so that nothing is lost in silence."""
+    """Which records are items, and what was done to any, so that nothing is lost in silence."""
 
     def __init__(self, records: Records) -> None:
         self.records = records
         self.kept: list[int] = []
-        self._counts: Counter[str] = Counter()
-        self._first: dict[str, str] = {}
+        self._repairs: dict[str, Tally] = {}
+        self._skipped: dict[str, Tally] = {}
+        self._gaps: dict[str, Tally] = {}
         self._faults: list[tuple[InputError, int]] = []
 
-    def note(self, repair: str, index: int, token: int = 0) -> None:
-        self._counts[repair] += 1
-        if repair not in self._first:
-            self._first[repair] = self.records.where(index, token)
+    def note(self, repair: str, index: int, token: int = 0, count: int = 1) -> None:
+        self._count(self._repairs, repair, index, count, token)
+
+    def skip(self, why: str, index: int) -> None:
+        """The record is no item."""
+        self._count(self._skipped, why, index, 1)
+
+    def lack(self, why: str, index: int, count: int = 1) -> None:
+        """The record is an item with no label, as are `count` in all."""
+        self._count(self._gaps, why, index, count)
+
+    def _count(
+        self, tallies: dict[str, Tally], what: str, index: int, count: int, token: int = 0
+    ) -> None:
+        _, place, total = tallies.get(what) or (what, self.records.where(index, token), 0)
+        tallies[what] = Tally(what, place, total + count)
 
     def fault(self, error: InputError, index: int) -> None:
         """Leave out a record that cannot be read, while such records are few."""
@@ -120,18 +139,10 @@ class Ledger:
                 self.note(f"the label {label!r} read as {usual[label]!r}", index)
         return [usual.get(label, label) for label in labels]
 
-    @property
-    def repairs(self) -> list[str]:
-        faults = self._faults
-        notes = [counted(place, note, self._counts[note]) for note, place in self._first.items()]
-        notes += [
-            f"{error}. Records skipped as unreadable: {len(faults):,}" for error, _ in faults[:1]
-        ]
-        return [*self.records.repairs, *notes]
-
     def check_not_empty(self) -> None:
         if not self.kept:
-            cause = "; ".join(self.repairs) or f"{self.records.path} has no rows"
+            cause = "; ".join(tally.said("skipped") for tally in self._skipped.values())
+            cause = cause or f"{self.records.path} has no rows"
             raise NoLabels(f"{cause}; nothing is left to read, so give a file with labelled text")
 
     def corpus_file(
@@ -149,6 +160,10 @@ class Ledger:
             lines = np.asarray(records.token_lines)[np.isin(owners, self.kept)]
         elif isinstance(split, SpanLabels):
             lines = lines[split.items.unit_rows]
+        unreadable = [
+            f"{error}. Records skipped as unreadable: {len(self._faults):,}"
+            for error, _ in self._faults[:1]
+        ]
         return SourceFile(
             records.path,
             split,
@@ -156,16 +171,18 @@ class Ledger:
             lines,
             RecordLayout(records, self.kept, relabel),
             scheme,
-            [*self.repairs, *repairs],
+            [*records.repairs, *map(Tally.said, self._repairs.values()), *unreadable, *repairs],
             [*records.remarks, *remarks],
             records.line_word,
+            skipped=list(self._skipped.values()),
+            gaps=list(self._gaps.values()),
         )
 
 
 @dataclass(frozen=True, eq=False)
 class RecordLayout:
     records: Records
-    kept: list[int]
+    kept: list[int]  # the record of each item
     relabel: Relabel
 
     @property
@@ -176,8 +193,19 @@ class RecordLayout:
     def ids(self) -> list[str | None]:
         if not (name := self.records.id_field):
             return [None] * len(self.kept)
-        names = [cell_text(record.get(name)) or None for record in self.records.iterate()]
-        return [names[index] for index in self.kept]
+        return [cell or None for cell in self.column(name)]
+
+    def column(self, choice: str | int) -> list[str]:
+        records = self.records
+        if records.token_rows and choice not in records.fields:  # a sentence's first row tells
+            cells = records.token_rows.column(choice)
+            cells = [cells[sentence["start"]] for sentence in records.iterate()]
+        else:
+            cells = records.column(choice)
+        return [cells[index] for index in self.kept]
+
+    def select(self, rows: Indices) -> Self:
+        return replace(self, kept=[self.kept[row] for row in rows.tolist()])
 
     def whole(self, changes: Changes, suffix: str) -> bytes:
         patches = {

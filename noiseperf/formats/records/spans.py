@@ -5,6 +5,7 @@ import json
 import warnings
 from array import array
 from contextlib import suppress
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -119,7 +120,7 @@ def _empty_span_fields(records: Records, reading: Reading) -> list[str]:
 def read_spans(records: Records, span_field: str, reading: Reading) -> SourceFile:
     text_field, ledger = _text_field(records, span_field, reading), Ledger(records)
     style, remark = _style(records, text_field, span_field)
-    verdicts, labelled = Verdicts(records, reading.reviewed), []
+    verdicts, labelled, missing = Verdicts(records, reading.reviewed), [], []
     tokens: list[str] = []
     entities: list[tuple[int, int]] = []
     labels: list[str] = []
@@ -127,11 +128,11 @@ def read_spans(records: Records, span_field: str, reading: Reading) -> SourceFil
     offsets = array("q", [0])
     for index, record in enumerate(records.iterate()):
         note, entries = partial(ledger.note, index=index), entries_of(record.get(span_field))
-        if why := BINARY if is_binary(record) else verdicts.against(record, index, bool(entries)):
-            note(f"{why}; skipped")
+        if why := BINARY if is_binary(record) else verdicts.against(record, index):
+            ledger.skip(why, index)
             continue
         if not (sentence := sentence_of(record, text_field)):
-            note("no text; skipped")
+            ledger.skip("no text", index)
             continue
         try:
             place = records.where(index)
@@ -146,12 +147,17 @@ def read_spans(records: Records, span_field: str, reading: Reading) -> SourceFil
         offsets.append(len(tokens))
         ledger.kept.append(index)
         labelled.append(bool(entries))
+        missing.append(not entries and verdicts.unreached(record))
+        if missing[-1]:
+            ledger.lack("not annotated", index)
     ledger.check_not_empty()
     split = _split(tokens, np.array(offsets), entities, ledger.respelled(labels, owners), records)
+    split = replace(split, missing=np.array(missing) if any(missing) else None)
     check_lengths(split.offsets, lambda u: records.where(ledger.kept[split.items.unit_rows[u]]))
 
     def relabel(record: Record, change: Change) -> Record:
         old, sentence = record.get(span_field), sentence_of(record, text_field)
+        old = "" if old is None and records.tabular else old
         assert sentence
         new = style.rewritten(sentence, entries_of(old), change)
         return {span_field: _like(old, new)}

@@ -3,16 +3,20 @@
 import json
 import re
 from collections import Counter
-from collections.abc import Callable, Iterator
+from dataclasses import replace
 from typing import Any
 
-from noiseperf.corpus.label_sets import text_split
+import numpy as np
+
+from noiseperf.corpus.items import Texts
+from noiseperf.corpus.label_sets import ordered, respellings
+from noiseperf.corpus.labels import ClassLabels
 from noiseperf.errors import InputError
 from noiseperf.formats.label_sense import joined_labels, marks_no_label
 from noiseperf.formats.records.fields import (
     find_label_field,
     find_pair,
-    find_text_field,
+    find_text_fields,
     unread_texts,
 )
 from noiseperf.formats.records.records import (
@@ -39,7 +43,7 @@ DECIMAL = re.compile(r"(-?\d+)[.,]0+")
 
 
 def read_texts(records: Records, reading: Reading) -> SourceFile:
-    fields = find_pair(records, reading) or [find_text_field(records, reading, TEXT_NAMES, [])]
+    fields = find_pair(records, reading) or find_text_fields(records, reading, TEXT_NAMES, [])
     if reading.label_column is None and _asks_one_question(records):
         label_field, remarks = "answer", [f"labels in answer, to {records.values('label')[0]}"]
     else:
@@ -51,33 +55,30 @@ def read_texts(records: Records, reading: Reading) -> SourceFile:
         )
     names, ledger = reading.names or records.class_names.get(label_field), Ledger(records)
 
-    def is_blank(label: str) -> bool:
-        blank = not label if reading.first_release else marks_no_label(label)
-        return blank or (bool(names) and label in ("-1", "-100"))
-
-    rows = [row[:3] for row in labelled(ledger, fields, label_field, reading, is_blank)]
-    rows = rows if reading.first_release else _with_one_label(rows, ledger)
-    found = [named_label(x, names, records.where(i)) if names else x for i, _, x in rows]
-    texts = [text for _, text, _ in rows]
-    split = text_split(texts, ledger.respelled(found, ledger.kept), records.path)
+    texts, cells = texts_and_cells(ledger, fields, label_field, reading)
+    split = _classified(ledger, texts, cells, _meanings(ledger, cells, names, reading))
+    usual = next((x for x in records.values(label_field) if one_label(x) in split.labels), None)
+    numbered = names if any(x.lstrip("-").isdecimal() for x in {*cells}) or not any(cells) else None
 
     def relabel(record: Record, new: str) -> Record:
-        old = record[label_field]
-        if names and one_label(old).isdecimal():
-            new = str(numbered_label(new, names))
-        listed = isinstance(old, str) and as_list(old)
-        return {label_field: with_items(old, {0: new}) if listed else label_like(old, new)}
+        old = record.get(label_field)
+        if not one_label(old) or marks_no_label(one_label(old)):
+            old = usual or ([0] if isinstance(old, list) else 0)
+        new = str(numbered_label(new, numbered)) if numbered else new
+        if isinstance(old, str) and (listed := as_list(old)):
+            return {label_field: with_items(old if len(listed) == 1 else '[""]', {0: new})}
+        return {label_field: label_like(old, new)}
 
     if "_line" in records.fields:  # its fields are ours, and mean nothing to the user
         return ledger.corpus_file(split, relabel, [])
     warned = unread_texts(records, reading, [*fields, label_field])
-    if len(fields) > 1 and reading.text_column is None:
+    if len(fields) > 1 and reading.text_column is None and not reading.textless:
         warned.append(
             f"{records.path}: {' and '.join(fields)} are a pair of texts, read as one with "
             f"{BETWEEN.strip()} between; confirm with --text-column {','.join(fields)}, or name one"
         )
-    remarks = [f"texts in {' and '.join(fields)}", *remarks]
-    return ledger.corpus_file(split, relabel, remarks, repairs=warned)
+    remarks = [f"texts in {' and '.join(fields)}" if fields else "no texts", *remarks]
+    return replace(ledger.corpus_file(split, relabel, remarks, repairs=warned), textless=not fields)
 
 
 def _asks_one_question(records: Records) -> bool:
@@ -88,30 +89,63 @@ def _asks_one_question(records: Records) -> bool:
     return len(set(map(str, records.values("label")))) == 1 and "reject" in answers
 
 
-def labelled(
-    ledger: Ledger,
-    text_fields: list[str],
-    label_field: str,
-    reading: Reading,
-    is_blank: Callable[[str], bool],
-) -> Iterator[tuple[int, str, str, Record]]:
-    """The records that have a text and a label: index, text, label and the record itself."""
-    verdicts = Verdicts(ledger.records, reading.reviewed)
-    for index, record in enumerate(ledger.records.iterate()):
+def texts_and_cells(
+    ledger: Ledger, text_fields: list[str], label_field: str, reading: Reading
+) -> tuple[list[str], list[str]]:
+    """Each item's text, and what its label's cell holds. With no text field, its id is its text."""
+    records, texts, cells = ledger.records, [], []
+    verdicts, key = Verdicts(records, reading.reviewed), records.id_field or ""
+    for index, record in enumerate(records.iterate()):
         parts = [_text(record.get(name)) for name in text_fields]
-        text, label = BETWEEN.join(parts) if any(parts) else "", one_label(record.get(label_field))
-        why = verdicts.against(record, index, bool(label))
-        if why and (label_field, label) != ("answer", "reject"):
-            ledger.note(f"{why}; skipped", index)
-        elif not text or is_blank(label):
-            mark = f" ({label})" if text and label else ""
-            ledger.note(f"no {'label' if text else 'text'}{mark}; skipped", index)
-        elif (parts[0], label) == (text_fields[0], label_field):
-            ledger.note("the header again; skipped", index)
+        parts = parts or [cell_text(record.get(key)) or f"row {index + 1}"]
+        cell, why = one_label(record.get(label_field)), verdicts.against(record, index)
+        if why and (label_field, cell) != ("answer", "reject"):
+            ledger.skip(why, index)
+        elif not any(parts):
+            ledger.skip("no text", index)
+        elif cell == label_field and parts[0] in (*text_fields, key):
+            ledger.skip("the header again", index)
         else:
             ledger.kept.append(index)
-            yield index, text, label, record
+            texts.append(BETWEEN.join(parts))
+            cells.append(cell)
     ledger.check_not_empty()
+    return texts, cells
+
+
+def _meanings(
+    ledger: Ledger, cells: list[str], names: list[str] | None, reading: Reading
+) -> dict[str, str]:
+    """The label that each distinct cell stands for. The ledger learns why any other has none."""
+    counts, records = Counter(cells), ledger.records
+    firsts = dict(zip(cells[::-1], ledger.kept[::-1], strict=True))
+    gaps = {"": "no label"} | {x: f"no label ({x})" for x in ("-1", "-100") if names}
+    if not reading.literal_labels:
+        gaps |= {cell: f"no label ({cell})" for cell in counts if cell and marks_no_label(cell)}
+        gaps |= _several(
+            Counter({x: n for x, n in counts.items() if x not in gaps}), firsts, records, reading
+        )
+    named = {x: named_label(x, names, records.where(firsts[x])) for x in counts if x not in gaps}
+    totals: Counter[str] = Counter()
+    for cell, label in named.items():
+        totals[label] += counts[cell]
+    usual = respellings(totals)
+    for cell, count in counts.items():
+        if cell in gaps:
+            ledger.lack(gaps[cell], firsts[cell], count)
+        elif (label := named[cell]) in usual:
+            ledger.note(f"the label {label!r} read as {usual[label]!r}", firsts[cell], count=count)
+    return {cell: usual.get(label, label) for cell, label in named.items()}
+
+
+def _classified(
+    ledger: Ledger, texts: list[str], cells: list[str], meanings: dict[str, str]
+) -> ClassLabels:
+    labels = ordered(meanings.values(), tagging=False, source=ledger.records.path)
+    numbers = {cell: labels.index(label) for cell, label in meanings.items()}
+    classes = np.array([numbers.get(cell, -1) for cell in cells], np.int64)
+    missing = classes < 0 if classes.min() < 0 else None
+    return ClassLabels(labels, Texts(texts), classes.clip(0), missing=missing)
 
 
 def _text(value: Any) -> str:
@@ -134,20 +168,17 @@ def one_label(value: Any) -> str:
     return match[1] if text[-1:] == "0" and (match := DECIMAL.fullmatch(text)) else text
 
 
-def _with_one_label(rows: list[tuple[int, str, str]], ledger: Ledger) -> list[tuple[int, str, str]]:
-    """Leave out the texts that have several labels, unless that is the rule in this file."""
-    counts = Counter(label for _, _, label in rows)
+def _several(
+    counts: Counter[str], firsts: dict[str, int], records: Records, reading: Reading
+) -> dict[str, str]:
+    """The cells that hold several labels. Many are refused: the rest would be a biased part."""
     how = {name: f'joined by "{sign}"' for name, sign in joined_labels(counts).items()}
     how |= {name: "in a list" for name in counts if name.startswith("[") and as_list(name)}
-    several = [(index, label) for index, _, label in rows if label in how]
-    if 2 * len(several) >= len(rows):
-        index, label = several[0]
+    if (several := sum(counts[name] for name in how)) > reading.most_with_several * counts.total():
+        first = min(how, key=firsts.__getitem__)
         raise InputError(
-            f"{ledger.records.where(index)}: {len(several):,} of {len(rows):,} texts hold several "
-            f"labels {how[label]}, such as {label[:60]}; give each text one"
+            f"{records.where(firsts[first])}: {several:,} of {counts.total():,} texts hold several "
+            f"labels {how[first]}, such as {first[:60]}; multi-label data is not supported, so "
+            "give each text one label, or each label a yes-or-no column of its own"
         )
-    for index, label in several:
-        ledger.note(f"a text holds several labels {how[label]}; skipped", index)
-    rows = [row for row in rows if row[2] not in how]
-    ledger.kept = [index for index, _, _ in rows]
-    return rows
+    return {name: f"a text holds several labels {sign}" for name, sign in how.items()}

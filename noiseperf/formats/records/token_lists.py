@@ -6,6 +6,7 @@ import re
 import sys
 import warnings
 from bisect import bisect_right
+from dataclasses import replace
 from itertools import count
 from typing import Any
 
@@ -13,7 +14,6 @@ import numpy as np
 
 from noiseperf.errors import InputError
 from noiseperf.formats.changes import Change
-from noiseperf.formats.label_sense import marks_no_label
 from noiseperf.formats.records.records import Ledger, Record, Records, cell_text, label_like
 from noiseperf.formats.records.verdicts import Verdicts
 from noiseperf.formats.source_file import (
@@ -24,7 +24,7 @@ from noiseperf.formats.source_file import (
     named_label,
     numbered_label,
 )
-from noiseperf.formats.tags import decode, is_tag
+from noiseperf.formats.tags import NO_TAG, decode, is_tag
 from noiseperf.options import Reading
 
 LIST_ITEM = re.compile(r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*"|-?\d+""")
@@ -122,10 +122,6 @@ def _sentence(
     return words, [named_label(tag, names, place) for tag in tags] if names else tags
 
 
-def _is_blank(tag: str) -> bool:
-    return tag in ("-1", "-100") or marks_no_label(tag)
-
-
 def with_items(cell: str, new: dict[int, str]) -> str:
     """A list saved in a cell, with some items replaced and its quotes and spaces kept."""
     listed, places = as_list(cell) is not None, count()
@@ -154,12 +150,11 @@ def read_token_lists(records: Records, fields: tuple[str, str], reading: Reading
         except InputError as error:
             ledger.fault(error, index)
             continue
-        if not words or all(map(_is_blank, found)):
-            ledger.note(f"no {'tags' if words else 'tokens'}; skipped", index)
+        if why := verdicts.against(record, index) if words else "no tokens":
+            ledger.skip(why, index)
             continue
-        if why := verdicts.against(record, index, not {*found} <= {"O", "0"}):
-            ledger.note(f"{why}; skipped", index)
-            continue
+        if not found or ({*found} <= {"O", "0"} and verdicts.unreached(record)):
+            found = [NO_TAG] * len(words)
         ledger.kept.append(index)
         words = [word if isinstance(word, str) else cell_text(word) for word in words]
         if not all(words):
@@ -173,7 +168,7 @@ def read_token_lists(records: Records, fields: tuple[str, str], reading: Reading
         row = bisect_right(offsets, unit) - 1
         return records.where(ledger.kept[row], unit - offsets[row])
 
-    split, spelling, repairs = decode(
+    split, spelling, repairs, gaps = decode(
         tokens,
         tags,
         np.array(offsets),
@@ -181,12 +176,19 @@ def read_token_lists(records: Records, fields: tuple[str, str], reading: Reading
         strict=reading.strict,
         expected=reading.expected_scheme,
     )
+    # A sentence with no tags gets them as the first one that has some holds its own.
+    usual = next((cell for cell in records.values(tag_field) if cell != "[]"), None)
+    examples = _items(usual, tag_field, "") if as_list(usual) else str(usual or 0).split()
+    numbered = names if any(cell_text(x).lstrip("-").isdecimal() for x in examples) else None
 
     def relabel(record: Record, change: Change) -> Record:
-        cell = record[tag_field]
+        cell = record.get(tag_field)
         values = _items(cell, tag_field, "")
+        if not values:
+            length = len(_items(record[fields[0]], fields[0], ""))
+            cell = _blank_like(usual, length, records.tabular, bool(numbered))
+            values = _items(cell, tag_field, "")
         old = [named_label(cell_text(value), names, "") for value in values]
-        numbered = names if any(cell_text(value).isdecimal() for value in values) else None
         new = {
             at: str(numbered_label(after, numbered)) if numbered else after
             for at, (before, after) in enumerate(zip(old, spelling.retag(old, change), strict=True))
@@ -194,7 +196,18 @@ def read_token_lists(records: Records, fields: tuple[str, str], reading: Reading
         }
         if isinstance(cell, str):
             return {tag_field: with_items(cell, new)}
+        values = [-1 if numbered and value is None else value for value in values]
         return {tag_field: [label_like(x, new[i]) if i in new else x for i, x in enumerate(values)]}
 
     remarks = [f"tags in {tag_field}"] * (not records.token_lines) + ["strict"] * reading.strict
-    return ledger.corpus_file(split, relabel, remarks, spelling.scheme, repairs)
+    return replace(ledger.corpus_file(split, relabel, remarks, spelling.scheme, repairs), gaps=gaps)
+
+
+def _blank_like(usual: Any, length: int, in_cell: bool, numbered: bool) -> Any:
+    """Marks for no tag, held as the `usual` value holds its tags."""
+    marks = [-1 if numbered else NO_TAG] * length
+    if isinstance(usual, str) and as_list(usual) is None:
+        return " ".join(map(str, marks))
+    if isinstance(usual, str) or in_cell:
+        return json.dumps(marks) if str(usual).startswith('["') else str(marks)
+    return marks

@@ -16,13 +16,15 @@ class Verdicts:
         self.marks = [n for n in records.named(DONE_NAMES) if any(map(_done, records.values(n)))]
         self.replaced = _replaced(records) if reviewed else set()
 
-    def against(self, record: Record, index: int, labelled: bool) -> str | None:
-        """Why the record's labels, or its lack of any, mean nothing."""
+    def against(self, record: Record, index: int) -> str | None:
+        """Why the record is no item."""
         if is_rejected(record):
             return "not accepted in the annotation tool"
-        if not labelled and self.marks and not any(_done(record.get(n)) for n in self.marks):
-            return "not annotated"
         return "a later annotation of the task is read" if index in self.replaced else None
+
+    def unreached(self, record: Record) -> bool:
+        """Whether its having no entity means only that nobody has annotated it."""
+        return bool(self.marks) and not any(_done(record.get(name)) for name in self.marks)
 
     def doubts(self, kept: Sequence[int], labelled: Sequence[bool]) -> Iterator[str]:
         """Doccano exports the rows that nobody has reached just as those with no entity."""

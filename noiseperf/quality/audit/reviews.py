@@ -79,7 +79,7 @@ def read_reviews(
     plans = [read_plan(path) for path in paths]
     counts = _counts(paths, plans, reviewed)
     if _counts_first_rows(labelled, plans):
-        options = replace(options, first_release=True)
+        options = replace(options, pairs=False, literal_labels=True)
         labelled = open_corpus(source, options, cut=False)
     texts = _texts(labelled)
     for path, plan in zip(paths, plans, strict=True):

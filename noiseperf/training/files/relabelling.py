@@ -63,7 +63,7 @@ class Relabelling:
             raise InputError(part.with_lines_of_file(str(error))) from None
         self.how = self.how or ", ".join([file.format, *file.remarks])
         # Repairs to labels that were just replaced are of no interest.
-        for repair in (repair for repair in file.repairs if "skipped" in repair):
+        for repair in (tally.said("skipped") for tally in file.skipped):
             kind = re.sub(r"[\d,]+| \(.* in all\)", "", repair.rpartition(": ")[2])
             self._passed_over.setdefault(kind, part.with_lines_of_file(repair))
         return labelled, len(file.split)
