@@ -104,7 +104,7 @@ class Pieces:
             return_attention_mask=True,
         )
         if len(encoded["input_ids"][0]) > self.limit:
-            middle = text.rfind(" ", len(text) // 3, len(text) // 2) + 1 or len(text) // 2
+            middle = text.rfind(" ", len(text) // 3, len(text) // 2 + 1) + 1 or len(text) // 2
             halves = text[:middle].rstrip(), text[middle:]
             return [row for half in halves for row in self._text_rows((half, *answers))]
         fields = [encoded[name] for name in ("input_ids", "attention_mask", "token_type_ids")]
