@@ -14,7 +14,7 @@ import torch
 
 from noiseperf.formats.loading import load_corpus
 from noiseperf.models.learner import Learner
-from noiseperf.models.loop import Pass, _Loss
+from noiseperf.models.loop import Pass, PassLoss
 from noiseperf.models.methods.setting import Setting, build_method
 from noiseperf.models.recipes import choose_recipe
 
@@ -29,7 +29,7 @@ def stepper(learner, name):
     split = learner.corpus.train
     setting = Setting(split, None, None, learner.recipe, 0)
     criterion = build_method(name, {"noise_rate": 0.3}, setting).criterion
-    loss, network = _Loss(Pass(split, criterion), "cpu"), learner.architecture.build().train()
+    loss, network = PassLoss(Pass(split, criterion), "cpu"), learner.architecture.build().train()
     optimizer = torch.optim.Adam(network.parameters(), learner.recipe.learning_rate, fused=True)
 
     def step(batch):

@@ -10,18 +10,22 @@ from stgn.losses import GCE, Criterion, CrossEntropy, ForwardCorrection, NoiseMo
 from stgn.missed import MissedEntities
 from stgn.perturbations import GNMO, GNMP, SLN
 from stgn.presets import preset
+from stgn.regularised import ELR, SCE, LabelSmoothing
 from stgn.tailored import STGN
 
 __all__ = [
+    "ELR",
     "GCE",
     "GNMO",
     "GNMP",
+    "SCE",
     "SLN",
     "STGN",
     "Criterion",
     "CrossEntropy",
     "Evidence",
     "ForwardCorrection",
+    "LabelSmoothing",
     "MissedEntities",
     "NoiseModel",
     "Numbered",

@@ -1,4 +1,4 @@
-"""Where trainings run, and how many at once."""
+"""Where trainings run, how many at once, and how each is made to repeat."""
 
 import os
 import random
@@ -51,7 +51,7 @@ def trials_that_fit(recipe: Recipe, device: str | None) -> int:
     return max(1, min(on_each * len(gpus), host // HOST_BYTES))
 
 
-# They belong to the process, so its trainings take turns.
+# The generators and the thread count belong to the process, so its trainings take turns.
 _TURN = threading.RLock()
 
 
@@ -88,11 +88,14 @@ def seeded(seed: int, device: torch.device | None = None) -> Iterator[None]:
 
 @contextmanager
 def _deterministic() -> Iterator[None]:
-    """On a GPU, the quickest kernels add in any order. One with no repeatable twin only warns."""
+    """On a GPU, the quickest kernels add in any order.
+
+    With `warn_only`, attention would keep its quick kernel, so that is left to a caller who set it.
+    """
     os.environ.setdefault("CUBLAS_WORKSPACE_CONFIG", ":4096:8")
     cudnn, was_on = torch.backends.cudnn, torch.are_deterministic_algorithms_enabled()
     warned, timed = torch.is_deterministic_algorithms_warn_only_enabled(), cudnn.benchmark
-    torch.use_deterministic_algorithms(True, warn_only=warned or not was_on)
+    torch.use_deterministic_algorithms(True, warn_only=warned)
     cudnn.benchmark = False
     try:
         yield

@@ -19,6 +19,7 @@ from noiseperf.models.own.estimator import OwnModel
 from noiseperf.models.recipes import Recipe
 
 IGNORED = -100
+STEP = ("loss", "backward", "after_backward")  # a method's parts in a training step
 Fit = Callable[[Labels, int], OwnModel]  # from labels and a seed
 
 
@@ -40,6 +41,10 @@ class Method:
     def __init__(self, criterion: stgn.Criterion | None = None) -> None:
         self.criterion = stgn.CrossEntropy() if criterion is None else criterion
 
+    def start(self, model: Model) -> nn.Module:
+        """What trains along with the network, as a user's loss may."""
+        return self.criterion
+
     def plan(self, epoch: int, split: Labels, model: Model, rng: np.random.Generator) -> list[Pass]:
         """What an epoch (from 0) sees."""
         return [Pass(split, self.criterion)]
@@ -53,6 +58,9 @@ class Method:
     def record(self) -> dict[str, Any]:
         """What to keep in the trial's result."""
         return {}
+
+    def loss(self, network: nn.Module, batch: Batch, of: "PassLoss") -> Tensor:
+        return of(network(*batch.inputs), batch.ids)
 
     def backward(self, loss: Tensor) -> None:
         loss.backward()
@@ -71,7 +79,7 @@ class Training:
         self.model, self.split, self.recipe = model, split, recipe
         self.method, self.rng = method, rng
         weights = list(model.network.parameters())
-        weights += method.criterion.to(weights[0].device).parameters()  # a user's loss may learn
+        weights += method.start(model).to(weights[0].device).parameters()
         self.parameters = [parameter for parameter in weights if parameter.requires_grad]
         self.rate = recipe.learning_rate * method.rate_factor
         self.optimizer = Adam(self.parameters, recipe.betas, recipe.weight_decay)
@@ -90,20 +98,20 @@ class Training:
             compiled_step.train(model.network, self.optimizer, steps, rates)
             return
         for (batch, loss_of), rate in zip(steps, rates, strict=True):
-            method.backward(loss_of(model.network(*batch.inputs), batch.ids))
+            method.backward(method.loss(model.network, batch, loss_of))
             method.after_backward(model.network)
             if recipe.max_gradient_norm:
                 nn.utils.clip_grad_norm_(self.parameters, recipe.max_gradient_norm, foreach=True)
             self.optimizer.step(rate)
 
-    def _is_plain(self, losses: "set[_Loss]") -> bool:
+    def _is_plain(self, losses: "set[PassLoss]") -> bool:
         """Whether a step is cross-entropy and Adam, with nothing to watch it or come between."""
         kind, network = type(self.method), self.model.network
         criteria = [self.method.criterion, *(loss.criterion for loss in losses)]
         return (
             all(type(criterion) is stgn.CrossEntropy for criterion in criteria)
             and not any(map(_has_hooks, [*criteria, *network.modules()]))
-            and (kind.backward, kind.after_backward) == (Method.backward, Method.after_backward)
+            and all(getattr(kind, step) is getattr(Method, step) for step in STEP)
             and not self.recipe.max_gradient_norm
         )
 
@@ -114,14 +122,14 @@ def _has_hooks(module: nn.Module) -> bool:
 
 def _steps(
     each: Pass, model: Model, rng: np.random.Generator, device: torch.device
-) -> Iterator[tuple[Batch, "_Loss"]]:
-    loss = _Loss(each, device)
+) -> Iterator[tuple[Batch, "PassLoss"]]:
+    loss = PassLoss(each, device)
     for batch in model.architecture.batches(each.split, model.batch_size, rng):
         if each.used is None or each.used[batch.ids.numpy()].any():
             yield batch, loss
 
 
-class _Loss:
+class PassLoss:
     """The criterion on the class logits, and a logistic loss on a tagger's boundary logit.
 
     The boundary is only asked about between two tokens of one class. Flipping classes then
@@ -151,6 +159,8 @@ class _Loss:
 
 
 class HeldOut(Method):
+    """Training that reads all the text, but never sees the labels of some units."""
+
     def __init__(self, hidden: Flags) -> None:
         super().__init__()
         self.hidden = hidden

@@ -1,11 +1,15 @@
 """What is written tells no more than its sources do: not by its permissions, nor by its paths."""
 
+import hashlib
 import os
 import stat
+from collections import Counter
 from collections.abc import Iterable
 from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
+
+FEWEST_ITEMS, MOST_DIGITS = 3, 4  # of a common word: different items that have it, and its digits
 
 
 def restrict(path: Path, sources: Iterable[Path], mode: int | None = None) -> None:
@@ -52,3 +56,21 @@ def with_shown_paths(text: str, paths: Iterable[Path]) -> str:
     for path in sorted(absolute, key=len, reverse=True):
         text = text.replace(path, shown_path(path))
     return text
+
+
+def short_digest(text: str) -> str:
+    """32 bits: enough to know a word or an item again, and too few to spell one out."""
+    return hashlib.blake2b(text.encode(errors="surrogatepass"), digest_size=4).hexdigest()
+
+
+def common_words(items: Iterable[Iterable[str]]) -> set[str]:
+    """In lower case, the words that a model may know by digest: none that is rare or a long number.
+
+    Anyone can test a guess against a digest, so a rare name must not even have one.
+    """
+    counts = Counter(word for item in set(map(tuple, items)) for word in {*map(str.lower, item)})
+    return {
+        word
+        for word, count in counts.items()
+        if count >= FEWEST_ITEMS and sum(map(str.isdigit, word)) <= MOST_DIGITS
+    }

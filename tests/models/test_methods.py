@@ -2,12 +2,14 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+import torch
 
 from noiseperf.corpus.metrics import count
 from noiseperf.errors import InputError
 from noiseperf.formats.loading import load_corpus
 from noiseperf.formats.tags import from_tags
 from noiseperf.models.learner import Learner
+from noiseperf.models.loop import PassLoss
 from noiseperf.models.methods.builtin import MAX_CANDIDATES, METHODS
 from noiseperf.models.methods.names import choose_method, parse_methods
 from noiseperf.models.methods.plans import outside_doubt, unlike_names
@@ -34,7 +36,8 @@ def probabilities(learner, name, given=None):
 
 def test_every_method_trains_and_zero_noise_is_cross_entropy(learner):
     plain = probabilities(learner, "ce").values
-    for name in ["ce:rate_factor=0.5", *(set(METHODS) - {"ce", "missed", "self-train", "prune"})]:
+    elsewhere = {"ce", "missed", "self-train", "prune", "co-teaching"}
+    for name in ["ce:rate_factor=0.5", *(set(METHODS) - elsewhere)]:
         found = probabilities(learner, name).values
         assert np.isfinite(found).all() and not np.allclose(found, plain, atol=1e-4), name
     assert np.array_equal(probabilities(learner, "stgn:strength=0").values, plain)
@@ -51,6 +54,24 @@ def test_missed_finds_the_entities_that_the_labels_left_out(learner):
         count(test, probabilities(learner, m, given).likeliest) for m in ("ce", "missed")
     )
     assert missed.f1 > plain.f1 + 20
+
+
+@pytest.mark.parametrize(("epoch", "kept"), [(0, 20), (2, 16), (4, 12), (9, 12)])
+def test_co_teaching_gives_each_network_the_others_smallest_losses(epoch, kept):
+    corpus = load_corpus("sample-topics")
+    split = corpus.train.select(np.arange(20))
+    learner = Learner(replace(corpus, train=split), choose_recipe(corpus), "cpu")
+    method = Trial(None, method="co-teaching:ramp=4:noise_rate=0.4").method_for(learner, split)
+    training = learner.start(split, 0, method, torch.device("cpu"))
+    networks = training.model.network, method.peer
+    assert len(training.parameters) == 2 * len(list(method.peer.parameters()))
+    (planned,) = method.plan(epoch, split, training.model, training.rng)
+    (batch,) = learner.architecture.batches(split, 10_000, None)
+    labels = torch.tensor(split.classes)[batch.ids]
+    f, g = (-x(*batch.inputs).log_softmax(1)[range(20), labels] for x in networks)
+    expected = f[g.argsort()[:kept]].mean() + g[f.argsort()[:kept]].mean()
+    assert not torch.allclose(f, g)
+    torch.testing.assert_close(method.loss(networks[0], batch, PassLoss(planned, "cpu")), expected)
 
 
 def test_forward_correction_undoes_a_swap_of_most_labels(learner):

@@ -14,6 +14,9 @@ MATRIX = [[0.8, 0.2, 0.0], [0.1, 0.7, 0.2], [0.0, 0.0, 1.0]]
 CRITERIA = {
     "ce": stgn.CrossEntropy,
     "gce": stgn.GCE,
+    "smoothing": stgn.LabelSmoothing,
+    "sce": stgn.SCE,
+    "elr": lambda: stgn.ELR(24, 3),
     "forward": lambda: stgn.ForwardCorrection(MATRIX),
     "missed": lambda: stgn.MissedEntities(torch.linspace(0, 1, 24)),
     "gnmo": stgn.GNMO,
@@ -137,12 +140,28 @@ def test_the_losses_match_their_formulas():
     logits, labels, _ = batch(9)
     given = logits.softmax(1)[range(9), labels]
     noisy = (logits.softmax(1) @ torch.tensor(MATRIX))[range(9), labels]
+    chances, hot = logits.softmax(1), functional.one_hot(labels, 3).float()
+    reverse = -(chances * hot.log().clamp(min=-6)).sum(1)
     for criterion, expected in [
+        (stgn.LabelSmoothing(0.3), -((0.7 * hot + 0.3 / 3) * chances.log()).sum(1)),
+        (stgn.SCE(0.5, 2, -6), -0.5 * given.log() + 2 * reverse),
         (stgn.CrossEntropy(), -given.log()),
         (stgn.GCE(0.7), (1 - given**0.7) / 0.7),
         (stgn.ForwardCorrection(MATRIX), -noisy.log()),
     ]:
         torch.testing.assert_close(criterion(logits, labels), expected.mean())
+
+
+def test_elr_has_the_gradient_of_its_papers_lemma():
+    """p − y + λ g, where g_c = p_c Σ_k (t_k − t_c) p_k / (1 − ⟨p, t⟩)."""
+    logits, labels, ids = batch(9)
+    criterion, targets = stgn.ELR(9, 3, strength=2, momentum=0.6), torch.zeros(9, 3)
+    for visit in (logits, -2 * logits, logits + 1):
+        p = visit.softmax(1)
+        targets = 0.6 * targets + 0.4 * p
+        inner = (p * targets).sum(1, keepdim=True)
+        expected = p - functional.one_hot(labels, 3) + 2 * p * (inner - targets) / (1 - inner)
+        torch.testing.assert_close(gradient(criterion, visit, labels, ids), expected / 9)
 
 
 def test_sln_has_the_spread_of_cross_entropy_on_noisy_targets():

@@ -1,13 +1,14 @@
 """With a GPU's answers mocked: no test here needs one."""
 
 import json
+from dataclasses import replace
 from types import SimpleNamespace
 
 import pytest
 import torch
 
 import noiseperf as nf
-from noiseperf.models import devices
+from noiseperf.models import devices, hub
 from noiseperf.models.recipes import RECIPES
 from noiseperf.models.trials.journal import Journal
 from noiseperf.models.trials.runner import Runner
@@ -59,6 +60,16 @@ def test_trials_of_the_first_release_serve_on_a_gpu_too(gpus, tmp_path):
     assert run(tmp_path / "old", [0, 1]) == ["unknown", "cuda"]
 
 
+def test_a_run_that_began_with_english_vectors_resumes_with_them(tmp_path, monkeypatch):
+    monkeypatch.setattr("noiseperf.models.recipes.sources_for", lambda items: hub.MULTILINGUAL)
+    corpus = replace(nf.load_corpus("sample-topics"), generated=False)
+    first, trial = Runner(corpus, tmp_path, vectors=hub.ENGLISH.vectors), Trial(None)
+    first.journal.append(first.key(trial), {"recipe": str(first.recipe)}, {"f1": 50.0})
+    with pytest.warns(nf.NoiseperfWarning, match="xlm-roberta-base covers the text better"):
+        assert Runner(corpus, tmp_path).run([trial])[0]["f1"] == 50
+    assert Runner(corpus, tmp_path / "new").recipe.vectors == hub.MULTILINGUAL.vectors
+
+
 @pytest.mark.parametrize(
     ("host", "device", "jobs"), [(99, None, 20), (99, "cuda:1", 10), (8, None, 4)]
 )
@@ -82,4 +93,5 @@ def test_a_gpu_training_is_deterministic_and_the_flag_is_put_back(monkeypatch):
     monkeypatch.setenv("CUBLAS_WORKSPACE_CONFIG", ":16:8")
     with devices.seeded(0, torch.device("cuda")):
         assert torch.are_deterministic_algorithms_enabled()
+        assert not torch.is_deterministic_algorithms_warn_only_enabled()
     assert not torch.are_deterministic_algorithms_enabled()

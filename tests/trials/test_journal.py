@@ -30,7 +30,7 @@ def test_a_cut_at_any_byte_loses_only_the_last_trial(journal):
 def test_damage_inside_a_line_is_never_read_as_a_score(journal, damage):
     journal.path.write_bytes(journal.path.read_bytes().replace(b"61.5", damage, 1))
     with pytest.warns(NoiseperfWarning, match="line 1"):
-        assert journal.read() == {"b": {"f1": 61.5}}
+        assert journal.read() == {"b": {"f1": 61.5, "device": "any"}}
 
 
 def test_a_later_format_is_refused_and_left_alone(journal):

@@ -65,6 +65,8 @@ def _stgn_defaults(corpus: Corpus) -> dict[str, float]:
 
 
 Q = {"q": (1e-6, 1)}
+WEIGHTS = {"alpha": (0, 1e6), "beta": (0, 1e6)}
+RUNNING_MEAN = {"strength": (0, 1e6), "momentum": (0, 0.999)}
 SIGMA = {"strength": (0, 1e6), "sigma": (0, 1e6)}
 TAILORED = SIGMA | {"noise_rate": (0, 1), "forgetting": (0, 1e6), "clip": (1e-6, 1e12)}
 TAILORED |= dict.fromkeys(("use_loss", "use_forgetting", "divide"), (0, 1))
@@ -83,6 +85,42 @@ def gce(setting: "Setting") -> Any:
     from stgn import GCE
 
     return GCE(setting.values["q"])
+
+
+@method("smoothing", settings={"epsilon": (0, 1)}, knob="epsilon", grid=(0.1, 0.3, 0.6, 0.05, 0.8))
+def smoothing(setting: "Setting") -> Any:
+    from stgn import LabelSmoothing
+
+    return LabelSmoothing(setting.values["epsilon"])
+
+
+@method("sce", settings=WEIGHTS, knob="alpha", grid=(0.1, 1, 0.01, 6, 0.3))
+def sce(setting: "Setting") -> Any:
+    from stgn import SCE
+
+    return SCE(setting.values["alpha"], setting.values.get("beta", 1))
+
+
+@method("elr", settings=RUNNING_MEAN, knob="strength", grid=(3, 1, 7, 0.3, 10))
+def elr(setting: "Setting") -> Any:
+    from stgn import ELR
+
+    sizes, values = (len(setting.given.classes), len(setting.given.labels)), setting.values
+    return ELR(*sizes, values["strength"], values.get("momentum", 0.7))
+
+
+@method(
+    "co-teaching",
+    settings={"ramp": (1, 1e6), "noise_rate": (0, 1)},
+    knob="ramp",
+    grid=(10, 5, 2, 15, 1),
+    needs="rate",
+    task="classification",
+)
+def co_teaching(setting: "Setting") -> Any:
+    from noiseperf.models.methods.plans import CoTeaching
+
+    return CoTeaching(setting.noise_rate, setting.values["ramp"])
 
 
 @method("gnmp", settings=SIGMA, knob="strength")

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from typing import cast
 
 import numpy as np
 import torch
@@ -14,8 +15,8 @@ from noiseperf.corpus.folds import cut_folds
 from noiseperf.corpus.items import Flags, Indices, numbered
 from noiseperf.corpus.labels import Labels, SpanLabels
 from noiseperf.corpus.probabilities import Probabilities
-from noiseperf.models.loop import Fit, Method, Pass
-from noiseperf.models.model import Model
+from noiseperf.models.loop import Fit, Method, Pass, PassLoss
+from noiseperf.models.model import Architecture, Batch, Model
 from noiseperf.models.own.estimator import OwnModel
 
 PRUNING_FOLDS = 3
@@ -34,7 +35,7 @@ class NoiseModelPlan(Method):
         super().__init__(stgn.NoiseModel(*pairs, len(given.labels)))
         classes = given.classes.copy()
         classes[units] = true
-        rows = np.unique(given.items.unit_rows[units] if isinstance(given, SpanLabels) else units)
+        rows = np.unique(given.rows_of(units))
         used = np.isin(given.units_of(rows), units)
         self.clean = Pass(given.relabel(classes).select(rows), stgn.CrossEntropy(), used)
         self.share = min(subset * len(units) / len(classes), 1)
@@ -42,6 +43,36 @@ class NoiseModelPlan(Method):
     def plan(self, epoch: int, split: Labels, model: Model, rng: np.random.Generator) -> list[Pass]:
         rows = rng.choice(len(split), math.ceil(self.share * len(split)), replace=False)
         return [self.clean, Pass(split.select(rows), self.criterion)]
+
+
+class CoTeaching(Method):
+    """Two networks; each learns from the texts of a batch on which the other's loss is least.
+
+    Han et al. (NeurIPS 2018), Algorithm 1: after T epochs, each keeps 1 − τ min(T / `ramp`, 1) of a
+    batch, where τ is the noise rate. The first network is the model.
+    """
+
+    passes_over_all = False
+
+    def __init__(self, noise_rate: float, ramp: float) -> None:
+        super().__init__()
+        self.noise_rate, self.ramp, self.kept = noise_rate, ramp, 1.0
+
+    def start(self, model: Model) -> nn.Module:
+        self.peer = cast(Architecture, model.architecture).build()
+        return self.peer
+
+    def plan(self, epoch: int, split: Labels, model: Model, rng: np.random.Generator) -> list[Pass]:
+        self.kept = 1 - self.noise_rate * min(epoch / self.ramp, 1)
+        return super().plan(epoch, split, model, rng)
+
+    def loss(self, network: nn.Module, batch: Batch, of: PassLoss) -> Tensor:
+        outputs = [each(*batch.inputs) for each in (network, self.peer.train())]
+        labels = of.labels[batch.ids]
+        losses = [self.criterion.losses(logits, labels) for logits in outputs]
+        size = max(math.ceil(round(self.kept * len(labels), 6)), 1)
+        first, second = (each.topk(size, largest=False).indices for each in losses)
+        return losses[0][second].mean() + losses[1][first].mean()
 
 
 class MissedEntitiesPlan(Method):
@@ -129,6 +160,10 @@ UNLIKE = 0.1  # a shape whose entity rate is below this share of the typical one
 
 def outside_doubt(split: SpanLabels, purity: float) -> NDArray[np.float64]:
     """P(entity | shape, labelled O) for each token.
+
+    A tagger cannot tell: it learns which names the annotation knew, and so agrees with its gaps.
+    Coarse word shapes cannot learn that. If only 30% of the words shaped like names carry an entity
+    label, most of the other 70% were missed.
 
     `purity` is the share of entities assumed among words of the typical entity's shape; what the
     labels fall short of it is taken as the miss rate of all shapes.

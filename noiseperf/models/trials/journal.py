@@ -9,6 +9,7 @@ from filelock import FileLock
 from noiseperf.errors import InputError, warn
 from noiseperf.models.hub import digest
 from noiseperf.models.trials.trial import Record
+from noiseperf.store.migrations.models import trial_result
 
 FORMAT_VERSION = 1
 
@@ -21,6 +22,7 @@ class Journal:
             raise InputError(f"{path.parent} is a file; name a folder for --out")
         path.parent.mkdir(parents=True, exist_ok=True)
         self.path = path
+        self.recipes: set[str] = set()  # of the trials that `read` has found
         self._lock = FileLock(path.with_name(f".{path.name}.lock"))
 
     def read(self) -> dict[str, Record]:
@@ -31,7 +33,8 @@ class Journal:
         damaged = []
         for number, line in enumerate(lines, 1):
             if entry := self._parse(line):
-                results.setdefault(entry["key"], entry["result"])
+                results.setdefault(entry["key"], trial_result(entry["result"]))
+                self.recipes.add(entry.get("trial", {}).get("recipe"))
             elif line.strip():
                 damaged.append(number)
         if damaged:

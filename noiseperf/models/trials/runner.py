@@ -12,7 +12,7 @@ import loky
 from noiseperf.corpus.corpus import Corpus
 from noiseperf.corpus.labels import Labels
 from noiseperf.errors import InputError, warn
-from noiseperf.models.hub import digest
+from noiseperf.models.hub import ENGLISH, MULTILINGUAL, digest
 from noiseperf.models.own.code import OwnCodeError
 from noiseperf.models.recipes import OwnRecipe, Recipe, choose_recipe
 from noiseperf.models.trials.cluster import ClusterWorkers
@@ -21,6 +21,7 @@ from noiseperf.models.trials.trial import Record, Trial
 from noiseperf.models.trials.workers import LocalWorkers, Task, Workers
 from noiseperf.options import DEFAULTS, RECIPE, Options
 from noiseperf.store.files import PathLike
+from noiseperf.store.migrations.models import ANY_DEVICE
 from noiseperf.store.outputs import JOURNAL_NAME
 
 if TYPE_CHECKING:
@@ -52,6 +53,18 @@ class Runner:
         self.progress = options.progress or (lambda done, total: None)
         self.tasks_done = 0
         self._results = self.journal.read() if self.journal else {}
+        if self.journal and not options.vectors and self.recipe.vectors == MULTILINGUAL.vectors:
+            self._keep_vectors(self.journal.recipes)
+
+    def _keep_vectors(self, begun: set[str]) -> None:
+        """A run that began with English vectors resumes with them, whatever suits its text."""
+        english = replace(self.recipe, vectors=ENGLISH.vectors)
+        if str(english) in begun and str(self.recipe) not in begun:
+            self.recipe = english
+            warn(
+                f"this folder's trials began with {ENGLISH.vectors}, so they go on with it; "
+                f"--vectors {MULTILINGUAL.vectors} covers the text better"
+            )
 
     def __enter__(self) -> Self:
         return self
@@ -110,8 +123,7 @@ class Runner:
         self.trials_reused += len(keys) - len(pending)
         for position, result in self._finish([wanted[key] for key in pending], more_to_come):
             key = pending[position]
-            if not isinstance(self.recipe, OwnRecipe):
-                result |= {"device": device}
+            result["device"] = ANY_DEVICE if isinstance(self.recipe, OwnRecipe) else device
             if self.journal:
                 self.journal.append(key, self._describe(wanted[key]), result)
             self._results[key] = result
@@ -123,9 +135,9 @@ class Runner:
         return any(self._stored(trial, device) for device in (CPU, GPU))
 
     def _stored(self, trial: Trial, device: str) -> Record:
-        """Empty if there is none. The first release noted no device, so its trials serve on any."""
-        plain = self._results.get(self.key(trial), {})
-        return self._results.get(self.key(trial, device), {} if "device" in plain else plain)
+        """Empty if there is none."""
+        found = (self._results.get(self.key(trial, each), {}) for each in (device, CPU))
+        return next((each for each in found if each.get("device") in (device, ANY_DEVICE)), {})
 
     def _settle_device(self, trials: Sequence[Trial]) -> str:
         """One kind for all trials: the user's, or that on which these ran, or the workers' best."""
@@ -134,7 +146,7 @@ class Runner:
         if self.device is None:
             for device in (CPU, GPU):
                 if all(stored := [self._stored(trial, device) for trial in trials]):
-                    self.device = device if any("device" in each for each in stored) else None
+                    self.device = device if device in (x["device"] for x in stored) else None
                     return device
             if self._scheduler is None:
                 self.device = _best_device(self.learner)
