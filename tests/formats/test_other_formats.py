@@ -98,7 +98,7 @@ FILES = {
     "WebAnno": (WEBANNO.format("PER", "*\tLOC", "_\t_"), WEBANNO.format("ORG", "_\t_", "*\tLOC")),
     "PubTator": (
         PUBTATOR.format("PER", "71\t13\t17\tRome\tLOC\tQ8\r\n", ""),
-        PUBTATOR.format("ORG", "", "72\t3\t7\thome\tLOC\r\n"),
+        PUBTATOR.format("ORG", "", "72\t3\t7\thome\tLOC\t-1\r\n"),
     ),
     "GLiNER": (
         records("tokenized_text", "ner", [[0, 1, "PER"], [3, 3, "LOC"]], []),

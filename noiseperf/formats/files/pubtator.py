@@ -13,6 +13,7 @@ from noiseperf.options import Reading
 RANK = 45
 PASSAGE = re.compile(r"([^|\s]+)\|[ta]\|([^\r\n]*)")
 MENTION = re.compile(r"[^\t]+\t(\d{1,9})\t(\d{1,9})\t([^\t]*)\t([^\t\r\n]*)([^\r\n]*)")
+NO_CONCEPT = "\t-1"  # for a new mention: readers take a line of five columns for a relation
 
 
 @dataclass
@@ -35,10 +36,11 @@ class Document:
         return {"id": self.id, "text": text, "entities": spans, "_document": self}
 
     def with_spans(self, spans: list[Record]) -> str:
-        """A new mention has no concept. Relations, which name concepts, stay."""
+        """Relations, which name concepts, stay."""
         ending = ended(self.lines[0])[len(self.lines[0].rstrip("\r\n")) :]
         mentions = [
-            f"{self.id}\t{s['start']}\t{s['end']}\t{s['text']}\t{s['type']}{s.get('concept', '')}"
+            f"{self.id}\t{s['start']}\t{s['end']}\t{s['text']}\t{s['type']}"
+            + s.get("concept", NO_CONCEPT)
             for s in spans
         ]
         others = [line for line in self.lines if not _mention(line)]

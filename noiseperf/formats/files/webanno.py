@@ -1,13 +1,13 @@
 """WebAnno TSV 3, as WebAnno and INCEpTION export it. One feature of one span layer is read."""
 
 import re
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from itertools import pairwise
 
 from noiseperf.errors import InputError
 from noiseperf.formats.changes import Change
 from noiseperf.formats.columns.finding import ColumnFormat
-from noiseperf.formats.columns.layout import column_file, decoded
+from noiseperf.formats.columns.layout import ColumnLayout, column_file, decoded
 from noiseperf.formats.columns.scanning import scan
 from noiseperf.formats.offsets import Span, disjoint
 from noiseperf.formats.raw_file import RawFile, lines_of
@@ -22,6 +22,7 @@ STACKED = re.compile(r"(?:\\.|[^|\\])+")
 NUMBERED = re.compile(r"((?:\\.|[^\\])*?)(?:\[(\d+)\])?")
 RESERVED = re.compile(r"[\\\[\]|_;*]|->")
 PARTS = "annotations of parts of tokens are not read"
+TEXT = "#Text="
 FIXED = ["id", "offsets", "token"]
 
 Annotation = tuple[Span, list[int]]  # and its place in the stack of each of its tokens
@@ -72,7 +73,43 @@ def read(raw: RawFile, reading: Reading) -> SourceFile:
             for at, values in stack.items():
                 row[at] = "|".join(filter(None, values)) or "_"
 
-    return column_file("WebAnno TSV", scanned, found, rewrite, [f"labels in {names[tag]}"], names)
+    file = column_file("WebAnno TSV", scanned, found, rewrite, [f"labels in {names[tag]}"], names)
+    return replace(file, layout=WebAnnoLayout(**vars(file.layout), span_columns=len(names)))
+
+
+@dataclass(frozen=True, eq=False)
+class WebAnnoLayout(ColumnLayout):
+    """Some sentences make a document of their own, as INCEpTION's reader wants it.
+
+    Sentences are numbered from 1, their offsets rise, and no empty line ends the file. Relations
+    and chains are left out, for they may lead to a sentence that is not there.
+    """
+
+    span_columns: int
+
+    def join(self, items: list[str], suffix: str) -> bytes:
+        blocks, start = [], 0
+        for number, item in enumerate(items, 1):
+            block, start = self._moved(item, number, start)
+            blocks.append(block)
+        header = re.sub(r"(?m)^#T_(RL|CH)=.*\n", "", self.form.header)
+        return (header + "\n".join(blocks)).encode()
+
+    def _moved(self, item: str, number: int, start: int) -> tuple[str, int]:
+        """The sentence at this number and offset, and the offset at which the next may start."""
+        lines = item.split("\n")[:-1]
+        comments = [line for line in lines if line.startswith("#")]
+        rows = [line.split("\t")[: self.span_columns] for line in lines if line not in comments]
+        own = re.compile(rf"(?<![^|;]){rows[0][0].split('-')[0]}(?=-\d)")
+        shift, end = start - int(rows[0][1].split("-")[0]), start
+        for row in rows:
+            first, end = (int(offset) + shift for offset in row[1].split("-"))
+            row[0], *row[3:] = (own.sub(str(number), cell) for cell in (row[0], *row[3:]))
+            row[1] = f"{first}-{end}"
+        text = "\n".join(line[len(TEXT) :] for line in comments if line.startswith(TEXT))
+        length = len(text.encode("utf-16-le")) // 2  # offsets count as Java does
+        block = "".join(f"{line}\n" for line in (*comments, *map("\t".join, rows)))
+        return block, max(end, start + length) + 1
 
 
 def _label_column(names: list[str], reading: Reading, raw: RawFile) -> int:

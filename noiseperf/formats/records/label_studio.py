@@ -34,13 +34,16 @@ def from_label_studio(records: Records, reading: Reading) -> Records:
         return records.edit(restored, suffix)
 
     def dump(rows: list[Record], suffix: str) -> bytes:
-        """For review. Others' annotations are left out, or would pass for the reviewer's."""
+        """For review, in any project. Others' annotations would pass for the reviewer's."""
         chosen = []
         for row in rows:
             task = row["_task"]
             record = task.record | task.restored(row, answers)
             read = slice(-1, None) if task.read is None else slice(task.read, task.read + 1)
-            chosen.append(record | {"annotations": (record.get("annotations") or [])[read]})
+            # Another instance rejects its author, and `ground_truth` would outrank the reviewer.
+            given = [{"result": x["result"]} for x in (record.get("annotations") or [])[read]]
+            kept = {key: record[key] for key in ("id", "data", "meta") if key in record}
+            chosen.append(kept | {"annotations": given})
         return records.dump(chosen, suffix)
 
     several = sum(task.several for task in tasks)
@@ -118,6 +121,7 @@ class _Task:
         if reviewed:
             if all(annotations[i].get("created_at") for i in finished):
                 order = sorted(order, key=lambda i: str(annotations[i]["created_at"]))
+            order = order[1:] or order  # the first came with the audit, and may have been edited
             order = ([i for i in order if annotations[i].get("ground_truth")] or order)[-1:]
         results = annotations[order[0]]["result"] if order else []
         values = [result.get("value", {}) for result in results]

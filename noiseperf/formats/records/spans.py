@@ -160,10 +160,22 @@ def read_spans(records: Records, span_field: str, reading: Reading) -> SourceFil
         old = "" if old is None and records.tabular else old
         assert sentence
         new = style.rewritten(sentence, entries_of(old), change)
-        return {span_field: _like(old, new)}
+        return {span_field: _like(old, new), **_relations(record, entries_of(old), new)}
 
     doubts = [] if reading.reviewed else list(verdicts.doubts(ledger.kept, labelled))
     return ledger.corpus_file(split, relabel, [f"{remark} in {span_field}"], repairs=doubts)
+
+
+def _relations(record: Record, old: list[Any], new: list[Any]) -> Record:
+    """Less those of spans that are gone, as a patch. Doccano ends its import at such a one."""
+    before, after = ([x.get("id") for x in each if isinstance(x, dict)] for each in (old, new))
+    gone = [name for name in before if name is not None and name not in after]
+    relations = _parsed(record.get("relations"))
+    if not gone or not isinstance(relations, list):
+        return {}
+    ends = ((x.get("from_id"), x.get("to_id")) if isinstance(x, dict) else () for x in relations)
+    kept = [x for x, two in zip(relations, ends, strict=True) if not any(y in gone for y in two)]
+    return {"relations": _like(record["relations"], kept)} if kept != relations else {}
 
 
 def _text_field(records: Records, span_field: str, reading: Reading) -> str:
