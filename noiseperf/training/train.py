@@ -11,8 +11,6 @@ from noiseperf.corpus.corpus import Corpus
 from noiseperf.corpus.label_sets import unite
 from noiseperf.corpus.labels import SpanLabels
 from noiseperf.corpus.metrics import count
-from noiseperf.curves.comparison.clean_sample import read_clean_sample
-from noiseperf.curves.comparison.knowledge import Knowledge, parse_matrix, parse_rate
 from noiseperf.errors import InputError
 from noiseperf.formats.loading import CorpusSource, open_corpus
 from noiseperf.models.methods.names import MethodName, MethodSource, check_methods, parse_methods
@@ -23,6 +21,12 @@ from noiseperf.models.trials.trial import Trial
 from noiseperf.noise.families import parse_noise
 from noiseperf.noise.matrix import TransitionMatrix
 from noiseperf.options import GROUPS, SOURCES, Options, Progress, public
+from noiseperf.quality.side_information import (
+    SideInformation,
+    parse_matrix,
+    parse_rate,
+    read_clean_sample,
+)
 from noiseperf.store.files import PathLike
 from noiseperf.store.outputs import refuse_corpus_folder
 from noiseperf.training.folder import claim
@@ -66,7 +70,7 @@ def train(
     clean = None
     if clean_sample is not None:
         clean = read_clean_sample(clean_sample, options).units(seen.train)
-    knowledge = Knowledge(rate, parse_matrix(matrix, seen.labels), clean, options)
+    side_information = SideInformation(rate, parse_matrix(matrix, seen.labels), clean, options)
     with Runner(seen, None, options) as runner:
         recipe = runner.recipe
         kind = ENCODER if recipe.is_encoder else LSTM
@@ -91,8 +95,8 @@ def train(
             ]
             claim(Path(out), portable_class(kind).files, inputs=inputs, force=force)
         check_methods([name], recipe)
-        told, mark = knowledge.tell(name, Trial(None, seed=seed), runner)
-        for note in knowledge.notes():
+        told, mark = side_information.tell(name, Trial(None, seed=seed), runner)
+        for note in side_information.notes():
             logger.info("%s", note)
         fitted = _fit(runner, name, name.defaults_for(seen) | told, seed, options.progress)
     described = f"{name}, given {mark}" if mark else str(name)

@@ -9,7 +9,6 @@ from scipy import stats
 from noiseperf.corpus.corpus import Corpus
 from noiseperf.corpus.items import Texts
 from noiseperf.corpus.labels import ClassLabels
-from noiseperf.curves.comparison.clean_sample import read_clean_sample
 from noiseperf.curves.comparison.compare import compare
 from noiseperf.curves.comparison.findings import paired_gain, summarise
 from noiseperf.curves.comparison.plots import stgn_variants
@@ -19,6 +18,7 @@ from noiseperf.formats.loading import load_corpus, open_corpus
 from noiseperf.formats.tags import from_tags
 from noiseperf.formats.writing import write_items
 from noiseperf.options import Options
+from noiseperf.quality.side_information import read_clean_sample
 
 pytestmark = pytest.mark.filterwarnings("ignore:the run is too short")
 

@@ -8,13 +8,7 @@ import numpy as np
 
 from noiseperf.corpus.corpus import Corpus
 from noiseperf.corpus.folds import cut_rows, has_first_cut
-from noiseperf.curves.comparison.clean_sample import read_clean_sample
 from noiseperf.curves.comparison.findings import BASELINE, dev_scores, epoch_table, summarise
-from noiseperf.curves.comparison.knowledge import (
-    Knowledge,
-    parse_matrix,
-    parse_rate,
-)
 from noiseperf.curves.comparison.page import FILES, comparison_page, file_paths, write_files
 from noiseperf.curves.comparison.result import Comparison
 from noiseperf.errors import InputError
@@ -28,6 +22,12 @@ from noiseperf.noise.families import Noise, Noises, parse_noises
 from noiseperf.noise.levels import Levels, parse_levels
 from noiseperf.noise.matrix import TransitionMatrix
 from noiseperf.options import GROUPS, RECIPE, SOURCES, Options, public
+from noiseperf.quality.side_information import (
+    SideInformation,
+    parse_matrix,
+    parse_rate,
+    read_clean_sample,
+)
 from noiseperf.store.files import PathLike
 from noiseperf.store.outputs import (
     refuse_corpus_folder,
@@ -108,12 +108,12 @@ def compare(
     conditions: list[tuple[Noise | None, float]] = [(None, 0.0)]
     if noise is not None:
         conditions = [(n, x) for n in parse_noises(noise, loaded.train) for x in chosen_levels]
-    knowledge = Knowledge(rate, parse_matrix(matrix, loaded.labels), clean, options)
+    side_information = SideInformation(rate, parse_matrix(matrix, loaded.labels), clean, options)
     selection = "clean dev" if "dev" in loaded.clean else "noisy dev"
     entries = [_Entry(name, *condition, name) for condition in conditions for name in names]
     with Runner(loaded, out, options, model=recipe) as runner:
         runner.require_test()
-        contest = _Contest(runner, knowledge, selection, range(seed, seed + seeds))
+        contest = _Contest(runner, side_information, selection, range(seed, seed + seeds))
         if tune > 1:
             entries = contest.tuned(entries, tune)
         result = contest.result(entries, notes, file_paths(out, files))
@@ -147,13 +147,13 @@ class _Entry:
 @dataclass(frozen=True)
 class _Contest:
     runner: Runner
-    knowledge: Knowledge
+    side_information: SideInformation
     selection: str
     seeds: range
 
     def trial(self, entry: _Entry, seed: int) -> tuple[Trial, str]:
         trial = Trial(entry.noise, entry.level, seed, entry.tuned, history=True)
-        options, mark = self.knowledge.tell(entry.tuned, trial, self.runner)
+        options, mark = self.side_information.tell(entry.tuned, trial, self.runner)
         defaults = entry.tuned.defaults_for(self.runner.corpus)
         return replace(trial, options=defaults | options), mark
 
@@ -204,7 +204,7 @@ class _Contest:
             self.selection,
             methods,
             epoch_table(trials, self.selection),
-            [*notes, *self.knowledge.notes()],
+            [*notes, *self.side_information.notes()],
             runner.trials_run,
             runner.trials_reused,
             files,
