@@ -5,6 +5,7 @@ from dataclasses import asdict
 from functools import cache, cached_property
 
 import numpy as np
+from noiseperf.quality.audit.rounds import Round, Rounds
 
 from noiseperf.corpus.corpus import Corpus
 from noiseperf.corpus.labels import SpanLabels
@@ -13,7 +14,6 @@ from noiseperf.models.trials.trial import Trial
 from noiseperf.options import Options
 from noiseperf.quality.audit.drawing import first_round, next_round
 from noiseperf.quality.audit.left import Left, noise_left
-from noiseperf.quality.audit.rounds import Round, Rounds
 from noiseperf.quality.correction.features import build_features
 from noiseperf.quality.diagnosis.remedies import REVIEWS
 from noiseperf.quality.diagnosis.tryouts import (

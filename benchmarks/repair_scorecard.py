@@ -12,13 +12,13 @@ from pathlib import Path
 import label_sets
 import numpy as np
 import pandas as pd
+from noiseperf.quality.audit.rounds import Round, Rounds
 
 from noiseperf.corpus.corpus import Corpus
 from noiseperf.corpus.metrics import count, entity_noise
 from noiseperf.options import Options
 from noiseperf.quality.audit.drawing import first_round, next_round
 from noiseperf.quality.audit.left import noise_left
-from noiseperf.quality.audit.rounds import Round, Rounds
 from noiseperf.quality.correction.edits import Edits
 from noiseperf.quality.correction.features import build_features
 from noiseperf.store.files import write_text

@@ -14,6 +14,7 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 # The groups: how to read a file, where a corpus's other files are, what is trained, and where.
 READING, SOURCES, RECIPE, RUNNING = GROUPS = "reading", "sources", "recipe", "running"
+REVIEWING = "reviewing"  # one more, for the commands that read audits
 
 
 def _option(group: str, about: str | None, metavar: str | None = None, default: Any = None) -> Any:
@@ -41,6 +42,7 @@ class Reading:
     textless: bool = False  # a table may have no text; each row's id then stands for it
     expected_labels: tuple[str, ...] = ()  # of a sister file or a model
     pairs: bool = True  # two columns with usual names are read as a pair of texts
+    row_for_item: bool = False  # annotators' rows are not merged, nor documents cut
     literal_labels: bool = False  # whatever a label's cell holds is a class
     most_with_several: float = 0.05  # of the texts may be left out for having several labels
 
@@ -72,6 +74,12 @@ class Options(Reading):
     device: str | None = _option(RUNNING, "cpu or cuda. [default: cuda where there is one]")
     scheduler: Any = _option(RUNNING, "Run the trials on this Dask cluster.", "ADDRESS")
     progress: Progress | None = _option(RUNNING, None)
+    trust: str | Sequence[str] | None = _option(
+        REVIEWING, "Count these reviewers' answers, even if they seem careless.", "NAME,..."
+    )
+    prefer_reviews: bool = _option(
+        REVIEWING, "Let reviews overrule labels that were changed after them.", default=False
+    )
 
     def given(self, *groups: str) -> dict[str, Any]:
         """Those that the user set, by name: in these groups, or in all."""

@@ -28,8 +28,9 @@ LAYERS = [
     "options",
     "errors",
 ]
-# A corpus reads and writes itself, and a diagnosis reads a cost off a shipped curve.
-UPWARD = {("corpus", "formats"), ("quality", "curves")}
+# A corpus reads and writes itself, a diagnosis reads a cost off a shipped curve, and a stored
+# review is of a corpus's items.
+UPWARD = {("corpus", "formats"), ("store", "corpus"), ("quality", "curves")}
 
 
 def imports(path, for_types_too=True):

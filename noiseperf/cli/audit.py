@@ -3,25 +3,42 @@ from typing import Any
 import click
 
 from noiseperf.cli.diagnosis_options import probabilities_option
-from noiseperf.cli.options import corpus_options, force_option, json_option, training_options
+from noiseperf.cli.options import (
+    corpus_options,
+    force_option,
+    json_option,
+    shared_options,
+    together,
+    training_options,
+)
 from noiseperf.cli.output import show
 from noiseperf.cli.progress import progress_bar
+from noiseperf.options import REVIEWING
 
-reviewed_option = click.option(
-    "--reviewed",
-    type=click.IntRange(1),
-    multiple=True,
-    metavar="N",
-    help="Only the first N items of the last audit were reviewed.",
+reviewed_option = together(
+    click.option(
+        "--reviewed",
+        type=click.IntRange(1),
+        multiple=True,
+        metavar="N",
+        help="Only the first N items of the last audit were reviewed.",
+    ),
+    shared_options(REVIEWING),
 )
 
 
 @click.command("audit")
 @click.argument("corpus")
 @click.option("--size", type=int, default=100, show_default=True, help="Sentences or texts.")
-@click.option("--out", required=True, metavar="FILE", help="The sample, for you to correct.")
 @click.option(
-    "--after", metavar="FILE", multiple=True, help="A corrected earlier round; give them all."
+    "--out", required=True, metavar="PATH", help="The file to correct; for a team, a folder."
+)
+@click.option("--reviewers", metavar="A,B,...", help="A file for each, with some items shared.")
+@click.option(
+    "--disputed", is_flag=True, help="The items on which --after's reviewers are divided."
+)
+@click.option(
+    "--after", metavar="PATH", multiple=True, help="A corrected earlier round; give them all."
 )
 @reviewed_option
 @probabilities_option

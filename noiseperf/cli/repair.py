@@ -18,7 +18,10 @@ from noiseperf.cli.progress import progress_bar
 @click.command("repair")
 @click.argument("corpus")
 @click.option(
-    "--audit", metavar="FILE", multiple=True, help="A corrected audit; one for each round."
+    "--audit",
+    metavar="PATH",
+    multiple=True,
+    help="A corrected audit or a folder of them; one for each round.",
 )
 @click.option("--out", metavar="PATH", help="The corpus again: a file, or a folder for a folder.")
 @reviewed_option

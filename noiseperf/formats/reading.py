@@ -112,7 +112,10 @@ def split_keys(named: Mapping[Any, Any]) -> dict[str, list[Any]]:
 
 def parse_file(path: Path, reading: Reading) -> SourceFile:
     """The content decides the format, for names mislead: a .tsv holds tokens or texts."""
-    raw = RawFile(path, read_bytes(path), other_encoding(reading.encoding))
+    return parse_raw(RawFile(path, read_bytes(path), other_encoding(reading.encoding)), reading)
+
+
+def parse_raw(raw: RawFile, reading: Reading) -> SourceFile:
     return replace(sensible(format_of(raw).read(raw, reading), reading), encoding=raw.encoding)
 
 

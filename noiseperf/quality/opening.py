@@ -17,8 +17,11 @@ MIN_ITEMS = 30  # sentences or texts, and entities
 
 def open_labelled(source: CorpusSource, options: Options = DEFAULTS) -> Corpus:
     """Annotators are merged, and documents are cut into sentences."""
-    merged = open_merged(source, options, SCRATCH if options.vectors == SCRATCH else None)
-    corpus = in_sentences(merged or open_corpus(source, options, cut=False), options)
+    if options.row_for_item:
+        corpus = open_corpus(source, options, cut=False)
+    else:
+        merged = open_merged(source, options, SCRATCH if options.vectors == SCRATCH else None)
+        corpus = in_sentences(merged or open_corpus(source, options, cut=False), options)
     given, name = corpus.given, corpus.name
     if len(given) < MIN_ITEMS:
         raise InputError(

@@ -64,7 +64,7 @@ def test_an_audit_of_a_folder_from_drawing_to_verdict(run):
     [
         ("audit.csv", lambda text: text[: text.rindex("\n", 0, -1)], "but 8 were drawn"),
         ("audit.csv", lambda text: text.replace("day", "week", 1), "line 2: expected the text"),
-        ("corpus.csv", lambda text: text.replace("day", "week", 1), "was not drawn from"),
+        ("corpus.csv", lambda text: text.replace("day", "week"), "was not drawn from"),
         ("audit.csv.plan.json", lambda text: text[:50], "cannot be read"),
         ("audit.csv.plan.json", lambda text: text.replace(": 1,", ": 9,"), "format version 9"),
         ("audit.csv.plan.json", lambda text: text.replace("4.0", "NaN"), "do not go together"),
@@ -100,7 +100,7 @@ def test_corrections_and_the_corpus_are_never_overwritten(run):
 
 def test_an_untouched_audit_or_a_new_label_is_pointed_out(run):
     run("audit", *OWN, "--size", 8, "--out", "new.csv")
-    assert "just as it was drawn" in run("estimate-noise", *OWN, "--audit", "new.csv").err
+    assert "just as it was drawn" in run("estimate-noise", *OWN, "--audit", "new.csv").out
     edit("new.csv", lambda text: text.replace("weather", "climate", 1))
     result = run("estimate-noise", *OWN, "--audit", "new.csv", "--json")
     assert "typos: climate" in result.err

@@ -9,8 +9,8 @@ import pytest
 
 import noiseperf as nf
 from noiseperf.corpus.metrics import unmatched
-from noiseperf.options import Options
-from noiseperf.quality.audit.desk import open_desk
+from noiseperf.quality.audit.reviews import read_reviews
+from noiseperf.quality.opening import open_labelled
 
 SIZE = 20
 TEXTS = [
@@ -30,13 +30,15 @@ def draw(corpus, out, units):
 
 
 def read(corpus, audit, **reviewed):
-    return open_desk(corpus, Options()).with_reviews(audit, **reviewed).rounds
+    return read_reviews(audit, open_labelled(corpus), **reviewed)
 
 
 def corrections(corpus, audit, **reviewed):
     rounds = read(corpus, audit, **reviewed)
-    assert rounds.true.labels == rounds.given.labels and len(rounds.true.labels) == 2
-    return int((unmatched(rounds.true, rounds.given.select(rounds.sample.rows))[0] > 0).sum())
+    assert rounds.true.labels == rounds.corpus.given.labels and len(rounds.true.labels) == 2
+    return int(
+        (unmatched(rounds.true, rounds.corpus.given.select(rounds.sample.rows))[0] > 0).sum()
+    )
 
 
 @pytest.fixture
@@ -80,8 +82,7 @@ def test_a_table_reads_the_same_however_it_was_corrected(table, way):
 def test_an_uncorrected_file_that_was_saved_again_is_questioned(table):
     saved = {"lineterminator": "\r\n", "encoding": "utf-8-sig"}
     table.drop(columns="fixed").to_csv("audit.csv", index=False, **saved)
-    with pytest.warns(nf.NoiseperfWarning, match="just as it was drawn"):
-        read("corpus.csv", "audit.csv")
+    assert "just as it was drawn" in next(read("corpus.csv", "audit.csv").lines())
 
 
 def test_labels_in_two_new_columns_are_refused(table):
@@ -119,8 +120,8 @@ def test_a_half_finished_audit_stands_for_the_whole_corpus(table, rows_kept):
 def test_corrections_that_stop_early_are_questioned(table):
     table["fixed"] = table["label"].map({"Sport": "Weather", "Weather": "Sport"})[:7]
     table.to_csv("audit.csv", index=False)
-    with pytest.warns(nf.NoiseperfWarning, match="stop at item 7 of 20"):
-        read("corpus.csv", "audit.csv")
+    assert "no correction from item 8 to item 20" in read("corpus.csv", "audit.csv").unconfirmed
+    assert read("corpus.csv", "audit.csv", reviewed=20).unconfirmed is None
 
 
 def sentences(line, end="\n"):

@@ -1,13 +1,10 @@
 import numpy as np
 import pytest
 
-from noiseperf.corpus.items import Texts
-from noiseperf.corpus.labels import ClassLabels
-from noiseperf.quality.audit.rounds import Round, Rounds
 from noiseperf.sampling.draw import Sample
+from noiseperf.sampling.rounds import Draw, combined
 
 SIZE = 60
-GIVEN = ClassLabels(("a", "b"), Texts(["text"] * SIZE), np.zeros(SIZE, int))
 
 
 def play(rng, values, finished):
@@ -19,9 +16,9 @@ def play(rng, values, finished):
         weights = np.append(np.ones(chosen), [(len(left) - chosen) / at_random] * at_random)
         order, done = rng.permutation(len(rows)), np.arange(len(rows)) < finished * len(rows)
         drawn = Sample(rows[order], weights[order])
-        rounds = [*rounds, Round(drawn, done, GIVEN.select(drawn.rows[done]), after=rounds)]
+        rounds = [*rounds, Draw(drawn, done, after=rounds)]
         left = np.setdiff1d(left, rows)
-    return Rounds(GIVEN, rounds).sample
+    return combined(rounds, SIZE)
 
 
 @pytest.mark.parametrize("finished", [1, 0.75])
@@ -37,7 +34,7 @@ def test_targeted_rounds_leave_the_total_unbiased(finished):
 def test_a_round_just_begun_counts_for_little():
     def drawn(rows, weights, done, after=()):
         done = np.arange(len(rows)) < done
-        return Round(Sample(rows, np.array(weights)), done, GIVEN.select(rows[done]), after=after)
+        return Draw(Sample(rows, np.array(weights)), done, after=after)
 
     first = drawn(np.arange(20), [3.0] * 20, 20)
     second = drawn(np.arange(20, 40), [6.0] + [1.0] * 16 + [6.0] * 3, 10, [first])

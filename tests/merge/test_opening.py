@@ -14,12 +14,14 @@ from noiseperf.formats.reading import read_file
 from noiseperf.formats.tags import encode
 from noiseperf.noise.families import parse_noise
 from noiseperf.options import Options
+from noiseperf.quality.audit.audited import open_audited
 from noiseperf.quality.audit.commands import Call
-from noiseperf.quality.audit.desk import open_desk
-from noiseperf.quality.audit.reviews import read_reviews, write_round
+from noiseperf.quality.audit.drawing import plan_round
+from noiseperf.quality.audit.files import write_round
 from noiseperf.quality.merge.sentences import sentence_offsets
 from noiseperf.quality.opening import open_labelled, suffix_for_items
 from noiseperf.sampling.draw import Sample
+from noiseperf.store.plans import digest_of
 
 QUICK = {"vectors": "scratch", "epochs": 1, "jobs": 1}
 pytestmark = pytest.mark.filterwarnings("ignore::noiseperf.errors.NoiseperfWarning")
@@ -108,11 +110,10 @@ def test_an_audit_of_release_1_still_fits_its_rows_of_votes(votes, tmp_path, mon
         patch.setattr("noiseperf.quality.opening.open_merged", lambda *_: None)
         nf.audit(votes, size=20, out=audit, **QUICK)
     plan = tmp_path / "audit.jsonl.plan.json"
-    plan.write_text(json.dumps(json.loads(plan.read_text()) | {"shuffled": False}))
-    assert (
-        len(read_reviews(audit, open_labelled(votes), Options(), source=votes).labelled.given)
-        == 270
-    )
+    splits = {"train": digest_of(read_file(votes).split.items.words())}
+    drawn = {name: json.loads(plan.read_text())[name] for name in ("ids", "weights")}
+    plan.write_text(json.dumps({"format_version": 1, "splits": splits, **drawn}))
+    assert len(nf.repair(votes, audit=audit, reviewed=20, **QUICK).labels) == 270
 
 
 @pytest.mark.parametrize("annotators", [1, 2])
@@ -157,18 +158,20 @@ def text_desk(tmp_path, monkeypatch):
     rows = "".join(f"café number {n},{'ab'[n % 2]}\n" for n in range(120))
     for name in ("ann", "bob"):
         (folder / f"{name}.csv").write_text(f"text,label\n{rows}", encoding="cp1252")
-    return open_desk(folder, Options(vectors="scratch", encoding="cp1252"))
+    return open_audited(folder, Options(vectors="scratch", encoding="cp1252"))
 
 
 def test_texts_are_merged_without_an_encoder_under_scratch(text_desk):
-    assert text_desk.labelled.votes.values.argmax(axis=1).tolist() == [0, 1] * 60
+    assert text_desk.corpus.votes.values.argmax(axis=1).tolist() == [0, 1] * 60
 
 
 def test_an_audit_of_merged_files_has_a_format_and_their_encoding(text_desk, tmp_path):
-    call = Call(tmp_path / "users", text_desk.labelled, [], {})
+    call = Call(tmp_path / "users", text_desk.corpus, [], {})
     assert call.audit(2).endswith("--out=audit.jsonl")
     packed = shutil.make_archive(tmp_path / "export", "zip", tmp_path / "users")
-    assert suffix_for_items(open_desk(packed, text_desk.options).labelled) == ".jsonl"
+    assert suffix_for_items(open_audited(packed, text_desk.options).corpus) == ".jsonl"
     out = tmp_path / "audit.jsonl"
-    write_round(out, text_desk.labelled, Sample(np.arange(2), np.full(2, 60.0)), {})
-    assert text_desk.with_reviews(out).rounds.true.texts == ["café number 0", "café number 1"]
+    write_round(
+        out, text_desk.corpus, plan_round(text_desk.corpus, Sample(np.arange(2), np.full(2, 60.0)))
+    )
+    assert text_desk.with_reviews(out).read.true.texts == ["café number 0", "café number 1"]

@@ -91,8 +91,6 @@ def test_two_rounds_on_a_folder(tagged, run):
 
     with pytest.raises(nf.InputError, match=r"drawn after audit\.tsv"):
         nf.repair("corpus", audit=audits[1], **QUICK)
-    with pytest.raises(nf.InputError, match="never a repaired one"):
-        nf.repair("repaired", audit=audits, vectors="scratch")
     with pytest.raises(nf.InputError, match="is an input"):
         nf.repair("corpus", audit=audits, out="corpus", force=True, **QUICK)
 
@@ -160,7 +158,6 @@ def test_a_clean_test_file_shows_what_the_repair_won():
     assert result.f1_after > result.f1_before + 5
 
 
-@pytest.mark.filterwarnings("ignore:.*just as it was drawn")
 def test_stored_rounds_still_open():
     """Plans of format 2. The second remembers that only 10 of the first's 12 were reviewed."""
     fixtures = Path(__file__).parents[1] / "fixtures"

@@ -9,8 +9,8 @@ import pytest
 
 import noiseperf as nf
 from noiseperf.quality.audit.left import Left
-from noiseperf.quality.audit.plan_file import read_plan
 from noiseperf.quality.review.analyst import Analyst
+from noiseperf.store.plans import stored_plan
 
 pytestmark = pytest.mark.filterwarnings("ignore::noiseperf.errors.NoiseperfWarning")
 
@@ -40,7 +40,7 @@ def test_a_round_that_pays_follows_and_repair_takes_the_files_as_they_are(serve,
     assert repair.reviewed == 10
     assert status["noise"]["noise"] == pytest.approx(repair.noise_before)
 
-    weights = np.concatenate([read_plan(path).weights for path in client.review.audits])
+    weights = np.concatenate([stored_plan(path)["weights"] for path in client.review.audits])
     suggested = np.array([client.item(number)["suggestion"] is not None for number in range(20)])
     assert suggested.tolist() == (weights == 1).tolist()
     assert (suggested[:10].sum(), suggested[10:].sum()) == (0, 8)

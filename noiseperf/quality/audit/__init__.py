@@ -1,12 +1,10 @@
-"""Drawing items to review, reading them back, and the noise that they show. Start at desk.py:
+"""Drawing items to review, reading the answers back, and the noise that they show.
 
-    desk = open_desk(corpus, options, probabilities, seed).with_reviews(audits, reviewed)
-    desk.labelled, desk.probabilities    # with any labels that the audits add
-    desk.rounds.sample, desk.rounds.true # all rounds as one weighted sample, for `audited_noise`
-    desk.folds                           # cached on disk
-    desk.correction.issues                  # suspects among the unreviewed, given the reviews
-    desk.left()                          # the noise that a repair leaves; wording.py says it
-
-With folds of your own, use `desk.rounds.correction(build_features(labelled, folds, training))`.
-commands.py has the next steps as commands.
+drawing.py    which items a round holds, as a plan
+files.py      a round's audit file, written and read back; returned.py and beside.py parse it
+folder.py     the same for the review page, whose decisions come one at a time
+reviews.py    all the answers as one weighted sample with one labelling; no model is needed
+team.py       sharing a round out, merging answers, and noticing careless ones
+audited.py    a corpus with its reviews and the models that learn from them
+estimate.py   the noise of the given labels; left.py, that which a repair leaves
 """

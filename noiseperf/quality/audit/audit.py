@@ -1,61 +1,75 @@
 """Draw the items to review: a sample that measures the noise, then those that teach the most."""
 
-from dataclasses import asdict, dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any
+
+import numpy as np
 
 from noiseperf.errors import InputError
 from noiseperf.formats.loading import CorpusSource
-from noiseperf.options import GROUPS, Options, public
-from noiseperf.quality.audit import wording
+from noiseperf.options import GROUPS, REVIEWING, Options, public
+from noiseperf.quality.audit import team
+from noiseperf.quality.audit.audited import AuditedCorpus, open_audited
 from noiseperf.quality.audit.commands import Call
-from noiseperf.quality.audit.desk import open_desk
+from noiseperf.quality.audit.drawing import plan_round
+from noiseperf.quality.audit.files import Audits, audit_paths, options_for, write_round
 from noiseperf.quality.audit.left import Left
-from noiseperf.quality.audit.plan_file import plan_path
-from noiseperf.quality.audit.reviews import Audits, Reviewed, audit_paths, write_round
+from noiseperf.quality.audit.reviews import Reviewed, Reviews
 from noiseperf.quality.crossfit.probabilities import ProbabilitySource
+from noiseperf.quality.opening import suffix_for_items
+from noiseperf.report.result import Result
+from noiseperf.sampling.draw import Sample
 from noiseperf.store.files import PathLike
-from noiseperf.store.outputs import Outputs
+from noiseperf.store.outputs import Outputs, refuse_corpus_folder
+from noiseperf.store.plans import Plan, plan_path
 
 SMALLEST = 2
 
 
-@dataclass(frozen=True)
-class Audit:
+@dataclass(frozen=True, repr=False)
+class Audit(Result):
     """A round that was drawn for review."""
 
     size: int
     population: int
     unit: str  # "sentences" or "texts"
     out: str
-    plan: str
+    plan: str  # for a team, that of the first file
     round: int = 1
     command: str = ""  # that repairs the corpus, once `out` is corrected
     left: Left | None = None  # what a repair from the earlier rounds alone leaves
+    files: dict[str, int] = field(default_factory=dict)  # how many items each holds
+    _earlier: Reviews | None = None
 
     def to_dict(self) -> dict[str, Any]:
-        left = None if self.left is None else self.left.to_dict()
-        return asdict(self) | {"left": left}
+        own = {name: value for name, value in vars(self).items() if not name.startswith("_")}
+        earlier = self._earlier.to_dict() if self._earlier else {}
+        return earlier | own | {"left": self.left and self.left.to_dict()}
 
-    def __str__(self) -> str:
-        lines = [f"Wrote {self.size:,} of {self.population:,} {self.unit} to {self.out}."]
-        if self.left:
-            lines = [
-                wording.before_and_after(self.left, self.unit, "if you repaired now"),
-                wording.another_round(self.left, self.unit, "This round"),
-                *lines,
-            ]
-        lines += [
-            f"Correct all their labels, from the top; leave the text and {self.plan} alone.",
-            "Then carry your corrections over to the whole corpus:",
-            f"  {self.command}",
-            "To measure the noise and its cost, give the same --audit to estimate-noise.",
-        ]
-        return "\n".join(lines)
+    def lines(self) -> Iterator[str]:
+        if self._earlier:
+            yield from self._earlier.lines()
+        if self._earlier and self.left:
+            yield self.left.before_and_after(self._earlier.true, "if you repaired now")
+            if self._earlier.covered.all():
+                yield self.left.advice(self.unit, "This round")
+        yield f"Wrote {self.size:,} of {self.population:,} {self.unit} to {self.out}."
+        if self.out in self.files:
+            yield f"Correct all their labels, from the top; leave the text and {self.plan} alone."
+        else:
+            yield from (f"  {path}: {size:,}" for path, size in self.files.items())
+            yield (
+                "Some are in several files, to show how well the reviewers agree. Each corrects "
+                "all the labels in their own file, alone, and puts it back beside its plan."
+            )
+        yield "Then carry the corrections over to the whole corpus:"
+        yield f"  {self.command}"
+        yield "To measure the noise and its cost, give the same --audit to estimate-noise."
 
-    __repr__ = __str__
 
-
-@public(*GROUPS)
+@public(*GROUPS, REVIEWING)
 def audit(
     corpus: CorpusSource = None,
     *,
@@ -63,6 +77,8 @@ def audit(
     size: int = 100,
     after: Audits = None,
     reviewed: Reviewed = None,
+    reviewers: str | Sequence[str] | None = None,
+    disputed: bool = False,
     probabilities: ProbabilitySource | None = None,
     seed: int = 0,
     force: bool = False,
@@ -72,34 +88,62 @@ def audit(
 
     The ids and sampling weights go in OUT.plan.json. `after` are the corrected files of all earlier
     rounds; then the items are mostly those that are most worth reviewing, and none is repeated.
-    `reviewed` is how many items of the last one were reviewed, if not all. `probabilities` are your
-    own model's, out of fold, in place of training. The other options are those of training and of
-    `load_corpus`.
+    `reviewed` is how many items of the last one were reviewed, if not all. With `reviewers`, `out`
+    is a folder that gets a file for each, with some items shared. With `disputed`, the items are
+    those on which the reviewers of `after` are divided. `probabilities` are your own model's, out
+    of fold, in place of training. The other options are those of training and of `load_corpus`.
     """
-    desk, earlier = open_desk(corpus, Options(**shared), probabilities, seed), audit_paths(after)
-    inputs = [*desk.labelled.paths, probabilities, *earlier, *map(plan_path, earlier)]
-    outputs = Outputs("audit", [out, plan_path(out)], inputs=inputs, force=force)
-    desk = desk.with_reviews(after, reviewed)
-    if not desk.undrawn:
-        raise InputError(
-            f"all the {desk.unit} were drawn in earlier rounds; run `noiseperf repair`"
-        )
-    if not (least := min(SMALLEST, desk.undrawn)) <= size <= desk.undrawn:
-        left = " that are left" * bool(earlier)
-        raise InputError(
-            f"size is {size}; give from {least} to all {desk.undrawn} {desk.unit}{left}"
-        )
-    drawn = desk.draw(size)
+    names, earlier = team.checked_names(reviewers), audit_paths(after)
+    audited = open_audited(corpus, options_for(after, Options(**shared)), probabilities, seed)
+    audited = audited.with_reviews(after, reviewed)
+    given, read = audited.corpus.given, audited.read
+    if names:
+        refuse_corpus_folder(out, corpus)
+    suffix = suffix_for_items(audited.corpus)
+    paths = [Path(out, name + suffix) for name in names] or [Path(out)]
+    inputs = [*audited.corpus.paths, probabilities, *(read.inputs if read else [])]
+    outputs = Outputs("audit", [*paths, *map(plan_path, paths)], inputs=inputs, force=force)
+    plan = _settling_round(audited) if disputed else _next_round(audited, size, len(names))
+    parts = [plan.share(each, name) for name, each in team.shares(len(plan), names).items()]
     with outputs.writing():
-        write_round(out, desk.labelled, drawn, desk.reviews.earlier if desk.reviews else {})
-    shared = {"probabilities": probabilities, "seed": seed or None, **shared}
-    return Audit(
-        size,
-        len(desk.labelled.given),
-        desk.unit,
-        str(out),
-        str(plan_path(out)),
-        round=len(earlier) + 1,
-        command=Call(corpus, desk.labelled, [*earlier, out], shared).repair(),
-        left=desk.left(size) if earlier else None,
+        for path, part in zip(paths, parts or [plan], strict=True):
+            write_round(path, audited.corpus, part)
+
+    reviews = audited.reviews if read else None
+    within = (
+        any(Path(each).resolve() == Path(out).resolve().parent for each in earlier) and not names
     )
+    shared = {"probabilities": probabilities, "seed": seed or None, **shared}
+    written = [str(each) for each in paths] if names else [str(out)]
+    return Audit(
+        len(plan),
+        len(given),
+        given.items.nouns,
+        str(out),
+        str(plan_path(written[0])),
+        round=len(plan.after) + 1,
+        command=Call(corpus, audited.corpus, earlier + [out] * (not within), shared).repair(),
+        left=audited.left(size) if reviews and not (reviews.unconfirmed or disputed) else None,
+        files=dict(zip(written, map(len, parts or [plan]), strict=True)),
+        _earlier=reviews,
+    )
+
+
+def _next_round(audited: AuditedCorpus, size: int, reviewers: int) -> Plan:
+    nouns, undrawn = audited.corpus.given.items.nouns, audited.undrawn
+    if not undrawn:
+        raise InputError(f"all the {nouns} were drawn in earlier rounds; run `noiseperf repair`")
+    if not (least := min(SMALLEST * max(reviewers, 1), undrawn)) <= size <= undrawn:
+        left = " that are left" * bool(audited.read)
+        raise InputError(f"size is {size}; give from {least} to all {undrawn} {nouns}{left}")
+    if size < reviewers:
+        raise InputError(f"only {size} {nouns} are left; name no more reviewers than that")
+    return audited.draw(size)
+
+
+def _settling_round(audited: AuditedCorpus) -> Plan:
+    """Its items stand for no others: they have their weights from the round that drew them."""
+    if not audited.read or not len(rows := audited.read.disputed):
+        raise InputError("no item is disputed; give a team's corrected audits as --after")
+    nothing = np.zeros(len(audited.corpus.given), bool)
+    return plan_round(audited.corpus, Sample(rows, np.ones(len(rows))), audited.read, nothing)

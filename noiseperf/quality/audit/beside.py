@@ -11,7 +11,7 @@ from pathlib import Path
 
 import numpy as np
 
-from noiseperf.corpus.items import Indices
+from noiseperf.corpus.items import Indices, Items
 from noiseperf.corpus.label_sets import label_key, text_split
 from noiseperf.corpus.labels import OUTSIDE, Labels, SpanLabels
 from noiseperf.errors import InputError, warn
@@ -59,22 +59,35 @@ def folded(raw: RawFile, form: ColumnFormat, known: Known) -> RawFile:
     return RawFile(raw.path, "".join(lines).encode())
 
 
+def filled_columns(items: Items) -> list[str]:
+    """The columns of these items' files that hold something for any of them."""
+    records = _source_records(items)
+    return list(dict.fromkeys(name for x in records for name in x if cell_text(x[name])))
+
+
 def with_added_labels(
-    file: SourceFile, places: Indices, origins: Sequence[tuple[SourceFile, int]], known: Known
+    file: SourceFile, places: Indices, items: Items, columns: Sequence[str], known: Known
 ) -> Labels:
-    """The file's items at `places`, with any labels typed beside. `origins` are their sources."""
-    split = file.split.select(places)
-    if not origins or not all(_extends(file, source) for source in {each for each, _ in origins}):
+    """The file's items at `places`, with any labels that were typed beside.
+
+    `items` are the same in the corpus, and `columns` those that were filled when they were drawn.
+    """
+    split, drawn = file.split.select(places), set(columns or filled_columns(items))
+    # An annotation tool's export has its own way to hold a review.
+    if not _fields(file) or "Label Studio" in file.summary:
         return split
-    records = _records([(file, place) for place in places.tolist()])
+    records, olds = _records([(file, place) for place in places.tolist()]), _source_records(items)
+    if drawn.isdisjoint(records[0]):  # it was converted
+        return split
     added: dict[str, dict[int, str]] = defaultdict(dict)
-    for index, (new, old) in enumerate(zip(records, _records(origins), strict=True)):
-        for name, value in new.items():
-            if cell_text(value) and not cell_text(old.get(name)):
+    for index, record in enumerate(records):
+        old = olds[index] if len(olds) == len(records) else {}
+        for name, value in record.items():
+            if cell_text(value) and (name not in drawn or not cell_text(old.get(name, name))):
                 added[name][index] = cell_text(value)
     if len(records) != len(split.classes):  # a record a sentence, so no cell is one token's
-        fields = _fields(origins[0][0])
-        lists = {name: [each.get(name) for each in records] for name in added if name not in fields}
+        own = drawn.union(*map(_fields, items.files))
+        lists = {name: [each.get(name) for each in records] for name in added if name not in own}
         _refuse([name for name in lists if _names_a_type(lists[name], known)], file.path)
         return split
     names = [name for name, cells in added.items() if any(x in known for x in cells.values())]
@@ -97,9 +110,10 @@ def _fields(file: SourceFile) -> set[str]:
     return set(file.layout.records.fields) if isinstance(file.layout, RecordLayout) else set()
 
 
-def _extends(file: SourceFile, source: SourceFile) -> bool:
-    """Else it was converted. An annotation tool's export has its own way to hold a review."""
-    return set() < _fields(source) <= _fields(file) and "Label Studio" not in file.summary
+def _source_records(items: Items) -> list[Record]:
+    if not items.origins or not all(map(_fields, items.files)):
+        return []
+    return _records([items.origins[row] for row in range(len(items))])
 
 
 def _records(items: Sequence[tuple[SourceFile, int]]) -> list[Record]:

@@ -18,32 +18,30 @@ from noiseperf.store.files import PathLike, is_path
 class Call:
     """What the user gave a function that reads audits."""
 
-    corpus: object
-    labelled: Corpus
+    source: object
+    corpus: Corpus
     audits: Sequence[PathLike]
     options: Mapping[str, Any]
     reviewed: Reviewed = None
 
     @property
     def on_disk(self) -> bool:
-        return self.corpus is None or is_path(self.corpus)
+        return self.source is None or is_path(self.source)
 
     def audit(self, size: int) -> str:
         first = Path(self.audits[0]) if self.audits else Path("audit")
         stem = first.with_name(re.sub(r"-?\d*(\..*)?$", "", first.name, count=1) or "audit")
-        out = self._free_name(str(stem), len(self.audits) + 1, suffix_for_items(self.labelled))
+        out = self._free_name(str(stem), len(self.audits) + 1, suffix_for_items(self.corpus))
         return self._command("audit", "after", size=size, out=out)
 
     def repair(self, out: PathLike | None = None) -> str:
-        folder = self.on_disk and not Path(str(self.corpus)).is_file()
-        out = out or self._free_name(
-            "repaired", 1, "" if folder else suffix_for_items(self.labelled)
-        )
+        folder = self.on_disk and not Path(str(self.source)).is_file()
+        out = out or self._free_name("repaired", 1, "" if folder else suffix_for_items(self.corpus))
         return self._command("repair", "audit", out=out)
 
     def _command(self, name: str, audit_flag: str, **own: object) -> str:
         rounds = {audit_flag: self.audits, "reviewed": self.reviewed or None}
-        return shell_command(f"noiseperf {name}", self.corpus, {**rounds, **own, **self.options})
+        return shell_command(f"noiseperf {name}", self.source, {**rounds, **own, **self.options})
 
     @staticmethod
     def _free_name(stem: str, first: int, suffix: str) -> str:

@@ -1,37 +1,96 @@
-"""The items of a round, in random order."""
+"""Which items a round holds, and its plan."""
 
 import math
 
 import numpy as np
 
-from noiseperf.quality.audit.rounds import Rounds
+from noiseperf.corpus.corpus import Corpus
+from noiseperf.corpus.items import Flags
+from noiseperf.corpus.labels import Labels
+from noiseperf.corpus.marks import marks_of
+from noiseperf.quality.audit.matching import checksums_of
+from noiseperf.quality.audit.reviews import Reviews
 from noiseperf.quality.audit.sampling import Frame
 from noiseperf.quality.correction.choosing import most_worth_reviewing
 from noiseperf.quality.correction.model import CorrectionModel
 from noiseperf.quality.crossfit.issues import LabelIssues
-from noiseperf.sampling.draw import Sample
+from noiseperf.sampling.draw import Sample, systematic_sample
+from noiseperf.store.plans import Plan, digest_of
 
 RANDOM_SHARE = 0.2  # of a later round, to keep the estimate in step with the review
+NEW_SHARE = 0.02  # of the corpus: so many items that no round covers get one of their own
 
 
-def first_round(issues: LabelIssues, size: int, seed: int) -> Sample:
-    rng = np.random.default_rng(seed)
-    return _shuffled(Frame(issues).draw(size, rng), rng)
+def plan_round(
+    corpus: Corpus, sample: Sample, earlier: Reviews | None = None, among: Flags | None = None
+) -> Plan:
+    """For a sample in random order, of the rows `among` (by default, all) that were not drawn."""
+    given, rows = corpus.given, sample.rows.tolist()
+    ids, digests = [corpus.positions[x] for x in rows], [given.items.digests[x] for x in rows]
+    frame, after = checksums_of(given), earlier.earlier if earlier else {}
+    return Plan(
+        name=digest_of([ids, digests, list(after)]),
+        size=len(rows),
+        ids=ids,
+        weights=sample.weights.tolist(),
+        own_ids=[given.items.own_id(row) for row in rows],
+        digests=digests,
+        given=marks_of(given.select(sample.rows)),
+        suggestions=[None] * len(rows),
+        frame=frame if among is None else frame[among],
+        after=after,
+        reading=earlier.rounds[0].plan.reading if earlier else {},
+    )
 
 
-def next_round(
-    issues: LabelIssues, rounds: Rounds, correction: CorrectionModel, size: int, seed: int
+def new_batch(earlier: Reviews | None, size: int) -> Flags | None:
+    """The rows that no round was drawn from, if they are enough for a round of this size."""
+    if earlier is None:
+        return None
+    new = ~earlier.drawn_from
+    return new if (new & earlier.undrawn).sum() >= max(size, NEW_SHARE * len(new)) else None
+
+
+def open_rows(earlier: Reviews | None, size: int, population: int) -> tuple[Flags, Flags | None]:
+    """The rows that a round may hold, and the `among` of its plan."""
+    among = new_batch(earlier, size)
+    undrawn = earlier.undrawn if earlier else np.ones(population, bool)
+    return undrawn & (True if among is None else among), among
+
+
+def generator(earlier: Reviews | None, seed: int) -> np.random.Generator:
+    return np.random.default_rng([seed, len(earlier.earlier)] if earlier else seed)
+
+
+def random_sample(
+    given: Labels, earlier: Reviews | None, size: int, seed: int
+) -> tuple[Sample, Flags | None]:
+    """With no model: spread over the classes, and favouring items with more labels to check."""
+    rng, spans = generator(earlier, seed), given.spans()
+    rows, among = open_rows(earlier, size, len(given))
+    lengths = np.bincount(given.items.unit_rows)  # a long sentence has more room for missed names
+    sizes = np.sqrt(given.by_row(spans[:, 0]) + 0.5 * lengths / lengths.mean())
+    strata = np.full(len(given), -1)
+    strata[given.rows_of(spans[:, 0])] = spans[:, 2]
+    drawn = systematic_sample(sizes, strata, min(size, rows.sum()), rng, np.flatnonzero(rows))
+    return drawn.shuffled(rng), among
+
+
+def doubt_sample(issues: LabelIssues, rows: Flags, size: int, rng: np.random.Generator) -> Sample:
+    """At random, and spread evenly from the least doubtful of the rows to the most."""
+    return Frame(issues).draw(size, rng, np.flatnonzero(rows)).shuffled(rng)
+
+
+def teaching_sample(
+    issues: LabelIssues,
+    correction: CorrectionModel,
+    rows: Flags,
+    size: int,
+    rng: np.random.Generator,
 ) -> Sample:
     """Mostly what is most worth reviewing; the others stand for all that is left."""
-    rng, undrawn = np.random.default_rng([seed, len(rounds.each)]), rounds.undrawn.copy()
     at_random = max(math.ceil(RANDOM_SHARE * size), min(size, 2))
-    chosen = most_worth_reviewing(correction, undrawn, size - at_random)
-    undrawn[chosen] = False
-    drawn = Frame(issues).draw(at_random, rng, np.flatnonzero(undrawn))
+    chosen = most_worth_reviewing(correction, rows, size - at_random)
+    drawn = Frame(issues).draw(at_random, rng, np.setdiff1d(np.flatnonzero(rows), chosen))
     both = Sample(np.append(chosen, drawn.rows), np.append(np.ones(len(chosen)), drawn.weights))
-    return _shuffled(both, rng)
-
-
-def _shuffled(sample: Sample, rng: np.random.Generator) -> Sample:
-    order = rng.permutation(len(sample.rows))
-    return Sample(sample.rows[order], sample.weights[order])
+    return both.shuffled(rng)

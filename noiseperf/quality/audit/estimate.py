@@ -1,15 +1,31 @@
 """The noise of a whole corpus from its reviewed sample, with Korn and Graubard's interval."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from noiseperf.corpus.items import Floats
 from noiseperf.corpus.labels import Labels, SpanLabels
 from noiseperf.corpus.metrics import unmatched
 from noiseperf.noise.error_kinds import confusion, errors_by_class
+from noiseperf.quality.audit.reviews import Reviews
 from noiseperf.quality.audit.sampling import Frame
 from noiseperf.quality.crossfit.estimate import NoiseEstimate
+from noiseperf.quality.crossfit.issues import LabelIssues
 from noiseperf.sampling.draw import Sample
 from noiseperf.sampling.intervals import korn_graubard
+
+
+def reviewed_noise(reviews: Reviews, issues: LabelIssues, confidence: float) -> NoiseEstimate:
+    """Of the given labels of the rows that the reviews cover."""
+    sample, rows = reviews.sample, np.flatnonzero(reviews.covered)
+    if len(rows) < len(issues.given):
+        values = issues.probabilities[issues.given.units_of(rows)]
+        issues = LabelIssues(issues.given.select(rows), issues.suggested.select(rows), values)
+        sample = Sample(np.searchsorted(rows, sample.rows), sample.weights)
+    found = audited_noise(Frame(issues), sample, reviews.true, confidence)
+    low, high = reviews.widened(found.low, found.high)
+    return replace(found, low=low, high=high)
 
 
 def audited_noise(frame: Frame, sample: Sample, true: Labels, confidence: float) -> NoiseEstimate:

@@ -1,10 +1,10 @@
-"""An audit file as its reviewer hands it back: sorted, retyped, or saved by a spreadsheet."""
+"""An audit file as its reviewer hands it back: sorted, cut in parts, or saved by a spreadsheet."""
 
 import logging
 import re
-from collections import defaultdict
-from collections.abc import Callable, Hashable
-from dataclasses import dataclass, replace
+from collections import Counter, defaultdict
+from collections.abc import Collection, Hashable, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -13,118 +13,148 @@ from noiseperf.corpus.corpus import Corpus
 from noiseperf.corpus.items import Indices
 from noiseperf.corpus.label_sets import label_key, ordered
 from noiseperf.corpus.labels import Labels, SpanLabels
+from noiseperf.corpus.marks import Marks, marks_of
 from noiseperf.errors import InputError, warn
 from noiseperf.formats.columns.layout import ColumnLayout
 from noiseperf.formats.files import columns
 from noiseperf.formats.raw_file import RawFile, other_encoding
-from noiseperf.formats.reading import parse_file
-from noiseperf.formats.source_file import SourceFile, announce, listing
-from noiseperf.formats.tables import is_workbook, read_bytes
+from noiseperf.formats.reading import parse_raw
+from noiseperf.formats.source_file import BINARY, SourceFile, listing
+from noiseperf.formats.tables import read_bytes
 from noiseperf.options import Reading
 from noiseperf.quality.audit.beside import Known, folded, with_added_labels
+from noiseperf.quality.audit.matching import Keys, matched
 from noiseperf.store.files import PathLike
+from noiseperf.store.plans import Plan
 
 logger = logging.getLogger(__name__)
 
 # What a spreadsheet takes for a number, date, truth value or formula, and writes back its own way.
 REWRITABLE = re.compile(r".*\d.*|true|false|[=+@#'-].+", re.IGNORECASE)
-Words = tuple[str, ...]
+GARBLED = re.compile(r"\?|[Â-ô][^\x00-\x7f]")  # a letter with no code, or UTF-8 read as cp1252
+LETTERS_COMPARED = 1000  # a workbook cuts a long text short
 
 
-@dataclass(frozen=True, eq=False)
-class Returned:
-    positions: Indices  # in the plan, ascending
-    given: Labels
-    true: Labels  # the corpus's text, with the reviewer's labels
-
-
-def read_returned(
-    path: PathLike, labelled: Corpus, rows: Indices, reviewed: int, options: Reading
-) -> Returned:
-    """`rows` are those drawn, with −1 for any to leave out. The first `reviewed` must be there."""
-    sources = labelled.given.items.files
+def parse_returned(path: Path, corpus: Corpus, options: Reading) -> SourceFile:
+    """Only its labels are used, so bytes that are no text need not stop it from being read."""
+    sources = corpus.given.items.files
     scheme = sources[0].scheme if sources else None
-    reading = replace(options, expected_scheme=scheme, reviewed=True)
-    known = Known(labelled.labels, reading.names or ())
-    file = announce(_parse(Path(path), reading, sources, known))
-    corpus, found = labelled.given, len(file.split)
-    if file.split.task != corpus.task:
-        raise InputError(f"{path} is for {file.split.task}, but the corpus for {corpus.task}")
-    if not reviewed <= found <= len(rows):
-        half = "; if you stopped part way, say where with --reviewed N" * (found < reviewed)
-        raise InputError(
-            f"{path} holds {found} labelled sentences or texts, but {len(rows)} were drawn; "
-            f"change only the labels, and keep every item{half}"
-        )
-    positions = np.flatnonzero(rows[:found] >= 0)
-    given = corpus.select(rows[positions])
-    places = _places(file, positions, given)
-    if reviewed < len(rows) and (places != positions).any():
-        raise InputError(
-            f"{path} is no longer in the order in which it was drawn, so its first {reviewed} "
-            "items are no fair sample; finish the review, or restore the order"
-        )
-    origins = [given.items.origins[row] for row in range(len(given))] if given.items.origins else []
-    theirs = respelt(with_added_labels(file, places, origins, known), corpus.labels)
-    if new := [label for label in theirs.labels if label not in corpus.labels]:
-        _question(new, corpus.labels, path)
-    true = replace(given, labels=theirs.labels, classes=theirs.classes)
-    if isinstance(true, SpanLabels) and isinstance(theirs, SpanLabels):
-        true = replace(true, begins=theirs.begins)
-    return Returned(positions, given, true)
-
-
-def _parse(path: Path, reading: Reading, sources: list[SourceFile], known: Known) -> SourceFile:
-    if sources and sources[0].format == "columns" and isinstance(sources[0].layout, ColumnLayout):
-        raw = RawFile(path, read_bytes(path), other_encoding(reading.encoding))
-        same_kind = not is_workbook(raw.stored)
-        if same_kind and (edited := folded(raw, sources[0].layout.form, known)) is not raw:
-            return columns.read(edited, reading)
-    return parse_file(path, reading)
-
-
-def _places(file: SourceFile, positions: Indices, given: Labels) -> Indices:
-    """Where each drawn item now lies in the file."""
-    found, drawn = file.split.items.words(), given.items.words()
-    places = np.array(
-        [at if found[at] == key else -1 for at, key in zip(positions, drawn, strict=True)]
+    reading = replace(
+        options,
+        expected_scheme=scheme,
+        expected_labels=corpus.labels,
+        reviewed=True,
+        unlabelled=True,
     )
-    tagging = isinstance(given, SpanLabels)
+    stored, encoding = read_bytes(path), other_encoding(options.encoding)
+    if stored.startswith(BINARY):
+        return parse_raw(RawFile(path, stored), reading)
+    raw = RawFile(path, stored.decode(encoding or "utf-8", "replace").encode())
+    if sources and sources[0].format == "columns" and isinstance(sources[0].layout, ColumnLayout):
+        known = Known(corpus.labels, options.names or ())
+        if (edited := folded(raw, sources[0].layout.form, known)) is not raw:
+            return replace(columns.read(edited, reading), encoding=encoding)
+    return replace(parse_raw(raw, reading), encoding=encoding)
 
-    def loosely(words: Words) -> Hashable:
-        return tagging and len(words), *(word for word in words if not REWRITABLE.fullmatch(word))
 
-    for key_of in (tuple, loosely):
-        _match(places, found, drawn, key_of)
-    if (places < 0).any():
-        index = int(np.argmin(places))
-        spare = np.setdiff1d(np.arange(len(found)), places)
-        at = positions[index] if positions[index] in spare else spare[0]
-        raise InputError(
-            f"{file.where(int(at))}: expected the text {' '.join(drawn[index])[:60]!r} but found "
-            f"{' '.join(found[at])[:60]!r}; change only the labels. A spreadsheet rewrites dates "
-            "and numbers unless it opens the column as text"
+def places_in(
+    file: SourceFile, plan: Plan, rows: Indices, given: Labels, elsewhere: Collection[int] = ()
+) -> Indices:
+    """Where each of the plan's items lies in the file, or −1.
+
+    `rows` are theirs in `given`. The positions `elsewhere` were found in other parts of the audit.
+    """
+    if file.split.task != given.task:
+        raise InputError(f"{file.path} is for {file.split.task}, but the corpus for {given.task}")
+    words = given.select(rows.clip(0)).items.words()
+    outlines = [
+        _outline(x, given) if row >= 0 else None for x, row in zip(words, rows, strict=True)
+    ]
+    found_outlines = [_outline(each, given) for each in file.split.items.words()]
+    digests = plan.digests, file.split.items.digests
+    own_ids = plan.own_ids, [file.item_id(at) for at in range(len(file.split))]
+    ids = [[each and each.lstrip("0") for each in side] for side in own_ids]  # as a number, too
+    labels = [list(map(str, side)) for side in (plan.given, marks_of(file.split))]
+    shared = set(digests[0]) & set(digests[1])
+    texts = [[key if key in shared else None for key in side] for side in digests]
+    loose = outlines, found_outlines
+    positions = range(len(plan)), range(len(file.split))
+
+    def both(*parts: Sequence[Keys]) -> tuple[Keys, Keys]:
+        wanted, found = (
+            [None if None in key else key for key in zip(*(x[side] for x in parts), strict=True)]
+            for side in (0, 1)
         )
-    if rewritten := sum(found[at] != key for at, key in zip(places, drawn, strict=True)):
-        logger.info(
-            "%s: dates or numbers were rewritten in %d items, as spreadsheets do; "
-            "only the labels are used",
-            file.path,
-            rewritten,
-        )
+        return wanted, found
+
+    passes = [both(digests, ids), both(loose, ids)]
+    if _in_order(texts, loose, elsewhere):
+        passes += [both(digests, positions), both(loose, positions)]
+    passes += [both(digests, labels), digests, (_unique(outlines), _unique(found_outlines))]
+    here = [([None if at in elsewhere else x for at, x in enumerate(a)], b) for a, b in passes]
+    places = matched(len(plan), [*here, *passes] if len(file.split) < len(plan) else passes)
+
+    strays = np.setdiff1d(np.arange(len(file.split)), places)
+    if len(strays) > np.count_nonzero((places < 0) & (rows < 0)):
+        _refuse_text(file, strays, [words[at] for at in np.flatnonzero((places < 0) & (rows >= 0))])
+    if rewritten := sum(digests[1][at] != digests[0][i] for i, at in enumerate(places) if at >= 0):
+        message = "%s: the text of %d items was rewritten, as spreadsheets do; only labels are used"
+        logger.info(message, file.path, rewritten)
     return places
 
 
-def _match(
-    places: Indices, found: list[Words], drawn: list[Words], key_of: Callable[[Words], Hashable]
-) -> None:
-    """Give each item that has no place yet the first free one of the same key."""
-    free = defaultdict(list)
-    for at in np.setdiff1d(np.arange(len(found)), places)[::-1]:
-        free[key_of(found[at])].append(at)
-    for index in np.flatnonzero(places < 0):
-        if same := free[key_of(drawn[index])]:
-            places[index] = same.pop()
+def _outline(words: tuple[str, ...], given: Labels) -> Hashable:
+    """What is left of a text in any encoding, once a spreadsheet has had its way."""
+    plain = "".join(word for word in " ".join(words).split() if not REWRITABLE.fullmatch(word))
+    return given.first_class and len(words), re.sub("[^A-Za-z]+", "", plain)[:LETTERS_COMPARED]
+
+
+def _in_order(texts: Sequence[Keys], loose: Sequence[Keys], elsewhere: Collection[int]) -> bool:
+    """Whether the file is still in the plan's order, and enough of its text is left to tell."""
+    rows = list(zip(*texts, *loose, strict=False))
+    in_place = all(a == b and (a is not None or x in (None, y)) for a, b, x, y in rows)
+    telling = {b or y for _, b, _, y in rows}
+    shown = all(b for _, b, _, _ in rows) or 2 * len(telling) >= len(rows)
+    return in_place and shown and not (elsewhere and len(rows) < len(texts[0]))
+
+
+def _unique(keys: Keys) -> Keys:
+    counts = Counter(keys)
+    return [key if counts[key] == 1 else None for key in keys]
+
+
+def _refuse_text(file: SourceFile, strays: Indices, missed: list[tuple[str, ...]]) -> None:
+    at = int(strays[0])
+    found = " ".join(file.split.items.words()[at])
+    if "\ufffd" in found:
+        raise InputError(f"{file.where(at)}: not UTF-8 text; save the file as UTF-8")
+    expected = f"the text {' '.join(missed[0])[:60]!r}" if missed else "no more items"
+    raise InputError(
+        f"{file.where(at)}: expected {expected} but found {found[:60]!r}; change only the labels. "
+        "A spreadsheet rewrites dates and numbers unless it opens the column as text"
+    )
+
+
+def returned_marks(
+    file: SourceFile, plan: Plan, places: Indices, rows: Indices, corpus: Corpus, options: Reading
+) -> dict[int, Marks | None]:
+    """The file's labels by position, for the items that are in both it and the corpus.
+
+    A label that was left blank is None.
+    """
+    positions = np.flatnonzero((places >= 0) & (rows >= 0))
+    if not len(positions):
+        return {}
+    known = Known(corpus.labels, options.names or ())
+    items = corpus.given.select(rows[positions]).items
+    theirs = respelt(
+        with_added_labels(file, places[positions], items, plan.columns, known), corpus.labels
+    )
+    drawn = {label for marks in plan.given for _, _, label in marks or []}
+    if new := [label for label in theirs.labels if label not in {*corpus.labels, *drawn}]:
+        _question(new, corpus.labels, file.path)
+    found = zip(positions.tolist(), marks_of(theirs), theirs.known, strict=True)
+    return {position: marks if labelled else None for position, marks, labelled in found}
 
 
 def respelt(split: Labels, known: tuple[str, ...]) -> Labels:
@@ -155,5 +185,14 @@ def _question(new: list[str], known: tuple[str, ...], path: PathLike) -> None:
             f"{path} has labels that the corpus lacks: {listing(new)}; a spreadsheet may have "
             f"taken {listing(known)} for dates. Type them again, in a column formatted as text"
         )
-    message = f"{path} has labels that the corpus lacks, unless they are typos: {listing(new)}"
-    warn(message)
+    foreign = {_ascii(label) for label in known if not label.isascii()}
+    if garbled := [x for x in new if "\ufffd" in x or (_ascii(x) in foreign and GARBLED.search(x))]:
+        raise InputError(
+            f"{path} was saved in another encoding, which spoilt the labels {listing(garbled)}; "
+            'save it as "CSV UTF-8"'
+        )
+    warn(f"{path} has labels that the corpus lacks, unless they are typos: {listing(new)}")
+
+
+def _ascii(label: str) -> str:
+    return label.encode("ascii", "ignore").decode().replace("?", "")

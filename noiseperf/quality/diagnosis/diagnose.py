@@ -9,10 +9,11 @@ from noiseperf.errors import InputError
 from noiseperf.formats.loading import CorpusSource
 from noiseperf.models.recipes import SCRATCH, OwnRecipe
 from noiseperf.models.trials.runner import Runner
-from noiseperf.options import GROUPS, Options, public
+from noiseperf.options import GROUPS, REVIEWING, Options, public
+from noiseperf.quality.audit.audited import AuditedCorpus, open_audited
 from noiseperf.quality.audit.commands import Call
-from noiseperf.quality.audit.desk import Desk, open_desk
-from noiseperf.quality.audit.reviews import Audits, Reviewed, audit_paths
+from noiseperf.quality.audit.files import Audits, audit_paths, options_for
+from noiseperf.quality.audit.reviews import Reviewed
 from noiseperf.quality.correction.features import build_features
 from noiseperf.quality.correction.model import CorrectionModel
 from noiseperf.quality.crossfit.folds import OutOfFold, train_folds
@@ -31,7 +32,7 @@ from noiseperf.store.files import PathLike
 from noiseperf.store.outputs import results_folder, with_plot_format
 
 
-@public(*GROUPS)
+@public(*GROUPS, REVIEWING)
 def diagnose(
     corpus: CorpusSource = None,
     *,
@@ -57,22 +58,25 @@ def diagnose(
     there; `plot_format` is png (the default), svg or pdf. The other options are those of training
     (model, vectors, jobs, ...) and of `load_corpus`.
     """
-    options = Options(**shared)
+    options = options_for(audit, Options(**shared))
     _check(clean_f1, confidence)
     checked_limit(fail_above)
     files = with_plot_format(FILES, plot_format)
-    desk, audits = open_desk(corpus, options, probabilities, seed, confidence), audit_paths(audit)
-    inputs = [*desk.labelled.paths, *audits, probabilities]
+    audited, audits = (
+        open_audited(corpus, options, probabilities, seed, confidence),
+        audit_paths(audit),
+    )
+    inputs = [*audited.corpus.paths, *audits, probabilities]
     outputs = results_folder("estimate-noise", out, files.values(), inputs=inputs, force=force)
-    desk = desk.with_reviews(audits, reviewed)
-    labelled, trains = desk.labelled, probabilities is None
+    audited = audited.with_reviews(audits, reviewed)
+    labelled, trains = audited.corpus, probabilities is None
     with Runner(labelled.pooled, None, options) as runner:
         named = trains and options.model is not None  # nothing stands in for it
-        folds = train_folds(runner, labelled.given, seed) if named else desk.folds
-        correction = _correction(desk, folds) if audits else None
+        folds = train_folds(runner, labelled.given, seed) if named else audited.folds
+        correction = _correction(audited, folds) if audits else None
         tested = labelled.pooled.test is not None
         outlook = (
-            look_ahead(runner, desk, folds, correction)
+            look_ahead(runner, audited, folds, correction)
             if correction and (trains or tested)
             else None
         )
@@ -83,9 +87,9 @@ def diagnose(
             test = measure_on_test(runner, seed, halves=halves) if tested else None
     if outlook and test and (known := test.clean_f1(clean_f1, confidence)):
         outlook = replace(outlook, measured_lost=test.lost(known))
-    audited = (desk.rounds.sample, desk.rounds.true) if audits else None
+    sampled = (audited.reviews.sample, audited.reviews.true) if audits else None
     votes = labelled.votes.values.astype(float) if labelled.votes else None
-    evidence = Evidence(folds, test, audited, clean_f1, confidence, votes, outlook)
+    evidence = Evidence(folds, test, sampled, clean_f1, confidence, votes, outlook)
     gate = None if fail_above is None else judge(evidence, fail_above)
     saved = probabilities if isinstance(probabilities, str | os.PathLike) else None
     call = Call(corpus, labelled, audits, {"probabilities": saved, **shared}, reviewed)
@@ -97,7 +101,7 @@ def diagnose(
         command=compare_command(evidence, call, isinstance(runner.recipe, OwnRecipe)),
         out=None if out is None else Path(out),
         _step=next_step(evidence, gate, call),
-        _issues=_issues(desk, folds, correction),
+        _issues=_issues(audited, folds, correction),
         _gate=gate,
         _plot_format=plot_format,
     )
@@ -118,16 +122,22 @@ def _recipe(folds: OutOfFold, runner: Runner, trains: bool, tried: bool) -> str 
     return str(runner.recipe) if trains or tried else None
 
 
-def _correction(desk: Desk, folds: OutOfFold) -> CorrectionModel:
-    options = desk.options
-    if desk.probabilities is not None and not options.vectors:  # then nothing is fetched
+def _correction(audited: AuditedCorpus, folds: OutOfFold) -> CorrectionModel:
+    options = audited.options
+    if audited.probabilities is not None and not options.vectors:  # then nothing is fetched
         options = replace(options, vectors=SCRATCH)
-    return desk.rounds.correction(build_features(desk.labelled, folds, options))
+    return CorrectionModel(
+        build_features(audited.corpus, folds, options),
+        audited.reviews.sample.rows,
+        audited.reviews.true,
+    )
 
 
-def _issues(desk: Desk, folds: OutOfFold, correction: CorrectionModel | None) -> LabelIssues:
+def _issues(
+    audited: AuditedCorpus, folds: OutOfFold, correction: CorrectionModel | None
+) -> LabelIssues:
     """Of the unreviewed items; by what the reviews teach, if held-out ones bear that out."""
-    votes = desk.labelled.votes.values.astype(float) if desk.labelled.votes else None
+    votes = audited.corpus.votes.values.astype(float) if audited.corpus.votes else None
     before = folds.issues if votes is None else voted_issues(folds, votes)
     if correction is None:
         return before

@@ -12,7 +12,8 @@ from typing import Literal
 import numpy as np
 
 from noiseperf.models.trials.runner import Runner
-from noiseperf.quality.audit.desk import Desk
+from noiseperf.quality.audit.audited import AuditedCorpus
+from noiseperf.quality.audit.estimate import reviewed_noise
 from noiseperf.quality.audit.left import Left, noise_left
 from noiseperf.quality.correction.model import CorrectionModel
 from noiseperf.quality.crossfit.folds import OutOfFold
@@ -143,19 +144,19 @@ class Outlook:
 
 
 def look_ahead(
-    runner: Runner, desk: Desk, folds: OutOfFold, correction: CorrectionModel
+    runner: Runner, audited: AuditedCorpus, folds: OutOfFold, correction: CorrectionModel
 ) -> Outlook | None:
     """None where the corpus has too few distinct items to hold any out."""
-    exam = set_exam(correction, folds.disagreement.groups, runner.corpus.test, desk.seed)
+    exam = set_exam(correction, folds.disagreement.groups, runner.corpus.test, audited.seed)
     if (
         not len(exam.text)
         or len(np.unique(correction.features.given.select(exam.seen).classes)) < 2
     ):
         return None
-    tried = try_out(runner, plans_for(correction, exam, runner.recipe), exam, desk.seed)
-    rounds, done = desk.rounds, len(correction.rows)
-    before = rounds.noise(folds.issues, desk.confidence)
+    tried = try_out(runner, plans_for(correction, exam, runner.recipe), exam, audited.seed)
+    rounds, done = audited.reviews, len(correction.rows)
+    before = reviewed_noise(rounds, folds.issues, audited.confidence)
     more = sorted({0, *(max(0, total - done) for total in REVIEWS)})
-    lefts = [noise_left(rounds, before, correction, desk.confidence, size) for size in more]
+    lefts = [noise_left(rounds, before, correction, audited.confidence, size) for size in more]
     by_total = {done + left.next_size: left for left in lefts}
     return Outlook(tried, by_total, TAGGING if runner.corpus.task == "tagging" else TEXTS)

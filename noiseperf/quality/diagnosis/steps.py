@@ -50,8 +50,8 @@ def compare_command(evidence: Evidence, call: Call, own_model: bool) -> str:
     """
     kind = evidence.estimate.commonest if evidence.tagging else "text"
     methods = None if own_model else METHODS_FOR.get(kind or "", GENERAL_METHODS)
-    corpus = call.labelled
-    cuttable = len(call.labelled.paths) - len(corpus.clean) == 1
+    corpus = call.corpus
+    cuttable = len(call.corpus.paths) - len(corpus.clean) == 1
     test = {} if corpus.test is not None or cuttable else {"test": NO_TEST_FILE}
     options = {
         "methods": methods,
@@ -60,4 +60,4 @@ def compare_command(evidence: Evidence, call: Call, own_model: bool) -> str:
         **test,
         "probabilities": None,
     }
-    return shell_command("noiseperf compare", call.corpus, options)
+    return shell_command("noiseperf compare", call.source, options)

@@ -16,10 +16,10 @@ CONTEXT = 8  # tokens on either side
 
 
 def changes_table(
-    labelled: Corpus, repaired: Labels, reviewed: Indices, correction: CorrectionModel | None
+    corpus: Corpus, repaired: Labels, reviewed: Indices, correction: CorrectionModel | None
 ) -> pd.DataFrame:
     """`row` counts a split's items from 0, and `start` and `end` a sentence's tokens."""
-    given = labelled.given
+    given = corpus.given
     edits = Edits(given, repaired)
     rows = given.rows_of(edits.places[:, 0])
     by_person = np.isin(rows, reviewed)
@@ -29,7 +29,7 @@ def changes_table(
         for each in (edits.old, edits.new)
     )
     records = [
-        _item(labelled, row, int(place[0]))
+        _item(corpus, row, int(place[0]))
         | _labels(given, row, place, olds[index], news[index])
         | {"probability": chances[index], "by": "person" if by_person[index] else "model"}
         for index, (row, place) in enumerate(zip(rows.tolist(), edits.places, strict=True))
@@ -37,11 +37,11 @@ def changes_table(
     return pd.DataFrame(records, columns=COLUMNS + PLACE + SPANS * (given.task == "tagging"))
 
 
-def _item(labelled: Corpus, row: int, unit: int) -> dict[str, object]:
-    given, (split, number) = labelled.given, labelled.positions[row]
+def _item(corpus: Corpus, row: int, unit: int) -> dict[str, object]:
+    given, (split, number) = corpus.given, corpus.positions[row]
     token = unit - given.offsets[row] if isinstance(given, SpanLabels) else 0
     own_id = given.items.own_id(row)
-    return {"id": own_id or "", "where": labelled.where(row, token), "split": split, "row": number}
+    return {"id": own_id or "", "where": corpus.where(row, token), "split": split, "row": number}
 
 
 def _labels(

@@ -12,16 +12,16 @@ from noiseperf.formats.loading import CorpusSource
 from noiseperf.formats.table_writing import write_table
 from noiseperf.formats.writing import Copy
 from noiseperf.models.trials.runner import Runner
-from noiseperf.options import GROUPS, Options, public
+from noiseperf.options import GROUPS, REVIEWING, Options, public
+from noiseperf.quality.audit.audited import AuditedCorpus, open_audited
 from noiseperf.quality.audit.commands import Call
-from noiseperf.quality.audit.desk import Desk, open_desk
-from noiseperf.quality.audit.left import noise_left
-from noiseperf.quality.audit.plan_file import plan_path
-from noiseperf.quality.audit.reviews import Audits, Reviewed, audit_paths
+from noiseperf.quality.audit.files import Audits, audit_paths, options_for
+from noiseperf.quality.audit.left import NEXT_SIZE, noise_left
+from noiseperf.quality.audit.reviews import Reviewed
 from noiseperf.quality.correction.model import CorrectionModel
 from noiseperf.quality.crossfit.probabilities import ProbabilitySource
 from noiseperf.quality.repair.changes import changes_table
-from noiseperf.quality.repair.result import Rehearsal, Repair
+from noiseperf.quality.repair.result import HeldOutEdits, Repair
 from noiseperf.sampling.intervals import checked_confidence
 from noiseperf.store.files import PathLike
 from noiseperf.store.outputs import Outputs
@@ -32,7 +32,7 @@ if TYPE_CHECKING:
 FIRST_SIZE = 100
 
 
-@public(*GROUPS)
+@public(*GROUPS, REVIEWING)
 def repair(
     corpus: CorpusSource = None,
     *,
@@ -48,58 +48,80 @@ def repair(
 ) -> Repair:
     """Learn from the corrected files of `noiseperf.audit` how the labels go wrong, and mend them.
 
-    `audit` is one file, or those of all the rounds; `corpus` is always the original one. `reviewed`
-    is how many items of the last audit were reviewed, if not all. Reviewed items keep the
-    reviewer's labels; with `reviewed_only`, nothing else changes. With `out`, the corpus is written
-    there in its own format, and the changes to OUT.changes.csv. With a clean `test` file, the model
-    is trained on the labels before and after. An encoder as `model` is read from, frozen, to mend
-    the labels. The other options are those of training and of `load_corpus`.
+    `audit` is a file or folder, or those of all the rounds. `reviewed` is how many items of the
+    last audit were reviewed, if not all. Reviewed items keep the reviewers' labels; with
+    `reviewed_only`, nothing else changes, and nothing else ever does in a dev or test split. With
+    `out`, the corpus is written there in its own format, and the changes to OUT.changes.csv. With a
+    clean `test` file, the model is trained on the labels before and after. An encoder as `model` is
+    read from, frozen, to mend the labels. The other options are those of training and of
+    `load_corpus`.
     """
     checked_confidence(confidence)
-    desk = open_desk(corpus, Options(**shared), probabilities, seed, confidence)
+    audited = open_audited(
+        corpus, options_for(audit, Options(**shared)), probabilities, seed, confidence
+    )
     shared = {"probabilities": probabilities, "seed": seed or None, **shared}
-    call = Call(corpus, desk.labelled, audit_paths(audit), shared, reviewed)
+    call = Call(corpus, audited.corpus, audit_paths(audit), shared, reviewed)
     if not call.audits:
         raise InputError(
             "a repair learns from labels that you have corrected, and no --audit was given. "
-            f"Draw some with `{call.audit(min(FIRST_SIZE, desk.undrawn))}`, correct that file, "
+            f"Draw some with `{call.audit(min(FIRST_SIZE, audited.undrawn))}`, correct that file, "
             "and give it as --audit"
         )
-    return repair_at(desk.with_reviews(audit, reviewed), call, out, reviewed_only, force)
+    return repair_at(audited.with_reviews(audit, reviewed), call, out, reviewed_only, force)
 
 
 def repair_at(
-    desk: Desk, call: Call, out: PathLike | None, reviewed_only: bool = False, force: bool = False
+    audited: AuditedCorpus,
+    call: Call,
+    out: PathLike | None,
+    reviewed_only: bool = False,
+    force: bool = False,
 ) -> Repair:
-    labelled, rounds = desk.labelled, desk.rounds
-    copy = None if out is None else Copy(labelled, Path(out))
-    inputs = [*labelled.paths, *call.options.values(), *call.audits, *map(plan_path, call.audits)]
+    corpus, read = audited.corpus, audited.read
+    assert read is not None
+    copy = None if out is None else Copy(corpus, Path(out))
     # The table comes first, so that the ledger lies beside it and not in the corpus.
     paths = [changes_path(copy.out), *copy.paths] if copy else []
+    inputs = [*corpus.paths, *call.options.values(), *read.inputs]
     outputs = Outputs("repair", paths, inputs=inputs, force=force)
-    correction, rows = None if reviewed_only else desk.correction, rounds.sample.rows
-    repaired = correction.repaired if correction else rounds.given.put(rows, rounds.true)
-    left = noise_left(rounds, desk.noise, correction, desk.confidence)
+
+    reviews = audited.reviews
+    correction = None if reviewed_only or reviews.unconfirmed else audited.correction
+    repaired = (
+        audited.repaired if correction else corpus.given.put(reviews.sample.rows, reviews.true)
+    )
+    left = None
+    if not reviews.unconfirmed:
+        left = (
+            audited.left()
+            if correction
+            else noise_left(reviews, audited.noise, None, audited.confidence)
+        )
+    uncovered = min(int((~reviews.covered & reviews.undrawn).sum()), NEXT_SIZE)
+    next_size = uncovered or (left.next_size if left and left.worth_a_round else 0)
+    own = corpus if reviews.own_labels is None else corpus.with_given(reviews.own_labels)
     result = Repair(
-        corpus=labelled.with_given(repaired).detached(),
-        changes=changes_table(labelled, repaired, rows, correction),
-        reviewed=len(rows),
+        corpus=corpus.with_given(repaired).detached(),
+        changes=changes_table(own, repaired, reviews.sample.rows, correction),
+        reviewed=len(reviews.sample.rows),
         left=left,
-        rehearsal=_rehearsal(correction) if correction else None,
+        held_out=_held_out_edits(correction) if correction else None,
         out=copy.out if copy else None,
         changes_file=paths[0] if copy else None,
-        command=call.audit(left.next_size) if left.worth_a_round else None,
+        command=call.audit(min(max(next_size, 2), audited.undrawn)) if next_size else None,
         _repaired=repaired,
+        _reviews=reviews,
     )
     if copy:
         with outputs.writing():
             copy.write(repaired)
             write_table(result.changes, paths[0])
-    if labelled.pooled.test is None:
+    if corpus.pooled.test is None:
         return result
-    with Runner(labelled.pooled, None, desk.options) as runner:
+    with Runner(corpus.pooled, None, audited.options) as runner:
         test = runner.require_test()
-        tasks = [partial(_score, each, test, desk.seed) for each in (rounds.given, repaired)]
+        tasks = [partial(_score, each, test, audited.seed) for each in (own.given, repaired)]
         before, after = runner.map(tasks)
     return replace(result, f1_before=before, f1_after=after)
 
@@ -108,11 +130,12 @@ def changes_path(out: Path) -> Path:
     return Path(f"{out if out.name else out.resolve()}.changes.csv")
 
 
-def _rehearsal(correction: CorrectionModel) -> Rehearsal:
-    gains = correction.held_out_edits.gains(correction.true)
+def _held_out_edits(correction: CorrectionModel) -> HeldOutEdits:
+    edits = correction.held_out_edits
+    gains = edits.gains(correction.true)
     if correction.is_trusted:
-        gains = gains[correction.trusted(correction.held_out_edits, correction.held_out)]
-    return Rehearsal(int((gains > 0).sum()), int((gains < 0).sum()), correction.is_trusted)
+        gains = gains[correction.trusted(edits, correction.held_out)]
+    return HeldOutEdits(int((gains > 0).sum()), int((gains < 0).sum()), correction.is_trusted)
 
 
 def _score(labels: Labels, test: Labels, seed: int, learner: "Learner") -> float:

@@ -1,5 +1,6 @@
 """What a repair did, and how it is told."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -8,33 +9,55 @@ import pandas as pd
 
 from noiseperf.corpus.corpus import Corpus
 from noiseperf.corpus.labels import Labels
+from noiseperf.formats.source_file import so_many
 from noiseperf.formats.tags import item_labels
-from noiseperf.quality.audit import wording
 from noiseperf.quality.audit.left import Left
+from noiseperf.quality.audit.reviews import Reviews
+from noiseperf.quality.audit.team import Reviewer
+from noiseperf.report.result import Result
+
+FIELDS = (
+    *("changed", "changed_by_model", "reviewed", "noise_before", "noise_after", "low", "high"),
+    *("f1_before", "f1_after", "command"),
+)
+OF_LEFT = ("confidence", "next_size", "next_gain", "worth_a_round")
 
 
 @dataclass(frozen=True)
-class Rehearsal:
+class HeldOutEdits:
     """The model's edits to reviewed items that it had not learned from."""
 
     helped: int
     harmed: int
     trusted: bool  # they showed a gain, so such edits were made
 
+    def sentence(self, nouns: str) -> str:
+        held_out = f"On reviewed {nouns} that it had not learned from"
+        counts = f"{self.helped:,} of the model's changes helped and {self.harmed:,} did harm"
+        if self.trusted:
+            return f"{held_out}, {counts}."
+        if not self.helped + self.harmed:
+            return f"{held_out}, the model found nothing to change, so it left the others alone."
+        return f"{held_out}, {counts}. That shows no sure gain, so it left the others alone."
+
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Repair:
-    """Noise is entity noise or the percent of wrong labels, on 0-100."""
+class Repair(Result):
+    """Noise is entity noise or the percent of wrong labels, on 0-100.
+
+    It is None while an audit is unconfirmed, and then only the corrections are put back.
+    """
 
     corpus: Corpus  # with the better labels
     changes: pd.DataFrame
     reviewed: int
-    left: Left
-    rehearsal: Rehearsal | None  # None with `reviewed_only`
+    left: Left | None
+    held_out: HeldOutEdits | None  # None where no model was asked
     out: Path | None
     changes_file: Path | None
     command: str | None  # that draws the next round, if it is worth it
     _repaired: Labels
+    _reviews: Reviews
     f1_before: float | None = None  # on a clean test file; accuracy for texts
     f1_after: float | None = None
 
@@ -48,75 +71,65 @@ class Repair:
         return len(self.changes)
 
     @property
-    def noise_before(self) -> float:
-        return self.left.before
-
-    @property
-    def noise_after(self) -> float:
-        return self.left.noise
-
-    @property
-    def low(self) -> float:
-        return self.left.low
-
-    @property
-    def high(self) -> float:
-        return self.left.high
-
-    @property
     def changed_by_model(self) -> int:
         return int((self.changes["by"] == "model").sum())
 
+    @property
+    def noise_before(self) -> float | None:
+        return self.left and self.left.before
+
+    @property
+    def noise_after(self) -> float | None:
+        return self.left and self.left.noise
+
+    @property
+    def low(self) -> float | None:
+        return self.left and self.left.low
+
+    @property
+    def high(self) -> float | None:
+        return self.left and self.left.high
+
+    @property
+    def reviewers(self) -> list[Reviewer]:
+        return self._reviews.reviewers
+
     def to_dict(self) -> dict[str, Any]:
-        names = ("changed", "changed_by_model", "reviewed", "noise_before", "noise_after")
-        names += ("low", "high", "f1_before", "f1_after", "command")  # type: ignore[assignment]
-        rounds = self.left.to_dict()
-        return {name: getattr(self, name) for name in names} | {
-            "confidence": self.left.confidence,
-            **{name: rounds[name] for name in ("next_size", "next_gain", "worth_a_round")},
+        return {
+            **{name: getattr(self, name) for name in FIELDS},
+            **{name: getattr(self.left, name, None) for name in OF_LEFT},
+            **self._reviews.to_dict(),
             "out": self.out and str(self.out),
             "changes": self.changes_file and str(self.changes_file),
         }
 
-    def __str__(self) -> str:
-        tagging = self.corpus.task == "tagging"
-        unit = "sentences" if tagging else "texts"
-        lines = [
-            self._what_changed(unit),
-            self._why(unit),
-            wording.before_and_after(self.left, unit, "now"),
-        ]
+    def lines(self) -> Iterator[str]:
+        labels, nouns = self._repaired, self._repaired.items.nouns
+        who = "reviewers" if any(x.agreement is not None for x in self.reviewers) else "reviewer"
+        others = f", and {self.changed_by_model:,} by the model in the others"
+        yield (
+            f"Made {so_many(self.changed, 'change')}: {self.changed - self.changed_by_model:,} by "
+            f"the {who} in {self.reviewed:,} reviewed {nouns}{others * bool(self.held_out)}."
+        )
+        if self.held_out and self.high:
+            yield self.held_out.sentence(nouns)
+        scored_on = [name for name in self.corpus.noisy if name != "train"]
+        if self.changed_by_model and scored_on:
+            yield (
+                f"It left {' and '.join(scored_on)} alone, since models are scored there; the "
+                "noise now includes theirs."
+            )
+        if self.left:
+            yield self.left.before_and_after(labels, "now")
+        yield from self._reviews.lines()
         if self.f1_after is not None:
-            metric = "F1" if tagging else "accuracy"
-            lines.append(
-                f"On the clean test file, the model's {metric} is {self.f1_before:.1f} when "
+            yield (
+                f"On the clean test file, the model's {labels.metric} is {self.f1_before:.1f} when "
                 f"trained on the given labels and {self.f1_after:.1f} on the repaired ones."
             )
         if self.out:
-            lines.append(f"Wrote {self.out}, and the changes to {self.changes_file}.")
-        if self.rehearsal:
-            lines.append(wording.another_round(self.left, unit))
-        return "\n".join([*filter(None, lines), *([f"  {self.command}"] if self.command else [])])
-
-    __repr__ = __str__
-
-    def _what_changed(self, unit: str) -> str:
-        by_person = self.changed - self.changed_by_model
-        others = f", and {self.changed_by_model:,} by the model in the others" * bool(
-            self.rehearsal
-        )
-        return (
-            f"Made {self.changed:,} change{'s' * (self.changed != 1)}: {by_person:,} by the "
-            f"reviewer in {self.reviewed:,} reviewed {unit}{others}."
-        )
-
-    def _why(self, unit: str) -> str:
-        if not (tried := self.rehearsal) or self.left.high == 0:
-            return ""
-        held_out = f"On reviewed {unit} that it had not learned from"
-        counts = f"{tried.helped:,} of the model's changes helped and {tried.harmed:,} did harm"
-        if tried.trusted:
-            return f"{held_out}, {counts}."
-        if not tried.helped + tried.harmed:
-            return f"{held_out}, the model found nothing to change, so it left the others alone."
-        return f"{held_out}, {counts}. That shows no sure gain, so it left the others alone."
+            yield f"Wrote {self.out}, and the changes to {self.changes_file}."
+        if self.left and self.held_out and self._reviews.covered.all():
+            yield self.left.advice(nouns)
+        if self.command:
+            yield f"  {self.command}"

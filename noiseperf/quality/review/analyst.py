@@ -2,35 +2,32 @@
 
 import os
 import signal
-import tempfile
 import threading
 from collections.abc import Callable
-from dataclasses import dataclass, field, fields, replace
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any, TypeVar
 
 import loky
+import numpy as np
 
+from noiseperf.corpus.marks import Marks, marks_of
 from noiseperf.errors import holding_warnings
 from noiseperf.formats.loading import CorpusSource
 from noiseperf.formats.writing import Copy
 from noiseperf.models.trials.workers import exit_with
+from noiseperf.quality.audit.audited import AuditedCorpus, open_audited
 from noiseperf.quality.audit.commands import Call
-from noiseperf.quality.audit.desk import Desk, open_desk
 from noiseperf.quality.audit.left import Left
-from noiseperf.quality.audit.plan_file import read_plan
-from noiseperf.quality.audit.reviews import write_round
-from noiseperf.quality.correction.linear import FeatureSet
-from noiseperf.quality.correction.model import CorrectionModel
+from noiseperf.quality.audit.matching import rows_of
 from noiseperf.quality.crossfit.estimate import NoiseEstimate
-from noiseperf.quality.crossfit.folds import OutOfFold
 from noiseperf.quality.repair.repair import changes_path, repair_at
 from noiseperf.quality.repair.result import Repair
-from noiseperf.quality.review.folder import Drawn
-from noiseperf.quality.review.marks import Marks, marks_of
+from noiseperf.store.plans import Plan
 
 Result = TypeVar("Result")
+Drawn = tuple[Plan, dict[int, Marks]]  # and the suggestions
 
 
 @dataclass(frozen=True)
@@ -47,40 +44,11 @@ class Ending:
     warnings: list[str]
 
 
-@dataclass(frozen=True, eq=False)
-class WarmDesk(Desk):
-    """Hands on to the desks of later reviews what depends on the set of labels alone."""
-
-    known_folds: dict[tuple[str, ...], OutOfFold] = field(default_factory=dict)
-    known_features: dict[tuple[str, ...], FeatureSet] = field(default_factory=dict)
-
-    @cached_property
-    def folds(self) -> OutOfFold:
-        labels = self.labelled.labels
-        if labels not in self.known_folds:
-            self.known_folds[labels] = super().folds
-        return self.known_folds[labels]
-
-    @cached_property
-    def correction(self) -> CorrectionModel:
-        labels = self.labelled.labels
-        if labels not in self.known_features:
-            self.known_features[labels] = super().correction.features
-        return self.rounds.correction(self.known_features[labels])
-
-
-def draw(desk: Desk, size: int, suffix: str) -> Drawn:
-    sample = desk.draw(min(size, desk.undrawn))
-    with tempfile.TemporaryDirectory() as folder:
-        path = Path(folder, f"round{suffix}")
-        write_round(path, desk.labelled, sample, desk.reviews.earlier if desk.reviews else {})
-        content, plan = path.read_bytes(), read_plan(path)
-    suggestions: list[Marks | None] = [None] * len(sample.rows)
-    if desk.reviews:
-        proposed = marks_of(desk.correction.posterior.proposed.select(sample.rows))
-        pairs = zip(proposed, sample.weights, strict=True)
-        suggestions = [marks if weight == 1 else None for marks, weight in pairs]
-    return Drawn(content, replace(plan, unreviewed=list(range(len(sample.rows)))), suggestions)
+def draw(desk: AuditedCorpus, size: int) -> "Drawn":
+    plan = desk.draw(min(size, desk.undrawn))
+    chosen = rows_of(plan, desk.corpus)[np.equal(plan.weights, 1)]
+    proposed = marks_of(desk.correction.posterior.proposed.select(chosen)) if desk.read else []
+    return plan, dict(zip(chosen.tolist(), proposed, strict=False))
 
 
 class Analyst:
@@ -89,16 +57,15 @@ class Analyst:
     It opens the corpus anew, since not every format's open file can be sent to another process.
     """
 
-    def __init__(self, corpus: CorpusSource, desk: Desk) -> None:
+    def __init__(self, corpus: CorpusSource, desk: AuditedCorpus) -> None:
         options = replace(desk.options, progress=None, scheduler=None)  # nor can these
         self._corpus = corpus
         self._settings = options, desk.probabilities, desk.seed, desk.confidence
 
     @cached_property
-    def _desk(self) -> Desk:
+    def _desk(self) -> AuditedCorpus:
         with holding_warnings():  # said already
-            desk = open_desk(self._corpus, *self._settings)
-        return WarmDesk(**{each.name: getattr(desk, each.name) for each in fields(desk)})
+            return open_audited(self._corpus, *self._settings)
 
     def size(self) -> int:
         return self._desk.undrawn
@@ -106,21 +73,21 @@ class Analyst:
     def noise(self, audits: list[Path]) -> NoiseEstimate:
         return self._after(audits).noise
 
-    def outlook(self, audits: list[Path], size: int, suffix: str) -> Outlook:
+    def outlook(self, audits: list[Path], size: int) -> Outlook:
         desk = self._after(audits)
-        drawn = draw(desk, size, suffix) if desk.undrawn else None
-        return Outlook(len(desk.rounds.true), desk.left(size), drawn)
+        drawn = draw(desk, size) if desk.undrawn else None
+        return Outlook(len(desk.reviews.true), desk.left(size), drawn)
 
     def ending(self, audits: list[Path], size: int, out: Path, force: bool) -> Ending:
         desk = self._after(audits)
-        call = Call(self._corpus, desk.labelled, audits, {})
+        call = Call(self._corpus, desk.corpus, audits, {})
         with holding_warnings() as said:
             repair = repair_at(desk, call, out, force=force)
-        files = [*Copy(desk.labelled, out).paths, changes_path(out)]
+        files = [*Copy(desk.corpus, out).paths, changes_path(out)]
         repair = replace(repair, left=desk.left(size), command=None)  # the page draws the next
         return Ending(repair, files, said)
 
-    def _after(self, audits: list[Path]) -> Desk:
+    def _after(self, audits: list[Path]) -> AuditedCorpus:
         """With no warning of how far the reviewer may have got, for the page knows."""
         with holding_warnings():
             return self._desk.with_reviews(audits)

@@ -10,11 +10,12 @@ from flask import Flask, Response, abort, g, render_template, request, send_file
 from werkzeug.exceptions import HTTPException
 
 from noiseperf.errors import InputError
+from noiseperf.quality.audit.folder import SOLE, ReviewFolder
 from noiseperf.quality.review.analyst import Ending
-from noiseperf.quality.review.folder import Folder, State
 from noiseperf.quality.review.guide import Guide, Wish
 from noiseperf.quality.review.marks import checked_marks
-from noiseperf.quality.review.views import View, changes_view, item_view, status_view
+from noiseperf.quality.review.views import View, changes_view, item_view, row_of, status_view
+from noiseperf.store.decisions import State
 
 HOSTS = ["127.0.0.1", "localhost"]  # at any port, so that a tunnel may lead here
 POLICY = (
@@ -74,7 +75,7 @@ def review_app(guide: Guide, token: str, confidence: float, stop: Callable[[], N
 
     @app.get("/")
     def page() -> str:
-        g.nonce, corpus = secrets.token_urlsafe(), folder.labelled.pooled
+        g.nonce, corpus = secrets.token_urlsafe(), folder.corpus.pooled
         return render_template("page.html", corpus=corpus, confidence=confidence, nonce=g.nonce)
 
     @app.get("/status")
@@ -92,7 +93,7 @@ def review_app(guide: Guide, token: str, confidence: float, stop: Callable[[], N
             guide.wish(None)
             if sent["state"] == "open":
                 return view(number), 200
-            waiting = [at for at, state in enumerate(folder.states()) if state == "open"]
+            waiting = [at for at, state in enumerate(guide.states()) if state == "open"]
             return view(waiting[0] if waiting else None), 200
 
     @app.post("/<any(more, finish):wish>")
@@ -119,18 +120,17 @@ def review_app(guide: Guide, token: str, confidence: float, stop: Callable[[], N
     return app
 
 
-def _decided(folder: Folder, number: int, sent: Any) -> bool:
+def _decided(folder: ReviewFolder, number: int, sent: Any) -> bool:
     """False if the item is no longer as the page last saw it. To send one twice changes nothing."""
     if not isinstance(sent, dict) or sent.get("state") not in get_args(State):
         raise InputError(f"a decision has a state: {', '.join(get_args(State))}")
-    index, position = folder.locate(number)
-    file = folder.rounds[index]
-    marks = file.given[position]
+    row = row_of(folder, number)
+    marks, (state, shown) = folder.given(row), folder.decision(row)
     if sent["state"] == "reviewed":
-        item = file.items.select(np.array([position]))
+        item = folder.corpus.given.select(np.array([row]))
         marks = checked_marks(sent.get("marks"), item, folder.labels)
-    now = {"state": folder.states()[number], "marks": list(map(list, file.marks[position]))}
+    now = {"state": state, "marks": list(map(list, shown))}
     if now not in (sent.get("was"), {"state": sent["state"], "marks": list(map(list, marks))}):
         return False
-    folder.decide(number, sent["state"], marks)
+    folder.decide(row, SOLE, sent["state"], marks)
     return True

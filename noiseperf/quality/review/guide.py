@@ -2,16 +2,16 @@
 
 import logging
 import threading
+from collections import Counter
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, Literal
 
 from noiseperf.errors import InputError
-from noiseperf.quality.audit import wording
+from noiseperf.quality.audit.folder import ReviewFolder
 from noiseperf.quality.crossfit.estimate import NoiseEstimate
 from noiseperf.quality.repair.result import Repair
 from noiseperf.quality.review.analyst import Analyst, Apart, Ending, Outlook
-from noiseperf.quality.review.folder import Folder
 
 logger = logging.getLogger(__name__)
 
@@ -25,7 +25,7 @@ AHEAD = 10  # items before a round's end, or a fifth of it, the next is drawn: s
 class Guide:
     """`turn` guards the folder and these fields. It is never held while the analyst works."""
 
-    def __init__(self, folder: Folder, analyst: Apart, size: int, out: Path) -> None:
+    def __init__(self, folder: ReviewFolder, analyst: Apart, size: int, out: Path) -> None:
         self.folder, self.size, self.turn = folder, size, threading.Condition()
         self.noise: NoiseEstimate | None = None
         self.latest: Outlook | Repair | None = None  # whichever last said what noise is left
@@ -47,7 +47,7 @@ class Guide:
     def step(self) -> Step | None:
         if self._is_current("failing"):
             return None
-        counts, outlook = self.folder.counts(), self._outlook
+        counts, outlook = self.counts(), self._outlook
         if self._wish == "finish" and not self.ending:
             return "repairing"
         if not counts["open"] and (self._wish == "more" or not self.ending):
@@ -57,7 +57,7 @@ class Guide:
                 return "learning"
             if not self.ending:
                 return "repairing"
-        near_end = 0 < counts["open"] <= min(AHEAD, len(self.folder.rounds[-1]) // 5)
+        near_end = 0 < counts["open"] <= min(AHEAD, len(self.folder.plans[-1]) // 5)
         if counts["reviewed"] < FEWEST:
             return None
         if near_end and not outlook:
@@ -70,11 +70,19 @@ class Guide:
             return None
         begun = isinstance(self.latest, Outlook) and self._outlook is None
         subject = "This round" if begun else "Another round"
-        return wording.another_round(self.latest.left, self.folder.unit, subject)
+        return self.latest.left.advice(self.folder.corpus.given.items.nouns, subject)
 
     @property
     def problem(self) -> str | None:
         return self._error if self._is_current("failing") else None
+
+    def states(self) -> list[str]:
+        return [self.folder.decision(row)[0] for row in self.folder.rows]
+
+    def counts(self) -> Counter[str]:
+        folder = self.folder
+        corrected = sum(folder.decision(row)[1] != folder.given(row) for row in folder.rows)
+        return Counter(self.states()) + Counter(corrected=corrected)
 
     def wish(self, wish: Wish | None) -> None:
         """What the reviewer asks for; a step that failed is then tried again."""
@@ -108,12 +116,12 @@ class Guide:
         if step == "estimating":
             self.noise = self._ask(Analyst.noise)
         elif step == "learning":
-            self.latest = self._outlook = self._ask(Analyst.outlook, self.size, self.folder.suffix)
+            self.latest = self._outlook = self._ask(Analyst.outlook, self.size)
         elif step == "repairing":
             ending = self._ask(Analyst.ending, self.size, self._out, self.folder.force)
             self.last_ending, self.latest = ending, ending.repair
         elif self._outlook and self._outlook.drawn:
-            self.folder.add(self._outlook.drawn)
+            self.folder.add_round(*self._outlook.drawn)
             self.latest, self._outlook, self._wish = self._outlook, None, None
 
     def _ask(self, method: Callable[..., Any], *arguments: object) -> Any:

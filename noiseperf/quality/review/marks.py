@@ -4,35 +4,11 @@ import re
 from collections.abc import Sequence
 from itertools import pairwise
 
-import numpy as np
-
-from noiseperf.corpus.label_sets import ordered
 from noiseperf.corpus.labels import OUTSIDE, Labels, SpanLabels
+from noiseperf.corpus.marks import Marks
 from noiseperf.errors import InputError
 
-Marks = list[tuple[int, int, str]]
-
 NEW_LABEL = re.compile(r"\w[^\x00-\x1f\x7f]{0,59}")  # so no spreadsheet takes it for a formula
-
-
-def marks_of(split: Labels) -> list[Marks]:
-    found = split.spans()
-    rows = split.rows_of(found[:, 0].copy())
-    found[:, :2] -= (split.offsets[rows] if isinstance(split, SpanLabels) else rows)[:, None]
-    marks: list[Marks] = [[] for _ in range(len(split))]
-    for row, (start, end, kind) in zip(rows.tolist(), found.tolist(), strict=True):
-        marks[row].append((start, end, split.labels[kind]))
-    return marks
-
-
-def with_marks(split: Labels, row: int, marks: Marks) -> Labels:
-    names = [*split.labels, *(label for _, _, label in marks)]
-    split = split.over(ordered(names, tagging=isinstance(split, SpanLabels)))
-    numbered = [(start, end, split.labels.index(label)) for start, end, label in marks]
-    spans, rows = np.array(numbered, np.int64).reshape(-1, 3), np.array([row])
-    item = split.select(rows)
-    item = item.with_spans(spans) if isinstance(item, SpanLabels) else item.relabel(spans[:, 2])
-    return split.put(rows, item)
 
 
 def checked_marks(sent: object, item: Labels, known: Sequence[str]) -> Marks:

@@ -14,14 +14,16 @@ from noiseperf.errors import InputError
 from noiseperf.formats.loading import CorpusSource
 from noiseperf.options import GROUPS, Options, public
 from noiseperf.quality.audit.audit import SMALLEST
-from noiseperf.quality.audit.desk import open_desk
+from noiseperf.quality.audit.audited import open_audited
+from noiseperf.quality.audit.files import options_for, planned_files
+from noiseperf.quality.audit.folder import ReviewFolder
 from noiseperf.quality.audit.left import NEXT_SIZE
 from noiseperf.quality.crossfit.probabilities import ProbabilitySource
+from noiseperf.quality.opening import suffix_for_items
 from noiseperf.quality.repair.repair import FIRST_SIZE
 from noiseperf.quality.repair.result import Repair
 from noiseperf.quality.review.analyst import Analyst, Apart, draw
 from noiseperf.quality.review.app import review_app
-from noiseperf.quality.review.folder import Folder
 from noiseperf.quality.review.guide import Guide
 from noiseperf.quality.review.server import HOST, Server, listening
 from noiseperf.sampling.intervals import checked_confidence
@@ -46,7 +48,7 @@ class Review:
     @property
     def reviewed(self) -> int:
         with self._guide.turn:
-            return self._guide.folder.counts()["reviewed"]
+            return self._guide.counts()["reviewed"]
 
     @property
     def repair(self) -> Repair | None:
@@ -119,12 +121,18 @@ def review(
     refuse_corpus_folder(out, corpus)
     with ExitStack() as running:
         listener = running.enter_context(listening(port))
-        desk = open_desk(corpus, Options(**shared), probabilities, seed, confidence)
-        folder = Folder(Path(out).absolute(), desk.labelled, desk.options, force)
+        desk = open_audited(
+            corpus,
+            options_for(planned_files(Path(out)), Options(**shared)),
+            probabilities,
+            seed,
+            confidence,
+        )
+        folder = ReviewFolder(Path(out).absolute(), desk.corpus, desk.options, force=force)
         running.callback(folder.close)
-        if not folder.rounds:
+        if not folder.plans:
             folder.next_outputs()  # refuses before the training, if at all
-            folder.add(draw(desk, size or FIRST_SIZE, folder.suffix))
+            folder.add_round(*draw(desk, size or FIRST_SIZE))
         analyst = Apart(Analyst(corpus, desk))
         guide = Guide(folder, analyst, size or NEXT_SIZE, _repaired_path(folder, corpus))
         running.enter_context(closing(guide))
@@ -138,8 +146,8 @@ def review(
     return served
 
 
-def _repaired_path(folder: Folder, corpus: CorpusSource) -> Path:
+def _repaired_path(folder: ReviewFolder, corpus: CorpusSource) -> Path:
     """A file for a corpus of one file, and else a folder."""
     named_folder = isinstance(corpus, str | os.PathLike) and Path(corpus).is_dir()
-    is_folder = named_folder or len(set(folder.labelled.paths)) > 1
-    return folder.path / ("repaired" if is_folder else f"repaired{folder.suffix}")
+    is_folder = named_folder or len(set(folder.corpus.paths)) > 1
+    return folder.path / ("repaired" if is_folder else f"repaired{suffix_for_items(folder.corpus)}")

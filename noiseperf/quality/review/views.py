@@ -7,9 +7,10 @@ import numpy as np
 
 from noiseperf.corpus.corpus import Corpus
 from noiseperf.corpus.labels import SpanLabels
+from noiseperf.errors import InputError
+from noiseperf.quality.audit.folder import ReviewFolder
 from noiseperf.quality.repair.result import Repair
 from noiseperf.quality.review.analyst import Ending
-from noiseperf.quality.review.folder import Folder
 from noiseperf.quality.review.guide import FEWEST, Guide
 
 View = dict[str, Any]
@@ -18,20 +19,25 @@ CHANGES_AT_ONCE = 50
 CONTEXT = 8  # tokens on either side of a change
 
 
-def item_view(folder: Folder, number: int) -> View:
-    index, position = folder.locate(number)
-    file, labelled = folder.rounds[index], folder.labelled
-    row, item = int(file.rows[position]), file.items.select(np.array([position]))
+def row_of(folder: ReviewFolder, number: int) -> int:
+    if number >= len(folder.rows):
+        raise InputError("there is no such item")
+    return folder.rows[number]
+
+
+def item_view(folder: ReviewFolder, number: int) -> View:
+    row, labelled = row_of(folder, number), folder.corpus
+    (index, position), item = folder.place(row), labelled.given.select(np.array([row]))
     view: View = {
         "number": number,
         "round": index + 1,
         "position": position + 1,
-        "size": len(file),
+        "size": len(folder.plans[index]),
         "where": Path(labelled.where(row)).name,
-        "state": folder.states()[number],
-        "given": file.given[position],
-        "marks": file.marks[position],
-        "suggestion": folder.notes[index].suggestions[position],
+        "state": folder.decision(row)[0],
+        "given": folder.given(row),
+        "marks": folder.decision(row)[1],
+        "suggestion": folder.suggestion(row),
     }
     if isinstance(item, SpanLabels):
         before, after = (_neighbour(labelled, row, step) for step in (-1, 1))
@@ -49,8 +55,8 @@ def _neighbour(labelled: Corpus, row: int, step: int) -> list[str]:
 
 def status_view(guide: Guide) -> View:
     folder, latest = guide.folder, guide.latest
-    states, counts = folder.states(), folder.counts()
-    population, noise = len(folder.labelled.given), guide.noise
+    states, counts = guide.states(), guide.counts()
+    population, noise = len(folder.corpus.given), guide.noise
     shown = noise is not None and counts["reviewed"] >= FEWEST
     return {
         "revision": folder.revision,
@@ -61,14 +67,14 @@ def status_view(guide: Guide) -> View:
         "open": counts["open"],
         "next": states.index("open") if counts["open"] else None,
         "unsure": [number for number, state in enumerate(states) if state == "unsure"],
-        "rounds": len(folder.rounds),
-        "round_size": len(folder.rounds[-1]),
+        "rounds": len(folder.plans),
+        "round_size": len(folder.plans[-1]),
         "more": min(guide.size, population - len(states)),
         "noise": _limits(noise) if shown else None,
         "left": latest and _limits(latest.left) | {"reviewed": latest.reviewed},
         "advice": guide.advice,
         "step": guide.step,
-        "problem": guide.problem,
+        "problem": guide.problem or folder.problem,
         "ending": guide.ending and _ending_view(guide.ending),
     }
 

@@ -1,0 +1,145 @@
+"""A corpus with its reviews so far, and what models learn from them. Each is made on first use."""
+
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from noiseperf.corpus.corpus import Corpus
+from noiseperf.corpus.items import Flags, Floats
+from noiseperf.corpus.labels import Labels
+from noiseperf.errors import InputError
+from noiseperf.formats.loading import CorpusSource
+from noiseperf.options import Options
+from noiseperf.quality.audit import drawing
+from noiseperf.quality.audit.estimate import reviewed_noise
+from noiseperf.quality.audit.files import Audits, audit_paths
+from noiseperf.quality.audit.left import NEXT_SIZE, Left, noise_left, repaired_labels
+from noiseperf.quality.audit.matching import checksums_of
+from noiseperf.quality.audit.reviews import Reviewed, Reviews, read_reviews
+from noiseperf.quality.correction.features import (
+    build_features,
+    cached_folds,
+    without_fine_tuning,
+)
+from noiseperf.quality.correction.linear import FeatureSet
+from noiseperf.quality.correction.model import CorrectionModel
+from noiseperf.quality.crossfit.estimate import NoiseEstimate
+from noiseperf.quality.crossfit.folds import OutOfFold
+from noiseperf.quality.crossfit.probabilities import ProbabilitySource, read_probabilities
+from noiseperf.quality.opening import open_labelled
+from noiseperf.store.plans import Plan
+
+FIRM = 3  # a suspect has a label that is so many times less likely than another
+
+
+@dataclass(frozen=True, eq=False)
+class AuditedCorpus:
+    corpus: Corpus
+    options: Options = field(default_factory=Options)
+    probabilities: Floats | None = None  # the user's own, in place of training folds
+    seed: int = 0
+    confidence: float = 0.9
+    read: Reviews | None = None  # before they are held against the model
+    # What depends on the given labels alone, and so serves every later state of the reviews.
+    _shared: dict[object, Any] = field(default_factory=dict, repr=False)
+
+    def with_reviews(self, audits: Audits, reviewed: Reviewed = None) -> "AuditedCorpus":
+        if not audit_paths(audits):
+            if reviewed not in (None, (), []):
+                raise InputError("--reviewed says how far an audit has got; name the audit too")
+            return self
+        return self.given(read_reviews(audits, self.corpus, self.options, reviewed))
+
+    def given(self, reviews: Reviews) -> "AuditedCorpus":
+        """An audit may bring labels that the corpus lacks; then everything takes them on."""
+        own = self.probabilities
+        if own is not None:
+            own = own @ np.equal.outer(self.corpus.labels, reviews.corpus.labels)
+        return replace(self, corpus=reviews.corpus, probabilities=own, read=reviews)
+
+    @cached_property
+    def reviews(self) -> Reviews:
+        assert self.read is not None
+        if not self.read.presumes:
+            return self.read
+        given, chances = self.corpus.given, self.folds.issues.probabilities
+        units = np.arange(len(chances))
+        firm = FIRM * chances[units, given.classes] < chances.max(axis=1)
+        return self.read.checked(given.by_row(units[firm]) > 0)
+
+    @cached_property
+    def folds(self) -> OutOfFold:
+        if (key := ("folds", *self._key)) not in self._shared:
+            if self.probabilities is None:
+                options = without_fine_tuning(self.corpus, self.options)
+                self._shared[key] = cached_folds(self.corpus, options, self.seed)
+            else:
+                self._shared[key] = OutOfFold(self.corpus.given, self.probabilities)
+        return self._shared[key]
+
+    @cached_property
+    def features(self) -> FeatureSet:
+        if (key := ("features", *self._key)) not in self._shared:
+            self._shared[key] = build_features(self.corpus, self.folds, self.options)
+        return self._shared[key]
+
+    @cached_property
+    def correction(self) -> CorrectionModel:
+        return CorrectionModel(self.features, self.reviews.sample.rows, self.reviews.true)
+
+    @cached_property
+    def noise(self) -> NoiseEstimate:
+        """Of the given labels."""
+        return reviewed_noise(self.reviews, self.folds.issues, self.confidence)
+
+    @cached_property
+    def held_out_rows(self) -> Flags:
+        """Those of dev and test splits. Scores on them mean nothing once a model has had a say."""
+        rows = np.ones(len(self.corpus.given), bool)
+        rows[self.corpus.split_rows["train"]] = False
+        return rows
+
+    @cached_property
+    def kept(self) -> Flags:
+        """The rows that only people may change."""
+        return self.held_out_rows | (self.reviews.edited & (not self.options.prefer_reviews))
+
+    @cached_property
+    def repaired(self) -> Labels:
+        return repaired_labels(self.reviews, self.correction, self.kept)
+
+    def left(self, next_size: int = NEXT_SIZE) -> Left:
+        parts = self.reviews, self.noise, self.correction, self.confidence
+        return noise_left(*parts, next_size, self.kept)
+
+    @property
+    def undrawn(self) -> int:
+        return int(self.read.undrawn.sum()) if self.read else len(self.corpus.given)
+
+    def draw(self, size: int) -> Plan:
+        """The next round. The first of a corpus, or of a batch added to it, is wholly random."""
+        rng, issues = drawing.generator(self.read, self.seed), self.folds.issues
+        rows, among = drawing.open_rows(self.read, size, len(self.corpus.given))
+        if self.read and among is None and not self.reviews.unconfirmed:
+            sample = drawing.teaching_sample(issues, self.correction, rows, size, rng)
+        else:
+            sample = drawing.doubt_sample(issues, rows, size, rng)
+        return drawing.plan_round(self.corpus, sample, self.read, among)
+
+    @cached_property
+    def _key(self) -> tuple[object, ...]:
+        return self.corpus.labels, hash(checksums_of(self.corpus.given).tobytes())
+
+
+def open_audited(
+    source: CorpusSource,
+    options: Options,
+    probabilities: ProbabilitySource | None = None,
+    seed: int = 0,
+    confidence: float = 0.9,
+) -> AuditedCorpus:
+    corpus = open_labelled(source, options)
+    own = None if probabilities is None else read_probabilities(probabilities, corpus.given)
+    return AuditedCorpus(corpus, options, own, seed, confidence)
