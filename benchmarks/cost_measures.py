@@ -1,20 +1,16 @@
 """What the cost scorecard trains on one label set: the truth, and each audit's tryouts. Cached."""
 
 import json
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from functools import cache, cached_property
 
 import numpy as np
-from noiseperf.quality.audit.rounds import Round, Rounds
 
-from noiseperf.corpus.corpus import Corpus
+from benchmarks.repair import after_round, audited
 from noiseperf.corpus.labels import SpanLabels
 from noiseperf.corpus.metrics import count
 from noiseperf.models.trials.trial import Trial
-from noiseperf.options import Options
-from noiseperf.quality.audit.drawing import first_round, next_round
-from noiseperf.quality.audit.left import Left, noise_left
-from noiseperf.quality.correction.features import build_features
+from noiseperf.quality.audit.left import Left
 from noiseperf.quality.diagnosis.remedies import REVIEWS
 from noiseperf.quality.diagnosis.tryouts import (
     Gain,
@@ -78,44 +74,33 @@ class Measures:
         """The first draw's audit, one more round to make up the size, and a repair."""
 
         def measure():
-            rounds, correction = self.audited(0)
+            found = self.audited(0)
             if more := size - AUDIT_SIZE:
-                drawn = next_round(self.labels.folds.issues, rounds, correction, more, 0)
-                correction = self._with(drawn, rounds.each).correction(self._features)
-            return self._score(correction.repaired, 0)
+                found = after_round(found, more, self.true)
+            return self._score(found.repaired, 0)
 
         return self._cached(self.labels, f"review-{size}", measure)
 
     @cached_property
-    def _features(self):
-        labelled = Corpus(self.labels.group, self.given)
-        return build_features(labelled, self.labels.folds, Options(vectors=self.labels.vectors))
-
-    def _with(self, drawn, earlier=()):
-        done = np.ones(len(drawn.rows), bool)
-        return Rounds(
-            self.given, [*earlier, Round(drawn, done, self.true.select(drawn.rows), after=earlier)]
-        )
+    def _unreviewed(self):
+        return audited(self.labels)
 
     def _audited(self, draw):
-        rounds = self._with(first_round(self.labels.folds.issues, AUDIT_SIZE, draw))
-        return rounds, rounds.correction(self._features)
+        return after_round(replace(self._unreviewed, seed=draw), AUDIT_SIZE, self.true)
 
     def draw(self, draw, remedies):
         """What a diagnosis finds with no test file: its tryouts, and the noise left by review."""
 
         def measure():
-            folds, (rounds, correction) = self.labels.folds, self.audited(draw)
+            folds, found = self.labels.folds, self.audited(draw)
+            correction = found.correction
             exam = set_exam(correction, folds.disagreement.groups, None, draw)
             plans = plans_for(correction, exam, self.runner.recipe)
             if not remedies:
                 plans = {name: plans[name] for name in ("given", "repaired") if name in plans}
             tried = try_out(self.runner, plans, exam, draw)
-            noise = rounds.noise(folds.issues, 0.9)
             sizes = REVIEWS if remedies else REVIEWS[:1]
-            lefts = [
-                noise_left(rounds, noise, correction, 0.9, size - AUDIT_SIZE) for size in sizes
-            ]
+            lefts = [found.left(size - AUDIT_SIZE) for size in sizes]
             return asdict(tried), list(map(asdict, lefts))
 
         tried, lefts = self._cached(self.labels, f"draw-{draw}{'-remedies' * remedies}", measure)

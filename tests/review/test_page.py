@@ -10,8 +10,8 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 
 import noiseperf as nf
+from noiseperf.corpus.marks import marks_of
 from noiseperf.formats.reading import read_file
-from noiseperf.quality.review.marks import marks_of
 from noiseperf.quality.review.review import Review
 
 pytestmark = pytest.mark.filterwarnings("ignore::noiseperf.errors.NoiseperfWarning")

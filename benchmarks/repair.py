@@ -6,21 +6,24 @@ A draw is 100 items and then four rounds of 50. Beside it, cleanlab's top items 
 import argparse
 import json
 import warnings
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 
 import label_sets
 import numpy as np
 import pandas as pd
-from noiseperf.quality.audit.rounds import Round, Rounds
+from noiseperf.quality.audit.rounds import Round
 
 from noiseperf.corpus.corpus import Corpus
+from noiseperf.corpus.marks import marks_of
 from noiseperf.corpus.metrics import count, entity_noise
 from noiseperf.options import Options
-from noiseperf.quality.audit.drawing import first_round, next_round
-from noiseperf.quality.audit.left import noise_left
+from noiseperf.quality.audit.audited import AuditedCorpus
+from noiseperf.quality.audit.files import Answer, Round
+from noiseperf.quality.audit.matching import rows_of
+from noiseperf.quality.audit.reviews import reviews_of
 from noiseperf.quality.correction.edits import Edits
-from noiseperf.quality.correction.features import build_features
 from noiseperf.store.files import write_text
 
 SIZES = (100, 50, 50, 50, 50)
@@ -36,6 +39,29 @@ GROUPS = {
 }
 
 
+def audited(labels, seed=0, encoder=None):
+    """A label set before any review, with its cached folds."""
+    options = Options(model=encoder, vectors=labels.vectors)
+    found = AuditedCorpus(Corpus(labels.group, labels.given), options, seed=seed)
+    found._shared["folds", *found._key] = labels.folds
+    return found
+
+
+def answered(plan, corpus, true, reviewer="truth", how="decided"):
+    """The plan's audit file, as it comes back with the labels of `true`."""
+    rows = rows_of(plan, corpus)
+    marks = enumerate(marks_of(true.select(rows)))
+    answers = [Answer(at, reviewer, each, plan.given[at], how) for at, each in marks]
+    return Round(Path(reviewer), plan, rows, answers)
+
+
+def after_round(before, size, true):
+    """With one more round, which the true labels review."""
+    rounds = [*(before.read.rounds if before.read else [])]
+    rounds.append(answered(before.draw(size), before.corpus, true))
+    return before.given(reviews_of(before.corpus, rounds))
+
+
 class Player:
     def __init__(self, labels, work, encoder):
         self.labels, self.work, self.encoder = labels, work, encoder
@@ -43,10 +69,8 @@ class Player:
         self.trains = labels.title in GROUPS["NoiseBench's five"]
 
     @cached_property
-    def features(self):
-        labelled = Corpus(self.labels.group, self.given)
-        training = Options(model=self.encoder, vectors=self.labels.vectors)
-        return build_features(labelled, self.labels.folds, training)
+    def unreviewed(self):
+        return audited(self.labels, encoder=self.encoder)
 
     def cached(self, name, measure):
         path = self.work / f"{self.labels.group}-{self.labels.name}-{name}.json"
@@ -55,23 +79,14 @@ class Player:
         return [{"set": self.labels.title, **record} for record in json.loads(path.read_text())]
 
     def play(self, draw, sizes):
-        issues, each, rounds, correction = self.labels.folds.issues, [], None, None
+        found = replace(self.unreviewed, seed=draw)
         for size in sizes:
-            if rounds is None:
-                drawn = first_round(issues, size, draw)
-            else:
-                drawn = next_round(issues, rounds, correction, size, draw)
-            each = [
-                *each,
-                Round(drawn, np.ones(size, bool), self.true.select(drawn.rows), after=each),
-            ]
-            rounds = Rounds(self.given, each)
-            correction = rounds.correction(self.features)
-            yield {"draw": draw} | self.measure(rounds, correction, draw)
+            found = after_round(found, size, self.true)
+            yield {"draw": draw} | self.measure(found, draw)
 
-    def measure(self, rounds, correction, draw):
-        before, rows = rounds.noise(self.labels.folds.issues, 0.9), correction.rows
-        left, lengths = noise_left(rounds, before, correction, 0.9), self.given.items.lengths
+    def measure(self, found, draw):
+        correction, before, left = found.correction, found.noise, found.left()
+        rows, lengths = correction.rows, self.given.items.lengths
         edits = Edits(self.given, correction.repaired)
         by_model = ~np.isin(self.given.rows_of(edits.places[:, 0]), rows)
         said, right = correction.calibrated(edits)[by_model], edits.right(self.true)[by_model]
