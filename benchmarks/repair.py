@@ -10,11 +10,10 @@ from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 
-import label_sets
 import numpy as np
 import pandas as pd
-from noiseperf.quality.audit.rounds import Round
 
+from benchmarks import label_sets
 from noiseperf.corpus.corpus import Corpus
 from noiseperf.corpus.marks import marks_of
 from noiseperf.corpus.metrics import count, entity_noise
