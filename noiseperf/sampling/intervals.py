@@ -36,7 +36,7 @@ def critical_value(confidence: float, freedom: Floats | float) -> Floats:
 
 
 def korn_graubard(
-    share: float, variance: float, most: float, rows: int, confidence: float, caution: float
+    share: float, variance: float, most: float, rows: float, confidence: float, caution: float
 ) -> tuple[float, float]:
     """A binomial interval, for the number of coin tosses that would have this variance.
 

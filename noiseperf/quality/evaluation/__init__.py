@@ -1,0 +1,1 @@
+"""True scores from noisy labels and a review."""

@@ -1,0 +1,119 @@
+"""Smooth functions of a population's totals, such as ratios, from a sample and a working model.
+
+The model predicts every item. The sample shows how far off it is on items that it did not learn
+from, and that corrects it: the difference estimator (Särndal, Swensson and Wretman, 1992), applied
+to the function's linearisation. A poor model makes the interval wider, but not wrong. Where the
+sample shows that the predictions do harm, they get less weight, down to none, as in PPI++
+(Angelopoulos, Duchi and Zrnic, 2023).
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from scipy import sparse, special
+
+from noiseperf.sampling.intervals import Floats, IntervalEstimate, critical_value, korn_graubard
+
+Statistic = Callable[[Floats], tuple[float, Floats]]  # from the totals to a value and its gradient
+
+MODEL_FREEDOM = 5  # the model's own variance counts as this many degrees of freedom
+OVERCONFIDENCE = 1.2  # a fitted model's errors vary this much more than it expects
+SHRINKAGE = 0.5
+
+
+@dataclass(frozen=True)
+class Measurement:
+    """A statistic's estimate. Intervals and tests rest on the sample's design alone."""
+
+    corrected: float  # the model's figure, corrected by the sample
+    correction: float
+    error: float  # the standard error of the corrected figure
+    freedom: float  # of the error
+    reliance: float  # the weight of the model's predictions, from 0 to 1
+
+    @property
+    def value(self) -> float:
+        """A small correction is mostly chance, so part of it is taken back.
+
+        That is never more than a quarter of a standard error, and next to nothing where the model
+        is plainly off: a limited translation, after Efron and Morris (1971).
+        """
+        chance = self.error**2 / (self.error**2 + self.correction**2 or 1)
+        return self.corrected - SHRINKAGE * chance * self.correction
+
+    def interval(self, confidence: float) -> IntervalEstimate:
+        """Student's, on 0-100, for a difference of two shares."""
+        reach = float(critical_value(confidence, self.freedom)) * self.error
+        return self._estimate(self.corrected - reach, self.corrected + reach, least=-1)
+
+    def share_interval(self, confidence: float) -> IntervalEstimate:
+        """On 0-100, for a share. Near either end it reaches further inward."""
+        share = float(np.clip(self.corrected, 0, 1))
+        inside = np.clip(share, edge := min(self.error, 0.5), 1 - edge)
+        tosses = inside * (1 - inside) / self.error**2 if self.error > 1e-9 else np.inf
+        return self._estimate(*korn_graubard(share, 0, tosses, self.freedom + 1, confidence, 0))
+
+    @property
+    def p_value(self) -> float:
+        """Two-sided, for the hypothesis that the statistic is zero."""
+        return float(2 * special.stdtr(self.freedom, -abs(self.corrected) / (self.error + 1e-12)))
+
+    def _estimate(self, low: float, high: float, least: float = 0) -> IntervalEstimate:
+        figures = np.clip([np.clip(self.value, low, high), low, high], least, 1)
+        return IntervalEstimate(*(100 * figures).tolist())
+
+
+@dataclass(frozen=True, eq=False)
+class Totals:
+    """Some quantities of each item, to be totalled over the population.
+
+    Where a quantity is known for every item, its prediction is its value.
+    """
+
+    weights: Floats  # of the sampled items
+    observed: sparse.csr_array  # (sampled items, quantities)
+    predicted: sparse.csr_array  # the same, by models that did not learn from the item
+    unsampled: Floats  # (quantities,): the predicted totals over all the other items
+    covariance: sparse.csr_array  # (quantities, quantities): of the estimates, if the model holds
+
+    @cached_property
+    def expected(self) -> Floats:
+        return self.unsampled + self.observed.sum(axis=0)
+
+    def alone(self, statistic: Statistic) -> float:
+        """From the weighted sample, with no model."""
+        return statistic(self.weights @ self.observed)[0]
+
+    def estimate(self, statistic: Statistic) -> Measurement:
+        value, gradient = statistic(self.expected)
+        observed, predicted = self.observed @ gradient, self.predicted @ gradient
+        reliance = _reliance(self._terms(observed), self._terms(predicted))
+        residuals = observed - reliance * predicted
+        distrusted = (1 - reliance) * (gradient @ self.unsampled)
+        correction = float((self.weights - 1) @ residuals - distrusted)
+
+        # A few large residuals give a rough variance, and none give zero. So the model's own
+        # variance counts for more, the fewer degrees of freedom they have (Satterthwaite, 1946).
+        squares = self._terms(residuals) ** 2
+        freedom = squares.sum() ** 2 / (squares @ squares or 1)
+        modelled = OVERCONFIDENCE * max(float(gradient @ (self.covariance @ gradient)), 0)
+        variance = np.average([squares.sum(), modelled], weights=[freedom, MODEL_FREEDOM])
+        error, freedom = float(variance**0.5), float(freedom) + MODEL_FREEDOM
+        return Measurement(value + correction, correction, error, freedom, reliance)
+
+    def _terms(self, values: Floats) -> Floats:
+        """Their squares add up to the variance of a weighted total (Hájek, 1964)."""
+        unsure = (1 - 1 / self.weights.clip(1)) ** 0.5
+        terms = unsure * self.weights * values
+        return terms - unsure * (terms @ unsure) / (unsure @ unsure or 1)
+
+
+def _reliance(observed: Floats, predicted: Floats) -> float:
+    """The weight that gives the least variance, plus its standard error, and at most 1."""
+    if (spread := predicted @ predicted) < 1e-24:
+        return 1.0
+    slope = observed @ predicted / spread
+    error = np.linalg.norm(predicted * (observed - predicted)) / spread
+    return float(np.clip(slope + error, 0, 1))
