@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 from noiseperf.corpus.corpus import Corpus
 from noiseperf.corpus.items import Items, Sentences, Texts
 from noiseperf.models.hub import MULTILINGUAL, SCRATCH, digest, source_identity, sources_for
-from noiseperf.models.recipes import TRAINING_VERSION, Recipe, choose_recipe
+from noiseperf.models.recipes import RECIPES, TRAINING_VERSION, Recipe, choose_recipe
 from noiseperf.options import DEFAULTS, RECIPE, Options, Progress
 from noiseperf.store.cache import Arrays, cached_arrays
 
@@ -41,6 +41,13 @@ class Backbone:
     def recipe(self) -> Recipe:
         """The model that is trained to be scored or kept."""
         return choose_recipe(self.corpus, **self.options.given(RECIPE))
+
+    @property
+    def may_memorise(self) -> bool:
+        """Whether `recipe` has more epochs than its usual ones only because the corpus is small."""
+        usual = RECIPES.get(self.recipe.model)
+        chosen = self.options.epochs or isinstance(self.options.model, Recipe)
+        return not chosen and usual is not None and self.recipe.epochs > usual.epochs
 
     @cached_property
     def quick(self) -> Options:

@@ -1,6 +1,8 @@
 """A corpus and a recipe, made ready to train any number of independent models."""
 
+import copy
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -17,7 +19,7 @@ from noiseperf.models.lstm.window import WindowModel
 from noiseperf.models.model import Architecture, Model
 from noiseperf.models.own.estimator import OwnModel, fit
 from noiseperf.models.recipes import OwnRecipe, Recipe
-from noiseperf.models.words.lexicon import build_lexicon
+from noiseperf.models.words.lexicon import Lexicon, build_lexicon
 
 
 class Learner:
@@ -34,6 +36,11 @@ class Learner:
                 and isinstance(self.architecture, SentenceModel)
             ):
                 recurrence.warn_once_of_no_compiler()  # here, so that no worker repeats it
+
+    def with_epochs(self, epochs: int) -> "Learner":
+        other = copy.copy(self)
+        other.recipe = replace(self.recipe, epochs=epochs)
+        return other
 
     def train(
         self,
@@ -72,7 +79,12 @@ def _architecture(corpus: Corpus, recipe: Recipe) -> Architecture:
         from noiseperf.models.encoders.tuned import EncoderModel
 
         return EncoderModel(corpus, recipe)
-    lexicon = build_lexicon(corpus, recipe)
+    return lstm_architecture(build_lexicon(corpus, recipe), recipe, corpus.task, len(corpus.labels))
+
+
+def lstm_architecture(
+    lexicon: Lexicon, recipe: Recipe, task: str, classes: int
+) -> SentenceModel | WindowModel:
     if recipe.model == "window":
-        return WindowModel(lexicon, recipe, len(corpus.labels))
-    return SentenceModel(lexicon, recipe, corpus.task, len(corpus.labels))
+        return WindowModel(lexicon, recipe, classes)
+    return SentenceModel(lexicon, recipe, task, classes)

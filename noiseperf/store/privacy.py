@@ -9,7 +9,7 @@ from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
 
-FEWEST_ITEMS, MOST_DIGITS = 3, 4  # of a common word: different items that have it, and its digits
+FEWEST_ITEMS, MOST_DIGITS = 2, 4  # of a common word: different items that have it, and its digits
 
 
 def restrict(path: Path, sources: Iterable[Path], mode: int | None = None) -> None:

@@ -2,18 +2,18 @@
 
 import hashlib
 import json
-import tempfile
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 from noiseperf.errors import InputError
-from noiseperf.store.files import file_checksum, write_text
+from noiseperf.store.files import file_checksum, replacing, scratch_path, write_text
+from noiseperf.store.migrations.models import model_description
 from noiseperf.store.outputs import Outputs, results_folder
 
 MANIFEST = "noiseperf.json"
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 REMEDY = "copy the whole folder again, or train the model again"
 
 
@@ -29,21 +29,29 @@ def claim(
 
 
 def write_folder(
-    folder: Path, description: dict[str, Any], save: Callable[[Path], None], *, force: bool
+    folder: Path,
+    description: dict[str, Any],
+    save: Callable[[Path], None],
+    *,
+    inputs: Iterable[object],
+    force: bool,
 ) -> None:
     """Files are made aside first, so a full disk leaves an earlier model whole."""
-    folder.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(prefix=".", dir=folder) as scratch:
-        save(Path(scratch))
-        made = {path.name: path for path in sorted(Path(scratch).iterdir())}
+    inputs = list(inputs)
+    claim(folder, (), inputs=inputs, force=force).make_folder()
+    with scratch_path(folder / "model") as scratch:
+        scratch.mkdir(0o700)
+        save(scratch)
+        made = {path.name: path for path in sorted(scratch.iterdir())}
         files = {name: file_checksum(path) for name, path in made.items()}
         manifest = {"format_version": FORMAT_VERSION, **description, "files": files}
-        outputs = claim(folder, made, force=force)
+        outputs = claim(folder, made, inputs=inputs, force=force)
         with outputs.writing():
-            for path in outputs.paths:
-                path.unlink(missing_ok=True)
             for name, path in made.items():
-                path.replace(folder / name)
+                with replacing(folder / name) as target:
+                    path.replace(target)
+            for old in (path for path in outputs.paths if path.name not in (*made, MANIFEST)):
+                old.unlink(missing_ok=True)
             manifest["checksum"] = _digest(manifest)
             write_text(folder / MANIFEST, json.dumps(manifest, indent=1) + "\n")
 
@@ -56,7 +64,7 @@ def open_folder(folder: Path) -> dict[str, Any]:
             raise InputError(f"{folder / name} is missing; {REMEDY}")
         if file_checksum(folder / name) != checksum:
             raise InputError(f"{folder / name} is damaged, or was changed after saving; {REMEDY}")
-    return manifest
+    return model_description(manifest)
 
 
 def _read_manifest(folder: Path) -> dict[str, Any]:

@@ -1,33 +1,36 @@
 """A trained model: it labels new text, and can be saved and loaded."""
 
+import json
 import os
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from itertools import chain, repeat
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
 
-from noiseperf.corpus.items import Indices, Sentences, Texts
+from noiseperf.corpus.items import Flags, Indices, Items, Sentences, Texts
 from noiseperf.corpus.labels import ClassLabels, Labels, SpanLabels, concatenate
-from noiseperf.errors import InputError
+from noiseperf.corpus.probabilities import Probabilities
+from noiseperf.errors import InputError, warn
 from noiseperf.formats.offsets import Bounds
 from noiseperf.formats.source_file import listing
 from noiseperf.formats.tags import MAX_SENTENCE_TOKENS, item_labels
-from noiseperf.models.portable import Portable, portable_class
 from noiseperf.store.files import PathLike
+from noiseperf.training.calibration import Calibration
 from noiseperf.training.folder import open_folder, write_folder
-from noiseperf.training.tokens import cut, spans_of, tokens_of
+from noiseperf.training.tokens import Cutting, spans_of
 
+if TYPE_CHECKING:
+    from noiseperf.models.encoders.saved import SavedEncoder
+    from noiseperf.models.lstm.saved import SavedLSTM
+
+LEARNED = "learned.json"
+DIGEST_LENGTH = 8  # hexadecimal digits: too few to spell an item out
 TOKENS_AT_ONCE = 50_000
 CHARACTERS_A_TOKEN = 4
 ITEMS = {"tagging": "sentence", "classification": "text", "choice": "question"}
-WANTED = {
-    "tagging": "a text or a list of tokens",
-    "classification": "a text or a list of tokens",
-    "choice": "a pair of a prompt and its {} answers",
-}
 
 Item = Any  # a sentence's tokens, a text, or a prompt and its answers
 Context = TypeVar("Context")
@@ -41,8 +44,11 @@ class TrainedModel:
     labels: tuple[str, ...]
     recipe: str
     method: str
-    joiners: str  # the signs that stay inside a token when plain text is cut
-    network: Portable
+    cutting: Cutting
+    network: "SavedLSTM | SavedEncoder"
+    calibration: Calibration | None = None
+    learned: frozenset[str] | None = None  # the digests of its training items
+    sources: tuple[Path, ...] = ()  # the corpus's files; what is saved is as private as they are
 
     def __repr__(self) -> str:
         return f"<{self.task} model of {listing(self.labels)}; {self.recipe}; {self.method}>"
@@ -52,68 +58,122 @@ class TrainedModel:
 
         A tagger cuts a text with `tokenize`. For multiple choice, an item is (prompt, answers).
         """
-        checked = ((self._item(item, n), None) for n, item in enumerate(_listed(items), 1))
-        return [label for _, label in self.stream(checked)]
+        return [label for _, label in self.stream(self._entries(items))]
+
+    def predict_proba(self, items: Iterable[Any]) -> Any:
+        """An array of (items, `labels`) or, from a tagger, a list of arrays of (tokens, `labels`).
+
+        They are calibrated, unless `calibration` is None.
+        """
+        rows: list[Any] = []
+        for chunk, found in self._in_chunks(self._entries(items)):
+            values = np.zeros((0, len(self.labels)))
+            if found is not None:
+                values = (self.calibration.tempered(found) if self.calibration else found).values
+            ends = np.cumsum([len(item) for item, _ in chunk])
+            rows.extend(np.split(values, ends[:-1]) if self.task == "tagging" else values)
+        return rows if self.task == "tagging" else np.reshape(rows, (-1, len(self.labels)))
 
     def entities(self, texts: Iterable[str]) -> list[list[dict[str, Any]]]:
-        """Each text's entities: `start` and `end` in characters, `label` and `text`."""
+        """Each text's entities: `start` and `end` in characters, `label` and `text`.
+
+        A model with a `calibration` adds `confidence`, the chance that the entity is just right.
+        """
         texts = list(_listed(texts))
         if self.task != "tagging" or not all(isinstance(text, str) for text in texts):
             raise InputError("entities needs a tagger and a list of texts; use predict otherwise")
-        pairs = zip(texts, self.predict(texts), strict=True)
-        return [spans_of(text, self.bounds(text), tags) for text, tags in pairs]
+        entities = []
+        for chunk, found in self._in_chunks((self.tokenize(text), text) for text in texts):
+            part = [spans_of(x, self.bounds(x), tags) for x, tags in _with_labels(chunk, found)]
+            if self.calibration and found is not None:
+                chances = self.calibration.confidences(found, found.likeliest.spans())
+                for entity, chance in zip(chain(*part), chances.tolist(), strict=True):
+                    entity["confidence"] = round(chance, 3)
+            entities += part
+        return entities
 
     def tokenize(self, text: str) -> list[str]:
         """The tokens that a tagger gives tags to, cut as its training text was."""
-        return tokens_of(text, self.joiners)
+        return self.cutting.tokens(text)
 
     def bounds(self, text: str) -> Bounds:
-        return cut(text, self.joiners)
+        return self.cutting.bounds(text)
+
+    def learned_from(self, items: Items) -> Flags:
+        """Whether each item, word for word, was among those that the model was trained on."""
+        if self.learned is None:
+            warn(
+                "the model was saved before noiseperf noted what a model learns from; if it was "
+                "trained on items that it is now scored on, its score is too high"
+            )
+        return np.array([each in (self.learned or ()) for each in digests_of(items)], dtype=bool)
 
     def save(self, folder: PathLike, *, force: bool = False) -> None:
         """Write safetensors and JSON. Only `force` replaces files that are not a saved model's."""
         description = {
             "kind": self.network.kind,
             **{name: getattr(self, name) for name in ("task", "labels", "recipe", "method")},
-            "joiners": self.joiners,
+            "cutting": asdict(self.cutting),
+            "calibration": self.calibration and asdict(self.calibration),
         }
-        write_folder(Path(folder), description, self.network.save, force=force)
+
+        def write(scratch: Path) -> None:
+            self.network.save(scratch)
+            if self.learned is not None:
+                (scratch / LEARNED).write_text(json.dumps(sorted(self.learned)), encoding="ascii")
+
+        write_folder(Path(folder), description, write, inputs=self.sources, force=force)
 
     def stream(self, entries: Iterable[tuple[Item, Context]]) -> Iterator[tuple[Context, Any]]:
         """Each entry's context with its item's labels. It holds a few entries at a time."""
-        for chunk in _chunks(entries):
-            items = [item for item, _ in chunk if item != []]
-            labels = iter(item_labels(self._labelled(items)) if items else [])
-            for item, context in chunk:
-                yield context, [] if item == [] else next(labels)
+        for chunk, found in self._in_chunks(entries):
+            yield from _with_labels(chunk, found)
 
     def label(self, split: Labels) -> Labels:
-        """A split's text with the model's labels."""
-        items = split.sentences() if isinstance(split, SpanLabels) else _texts(split)
-        chunks = _chunks((item, None) for item in items)
-        parts = [self._labelled([item for item, _ in chunk]) for chunk in chunks]
-        return concatenate(parts)
+        """The same items with the model's labels, over its own label set."""
+        return concatenate([part.likeliest for part in self.probabilities(split)]).on(split.items)
+
+    def probabilities(self, split: Labels) -> Iterator[Probabilities]:
+        """The network's own, for one run of the items after another."""
+        items: list[Item] = split.sentences() if isinstance(split, SpanLabels) else split.texts
+        items = list(zip(items, split.choices, strict=True)) if split.choices else items
+        return (found for _, found in self._in_chunks(zip(items, repeat(None))) if found)
 
     def tag(self, tokens: list[str], offsets: Indices) -> SpanLabels:
         """Sentences that lie end to end, all at once."""
-        blank = np.zeros(len(tokens), np.int64)
-        tagged = self.network.label(
-            SpanLabels(self.labels, Sentences(tokens, offsets), blank, blank > 0)
-        )
+        tagged = self._predicted(Sentences(tokens, offsets)).likeliest
         assert isinstance(tagged, SpanLabels)
         return tagged
 
-    def _labelled(self, items: list[Item]) -> Labels:
+    def _in_chunks(
+        self, entries: Iterable[tuple[Item, Context]]
+    ) -> Iterator[tuple[list[tuple[Item, Context]], Probabilities | None]]:
+        """A few entries at a time, with the probabilities of those that have a token, if any."""
+        for chunk in _chunks(entries):
+            items = [item for item, _ in chunk if item != []]
+            yield chunk, self._predicted(self._as_items(items)) if items else None
+
+    def _as_items(self, items: list[Item]) -> Items:
         if self.task == "tagging":
-            return self.tag(list(chain.from_iterable(items)), np.cumsum([0, *map(len, items)]))
-        texts, choices = items, None
+            return Sentences(list(chain.from_iterable(items)), np.cumsum([0, *map(len, items)]))
         if self.task == "choice":
-            texts, choices = map(list, zip(*items, strict=True))
-        blank = np.zeros(len(items), np.int64)
-        return self.network.label(ClassLabels(self.labels, Texts(texts, choices), blank))
+            return Texts([prompt for prompt, _ in items], [answers for _, answers in items])
+        return Texts(items)
+
+    def _predicted(self, items: Items) -> Probabilities:
+        blank = np.zeros(len(items.unit_rows), np.int64)
+        if isinstance(items, Sentences):
+            return self.network.predict(SpanLabels(self.labels, items, blank, blank > 0))
+        assert isinstance(items, Texts)
+        return self.network.predict(ClassLabels(self.labels, items, blank))
+
+    def _entries(self, items: Iterable[Any]) -> Iterator[tuple[Item, None]]:
+        return ((self._item(item, n), None) for n, item in enumerate(_listed(items), 1))
 
     def _item(self, item: Any, number: int) -> Item:
+        wanted = "a text or a list of tokens"
         if self.task == "choice":
+            wanted = f"a pair of a prompt and its {len(self.labels)} answers"
             paired = isinstance(item, list | tuple) and len(item) == 2 and isinstance(item[0], str)
             if paired and len(_strings(item[1]) or []) == len(self.labels):
                 return item[0], tuple(item[1])
@@ -121,7 +181,6 @@ class TrainedModel:
             return self.tokenize(item) if self.task == "tagging" else item
         elif (tokens := _strings(item)) is not None:
             return tokens if self.task == "tagging" else " ".join(tokens)
-        wanted = WANTED[self.task].format(len(self.labels))
         raise InputError(f"item {number} is {repr(item)[:60]}; give {wanted}")
 
 
@@ -132,10 +191,38 @@ def load_model(folder: PathLike, *, device: str | None = None) -> TrainedModel:
     """
     if not isinstance(folder, str | os.PathLike):
         raise InputError(f"cannot load a {type(folder).__name__}; give a saved model's folder")
-    found = open_folder(Path(folder))
+    found, learned = open_folder(path := Path(folder)), None
     task, labels = found["task"], tuple(found["labels"])
-    network = portable_class(found["kind"]).load(Path(folder), task, labels, device)
-    return TrainedModel(task, labels, found["recipe"], found["method"], found["joiners"], network)
+    if LEARNED in found["files"]:
+        learned = frozenset(json.loads((path / LEARNED).read_bytes()))
+    return TrainedModel(
+        *(task, labels, found["recipe"], found["method"], Cutting(**found["cutting"])),
+        saved_class(found["kind"] == "encoder").load(path, task, labels, device),
+        found["calibration"] and Calibration(**found["calibration"]),
+        learned,
+    )
+
+
+def saved_class(is_encoder: bool) -> "type[SavedLSTM | SavedEncoder]":
+    """transformers takes seconds to import, so only an encoder does."""
+    if is_encoder:
+        from noiseperf.models.encoders.saved import SavedEncoder
+
+        return SavedEncoder
+    from noiseperf.models.lstm.saved import SavedLSTM
+
+    return SavedLSTM
+
+
+def digests_of(items: Items) -> list[str]:
+    return [digest[:DIGEST_LENGTH] for digest in items.digests]
+
+
+def _with_labels(
+    chunk: list[tuple[Item, Context]], found: Probabilities | None
+) -> Iterator[tuple[Context, Any]]:
+    labels = iter(item_labels(found.likeliest) if found else [])
+    return ((context, [] if item == [] else next(labels)) for item, context in chunk)
 
 
 def counted(count: int, task: str) -> str:
@@ -154,10 +241,6 @@ def _listed(items: Any) -> Iterable[Any]:
 def _strings(value: Any) -> list[str] | None:
     listed = isinstance(value, list | tuple | np.ndarray)
     return list(value) if listed and all(map(isinstance, value, repeat(str))) else None
-
-
-def _texts(split: Labels) -> list[Item]:
-    return list(zip(split.texts, split.choices, strict=True)) if split.choices else split.texts
 
 
 def _chunks(entries: Iterable[tuple[Item, Context]]) -> Iterator[list[tuple[Item, Context]]]:

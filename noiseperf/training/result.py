@@ -1,19 +1,21 @@
 """What `train` returns."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
 from noiseperf.corpus.metrics import Counts
+from noiseperf.report.result import Result
 from noiseperf.training.model import TrainedModel, counted
 
 
 @dataclass(frozen=True, repr=False)
-class Training:
+class Training(Result):
     """`model` is a `TrainedModel` or, if you gave your own, the fitted estimator."""
 
     model: Any
     task: str
+    metric: str  # F1 or accuracy
     recipe: str
     method: str
     train_items: int
@@ -24,12 +26,13 @@ class Training:
 
     @property
     def score(self) -> float | None:
-        """Entity F1 or accuracy on the test split, from 0 to 100; None without test labels."""
+        """From 0 to 100, against the labels that `scored_on` names; None without any."""
         return self.counts.f1 if self.counts else None
 
     @property
-    def metric(self) -> str:
-        return "F1" if self.task == "tagging" else "accuracy"
+    def scored_on(self) -> str | None:
+        """`clean test`; or `given labels`, against which a score is only agreement."""
+        return self.counts and ("clean test" if self.clean_test else "given labels")
 
     def predict(self, items: Iterable[Any]) -> Any:
         """The model's own `predict`."""
@@ -40,35 +43,33 @@ class Training:
         names = ("task", "recipe", "method", "train_items", "test_items", "clean_test", "out")
         return {
             "score": self.score,
+            "scored_on": self.scored_on,
             "metric": self.metric.lower(),
             "precision": tagged and tagged.precision,
             "recall": tagged and tagged.recall,
             **{name: getattr(self, name) for name in names},
         }
 
-    def __str__(self) -> str:
+    def lines(self) -> Iterator[str]:
         size = counted(self.train_items, self.task)
-        return "\n".join(
-            [
-                f"Trained on {size}: {self.recipe}; method {self.method}",
-                self._scored(),
-                self._kept(),
-            ]
-        )
+        yield f"Trained on {size}: {self.recipe}; method {self.method}"
+        yield from self._on_test()
+        if self.out is not None:
+            yield f"Saved in {self.out}; `noiseperf predict` labels files with it."
+        elif isinstance(self.model, TrainedModel):
+            yield "Not saved; `.model.save(FOLDER)` does so."
+        else:
+            yield "Not saved; in Python, `nf.train(...).model` is your fitted estimator."
 
-    __repr__ = __str__
-
-    def _scored(self) -> str:
+    def _on_test(self) -> Iterator[str]:
         if self.counts is None:
-            return "No score, as there are no test labels; give --test FILE for one."
-        text = f"Test {self.metric} {self.score:.1f} on {counted(self.test_items, self.task)}"
+            yield "No score, as there are no test labels; give --test FILE for one."
+            return
+        text = f"{self.metric} {self.counts.f1:.1f} on {counted(self.test_items, self.task)}"
         if self.task == "tagging":
             text += f" (precision {self.counts.precision:.1f}, recall {self.counts.recall:.1f})"
-        return text + ("" if self.clean_test else ", against the corpus's own test labels")
-
-    def _kept(self) -> str:
-        if self.out is not None:
-            return f"Saved in {self.out}; `noiseperf predict` labels files with it."
-        if isinstance(self.model, TrainedModel):
-            return "Not saved; `.model.save(FOLDER)` does so."
-        return "Not saved; in Python, `nf.train(...).model` is your fitted estimator."
+        if self.clean_test:
+            yield f"Test {text}"
+            return
+        yield f"Agreement with the corpus's own test labels: {text}"
+        yield "Noisy labels can put that far from the true score. If yours are clean, give --test."

@@ -1,42 +1,131 @@
 """Cutting plain text into tokens as the training text was cut, and tags back into spans."""
 
 import re
-from collections.abc import Iterable, Sequence
+import unicodedata
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cache, cached_property
+from itertools import groupby
 from typing import Any
 
+from noiseperf.corpus.items import Items
+from noiseperf.errors import warn
 from noiseperf.formats.offsets import Bounds, token_bounds
+from noiseperf.store.privacy import common_words, short_digest
 
 SIGNS = "-./,:'’&@"
 ALREADY_CUT = re.compile(r"\S (, |\.\s*$)")  # a space before a comma or the last full stop
+# Scripts that put no spaces between words, by the first word of their letters' Unicode names.
+UNSPACED = frozenset(
+    {"CJK", "HIRAGANA", "KATAKANA", "KATAKANA-HIRAGANA", "THAI", "LAO", "KHMER", "MYANMAR"}
+)
+FEW_WORDS = 0.02  # of a script's tokens have several letters, in a corpus that is cut into letters
 
 
-def joiners_of(tokens: Iterable[str]) -> str:
-    """The signs that a corpus leaves inside its tokens, as in U.S. or 3-1."""
-    inside = {sign for token in set(tokens) for sign in token[1:-1]}
-    inside |= {"’"} if "'" in inside else set()
-    return "".join(sign for sign in SIGNS if sign in inside)
+@dataclass(frozen=True)
+class Cutting:
+    """How a corpus's text was cut. By default: words and signs, and Han, kana and Thai letters."""
+
+    joiners: str = ""  # the signs that stay inside a token, as in U.S. or 3-1
+    by_letter: Sequence[str] = ()  # the scripts of which each letter is a token
+    longest_word: int = 0  # in unspaced scripts, if the corpus has words of them; else 0
+    word_digests: Sequence[str] = ()  # of the common ones
+
+    @classmethod
+    def of(cls, items: Items) -> "Cutting":
+        sentences = items.words()
+        mentions = Counter(token for words in sentences for token in words if token)
+        inside = {sign for token in mentions for sign in token[1:-1]}
+        inside |= {"’"} if "'" in inside else set()
+        tokens, words = Counter[str](), Counter[str]()
+        for token, count in mentions.items():
+            if script := _script(token[0]):
+                tokens[script] += count
+                words[script] += count * (len(_letters(token)) > 1)
+        by_letter = sorted(each for each in tokens if words[each] <= FEW_WORDS * tokens[each])
+        unspaced, longest, known = [x for x in mentions if _script(x[0]) in UNSPACED], 0, set()
+        if UNSPACED & tokens.keys() - set(by_letter):
+            longest, known = max(map(len, unspaced)), common_words(sentences).intersection(unspaced)
+        joiners = "".join(sign for sign in SIGNS if sign in inside)
+        return cls(joiners, by_letter, longest, sorted(map(short_digest, known)))
+
+    def tokens(self, text: str) -> list[str]:
+        """Words and single signs, but a joiner between two words makes them one."""
+        words = text.split()
+        by_script = (self.by_letter or self.longest_word) and any(map(_script, set(text)))
+        if self.joiners and not by_script and ALREADY_CUT.search(text):
+            return words
+        tokens = []
+        for word in words:
+            if len(word) == 1 or (word.isascii() and word.isalnum()):
+                tokens.append(word)
+                continue
+            pieces = [word[start:end] for start, end in token_bounds(word)]
+            if by_script:
+                pieces = self._by_script(pieces, spaced=len(words) > 1)
+            tokens += _joined(pieces, self.joiners)
+        return tokens
+
+    def bounds(self, text: str) -> Bounds:
+        """Where the tokens lie."""
+        bounds, end = [], 0
+        for token in self.tokens(text):
+            start = text.index(token, end)
+            bounds.append((start, end := start + len(token)))
+        return bounds
+
+    def _by_script(self, pieces: list[str], spaced: bool) -> list[str]:
+        """`spaced` says that the text has spaces, so a short run between two is a word already."""
+        tokens: list[str] = []
+        for unspaced, run in groupby(pieces, lambda piece: _script(piece[0]) in UNSPACED):
+            if not (unspaced and self.longest_word):
+                for piece in run:
+                    tokens += _letters(piece) if _script(piece[0]) in self.by_letter else [piece]
+            elif len(whole := "".join(run)) <= self.longest_word and spaced:
+                tokens.append(whole)
+            else:
+                tokens += self._known_words(_letters(whole))
+        return tokens
+
+    def _known_words(self, letters: list[str]) -> list[str]:
+        """The longest known word at each place. What lies between two, often a name, is one."""
+        warn(
+            "the model was trained on words, and this text has no spaces between them, so it is "
+            "cut at the words that the model knows; for the best labels, put spaces between words"
+        )
+        words, unknown, start = [], "", 0
+        while start < len(letters):
+            ends = range(min(start + self.longest_word, len(letters)), start, -1)
+            end = next(
+                (x for x in ends if short_digest("".join(letters[start:x])) in self._known), 0
+            )
+            if end:
+                words += [unknown, "".join(letters[start:end])]
+            unknown, start = ("", end) if end else (unknown + letters[start], start + 1)
+        return [word for word in (*words, unknown) if word]
+
+    @cached_property
+    def _known(self) -> frozenset[str]:
+        return frozenset(self.word_digests)
 
 
-def tokens_of(text: str, joiners: str) -> list[str]:
-    """Words and single signs, but a joiner between two words makes them one."""
-    if joiners and ALREADY_CUT.search(text):
-        return text.split()
-    tokens = []
-    for word in text.split():
-        if len(word) == 1 or (word.isascii() and word.isalnum()):
-            tokens.append(word)
+@cache
+def _script(letter: str) -> str:
+    """Empty for a digit, a sign or a letter of a script with capitals."""
+    caseless = unicodedata.category(letter) in ("Lo", "Lm")
+    return unicodedata.name(letter, "").partition(" ")[0] if caseless else ""
+
+
+def _letters(word: str) -> list[str]:
+    """Each with the marks that follow it."""
+    letters: list[str] = []
+    for character in word:
+        if letters and unicodedata.category(character)[0] == "M":
+            letters[-1] += character
         else:
-            tokens += _joined([word[start:end] for start, end in token_bounds(word)], joiners)
-    return tokens
-
-
-def cut(text: str, joiners: str) -> Bounds:
-    """Where the tokens lie."""
-    bounds, end = [], 0
-    for token in tokens_of(text, joiners):
-        start = text.index(token, end)
-        bounds.append((start, end := start + len(token)))
-    return bounds
+            letters.append(character)
+    return letters
 
 
 def _joined(pieces: list[str], joiners: str) -> list[str]:

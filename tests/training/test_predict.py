@@ -17,7 +17,7 @@ from hypothesis import strategies as st
 import noiseperf as nf
 from noiseperf.formats.reading import read_file
 from noiseperf.training.files import parts
-from noiseperf.training.tokens import cut, joiners_of
+from noiseperf.training.tokens import Cutting
 
 
 class Rule:
@@ -294,14 +294,14 @@ def test_any_text_is_labelled_or_refused(tmp_path_factory, text):
     ],
 )
 def test_text_is_cut_as_the_training_text_was(text, tokens):
-    bounds = cut(text, joiners_of(["U.S.", "3-1", "n't"]))
+    bounds = Cutting(".-'").bounds(text)
     assert [text[start:end] for start, end in bounds] == tokens.split()
 
 
 @settings(max_examples=100, derandomize=True, deadline=None, database=None)
 @given(st.text(alphabet="aB1 .-'s,中é\u0301", max_size=20), st.sampled_from(["", ".-',"]))
 def test_cutting_loses_no_character(text, joiners):
-    assert "".join(text[a:b] for a, b in cut(text, joiners)) == "".join(text.split())
+    assert "".join(text[a:b] for a, b in Cutting(joiners).bounds(text)) == "".join(text.split())
 
 
 def test_a_file_that_is_held_whole_is_limited_by_its_unpacked_size(monkeypatch):

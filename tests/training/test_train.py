@@ -18,12 +18,15 @@ from sklearn.pipeline import make_pipeline
 import noiseperf as nf
 from noiseperf.corpus.items import Texts
 from noiseperf.corpus.labels import ClassLabels
+from noiseperf.corpus.metrics import matches
 from noiseperf.formats.tags import from_tags
-from noiseperf.models.portable import portable_class
 from noiseperf.models.recipes import RECIPES
 from noiseperf.models.trials.runner import Runner
 from noiseperf.models.trials.trial import Trial
 from noiseperf.noise.families import parse_noise
+from noiseperf.store.privacy import short_digest
+from noiseperf.training.model import saved_class
+from noiseperf.training.tokens import Cutting
 
 pytestmark = pytest.mark.filterwarnings("ignore:the (run is too short|test split has only)")
 LETTERS = string.ascii_lowercase
@@ -101,9 +104,111 @@ def test_a_loaded_model_labels_new_words_as_a_trial_does(request, tmp_path, sour
     assert nf.load_model(result.out).predict(sentences) == result.predict(sentences)
 
 
-def test_the_folder_holds_no_word_of_the_test_split(saved):
-    words = json.loads(Path(saved.out, "words.json").read_text())["words"]
-    assert set(words) == set(TAGGED.train.tokens)
+@pytest.mark.parametrize("vectors", ["scratch", "encoder"])
+def test_the_folder_spells_out_no_text_and_knows_no_rare_word(request, tmp_path, vectors):
+    rare, common = ["Hesperine", "5500110022003300"], ["Ward", "sleeps"]
+    sentences = [["in", "Ward", str(n), "sleeps", rare[1]] for n in range(30)]
+    sentences += [["the", rare[0], "and", rare[0]]] * 5  # copies count once
+    corpus = nf.Corpus.from_tokens(sentences, [["O", "B-X", *"OOO"][: len(s)] for s in sentences])
+    source = vectors if vectors == "scratch" else request.getfixturevalue(vectors)
+    nf.train(corpus, vectors=source, epochs=1, out=tmp_path)
+    stored = b"".join(path.read_bytes() for path in tmp_path.glob("*.*") if path.is_file()).lower()
+    assert not any(word.lower().encode() in stored for word in rare + common)
+    assert not any(short_digest(x).encode() in stored for x in (*rare, rare[0].lower()))
+    digests = json.loads((tmp_path / "words.json").read_text())["digests"]
+    assert digests == sorted(map(short_digest, ["in", *common]))
+
+
+def test_a_private_corpus_gives_a_private_model(tmp_path):
+    (file := tmp_path / "texts.csv").write_text("text,label\nsun,A\nrain,B\n")
+    file.chmod(0o600)
+    nf.train(file, vectors="scratch", epochs=1).model.save(tmp_path / "model")
+    assert not any(path.stat().st_mode & 0o077 for path in (tmp_path / "model").glob("[!.]*"))
+
+
+def test_an_unwritable_folder_is_found_before_any_training(tmp_path, monkeypatch):
+    monkeypatch.delattr(Runner, "learner")
+    (tmp_path / "file").touch()
+    with pytest.raises(nf.InputError, match="is a file"):
+        nf.train(TEXTS, vectors="scratch", out=tmp_path / "file" / "model")
+
+
+def test_a_model_knows_which_items_it_learned_from(saved):
+    model = nf.load_model(saved.out)
+    assert model.learned_from(TAGGED.train.items).all()
+    assert not model.learned_from(TAGGED.test.items).any()
+
+
+@pytest.mark.parametrize("vouched", [False, True])
+def test_a_score_on_labels_that_nobody_vouched_for_is_called_agreement(vouched):
+    corpus = replace(TEXTS, clean=frozenset(["test"] * vouched))
+    result = nf.train(corpus, vectors="scratch", epochs=1)
+    assert ("Test accuracy" in str(result), "Agreement" in str(result)) == (vouched, not vouched)
+    assert result.to_dict()["scored_on"] == ("clean test" if vouched else "given labels")
+
+
+def test_a_small_noisy_corpus_is_not_memorised():
+    corpus = nf.load_corpus("sample-topics")
+    true = corpus.train.select(np.arange(500))
+    given = parse_noise("uni", true.labels).corrupt(true, 0.4, np.random.default_rng(0))
+    small = replace(corpus, train=given)
+    stopped, whole = (nf.train(small, epochs=x) for x in (None, Runner(small).recipe.epochs))
+    assert stopped.score > whole.score + 5
+
+
+def test_confidences_hold_on_new_sentences():
+    corpus = nf.load_corpus("sample")
+    small = replace(corpus, train=corpus.train.select(np.arange(400)), dev=None)
+    model, test = nf.train(small, epochs=12).model, corpus.test
+    found = [each["confidence"] for each in flat(model.entities(test.texts))]
+    spans = model.label(test).spans()
+    right = np.isin(spans[:, 0], matches(spans, test.spans())[:, 0])
+    for half in np.array_split(np.argsort(found), 2):
+        assert np.mean(np.array(found)[half]) == pytest.approx(right[half].mean(), abs=0.1)
+    first, empty = model.predict_proba([test.sentences()[0], []])
+    assert (first.shape, empty.shape) == ((len(test.sentences()[0]), 5), (0, 5))
+
+
+def test_probabilities_are_calibrated_on_a_dev_split_and_saved(tmp_path):
+    """A quarter of the dev labels are not what the model says, and some it has never seen."""
+    dev = texts(240)
+    dev = replace(dev, labels=tuple("ABCD"), classes=(dev.classes + (np.arange(240) % 4 == 0)) % 3)
+    dev.classes[-12:] = 3
+    corpus = nf.Corpus("toy", texts().over(dev.labels), dev)
+    nf.train(corpus, vectors="scratch", epochs=30, out=tmp_path)
+    chances = nf.load_model(tmp_path).predict_proba(["a", "z b", "z z c"])
+    assert chances.diagonal() == pytest.approx(0.75, abs=0.07)
+    assert chances.sum(axis=1) == pytest.approx(1)
+
+
+WORDS = [
+    f"{name} 今天 来到 {place} 。" for name in ("卡朵", "沃森纳") for place in ("北湾", "石门镇")
+]
+
+
+@pytest.mark.parametrize(
+    ("training", "text", "tokens"),
+    [
+        (WORDS, "露珂 来到 东岭村。", "露珂 来到 东岭村 。"),
+        ([" ".join("卡朵今天来到北湾")], "露珂 来到", "露 珂 来 到"),
+        ([" ".join("비가온다")], "바람이 분다 today", "바 람 이 분 다 today"),
+        (["비가 온다"], "바람이 분다.", "바람이 분다 ."),
+        (["the U.S. won 3-1 , 中"], "Ann's co-op (U.K.)", "Ann ' s co-op ( U.K. )"),
+    ],
+)
+def test_every_script_is_cut_as_its_training_text_was(training, text, tokens):
+    split = from_tags(
+        [line.split() for line in training], [["O"] * len(x.split()) for x in training]
+    )
+    assert Cutting.of(split.items).tokens(text) == tokens.split()
+
+
+def test_unspaced_text_is_cut_at_known_words_with_a_warning(tmp_path):
+    corpus = nf.Corpus.from_tokens(map(str.split, WORDS), [["B-P", "O", "O", "B-L", "O"]] * 4)
+    nf.train(corpus, vectors="scratch", epochs=1, out=tmp_path)
+    with pytest.warns(nf.NoiseperfWarning, match="put spaces between words"):
+        tokens = nf.load_model(tmp_path).tokenize("露珂今天来到东岭村。")
+    assert tokens == ["露珂", "今天", "来到", "东岭村", "。"]
 
 
 def test_a_moved_folder_works_in_a_new_process_with_empty_caches(saved, tmp_path):
@@ -137,7 +242,7 @@ def test_an_encoder_classifier_opens_in_transformers_pipeline(encoder, tmp_path)
     theirs = transformers.pipeline("text-classification", str(tmp_path))(lines)
     assert [each["label"] for each in theirs] == nf.load_model(tmp_path).predict(lines)
     written = {path.name for path in tmp_path.iterdir() if path.is_file()}
-    assert written == {"noiseperf.json", *portable_class("encoder").files}
+    assert written == {"noiseperf.json", "learned.json", *saved_class(True).files}
 
 
 def test_the_commands_train_on_a_whole_file_and_label_it(run, tmp_path):
@@ -180,6 +285,7 @@ def test_a_users_loss_trains_the_saved_model(tmp_path):
 
 def test_entities_are_given_in_characters(saved):
     (found,) = saved.model.entities(["aax  pax"])
+    assert found[0].pop("confidence") > 0.9
     assert found == [{"start": 5, "end": 8, "label": "PER", "text": "pax"}]
 
 
@@ -189,7 +295,7 @@ def test_what_is_no_list_of_items_is_refused(saved, items):
         saved.model.predict(items)
 
 
-@pytest.mark.parametrize("name", ["noiseperf.json", *portable_class("lstm").files])
+@pytest.mark.parametrize("name", ["noiseperf.json", "learned.json", *saved_class(False).files])
 @pytest.mark.parametrize("harm", ["cut", "flip", "lose"])
 def test_a_damaged_folder_is_refused(saved, tmp_path, name, harm):
     path = shutil.copytree(saved.out, tmp_path / "model") / name
@@ -201,8 +307,8 @@ def test_a_damaged_folder_is_refused(saved, tmp_path, name, harm):
 
 
 def test_a_newer_folder_is_refused(tmp_path):
-    (tmp_path / "noiseperf.json").write_text('{"format_version": 2}')
-    with pytest.raises(nf.InputError, match=r"format version 2, newer .* upgrade"):
+    (tmp_path / "noiseperf.json").write_text('{"format_version": 3}')
+    with pytest.raises(nf.InputError, match=r"format version 3, newer .* upgrade"):
         nf.load_model(tmp_path)
 
 

@@ -13,6 +13,7 @@ import torch
 from torch import Tensor, nn
 
 from noiseperf.corpus.labels import Labels
+from noiseperf.corpus.probabilities import Probabilities
 from noiseperf.models.devices import choose_device
 from noiseperf.models.encoders.loading import HEADS, load_part, quiet
 from noiseperf.models.encoders.pieces import Pieces
@@ -23,7 +24,7 @@ BATCH_SIZE = 8
 
 
 @dataclass(frozen=True, eq=False)
-class PortableEncoder:
+class SavedEncoder:
     kind: ClassVar[str] = "encoder"
     files: ClassVar[tuple[str, ...]] = (
         *("model.safetensors", "config.json", "tokenizer.json", "tokenizer_config.json"),
@@ -34,7 +35,8 @@ class PortableEncoder:
     task: str
 
     @classmethod
-    def of(cls, model: Model, labels: tuple[str, ...]) -> Self:
+    def of(cls, model: Model, train: Labels) -> Self:
+        labels = train.labels
         trained, architecture = model.network.encoder, model.architecture
         assert isinstance(trained, nn.Module)
         assert isinstance(architecture, EncoderModel)
@@ -53,10 +55,10 @@ class PortableEncoder:
         tokenizer = load_part("AutoTokenizer", name, model_max_length=architecture.limit, **spaced)
         return cls(stock.to(output_layer(trained).weight.device), tokenizer, task)
 
-    def label(self, split: Labels) -> Labels:
+    def predict(self, split: Labels) -> Probabilities:
         pieces = Pieces("the model", self.network.config, self.tokenizer)
         kind = _ClassesOfTags if self.task == "tagging" else EncoderNetwork
-        return Model(kind(self.network, self.task), pieces, BATCH_SIZE).label(split)
+        return Model(kind(self.network, self.task), pieces, BATCH_SIZE).predict(split)
 
     def save(self, folder: Path) -> None:
         with quiet():

@@ -1,12 +1,14 @@
 """A trained bi-LSTM or window model that labels any text, and its files.
 
-Training knows only its corpus's words. To make the input of another, this keeps the source's
-whole table of vectors, and what was fitted on the training text.
+Training knows only its corpus's words. To make the input of any word, this keeps the source's whole
+table of vectors, and what was fitted on the training text. Of that text's own words it knows only
+the common ones, by their digests and in no order, so that its files can be passed on.
 """
 
 import json
 import threading
 from dataclasses import dataclass, field, replace
+from itertools import pairwise
 from pathlib import Path
 from typing import Any, ClassVar, Self
 
@@ -18,22 +20,29 @@ from tokenizers import Tokenizer
 from torch import nn
 
 from noiseperf.corpus.labels import Labels
+from noiseperf.corpus.probabilities import Probabilities
 from noiseperf.models.devices import choose_device
+from noiseperf.models.learner import lstm_architecture
 from noiseperf.models.lstm.bilstm import SentenceModel
 from noiseperf.models.lstm.window import WindowModel
 from noiseperf.models.model import Model
-from noiseperf.models.recipes import RECIPES, Recipe
+from noiseperf.models.recipes import RECIPES
 from noiseperf.models.words.lexicon import PADDING, Features, Lexicon, Reduction, words_of
 from noiseperf.models.words.shapes import shapes_of
 from noiseperf.models.words.sources import PieceTable, Vectors, WordTable, open_source
+from noiseperf.store.migrations.models import model_words
+from noiseperf.store.privacy import common_words, short_digest
 
 WEIGHTS, VECTORS, WORDS = "model.safetensors", "vectors.safetensors", "words.json"
+LEARNED = "words.learned.weight"
 BATCH_FACTOR = 4  # the larger a batch, the more of its words are repeats
 FILE_WORDS_KEPT = 400_000  # of a vector file, which lists the commonest first; all of GloVe 6B
 
 
 @dataclass(frozen=True, eq=False)
-class PortableLSTM:
+class SavedLSTM:
+    """The architecture's lexicon, and its casing, have digests in place of words."""
+
     kind: ClassVar[str] = "lstm"
     files: ClassVar[tuple[str, ...]] = (WEIGHTS, VECTORS, WORDS)
 
@@ -43,29 +52,44 @@ class PortableLSTM:
     _turn: threading.Lock = field(default_factory=threading.Lock)
 
     @classmethod
-    def of(cls, model: Model, labels: tuple[str, ...]) -> Self:
+    def of(cls, model: Model, train: Labels) -> Self:
         architecture = model.architecture
         assert isinstance(architecture, SentenceModel | WindowModel)
-        source = None
-        if architecture.lexicon.features.reduction is not None:
+        whole, source = architecture.lexicon, None
+        if whole.features.reduction is not None:
             source = open_source(str(architecture.recipe.vectors), [], FILE_WORDS_KEPT)
             # Half precision halves the folder. Rounded now, it labels the same once loaded.
             source = replace(source, table=source.table.astype(np.float16))
+        words, offsets = words_of(train)
+        common = common_words(words[start:end] for start, end in pairwise(offsets.tolist()))
+        kept, casing = (
+            dict(sorted((short_digest(x), each[x]) for x in each if x.lower() in common))
+            for each in (whole.rows, whole.features.casing)
+        )
+        rows, learned = np.array([PADDING, *kept.values()]), None
         weights = {name: value.cpu() for name, value in model.network.state_dict().items()}
+        if whole.learned_rows is not None:  # its table is in the order of the text
+            learned, weights[LEARNED] = (
+                np.arange(len(rows)),
+                weights[LEARNED][whole.learned_rows[rows]],
+            )
+        features = replace(whole.features, casing=casing)
+        lexicon = Lexicon(_numbered([*kept], 1), whole.vectors[rows], features, learned)
+        architecture = replace(architecture, lexicon=lexicon)
         return cls(_network(architecture, weights), architecture, source)
 
-    def label(self, split: Labels) -> Labels:
+    def predict(self, split: Labels) -> Probabilities:
         lexicon = self._lexicon_of(list(dict.fromkeys(words_of(split)[0])))
         architecture = replace(self.architecture, lexicon=lexicon)
         with self._turn:  # the network reads one lexicon at a time
             self.network.words.read(lexicon)
             model = Model(self.network, architecture, architecture.recipe.batch_size * BATCH_FACTOR)
-            return model.label(split)
+            return model.predict(split)
 
     def _lexicon_of(self, words: list[str]) -> Lexicon:
         """Of these words alone, so that memory does not grow with the text that has passed."""
         known = self.architecture.lexicon
-        rows = np.array([PADDING, *(known.rows.get(word, PADDING) for word in words)])
+        rows = np.array([PADDING, *(known.rows.get(short_digest(x), PADDING) for x in words)])
         vectors = known.vectors[rows]
         if unseen := np.flatnonzero(rows[1:] == PADDING).tolist():
             vectors[1:][unseen] = self._inputs([words[index] for index in unseen])
@@ -74,7 +98,8 @@ class PortableLSTM:
 
     def _inputs(self, words: list[str]) -> Vectors:
         features = self.architecture.lexicon.features
-        shapes = shapes_of(words, features.casing)
+        casing = {x: features.casing.get(short_digest(x), [0, 0]) for x in map(str.lower, words)}
+        shapes = shapes_of(words, casing)
         if self.source is None or features.reduction is None:
             return shapes
         raw, facts = self.source(words)
@@ -92,7 +117,7 @@ class PortableLSTM:
         }
         words = {
             "network": {"model": recipe.model, "units": recipe.units},
-            "words": list(lexicon.rows),
+            "digests": list(lexicon.rows),
             "casing": features.casing,
             "tokenizer": source.tokenizer.to_str() if isinstance(source, PieceTable) else None,
             "table_words": list(source.rows) if isinstance(source, WordTable) else None,
@@ -107,7 +132,7 @@ class PortableLSTM:
         """It runs on the CPU, where looking up the words takes longer than the network."""
         choose_device(device)  # refuses a wrong name
         arrays = arrays_file.load((folder / VECTORS).read_bytes())
-        words = json.loads((folder / WORDS).read_bytes())
+        words = model_words(json.loads((folder / WORDS).read_bytes()))
         source: PieceTable | WordTable | None = None
         reduction = None
         if "table" in arrays:
@@ -118,22 +143,14 @@ class PortableLSTM:
             else:
                 source = WordTable(_numbered(words["table_words"], 0), table)
         features = Features(words["casing"], reduction, arrays.get("usual_flags"))
-        rows = _numbered(words["words"], 1)
+        rows = _numbered(words["digests"], 1)
         lexicon = Lexicon(rows, arrays["inputs"], features, arrays.get("learned_rows"))
         sizes = words["network"]
-        recipe: Recipe = replace(RECIPES[sizes["model"]], units=sizes["units"])
+        recipe = replace(RECIPES[sizes["model"]], units=sizes["units"])
         architecture = lstm_architecture(lexicon, recipe, task, len(labels))
         # Read, not mapped: the folder may be written again while this model is in use.
         weights = weights_file.load((folder / WEIGHTS).read_bytes())
         return cls(_network(architecture, weights), architecture, source)
-
-
-def lstm_architecture(
-    lexicon: Lexicon, recipe: Recipe, task: str, classes: int
-) -> SentenceModel | WindowModel:
-    if recipe.model == "window":
-        return WindowModel(lexicon, recipe, classes)
-    return SentenceModel(lexicon, recipe, task, classes)
 
 
 def _network(architecture: SentenceModel | WindowModel, weights: dict[str, Any]) -> nn.Module:

@@ -42,6 +42,11 @@ class Kind:
     code: OwnCode | None = None  # of a user's loss
 
     @property
+    def departs(self) -> bool:
+        """Whether it means to predict other labels than are given, which then cannot judge it."""
+        return self.needs in ("matrix", "clean") or self.task == "tagging"
+
+    @property
     def ranges(self) -> dict[str, Range]:
         return {**self.settings, "rate_factor": (1e-6, 1e6)}
 

@@ -12,14 +12,15 @@ import loky
 from noiseperf.corpus.corpus import Corpus
 from noiseperf.corpus.labels import Labels
 from noiseperf.errors import InputError, warn
+from noiseperf.models.backbone import Backbone
 from noiseperf.models.hub import ENGLISH, MULTILINGUAL, digest
 from noiseperf.models.own.code import OwnCodeError
-from noiseperf.models.recipes import OwnRecipe, Recipe, choose_recipe
+from noiseperf.models.recipes import OwnRecipe
 from noiseperf.models.trials.cluster import ClusterWorkers
 from noiseperf.models.trials.journal import Journal
 from noiseperf.models.trials.trial import Record, Trial
 from noiseperf.models.trials.workers import LocalWorkers, Task, Workers
-from noiseperf.options import DEFAULTS, RECIPE, Options
+from noiseperf.options import DEFAULTS, Options
 from noiseperf.store.files import PathLike
 from noiseperf.store.migrations.models import ANY_DEVICE
 from noiseperf.store.outputs import JOURNAL_NAME
@@ -46,7 +47,8 @@ class Runner:
         if options.jobs is not None and options.jobs < 1:
             raise InputError(f"jobs is {options.jobs}; give 1 or more")
         self.corpus = corpus
-        self.recipe: Recipe = choose_recipe(corpus, **options.given(RECIPE))
+        self.backbone = Backbone(corpus, options)
+        self.recipe = self.backbone.recipe
         self.journal = None if out is None else Journal(Path(out) / JOURNAL_NAME)
         self.trials_run = self.trials_reused = 0
         self._jobs, self.device, self._scheduler = options.jobs, options.device, options.scheduler
