@@ -13,8 +13,8 @@ from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
-from long_runs import epochs_of
 
+from benchmarks.trainers.runs import epochs_of
 from noiseperf.corpus.items import Sentences
 from noiseperf.corpus.metrics import count
 from noiseperf.formats.loading import load_corpus

@@ -1,7 +1,5 @@
 """Robust trainers on CoNLL-2003: every method on each curve's shoulder, and on three whole curves.
 
-    python benchmarks/trainers_conll.py CORPORA WORK
-
 The bi-LSTM is narrower than the default, so that ten epochs of 300 trials stay affordable.
 """
 
@@ -9,15 +7,12 @@ from dataclasses import replace
 
 import numpy as np
 import pandas as pd
-import trainers_common as common
 from matplotlib.figure import Figure
 
+from benchmarks.trainers.runs import corpus_of, measure
 from noiseperf.curves.comparison.plots import PALETTE
-from noiseperf.formats.loading import load_corpus
 from noiseperf.formats.table_writing import write_table
-from noiseperf.models.methods.builtin import METHODS
 from noiseperf.models.recipes import RECIPES
-from noiseperf.models.trials.runner import Runner
 from noiseperf.models.trials.trial import Trial
 from noiseperf.noise.families import parse_noise
 
@@ -39,14 +34,8 @@ CURVES = {
     "f12": [0, 0.3, 0.45, 0.5, 0.55, 0.65, 0.9],
 }
 PLOTTED = ["ce", "stgn", "gce", "forward", "noise-model"]
-COMPARED = [name for name, kind in METHODS.items() if kind.trains != "own models"]
+COMPARED = [*PLOTTED, "gnmp", "gnmo", "sln", "gce-stgn", "o-bias", "missed", "self-train"]
 SHOULDER_METHODS = [*COMPARED, "stgn:strength=10"]
-
-
-def measure(runner, plan, finished=False):
-    labels = runner.corpus.labels
-    trials = [Trial(parse_noise(noise, labels), level, 0, method) for noise, level, method in plan]
-    return pd.DataFrame(common.measure(runner, trials, finished))
 
 
 def cliffs(curves):
@@ -66,7 +55,7 @@ def plot(curves, work):
     figure = Figure(figsize=(10, 3.2), layout="constrained")
     for ax, noise in zip(figure.subplots(1, len(CURVES), sharey=True), CURVES, strict=True):
         scores = curves[curves["noise"] == noise].pivot_table("f1", "level", "method")
-        for method, colour in zip(PLOTTED, PALETTE, strict=False):
+        for method, colour in zip(filter(scores.__contains__, PLOTTED), PALETTE, strict=False):
             ax.plot(scores[method], ".--" if method == "stgn" else ".-", color=colour, label=method)
         ax.set(title=noise, xlabel="level ε", ylim=(0, 90))
         ax.spines[["top", "right"]].set_visible(False)
@@ -75,19 +64,21 @@ def plot(curves, work):
     figure.savefig(work / "conll2003-curves.png", dpi=90)
 
 
-def main(corpora, work, finished):
-    with Runner(load_corpus(corpora / "conll2003"), work, model=RECIPE) as runner:
-        plan = [(*at, method) for at in SHOULDERS.items() for method in SHOULDER_METHODS]
-        shoulders = measure(runner, plan, finished)
-        plan = [(n, level, m) for m in COMPARED for n in CURVES for level in CURVES[n]]
-        curves = measure(runner, plan, finished)
+def conll(options):
+    corpus, work = corpus_of(options, "conll2003"), options.work
+
+    def run(plan):
+        plan = [each for each in plan if not options.quick or each[2] == "ce"]
+        trials = [
+            Trial(parse_noise(x, corpus.labels), level, 0, method) for x, level, method in plan
+        ]
+        return pd.DataFrame(measure(options, corpus, RECIPE, trials))
+
+    shoulders = run((*at, method) for at in SHOULDERS.items() for method in SHOULDER_METHODS)
+    curves = run((n, level, m) for m in COMPARED for n in CURVES for level in CURVES[n])
     write_table(curves, work / "conll2003-curves.csv")
     write_table(shoulders, work / "conll2003-shoulders.csv")
     table = shoulders.pivot_table("f1", "method", "noise", sort=False)
     print(table.assign(gain=(table - table.loc["ce"]).mean(axis=1)).round(1).to_string())
     print(curves.groupby("noise", sort=False).apply(cliffs).T.round(3))
     plot(curves, work)
-
-
-if __name__ == "__main__":
-    main(**vars(common.parser(__doc__).parse_args()))

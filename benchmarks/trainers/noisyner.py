@@ -1,7 +1,5 @@
 """Robust trainers on NoisyNER's seven real label sets.
 
-    python benchmarks/trainers_noisyner.py CORPORA WORK
-
 Each label set is dressed as a noise over the clean corpus, so one run is scored on both the clean
 and the noisy dev labels. As in the published model, training labels are IO.
 """
@@ -13,18 +11,17 @@ from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
-import trainers_common as common
 
+from benchmarks.trainers.runs import corpus_of, measure
 from noiseperf.corpus.corpus import Corpus
 from noiseperf.curves.comparison.findings import paired_gain, selected_epoch
-from noiseperf.formats.loading import load_corpus
 from noiseperf.formats.table_writing import write_table
 from noiseperf.models.loop import Method
 from noiseperf.models.methods.builtin import METHODS
 from noiseperf.models.recipes import RECIPES
 from noiseperf.models.trials.history import History
-from noiseperf.models.trials.runner import Runner
 from noiseperf.models.trials.trial import Trial
+from noiseperf.noise.families import parse_noise
 
 RECIPE = replace(
     RECIPES["bilstm"],
@@ -76,6 +73,14 @@ class LabelSet:
         return noisy.relabel(noisy.classes, np.zeros_like(noisy.begins))
 
 
+def label_set(options, number):
+    corpus = corpus_of(options, f"noisyner/set{number}")
+    if options.quick:
+        missed = Trial(parse_noise("missed", corpus.labels), number / 10)
+        corpus = corpus.with_splits(missed.noisy_splits(corpus))
+    return LabelSet(f"set{number}", corpus)
+
+
 class PlainAndBiased(Trial):
     """o-bias trains exactly as cross-entropy does, so one run gives the scores of both."""
 
@@ -85,8 +90,8 @@ class PlainAndBiased(Trial):
 
         def score(model):
             predict = cache(model.predict)
-            plain(SimpleNamespace(predict=predict))
-            biased(SimpleNamespace(predict=lambda split: with_bias(predict(split))))
+            for history, ask in ((plain, predict), (biased, lambda x: with_bias(predict(x)))):
+                history(SimpleNamespace(predict=ask, gives_probabilities=True))
 
         learner.train(noisy["train"], seed=self.training_seed, method=method, after_epoch=score)
         return plain.record() | {"biased_epochs": biased.epochs}
@@ -95,7 +100,7 @@ class PlainAndBiased(Trial):
 def with_bias(prediction):
     weighted = prediction.values.copy()
     weighted[:, 0] *= np.exp(-METHODS["o-bias"].grid[0])
-    return replace(prediction, probabilities=weighted / weighted.sum(axis=1, keepdims=True))
+    return replace(prediction, values=weighted / weighted.sum(axis=1, keepdims=True))
 
 
 def trial(labels, seed, method):
@@ -133,15 +138,11 @@ def report(table):
             print(f"{method} by {pick} over ce by {baseline}, {len(gains)} pairs: {interval}")
 
 
-def main(corpora, work, finished):
-    folder = corpora / "noisyner"
-    sets = [LabelSet(f"set{n}", load_corpus(folder / f"set{n}")) for n in range(1, 8)]
-
-    def measure(recipe, trials):
-        with Runner(load_corpus(folder / "clean"), work, model=recipe) as runner:
-            return common.measure(runner, trials, finished)
-
-    records = measure(RECIPE, [trial(s, n, m) for m in COMPARED for n in range(3) for s in sets])
+def noisyner(options):
+    clean, work = corpus_of(options, "noisyner/clean"), options.work
+    sets = {n: label_set(options, n) for n in ([4] if options.quick else range(1, 8))}
+    trials = [trial(s, seed, m) for m in COMPARED for seed in range(3) for s in sets.values()]
+    records = measure(options, clean, RECIPE, trials)
     rows = [row(each, each["method"].partition(":")[0], each["epochs"]) for each in records]
     rows += [
         row(each, "o-bias", each["biased_epochs"]) | {"memorised": each["epochs"][-1]["memorised"]}
@@ -153,11 +154,9 @@ def main(corpora, work, finished):
     searched = pd.DataFrame(
         {"model": recipe.model} | row(each, each["method"], each["epochs"])
         for recipe, methods in ((RECIPE, SEARCHED), (WINDOW, PUBLISHED))
-        for each in measure(recipe, [trial(sets[3], 0, method) for method in methods])
+        for each in measure(
+            options, clean, recipe, [trial(sets[4], 0, method) for method in methods]
+        )
     )
     write_table(searched, work / ("noisyner-stgn.csv"), digits=5)
     print(searched.round(1).to_string())
-
-
-if __name__ == "__main__":
-    main(**vars(common.parser(__doc__).parse_args()))

@@ -1,7 +1,5 @@
 """The STGN paper's seven methods on SST-5 under uniform noise.
 
-    python benchmarks/trainers_sst5.py CORPORA WORK [--published]
-
 The default is a two-layer encoder, whose learning rate is first tuned for cross-entropy on dev.
 --published takes BERT-base at the paper's learning rate, with five seeds: a job for a GPU.
 """
@@ -11,15 +9,14 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import torch
-import trainers_common as common
 
 import stgn
-from noiseperf.formats.loading import load_corpus
+from benchmarks.trainers.runs import corpus_of, epochs_of, measure, recipe_of
 from noiseperf.formats.table_writing import write_table
+from noiseperf.models.learner import Learner
 from noiseperf.models.methods.builtin import Kind
 from noiseperf.models.methods.names import MethodName
 from noiseperf.models.recipes import ENCODER
-from noiseperf.models.trials.runner import Runner
 from noiseperf.models.trials.trial import Trial
 from noiseperf.noise.families import parse_noise
 
@@ -44,15 +41,14 @@ def oracle(setting):
     return fixed
 
 
-def measure(corpus, recipe, plan, work, finished):
+def rows_of(options, corpus, recipe, plan):
     noise = parse_noise("uni", corpus.labels)
     perfect = MethodName(Kind("oracle", oracle))
     trials = [
         Trial(noise, level, seed, perfect if method == "oracle" else method, history=True)
         for level, method, seed in plan
     ]
-    with Runner(corpus, work, model=recipe) as runner:
-        return [row(recipe, record) for record in common.measure(runner, trials, finished)]
+    return [row(recipe, record) for record in measure(options, corpus, recipe, trials)]
 
 
 def row(recipe, record):
@@ -72,10 +68,10 @@ def plan(methods, seeds=2):
     return [(level, m, seed) for level in methods for m in methods[level] for seed in range(seeds)]
 
 
-def small_encoder_rows(corpus, work, finished):
+def small_encoder_rows(options, corpus):
     def at(rate, methods):
         recipe = replace(PAPER, model=SMALL, learning_rate=rate)
-        return measure(corpus, recipe, plan(methods), work, finished)
+        return rows_of(options, corpus, recipe, plan(methods, 1 if options.quick else 2))
 
     tuning = [each for rate in RATES for each in at(rate, {0.4: ["ce"]})]
     tuned = float(pd.DataFrame(tuning).groupby("learning_rate")["dev"].mean().idxmax())
@@ -87,20 +83,35 @@ def small_encoder_rows(corpus, work, finished):
     ]
 
 
-def main(corpora, work, finished, published):
-    corpus = load_corpus(corpora / "sst5")
+def sst5(options):
+    corpus = corpus_of(options, "sst5", "sample-topics")
+    work, published = options.work, options.published
     if published:
         recipe = replace(PAPER, model="google-bert/bert-base-uncased", learning_rate=1e-5)
-        rows = measure(corpus, recipe, plan(METHODS, seeds=5), work, finished)
+        rows = rows_of(options, corpus, recipe, plan(METHODS, seeds=5))
     else:
-        rows = small_encoder_rows(corpus, work, finished)
+        rows = small_encoder_rows(options, corpus)
     table = pd.DataFrame(rows).drop_duplicates()
     write_table(table, work / ("sst5-bert-base.csv" if published else "sst5.csv"), digits=5)
     groups = table.rename(columns={"seed": "seeds"}).groupby(["learning_rate", "level", "method"])
     print(groups.mean().assign(seeds=groups.size()).round(1).to_string())
 
 
-if __name__ == "__main__":
-    parser = common.parser(__doc__)
-    parser.add_argument("--published", action="store_true")
-    main(**vars(parser.parse_args()))
+def sst5_large(options):
+    """Cross-entropy and STGN at 40% noise on a larger encoder, in turns, an epoch at a time.
+
+    To use two cores, start a process for each of --methods, and gather their rows with --finished.
+    """
+    recipe = recipe_of(options, replace(PAPER, model=options.model, learning_rate=options.rate))
+    learner = Learner(corpus_of(options, "sst5", "sample-topics"), recipe, "cpu")
+    noise, methods = parse_noise("uni", learner.corpus.labels), options.methods or ["ce", "stgn"]
+    trials = [Trial(noise, 0.4, seed, x) for seed in range(options.seeds or 1) for x in methods]
+    for until in [0] if options.finished else range(1, recipe.epochs + 1):
+        table = pd.DataFrame(
+            {"model": recipe.model} | trial.describe() | scores
+            for trial in trials
+            for scores in epochs_of(trial, learner, options.work, until)
+        )
+        write_table(table, options.work / "sst5-large.csv", digits=5)
+    shown = ["dev_f1", "f1", "learned", "memorised"]
+    print(table.pivot_table(shown, "epoch", "method").round(1).to_string())
