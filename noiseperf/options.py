@@ -41,6 +41,8 @@ class Reading:
     unlabelled: bool = False  # items with no label stay, as `Labels.missing`, even if all are so
     textless: bool = False  # a table may have no text; each row's id then stands for it
     expected_labels: tuple[str, ...] = ()  # of a sister file or a model
+    to_label: str | None = None  # the task of a model whose labels will be put into the file
+    tokeniser: Callable[[str], list[tuple[int, int]]] | None = None  # that model's, for uncut text
     pairs: bool = True  # two columns with usual names are read as a pair of texts
     row_for_item: bool = False  # annotators' rows are not merged, nor documents cut
     literal_labels: bool = False  # whatever a label's cell holds is a class

@@ -57,7 +57,8 @@ def _entities(split: SpanLabels, rows: Indices) -> list[list[Span]]:
     owners = split.items.unit_rows[spans[:, 0]]
     spans[:, :2] -= split.offsets[owners, None]
     firsts, stops = np.searchsorted(owners, rows), np.searchsorted(owners, rows, side="right")
+    listed = spans.tolist()
     return [
-        [Span(start, end, split.labels[kind]) for start, end, kind in spans[first:stop].tolist()]
-        for first, stop in zip(firsts, stops, strict=True)
+        [Span(start, end, split.labels[kind]) for start, end, kind in listed[first:stop]]
+        for first, stop in zip(firsts.tolist(), stops.tolist(), strict=True)
     ]

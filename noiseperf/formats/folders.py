@@ -4,7 +4,8 @@ import re
 from pathlib import Path
 
 from noiseperf.errors import InputError
-from noiseperf.formats.source_file import format_suffix, listing
+from noiseperf.formats.raw_file import format_suffix
+from noiseperf.formats.source_file import listing
 
 SPLIT_NAMES = {
     "train": "train|training",

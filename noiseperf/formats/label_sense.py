@@ -115,13 +115,6 @@ def _doubts(file: SourceFile, counts: dict[str, int]) -> Iterator[str]:
                 f"{_first_place(file, mark)}: {mark!r} is read as a class ({counts[mark]:,} in "
                 f"all); if it means no label, empty those cells, or else {confirm}"
             )
-    first = file.split.labels[file.split.classes[0]]
-    lone = [label for label, count in counts.items() if count == 1] == [first]
-    if lone and file.format in ("CSV", "TSV", "xlsx") and size > 2 * len(counts):
-        yield (
-            f"{file.where(0)}: the label {first[:40]!r} occurs in this first row only; if the row "
-            f"is a header, remove it or name the columns text and label, or else {confirm}"
-        )
 
 
 def _first_place(file: SourceFile, label: str) -> str:

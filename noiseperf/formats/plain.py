@@ -45,7 +45,7 @@ class PlainLayout:
         return type(self)(self.split.select(rows))
 
     def whole(self, changes: Changes, suffix: str) -> bytes:
-        return self.join(self.items(changes, range(len(self.split))), suffix)
+        return self.join(self.items(changes, range(len(self.split))), suffix, guarded=False)
 
     def items(self, changes: Changes, rows: Sequence[int]) -> list[Record]:
         some = self.split.select(np.array(rows, dtype=np.int64))
@@ -67,9 +67,9 @@ class PlainLayout:
             records.append({"text": some.texts[at], **choices, "label": label})
         return records
 
-    def join(self, items: list[Record], suffix: str) -> bytes:
+    def join(self, items: list[Record], suffix: str, guarded: bool = True) -> bytes:
         if self.split.task != "tagging" or suffix in (".jsonl", ".json", ".parquet"):
-            return records_bytes(items, suffix)
+            return records_bytes(items, suffix, guarded=guarded)
         sentences = [zip(item["tokens"], item["ner_tags"], strict=True) for item in items]
         if suffix in (".csv", ".xlsx"):
             rows = [
@@ -77,6 +77,6 @@ class PlainLayout:
                 for number, pairs in enumerate(sentences, 1)
                 for token, tag in pairs
             ]
-            return records_bytes(rows, suffix)
+            return records_bytes(rows, suffix, guarded=guarded)
         blocks = ("".join(f"{token}\t{tag}\n" for token, tag in pairs) for pairs in sentences)
         return "".join(f"{block}\n" for block in blocks).encode()

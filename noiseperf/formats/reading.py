@@ -18,13 +18,12 @@ from noiseperf.formats.files import format_of
 from noiseperf.formats.folders import SPLIT_NAMES
 from noiseperf.formats.label_sense import sensible
 from noiseperf.formats.plain import plain_file
-from noiseperf.formats.raw_file import RawFile, other_encoding
+from noiseperf.formats.raw_file import RawFile
 from noiseperf.formats.records.objects import object_records, paired_records
 from noiseperf.formats.records.tasks import read_records
 from noiseperf.formats.records.texts import read_texts
 from noiseperf.formats.records.token_lists import read_token_lists
 from noiseperf.formats.source_file import SourceFile, announce, listing
-from noiseperf.formats.tables import read_bytes
 from noiseperf.options import DEFAULTS, Dataset, Reading
 from noiseperf.store.files import PathLike
 
@@ -112,7 +111,7 @@ def split_keys(named: Mapping[Any, Any]) -> dict[str, list[Any]]:
 
 def parse_file(path: Path, reading: Reading) -> SourceFile:
     """The content decides the format, for names mislead: a .tsv holds tokens or texts."""
-    return parse_raw(RawFile(path, read_bytes(path), other_encoding(reading.encoding)), reading)
+    return parse_raw(RawFile.open(path, reading.encoding), reading)
 
 
 def parse_raw(raw: RawFile, reading: Reading) -> SourceFile:

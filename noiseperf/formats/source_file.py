@@ -1,10 +1,8 @@
 """What every reader takes and gives: the options, and a file that can be written back."""
 
-import codecs
-import gzip
 import logging
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, NamedTuple, Protocol, Self
 
@@ -14,8 +12,9 @@ from noiseperf.corpus.items import Indices, Origins
 from noiseperf.corpus.labels import Labels, SpanLabels
 from noiseperf.errors import InputError, warn
 from noiseperf.formats.changes import IO_JOINS, Changes, changes_between
+from noiseperf.formats.raw_file import format_suffix, save
 from noiseperf.formats.tables import column_key
-from noiseperf.store.files import PathLike, replacing
+from noiseperf.store.files import PathLike
 from noiseperf.store.privacy import shown_path
 
 logger = logging.getLogger(__name__)
@@ -26,17 +25,11 @@ TAG_NAMES = ("ner_tags", "ner_tag", "ner", "tags", "tag", "labels", "label", "bi
 TEXT_NAMES = ("text", "sentence", "content", "review", "tweet", "comment", "document", "body")
 LABEL_NAMES = ("label", "labels", "class", "category", "target", "sentiment", "topic", "intent")
 
-SIGNATURES: dict[str, bytes | tuple[bytes, ...]] = {
-    ".json": (b"{", b"["),
-    ".jsonl": (b"{", b"["),
-    ".xlsx": b"PK",
-    ".parquet": b"PAR1",
-}
-BINARY = (b"PK\x03\x04", b"PAR1")
 
-
-def column_index(choice: str | int, names: Sequence[str], source: object) -> int:
-    """The column that a flag names."""
+def column_index(
+    choice: str | int, names: Sequence[str], source: object, paths: Sequence[str] = ()
+) -> int:
+    """The column that a flag names. An error offers the `paths` within columns too."""
     text, keys = str(choice), [column_key(name) for name in names]
     if text in names:
         return names.index(text)
@@ -44,11 +37,13 @@ def column_index(choice: str | int, names: Sequence[str], source: object) -> int
         return keys.index(column_key(text))
     if text.removeprefix("-").isdecimal() and 0 < abs(int(text)) <= len(names):
         return int(text) - 1 if int(text) > 0 else len(names) + int(text)
-    raise InputError(f"{source} has no column {text!r}; choose from {listing(names)}")
+    raise InputError(
+        f"{source} has no column {text!r}; choose from {listing([*names, *paths], 40)}"
+    )
 
 
 def listing(names: Sequence[str], most: int = 12) -> str:
-    return ", ".join(name[:40] for name in names[:most]) + (", ..." if len(names) > most else "")
+    return ", ".join(name[:60] for name in names[:most]) + (", ..." if len(names) > most else "")
 
 
 def counted(place: str, repair: str, count: int) -> str:
@@ -131,6 +126,7 @@ class SourceFile:
     skipped: Sequence[Tally] = ()  # records that are no items, such as those with no text
     gaps: Sequence[Tally] = ()  # why labels are missing
     textless: bool = False  # ids or row numbers stand for the texts
+    columns: Mapping[str, Any] = field(default_factory=dict)  # the options that name those read
 
     @property
     def labels(self) -> Labels:
@@ -201,27 +197,3 @@ def describe(split: Labels) -> str:
     each = [f"{label}: {n:,}" for label, n in zip(split.labels, counts, strict=True) if n]
     size += f" ({listing(each)})" * bool(each)
     return size + f", {(~split.known).sum():,} unlabelled" * (not split.known.all())
-
-
-def format_suffix(path: PathLike) -> str:
-    return Path(Path(path).name.lower().removesuffix(".gz")).suffix
-
-
-def save(path: PathLike, content: bytes, encoding: str | None = None) -> None:
-    suffix = format_suffix(path)
-    if not content.removeprefix(codecs.BOM_UTF8).lstrip().startswith(SIGNATURES.get(suffix, b"")):
-        raise InputError(
-            f"{path}: the copy keeps its source's format, which is not {suffix}; "
-            "give it the source's suffix"
-        )
-    if encoding and not content.startswith(BINARY):
-        try:
-            content = content.decode().encode(encoding)
-        except UnicodeEncodeError as error:
-            character = error.object[error.start]
-            raise InputError(
-                f"{path}: {encoding} has no {character!r}; save the corpus as UTF-8"
-            ) from None
-    packed = Path(path).suffix.lower() == ".gz"
-    with replacing(path) as scratch:
-        scratch.write_bytes(gzip.compress(content, mtime=0) if packed else content)

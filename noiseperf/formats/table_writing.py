@@ -3,23 +3,29 @@
 import io
 import re
 from collections.abc import Iterable, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
-from noiseperf.formats.tables import as_text_cell
+from noiseperf.formats.tables import Shown, as_text_cell
 from noiseperf.store.files import PathLike, write_text
 
 if TYPE_CHECKING:
     import pandas as pd
 
 TABLE_VERSION = 1
+NOT_XML = re.compile(r"[\0-\x08\x0b\x0c\x0e-\x1f]")
 SEPARATOR_OF = {".csv": ",", ".tsv": "\t", ".xlsx": None}
 
 
-def table_bytes(rows: Iterable[Sequence[str]], separator: str | None) -> bytes:
-    """A workbook if there is no separator. No cell is one that a spreadsheet would run."""
+def table_bytes(rows: Iterable[Sequence[str]], separator: str | None, *, guarded: bool) -> bytes:
+    """A workbook if there is no separator.
+
+    A sheet for people to open is `guarded`: it has no cell that a spreadsheet would run. A corpus's
+    own cells stay as they are. In a workbook, text is never a formula.
+    """
     if separator is None:
         return _workbook(rows)
-    lines = (separator.join(csv_cell(as_text_cell(c), separator) for c in row) for row in rows)
+    rows = (list(map(as_text_cell, row)) for row in rows) if guarded else rows
+    lines = (separator.join(csv_cell(cell, separator) for cell in row) for row in rows)
     return "".join(f"{line}\n" for line in lines).encode()
 
 
@@ -33,23 +39,13 @@ def csv_cell(text: str, separator: str, always_quoted: bool = False) -> str:
 def _workbook(rows: Iterable[Sequence[str]]) -> bytes:
     import openpyxl
 
-    book = openpyxl.Workbook()
+    book, buffer = openpyxl.Workbook(), io.BytesIO()
     for number, row in enumerate(rows, 1):
         for column, text in enumerate(row, 1):
-            if text:
-                set_text(book.active.cell(number, column), text)
-    return workbook_bytes(book)
-
-
-def set_text(cell: Any, text: str) -> None:
-    from openpyxl.cell.cell import ILLEGAL_CHARACTERS_RE
-
-    cell.value = ILLEGAL_CHARACTERS_RE.sub(" ", text)
-    cell.data_type = "s"  # never a formula
-
-
-def workbook_bytes(book: Any) -> bytes:
-    buffer = io.BytesIO()
+            if isinstance(text, Shown):
+                book.active.cell(number, column, text.value).number_format = text.number_format
+            elif text:
+                book.active.cell(number, column, NOT_XML.sub(" ", text)).data_type = "s"
     book.save(buffer)
     return buffer.getvalue()
 

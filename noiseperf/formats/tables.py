@@ -1,29 +1,36 @@
 """Tables as people and spreadsheets save them: CSV, TSV or xlsx, plain or gzipped."""
 
 import csv
-import gzip
 import io
 import math
 import re
 import zipfile
-import zlib
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
+from typing import Any
 
 from noiseperf.errors import InputError
+from noiseperf.formats.raw_file import MAX_FILE_BYTES, ZIP, RawFile, check_size, decode
 from noiseperf.store.files import PathLike
 
-MAX_FILE_BYTES = 2**30
 SEPARATORS = "\t;,|"  # in order of preference: decimal commas must not win a tie
 SAMPLED_ROWS = 200
+MOSTLY = 0.8  # of the rows
 NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)(e[+-]?\d+)?", re.IGNORECASE)
 MISSING = {"", "na", "n/a", "nan", "null", "none", "-", "–", "—", "#n/a", "<na>"}
 FORMULA_START = re.compile(r"'*[=+\-@\t\r]")
 
 Row = tuple[int, list[str]]  # a line number and its cells
+
+
+class Shown(str):
+    """A workbook's number, date or truth value as text, which knows what the cell holds."""
+
+    value: Any
+    number_format: str
 
 
 @dataclass(frozen=True)
@@ -41,6 +48,7 @@ class Table:
     raw_columns: list[int]  # where each column lies in a raw row
     quoted: bool = True  # else a quote is a character like any other
     sheet: str | None = None  # of a workbook
+    short_lines: Sequence[int] = ()  # of rows that end before a column which the others fill
 
     def find(self, *names: str) -> int | None:
         """The column of the first name that is there, whatever its case and spacing."""
@@ -88,67 +96,45 @@ def as_text_cell(text: str) -> str:
     return f"'{text}" if FORMULA_START.match(text) and not NUMBER.fullmatch(text) else text
 
 
-def read_bytes(path: PathLike) -> bytes:
-    """A file's content, unpacked if it is gzipped."""
-    path = Path(path)
-    if not path.exists() or path.is_dir():
-        problem = "is a folder; name a file" if path.is_dir() else "does not exist; check the path"
-        raise InputError(f"{path} {problem}")
-    check_size(path, path.stat().st_size)
-    content = path.read_bytes()
-    if content.startswith(b"\x1f\x8b"):
-        try:
-            content = gzip.GzipFile(fileobj=io.BytesIO(content)).read(MAX_FILE_BYTES + 1)
-        except (OSError, EOFError, zlib.error) as error:
-            raise InputError(f"{path}: damaged gzip file ({error}); copy it again") from None
-        check_size(path, len(content))
-    return content
-
-
-def check_size(path: Path, size: int) -> None:
-    if size > MAX_FILE_BYTES:
-        raise InputError(f"{path} holds over {MAX_FILE_BYTES:,} bytes, the limit; use a part of it")
-
-
-def decode(content: bytes, path: PathLike, remedy: str = "save the file as UTF-8") -> str:
-    try:
-        return content.decode("utf-8-sig")
-    except UnicodeDecodeError as error:
-        line = content.count(b"\n", 0, error.start) + 1
-        raise InputError(f"{path}, line {line}: not UTF-8 text; {remedy}") from None
-
-
 def is_workbook(content: bytes) -> bool:
-    return content.startswith(b"PK\x03\x04")
+    return content.startswith(ZIP)
 
 
 def read_table(path: PathLike, *, expect: Iterable[str] = ()) -> Table:
     """Read a table. The header is the first row with a name in `expect`, or the first full one."""
-    return parse_table(read_bytes(path), Path(path), expect=expect)
+    return table_in(RawFile.open(path), expect)
 
 
 def parse_table(content: bytes, path: Path, *, expect: Iterable[str] = ()) -> Table:
-    if is_workbook(content):
-        separator, quoted, (sheet, raw) = None, False, _workbook_rows(content, path)
+    return table_in(RawFile(path, content), expect)
+
+
+def table_in(file: RawFile, expect: Iterable[str] = (), *, ragged: bool = False) -> Table:
+    """If it may be `ragged`, the last cells that a row lacks are empty."""
+    path = file.path
+    if is_workbook(file.stored):
+        separator, quoted, (sheet, raw) = None, False, _workbook_rows(file.stored, path)
     else:
-        sheet, (separator, quoted, raw) = None, _text_rows(decode(content, path), path)
+        sheet, (separator, quoted, raw) = None, _text_rows(file)
     rows = [row for row in map(_cleaned, raw) if any(row[1])]
     if not rows:
         raise InputError(f"{path} is empty; expected a header and rows")
     start = _header_row(rows[:SAMPLED_ROWS], {column_key(name) for name in expect})
     lines = [line for line, _ in rows]
-    used = _used_columns(rows[start:], path)
+    short = _short_lines(rows[start:], file, ragged)
+    width = len(rows[start][1])
+    used = [index for index in range(width) if any(_at(cells, index) for _, cells in rows[start:])]
     header, *body = (
         cells if len(cells) == len(used) > used[-1] else [_at(cells, index) for index in used]
         for _, cells in rows[start:]
     )
     title, top, below = lines[:start], lines[start], lines[start + 1 :]
-    return Table(path, header, body, below, top, separator, title, raw, used, quoted, sheet)
+    return Table(path, header, body, below, top, separator, title, raw, used, quoted, sheet, short)
 
 
 def _cleaned(row: Row) -> Row:
     """Most rows need no cleaning. Sharing them spares memory, and the garbage collector."""
-    cells = [plain_cell(cell) for cell in row[1]]
+    cells = [cell.strip() if "'" not in cell else plain_cell(cell) for cell in row[1]]
     return row if cells == row[1] else (row[0], cells)
 
 
@@ -171,7 +157,7 @@ def _workbook_rows(content: bytes, path: Path) -> tuple[str, list[Row]]:
         book = openpyxl.load_workbook(io.BytesIO(content), read_only=True, data_only=True)
         for sheet in sorted(book.worksheets, key=lambda sheet: sheet.sheet_state != "visible"):
             sheet.reset_dimensions()  # some writers state them wrongly
-            rows = [[_shown(cell.value, cell.number_format) for cell in row] for row in sheet.rows]
+            rows = [list(map(_shown, row)) for row in sheet.rows]
             if sum(_filled(cells) > 1 for cells in rows) > 1:
                 break
         width = max((i + 1 for cells in rows for i, cell in enumerate(cells) if cell), default=0)
@@ -182,27 +168,36 @@ def _workbook_rows(content: bytes, path: Path) -> tuple[str, list[Row]]:
         raise InputError(f"{path}: not a readable xlsx file ({error}); save it again") from None
 
 
-def _shown(value: object, number_format: str | None) -> str:
-    if isinstance(value, int | float) and "%" in (number_format or ""):
-        return f"{100 * value:.12g}%"
-    if isinstance(value, float) and value.is_integer():
-        return str(int(value))
-    return "" if value is None else str(value)
+def _shown(cell: Any) -> str:
+    value = cell.value
+    if value is None or isinstance(value, str):
+        return value or ""
+    if isinstance(value, int | float) and "%" in (cell.number_format or ""):
+        shown = Shown(f"{100 * value:.12g}%")
+    else:
+        shown = Shown(int(value) if isinstance(value, float) and value.is_integer() else value)
+    shown.value, shown.number_format = value, cell.number_format
+    return shown
 
 
-def _text_rows(text: str, path: Path) -> tuple[str, bool, list[Row]]:
+def _text_rows(file: RawFile) -> tuple[str, bool, list[Row]]:
     """The separator, whether cells may be quoted, and the rows."""
-    csv.field_size_limit(MAX_FILE_BYTES)
-    lines = list(io.StringIO(text, newline=""))
+    lines = list(io.StringIO(decode(file.stored, file.path, file.encoding), newline=""))
     if lines and re.fullmatch(r'"?sep=."?\s*', lines[0]):  # Excel's hint
         lines[0] = "\n"
-    sample = list(islice(filter(str.strip, lines), SAMPLED_ROWS))
-    separator = max(SEPARATORS, key=lambda separator: _regularity(sample, separator))
-    if not _regularity(sample, separator) and len({len(line.split()) for line in sample}) == 1:
+    separator = separator_of(lines)
+    if separator == " ":
         return " ", False, [(number, line.split()) for number, line in enumerate(lines, 1)]
     if separator == "\t" and _quotes_are_text(lines):
         return "\t", False, list(enumerate((line.rstrip("\r\n").split("\t") for line in lines), 1))
-    return separator, True, _quoted_rows(lines, separator, path)
+    return separator, True, _quoted_rows(lines, separator, file)
+
+
+def separator_of(lines: Iterable[str]) -> str:
+    sample = list(islice(filter(str.strip, lines), SAMPLED_ROWS))
+    separator = max(SEPARATORS, key=lambda separator: _regularity(sample, separator))
+    spaced = not _regularity(sample, separator) and len({len(x.split()) for x in sample}) == 1
+    return " " if spaced else separator
 
 
 def is_table(lines: list[str]) -> bool:
@@ -212,6 +207,7 @@ def is_table(lines: list[str]) -> bool:
 
 def _regularity(lines: list[str], separator: str) -> float:
     """The share of rows that this separator cuts into the same number of cells, two or more."""
+    csv.field_size_limit(MAX_FILE_BYTES)
     quoted = list(_quoted_widths(lines, separator))
     unquoted = [line.count(separator) + 1 for line in lines] if separator == "\t" else []
     return max(
@@ -244,7 +240,7 @@ def _quotes_are_text(lines: list[str]) -> bool:
     return rows < len(lines) and len({line.count("\t") for line in lines if line.strip()}) == 1
 
 
-def _quoted_rows(lines: list[str], separator: str, path: Path) -> list[Row]:
+def _quoted_rows(lines: list[str], separator: str, file: RawFile) -> list[Row]:
     reader = csv.reader(lines, delimiter=separator, strict=True, skipinitialspace=True)
     rows, line = [], 1
     try:
@@ -253,7 +249,7 @@ def _quoted_rows(lines: list[str], separator: str, path: Path) -> list[Row]:
             line = reader.line_num + 1
     except csv.Error:
         raise InputError(
-            f'{path}, line {line}: unbalanced quotes; quote the whole cell and double each " in it'
+            f'{file.where(line)}: unbalanced quotes; quote the whole cell and double each " in it'
         ) from None
     return rows
 
@@ -281,14 +277,18 @@ def _header_row(rows: list[Row], expected: set[str]) -> int:
     return 0
 
 
-def _used_columns(rows: list[Row], path: Path) -> list[int]:
-    """The columns that are not empty throughout, once each row is seen to fit the header."""
-    header = rows[0][1]
+def _short_lines(rows: list[Row], file: RawFile, ragged: bool) -> list[int]:
+    """Refuse rows that do not fit the header. A column that is often empty is not missed."""
+    (top, header), *body = rows
     needed = max(index for index, name in enumerate(header) if name) + 1
-    for line, cells in rows:
-        if len(cells) < needed or any(cells[len(header) :]):
+    misfits = [(line, cells) for line, cells in body if len(cells) != len(header)]
+    ragged = ragged and 2 * sum(len(cells) < 2 for _, cells in misfits) < len(body)
+    for line, cells in misfits:
+        if (len(cells) < needed and not ragged) or any(cells[len(header) :]):
             raise InputError(
-                f"{path}, line {line}: {len(cells)} cells where line {rows[0][0]} has "
+                f"{file.where(line)}: {len(cells)} cells where line {top} has "
                 f"{len(header)}; fill the row, or quote cells that hold the separator"
             )
-    return [index for index in range(len(header)) if any(_at(cells, index) for _, cells in rows)]
+    shares = (sum(bool(_at(cells, at)) for _, cells in body) / len(body) for at in range(needed))
+    full = [at for at, share in enumerate(shares if misfits else []) if share > MOSTLY]
+    return [line for line, cells in misfits if full and len(cells) <= full[-1]]

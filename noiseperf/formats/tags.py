@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from itertools import groupby, pairwise
 from typing import Any, NamedTuple
 
@@ -61,8 +62,8 @@ class Spelling:
 
         What a tag means depends on its neighbours, so a run of entity tags is rewritten whole.
         """
-        old, new = (self.sentence(spans, len(tags)) for spans in (change.old, change.new))
-        if not change.old and self.outside not in tags:  # it had no tags
+        old, new = self.sentence(change.old, len(tags)), self.sentence(change.new, len(tags))
+        if tags == old or (not change.old and self.outside not in tags):  # tidy, or with no tags
             return new
         retagged = list(tags)
 
@@ -77,12 +78,14 @@ class Spelling:
         return retagged
 
     def sentence(self, spans: Sequence[Span], length: int) -> list[str]:
-        tags, ends = [self.outside] * length, {(span.end, span.label) for span in spans}
+        tags = [self.outside] * length
+        ends = {(span.end, span.label) for span in spans} if len(spans) > 1 else ()
         for span in spans:
             touching = (span.start, span.label) in ends
             tags[span.start : span.end] = self._entity(span.end - span.start, span.label, touching)
         return tags
 
+    @lru_cache(maxsize=4096)  # noqa: B019
     def _entity(self, length: int, label: str, touching: bool) -> list[str]:
         first, inner, last, only = list(PREFIXES[self.scheme])
         prefixes = only if length == 1 else first + inner * (length - 2) + last

@@ -10,15 +10,17 @@ from noiseperf.corpus.labels import Labels
 from noiseperf.formats.changes import changes_between
 from noiseperf.formats.folders import data_files
 from noiseperf.formats.plain import plain_file
-from noiseperf.formats.source_file import SourceFile, format_suffix, save
+from noiseperf.formats.raw_file import format_suffix, save
+from noiseperf.formats.source_file import SourceFile
 from noiseperf.store.files import PathLike, replacing
 
 
 def write_items(labels: Labels, path: PathLike) -> None:
-    """A file of just these items, in order: in their files' own format, if those share one."""
+    """Just these items, for people to open: in their files' own format, if those share one."""
     origins, files = labels.items.origins, labels.items.files
     if origins is None or len({repr(file.layout.shape) for file in files}) != 1:
-        replace(plain_file(labels, ""), encoding=files[0].encoding if files else None).write(path)
+        plain = replace(plain_file(labels, ""), encoding=files[0].encoding if files else None)
+        plain.write(path, rows=range(len(labels)))
         return
     written: dict[int, object] = {}
     for file, held, rows in origins.by_file():
@@ -45,7 +47,7 @@ class Copy:
         """`labels` are for the items of `corpus.given`."""
         origins = self.corpus.given.items.origins
         if origins is None:  # a corpus made in code has no format of its own
-            write_items(labels, self.out)
+            plain_file(labels, "").write(self.out)
             return
         for file, held, rows in origins.by_file():
             whole = file.split.over(labels.labels).put(rows, labels.select(held))

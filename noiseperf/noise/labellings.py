@@ -7,11 +7,10 @@ from typing import Any
 from noiseperf.corpus.labels import Labels, SpanLabels
 from noiseperf.errors import InputError, warn
 from noiseperf.formats.columns.finding import rival_columns
-from noiseperf.formats.raw_file import RawFile, other_encoding
+from noiseperf.formats.raw_file import BINARY, RawFile, other_encoding, read_bytes
 from noiseperf.formats.reading import aligned, parse
 from noiseperf.formats.records.objects import is_sequence, plain_value
-from noiseperf.formats.source_file import BINARY, SourceFile, announce
-from noiseperf.formats.tables import read_bytes
+from noiseperf.formats.source_file import SourceFile, announce
 from noiseperf.formats.tags import is_tag
 from noiseperf.options import Reading
 from noiseperf.store.files import is_path

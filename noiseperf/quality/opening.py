@@ -6,7 +6,7 @@ from noiseperf.corpus.corpus import Corpus
 from noiseperf.corpus.labels import SpanLabels
 from noiseperf.errors import InputError
 from noiseperf.formats.loading import CorpusSource, open_corpus
-from noiseperf.formats.source_file import format_suffix
+from noiseperf.formats.raw_file import format_suffix
 from noiseperf.models.recipes import SCRATCH
 from noiseperf.options import DEFAULTS, Options
 from noiseperf.quality.merge.merged_file import NESTED, TABLES

@@ -181,7 +181,7 @@ def test_which_row_is_the_header(file, top):
 def test_a_first_row_that_may_be_a_header_is_pointed_out(file):
     rows = "".join(f"a text numbered {n},{'ab'[n % 2]}\n" for n in range(8))
     read = read_file(file("What did they write?,Is it a or b?\n" + rows))
-    assert "line 1: the label 'Is it a or b?' occurs in this first row only" in read.repairs[0]
+    assert "line 1: taken for a header" in read.repairs[0]
 
 
 def test_a_header_that_may_be_a_text_is_pointed_out(file):

@@ -15,8 +15,8 @@ from hypothesis import strategies as st
 from noiseperf.corpus.label_sets import text_split
 from noiseperf.errors import InputError
 from noiseperf.formats.files import delimited
-from noiseperf.formats.json_edits import edited_json
 from noiseperf.formats.reading import read_file
+from noiseperf.formats.records.json_edits import edited_json
 from noiseperf.formats.tables import parse_table
 from noiseperf.formats.tags import from_tags
 

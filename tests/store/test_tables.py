@@ -8,7 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from noiseperf.errors import InputError
-from noiseperf.formats import tables
+from noiseperf.formats import raw_file
 from noiseperf.formats.tables import as_text_cell, parse_number, read_table
 
 CLEAN = "noise,level,f1\nuni,0.1,80.5\nf12,0.25,7\n"
@@ -120,7 +120,7 @@ def test_two_columns_of_one_name_are_not_guessed_between(read):
 
 @pytest.mark.parametrize("pack", [bytes, gzip.compress])
 def test_the_size_limit_holds_after_unpacking(read, monkeypatch, pack):
-    monkeypatch.setattr(tables, "MAX_FILE_BYTES", 1000)
+    monkeypatch.setattr(raw_file, "MAX_FILE_BYTES", 1000)
     with pytest.raises(InputError, match="the limit"):
         read(pack(b"a,b\n" * 1000))
 

@@ -15,8 +15,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import noiseperf as nf
+from noiseperf.formats import parts
 from noiseperf.formats.reading import read_file
-from noiseperf.training.files import parts
 from noiseperf.training.tokens import Cutting
 
 
@@ -307,15 +307,15 @@ def test_cutting_loses_no_character(text, joiners):
 def test_a_file_that_is_held_whole_is_limited_by_its_unpacked_size(monkeypatch):
     content = json.dumps([{"text": "good"}] * 200, indent=1).encode()
     Path("a.json.gz").write_bytes(gzip.compress(content))
-    monkeypatch.setattr("noiseperf.formats.tables.MAX_FILE_BYTES", len(content))
+    monkeypatch.setattr("noiseperf.formats.raw_file.MAX_FILE_BYTES", len(content))
     assert nf.predict(CLASSIFIER, "a.json.gz", out="b.json").items == 200
-    monkeypatch.setattr("noiseperf.formats.tables.MAX_FILE_BYTES", len(content) - 1)
+    monkeypatch.setattr("noiseperf.formats.raw_file.MAX_FILE_BYTES", len(content) - 1)
     with pytest.raises(nf.InputError, match="the limit"):
         nf.predict(CLASSIFIER, "a.json.gz", out="c.json")
 
 
 def test_a_streamed_file_is_limited_by_its_longest_line(monkeypatch):
-    monkeypatch.setattr("noiseperf.formats.tables.MAX_FILE_BYTES", 100)
+    monkeypatch.setattr("noiseperf.formats.raw_file.MAX_FILE_BYTES", 100)
     Path("a.txt").write_text("a good film\n" * 50 + "good " * 50)
     with pytest.raises(nf.InputError, match=r"line 51: over 100 characters"):
         nf.predict(CLASSIFIER, "a.txt", out="b.csv")

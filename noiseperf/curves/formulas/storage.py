@@ -6,7 +6,7 @@ from noiseperf.curves.formulas.curves import locate
 from noiseperf.curves.formulas.document import from_json, to_json
 from noiseperf.curves.formulas.result import Fit, Fits, fit_of
 from noiseperf.errors import InputError
-from noiseperf.formats.tables import read_bytes
+from noiseperf.formats.raw_file import read_bytes
 from noiseperf.options import public
 from noiseperf.store.files import PathLike, write_text
 

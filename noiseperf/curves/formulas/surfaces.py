@@ -14,7 +14,7 @@ from noiseperf.curves.formulas.points import Origin, checked_points, origin_of, 
 from noiseperf.curves.formulas.size_forms import CURVES, SIZE_FORMS, places, solve_surface
 from noiseperf.curves.formulas.surface import Needed, Surface
 from noiseperf.errors import InputError, warn
-from noiseperf.formats.tables import read_bytes
+from noiseperf.formats.raw_file import read_bytes
 from noiseperf.options import public
 from noiseperf.store.files import PathLike, write_text
 

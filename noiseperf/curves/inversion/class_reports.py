@@ -9,7 +9,8 @@ from numbers import Real
 from typing import Any, TypeAlias
 
 from noiseperf.errors import InputError
-from noiseperf.formats.tables import decode, parse_number, read_bytes
+from noiseperf.formats.raw_file import decode, read_bytes
+from noiseperf.formats.tables import parse_number
 from noiseperf.store.files import PathLike
 
 ReportSource: TypeAlias = PathLike | Mapping[str, Any]

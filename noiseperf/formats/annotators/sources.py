@@ -14,20 +14,11 @@ from noiseperf.corpus.corpus import Corpus
 from noiseperf.corpus.labels import ClassLabels, SpanLabels
 from noiseperf.errors import InputError
 from noiseperf.formats.annotators.wide import MATRIX, column_records
-from noiseperf.formats.files import (
-    columns,
-    delimited,
-    format_of,
-    json_files,
-    parquet,
-    workbook,
-)
+from noiseperf.formats.files import columns, format_of
 from noiseperf.formats.folders import NOT_DATA, data_files
-from noiseperf.formats.raw_file import RawFile, other_encoding
+from noiseperf.formats.raw_file import RawFile, check_size, other_encoding, read_bytes
 from noiseperf.formats.records.objects import object_records
 from noiseperf.formats.records.records import Records
-from noiseperf.formats.records.tables import table_records
-from noiseperf.formats.tables import check_size, read_bytes
 from noiseperf.options import Reading
 from noiseperf.store.files import is_path
 
@@ -119,13 +110,8 @@ def records_of(source: Source, reading: Reading) -> Records | None:
         except (ValueError, OSError, EOFError, MemoryError):
             raise InputError(f"{raw.path}: not a plain array; save it with numpy.save") from None
     found = format_of(raw)
-    if found is json_files:
-        return json_files.json_records(raw.content, raw.path)
-    if found is parquet:
-        return parquet.parquet_records(raw.stored, raw.path)
-    if found in (workbook, delimited):
-        content = raw.stored if found is workbook else raw.content
-        return table_records(content, raw.path, reading, lambda table, cells: content)
+    if hasattr(found, "records"):
+        return found.records(raw, reading)
     return column_records(raw) if found is columns else None
 
 

@@ -3,8 +3,9 @@
 import re
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
+from statistics import fmean
 
 from noiseperf.errors import InputError
 from noiseperf.formats.label_sense import NoLabels, marks_no_label
@@ -16,6 +17,8 @@ from noiseperf.options import Reading
 DOCUMENT_START = "-DOCSTART-"
 CELL = re.compile(r"[^ \t\r\n]+")  # a no-break space stays inside its token
 SENTENCE_NAME = re.compile(r"sent(ence)?_?(#|id|idx|no|num|number|index)?")
+MARKS = ("_", "-", "?", "")  # in place of every tag
+LONGEST_MEAN_TOKEN = 12  # longer lines with no space are sentences of an unspaced script
 OTHER_NAMES = ("text", "entity", "ne", "class", "gold", "predicted")
 CHUNK_TAG = re.compile(r".-(NP|VP|PP)")
 
@@ -29,6 +32,11 @@ class ColumnFormat:
     header: str  # the line of column names, if there is one
     ragged: bool = False  # rows may go on past `width`
 
+    @property
+    def lacks_tags(self) -> bool:
+        """Whether they are to go in a new last column."""
+        return self.tag == self.width
+
 
 def cells_of(line: str, tabbed: bool) -> list[str]:
     if tabbed:
@@ -36,14 +44,15 @@ def cells_of(line: str, tabbed: bool) -> list[str]:
     return line.split() if line.isascii() else CELL.findall(line)
 
 
-def _sample_rows(lines: Sequence[str]) -> tuple[bool, list[list[str]]]:
-    """Whether tabs part the columns, and the rows of the commonest width."""
+def _sample_rows(lines: Sequence[str], least: int = 2) -> tuple[bool, list[list[str]]]:
+    """Whether tabs part the columns, and the rows of the commonest width from `least` up."""
     lines = [line for line in lines if line.strip() and not line.startswith(DOCUMENT_START)]
     lines = [line for line in lines if not line.startswith("#")] or lines
     tabbed = 2 * sum("\t" in line.rstrip() for line in lines) > len(lines)
-    rows = [[cell.strip(" ") for cell in cells_of(line, tabbed)] for line in lines]
+    rows = [cells_of(line, tabbed) for line in lines]
+    rows = [[cell.strip(" ") for cell in row] for row in rows] if tabbed else rows
     widths = Counter(map(len, rows))
-    width = max(widths, key=lambda width: (width > 1, widths[width]), default=0)
+    width = max(widths, key=lambda width: (width >= least, widths[width]), default=0)
     return tabbed, [row for row in rows if len(row) == width]
 
 
@@ -67,6 +76,38 @@ def is_column_file(lines: Sequence[str]) -> bool:
     headed = "text" in map(column_key, rows[0])
     regular = tabbed or len(rows) > 0.7 * len(body)  # lines of prose are not
     return words > 0.9 * len(rows) and (parted or not tabbed) and regular and not headed
+
+
+def holds_tokens(lines: Sequence[str]) -> bool:
+    """Tell one token a line, perhaps with no tags, from plain text."""
+    tabbed, rows = _sample_rows(lines, least=1)
+    body = [line for line in lines if line.strip() and not line.startswith(("#", DOCUMENT_START))]
+    if len(rows) <= 0.8 * len(body) or not rows:
+        return False
+    if _names_tokens(rows[0]) and any(SENTENCE_NAME.fullmatch(column_key(x)) for x in rows[0]):
+        return False  # a table, where ids part the sentences
+    if len(rows[0]) == 1:
+        return fmean(len(row[0]) for row in rows) < LONGEST_MEAN_TOKEN
+    if tabbed:
+        return all(
+            2 * sum(" " in x for x in cells) <= len(rows) for cells in zip(*rows, strict=True)
+        )
+    breaks = sum(line.isspace() and not after.isspace() for line, after in pairwise(lines))
+    return has_entity_tags(lines) or 0 < 3 * breaks < len(rows)
+
+
+def has_entity_tags(lines: Sequence[str]) -> bool:
+    return _has_entity_tags(_sample_rows(lines, least=1)[1])
+
+
+def _has_entity_tags(rows: Sequence[Sequence[str]]) -> bool:
+    """Parts of speech and chunks are none, and are never written over."""
+    columns = [{row[index] for row in rows} for index in tag_columns(rows) if len(rows[0]) > 1]
+    return any(not any(map(CHUNK_TAG.fullmatch, cells)) for cells in columns)
+
+
+def _names_tokens(row: Sequence[str]) -> bool:
+    return not set(TOKEN_NAMES).isdisjoint(map(column_key, row))
 
 
 def holds_texts(cells: Sequence[str]) -> bool:
@@ -159,6 +200,8 @@ def _is_odd_one(rows: Sequence[Sequence[str]]) -> bool:
 
 
 def find_format(lines: Sequence[str], reading: Reading, source: object) -> ColumnFormat:
+    if reading.unlabelled and (form := _untagged_format(lines, reading, source)):
+        return form
     tabbed, rows = _sample_rows(lines)
     if not rows or len(rows[0]) < 2:
         raise NoLabels(f"{source}: no line has both a token and a tag; expected lines like: EU O")
@@ -170,3 +213,20 @@ def find_format(lines: Sequence[str], reading: Reading, source: object) -> Colum
         )
     token, tag = choose_columns(rows, names, reading, source)
     return ColumnFormat(tabbed, len(names), token, tag, header)
+
+
+def _untagged_format(lines: Sequence[str], reading: Reading, source: object) -> ColumnFormat | None:
+    """None if there are tags. They will go in a new last column, or in place of marks for none."""
+    tabbed, rows = _sample_rows(lines, least=1)
+    width = len(rows[0]) if rows else 0
+    told = reading.names or str(reading.label_column) not in ("None", str(width + 1))
+    if not width or (width > 1 and (told or not reading.to_label or _has_entity_tags(rows))):
+        return None
+    names, header = [str(number + 1) for number in range(width)], ""
+    if len(rows) > 1 and _names_tokens(rows[0]):
+        names, *rows = rows
+        header = next(line for line in lines if line.split() == " ".join(names).split())
+    tag = width - (width > 1 and all(row[-1] in MARKS or marks_no_label(row[-1]) for row in rows))
+    named = replace(reading, label_column=tag + 1)
+    token, _ = choose_columns(rows, [*names, "tag"], named, source)
+    return ColumnFormat(tabbed or width == 1, width, token, tag, header)

@@ -3,12 +3,13 @@
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Self
 
 import numpy as np
 
 from noiseperf.corpus.items import Indices, ranges
+from noiseperf.corpus.labels import OUTSIDE
 from noiseperf.errors import InputError
 from noiseperf.formats.changes import Change, Changes
 from noiseperf.formats.columns.finding import CELL, DOCUMENT_START, ColumnFormat
@@ -19,8 +20,9 @@ from noiseperf.formats.tags import Decoded, decode
 from noiseperf.options import Reading
 
 SENTENCE_ID = re.compile(r"#\s*(?:sent(?:ence)?[_. ]?)?id(?:\s*[=:]\s*|\s+)(\S+)", re.IGNORECASE)
+ASCII_CELL, BLANKS = re.compile(r"\S+"), " \t"
 
-Rewrite = Callable[[list[list[str]], Change], None]  # sets the cells of a sentence's rows
+Rewrite = Callable[[list[str], Change], list[str]]  # a sentence's lines or tags, after a change
 
 
 def decoded(scanned: TokenLines, tags: list[str], reading: Reading) -> Decoded:
@@ -43,18 +45,63 @@ def read_tags(name: str, scanned: TokenLines, reading: Reading) -> SourceFile:
     if names:
         cells = [named_label(cell, names, scanned.where(unit)) for unit, cell in enumerate(cells)]
     tags = decoded(scanned, cells, reading)
-    retag = tags.spelling.retag
 
-    def rewrite(rows: list[list[str]], change: Change) -> None:
-        old = [named_label(row[form.tag].strip(" "), names, "") for row in rows]
-        for row, before, after in zip(rows, old, retag(old, change), strict=True):
-            if before != after:
-                row[form.tag] = str(numbered_label(after, names)) if names else after
+    def retag_numbers(numbers: list[str], change: Change) -> list[str]:
+        new = tags.spelling.retag([named_label(cell, names, "") for cell in numbers], change)
+        return [str(numbered_label(tag, names or [])) if tag else "-1" for tag in new]
 
-    remarks = [f"tags in column {form.tag + 1}"] * (form.width > 2) + ["strict"] * reading.strict
+    rewrite = retagging(form, retag_numbers if names else tags.spelling.retag)
+    remarks = [f"tags in column {form.tag + 1}"] * (form.width > 2 or form.lacks_tags) + [
+        "strict"
+    ] * reading.strict
     if form.header and name == "columns":
         remarks.append(f"header {' '.join(form.header.split())[:60]!r}")
     return column_file(name, scanned, tags, rewrite, remarks, names)
+
+
+def retagging(form: ColumnFormat, retag: Rewrite) -> Rewrite:
+    """What rewrites a sentence's lines, given what rewrites the cells of their tag column."""
+
+    def rewrite(lines: list[str], change: Change) -> list[str]:
+        if form.lacks_tags:
+            return with_last_cells(lines, retag([""] * len(lines), change), form)
+        if form.tabbed and not form.ragged:
+            old = [line.split("\t")[form.tag].strip(" \r\n") for line in lines]
+        else:
+            old = [filled_row(line, form)[form.tag].strip(" ") for line in lines]
+        return [
+            line if before == after else with_cell(line, form, form.tag, after)
+            for line, before, after in zip(lines, old, retag(old, change), strict=True)
+        ]
+
+    return rewrite
+
+
+def with_cell(line: str, form: ColumnFormat, column: int, text: str) -> str:
+    _check_cell(text, form.tabbed)
+    if form.tabbed:
+        cells = (body := line.rstrip("\r\n")).split("\t")
+        cells[column] = text
+        return "\t".join(cells) + line[len(body) :]
+    places = list((ASCII_CELL if line.isascii() else CELL).finditer(line))
+    place = places[column - max(form.width - len(places), 0)]  # an empty token has no place
+    return line[: place.start()] + text + line[place.end() :]
+
+
+def with_last_cells(lines: list[str], texts: list[str], form: ColumnFormat) -> list[str]:
+    separator, ending = "\t" if form.tabbed else " ", "\r\n"
+    for text in set(texts):
+        _check_cell(text, form.tabbed)
+    return [
+        f"{(body := line.rstrip(ending)).rstrip(BLANKS)}{separator}{text}{line[len(body) :]}"
+        for line, text in zip(lines, texts, strict=True)
+    ]
+
+
+@cache
+def _check_cell(text: str, tabbed: bool) -> None:
+    if re.search(r"[\t\r\n]" if tabbed else r"[ \t\r\n]", text.strip(" ")):
+        raise InputError(f"cannot write {text!r} in one column; rename the label")
 
 
 def column_file(
@@ -71,8 +118,10 @@ def column_file(
     content, lines = scanned.raw.content, scanned.lines
     layout = ColumnLayout(content, scanned.form, lines, scanned.offsets, rewrite, shape)
     repairs, scheme = [*scanned.repairs, *tags.repairs], tags.spelling.scheme or None
-    file = SourceFile(scanned.raw.path, tags.split, name, lines, layout, scheme, repairs, remarks)
-    return replace(file, gaps=tags.gaps)
+    path, lines = scanned.raw.path, scanned.raw.in_file(lines)
+    file = SourceFile(path, tags.split, name, lines, layout, scheme, repairs, remarks)
+    columns = {"text_column": scanned.form.token + 1, "label_column": scanned.form.tag + 1}
+    return replace(file, gaps=tags.gaps, columns=columns)
 
 
 @dataclass(frozen=True, eq=False)
@@ -125,25 +174,16 @@ class ColumnLayout:
 
     def _changed(self, changes: Changes) -> list[str]:
         lines = list(lines_of(self.content))
+        numbers, offsets = (self.lines - 1).tolist(), self.offsets.tolist()
         for row, change in changes.items():
-            numbers = (self.lines[self.offsets[row] : self.offsets[row + 1]] - 1).tolist()
-            old = [filled_row(lines[number], self.form) for number in numbers]
-            new = [list(cells) for cells in old]
-            self.rewrite(new, change)
-            for number, before, after in zip(numbers, old, new, strict=True):
-                if before != after:
-                    lines[number] = self._with_cells(lines[number], before, after)
+            places = numbers[offsets[row] : offsets[row + 1]]
+            new = self.rewrite([lines[at] for at in places], change)
+            for at, line in zip(places, new, strict=True):
+                lines[at] = line
+        if self.form.lacks_tags and changes:
+            for at in (at for at, line in enumerate(lines) if line.startswith(DOCUMENT_START)):
+                (lines[at],) = with_last_cells([lines[at]], [OUTSIDE], self.form)
+            if self.form.header:
+                at = lines.index(self.form.header)
+                (lines[at],) = with_last_cells([lines[at]], ["tag"], self.form)
         return lines
-
-    def _with_cells(self, line: str, old: list[str], new: list[str]) -> str:
-        pattern = (
-            r"(?<![^\t])[^\t\r\n]*" if self.form.tabbed else r"\S+" if line.isascii() else CELL
-        )
-        places = list(re.finditer(pattern, line))[: len(old)]
-        # From the end, for an empty token between spaces has no place.
-        for place, before, after in zip(places[::-1], old[::-1], new[::-1], strict=False):
-            if before != after:
-                if re.search(r"[\t\r\n]" if self.form.tabbed else r"[ \t\r\n]", after.strip(" ")):
-                    raise InputError(f"cannot write {after!r} in one column; rename the label")
-                line = line[: place.start()] + after + line[place.end() :]
-        return line

@@ -13,9 +13,10 @@ from noiseperf.errors import InputError
 from noiseperf.formats.columns.finding import DOCUMENT_START, ColumnFormat, cells_of
 from noiseperf.formats.raw_file import RawFile, lines_of
 from noiseperf.formats.source_file import counted
-from noiseperf.formats.tags import MAX_SENTENCE_TOKENS, is_tag
+from noiseperf.formats.tags import is_tag
 
 METADATA = re.compile(r"# ?\w[\w. ]{0,99} = [^\t]*$")
+REMEMBERED_LINES = 100_000
 QUOTED = re.compile(r'"([^"]|"")+"')
 
 
@@ -30,7 +31,7 @@ class TokenLines:
     repairs: Sequence[str]
 
     def where(self, unit: int) -> str:
-        return f"{self.raw.path}, line {self.lines[unit]}"
+        return self.raw.where(self.lines[unit])
 
 
 def scan(
@@ -41,32 +42,36 @@ def scan(
     tags: list[str] = []
     lines, offsets, empty = array("q"), array("q", [0]), []
     comments = _Comments(raw.content, form)
+    seen: dict[str, tuple[str, str]] = {}  # most lines recur
     for number, line in enumerate(lines_of(raw.content), 1):
-        if line.isspace() or line.startswith(DOCUMENT_START) or line == form.header:
-            if len(tokens) > offsets[-1]:
-                offsets.append(len(tokens))
-            continue
-        if is_other:
-            if is_other(line):
+        if not (pair := seen.get(line)):
+            if line.isspace() or line.startswith(DOCUMENT_START) or line == form.header:
+                if len(tokens) > offsets[-1]:
+                    offsets.append(len(tokens))
                 continue
-        elif line[0] == "#" and comments.is_one(line, inside=len(tokens) > offsets[-1]):
-            continue
-        cells = cells_of(line, form.tabbed)
-        if len(cells) != form.width:
-            cells = filled_row(line, form, f"{raw.path}, line {number}")
-        if not (token := cells[form.token]):
-            empty.append(number)
-        tokens.append(_token(token) if form.tabbed else sys.intern(token or " "))
-        tags.append(sys.intern(cells[form.tag].strip(" ")))
+            if is_other:
+                if is_other(line):
+                    continue
+            elif line[0] == "#" and comments.is_one(line, inside=len(tokens) > offsets[-1]):
+                continue
+            cells = cells_of(line, form.tabbed)
+            if len(cells) != form.width:
+                cells = filled_row(line, form, raw.where(number))
+            token, tag = cells[form.token], "" if form.lacks_tags else cells[form.tag].strip(" ")
+            pair = _token(token) if form.tabbed else sys.intern(token or " "), sys.intern(tag)
+            if not token:
+                empty.append(number)
+            elif line[0] != "#" and len(seen) < REMEMBERED_LINES:
+                seen[line] = pair
+        tokens.append(pair[0])
+        tags.append(pair[1])
         lines.append(number)
-        if len(tokens) - offsets[-1] > MAX_SENTENCE_TOKENS:
-            break  # decoding refuses it
     if not tokens:
         raise InputError(f"{raw.path} has no tokens; expected lines like: EU B-ORG")
     if len(tokens) > offsets[-1]:
         offsets.append(len(tokens))
     repair = "an empty token; read as a space"
-    repairs = [counted(f"{raw.path}, line {line}", repair, len(empty)) for line in empty[:1]]
+    repairs = [counted(raw.where(line), repair, len(empty)) for line in empty[:1]]
     return TokenLines(raw, form, tokens, tags, np.array(lines), np.array(offsets), repairs)
 
 
@@ -110,9 +115,11 @@ class _Comments:
         cells = cells_of(line, form.tabbed)
         if METADATA.match(line):
             return True
+        if form.lacks_tags:
+            return len(cells if form.width > 1 else words) != form.width
         if len(cells) == form.width:
             tag = cells[form.tag].strip(" ")
-            plain = words[0] == "#" and not form.tabbed and not inside
+            plain = (words[0] == "#" or " " in cells[0]) and not inside
             return plain and not is_tag(tag) and tag not in self._tags_elsewhere()
         if is_tag(words[-1]) and (inside or len(words) <= form.width):
             return False

@@ -6,6 +6,9 @@ It has three names:
     recognises(raw)      whether the RawFile is in this format
     read(raw, reading)   a SourceFile, whose layout writes it back
 
+One that holds records may offer them as `records(raw, reading)`. One that can be read in parts has
+`groups(head, lines)`, which gives the lines of each item together.
+
 Most formats hold records (see fasttext.py) or a token a line (see conllu.py). For those, the
 packages `records` and `columns` find the task and build the layout.
 """

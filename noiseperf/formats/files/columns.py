@@ -1,5 +1,7 @@
 """Column files: one token a line with its tag, and an empty line after each sentence."""
 
+from collections.abc import Iterable, Iterator
+
 from noiseperf.formats.columns.finding import find_format, is_column_file
 from noiseperf.formats.columns.layout import read_tags
 from noiseperf.formats.columns.scanning import scan
@@ -18,3 +20,15 @@ def recognises(raw: RawFile) -> bool:
 def read(raw: RawFile, reading: Reading) -> SourceFile:
     form = find_format(raw.first_lines, reading, raw.path)
     return read_tags("columns", scan(raw, form), reading)
+
+
+def groups(head: RawFile, lines: Iterable[str]) -> Iterator[list[str]]:
+    """A sentence's lines, and the empty one after them."""
+    group = []
+    for line in lines:
+        group.append(line)
+        if line.isspace():
+            yield group
+            group = []
+    if group:
+        yield group

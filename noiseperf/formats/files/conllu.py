@@ -7,7 +7,7 @@ from noiseperf.corpus.labels import OUTSIDE
 from noiseperf.errors import InputError
 from noiseperf.formats.changes import Change
 from noiseperf.formats.columns.finding import ColumnFormat, cells_of, tag_columns
-from noiseperf.formats.columns.layout import column_file, decoded, read_tags
+from noiseperf.formats.columns.layout import column_file, decoded, read_tags, retagging
 from noiseperf.formats.columns.scanning import scan
 from noiseperf.formats.label_sense import NoLabels
 from noiseperf.formats.raw_file import RawFile
@@ -99,13 +99,15 @@ def _read_feature(raw: RawFile, form: ColumnFormat, key: str, reading: Reading) 
     omitted = OUTSIDE not in values.values()  # many files give the feature to entities alone
     opening = f"{key}=" if key else ""
 
-    def rewrite(rows: list[list[str]], change: Change) -> None:
-        old = [_features(row[form.tag]).get(key) or OUTSIDE for row in rows]
-        for row, before, after in zip(rows, old, tags.spelling.retag(old, change), strict=True):
-            if before != after:
-                parts = [part for part in row[form.tag].split("|") if part not in ("_", "")]
+    def retag(cells: list[str], change: Change) -> list[str]:
+        old, cells = [_features(cell).get(key) or OUTSIDE for cell in cells], list(cells)
+        for row, after in enumerate(tags.spelling.retag(old, change)):
+            if after != old[row]:
+                parts = [part for part in cells[row].split("|") if part not in ("_", "")]
                 at = next((i for i, part in enumerate(parts) if key in _features(part)), len(parts))
                 parts[at : at + 1] = [] if omitted and after == OUTSIDE else [opening + after]
-                row[form.tag] = "|".join(parts) or "_"
+                cells[row] = "|".join(parts) or "_"
+        return cells
 
-    return column_file(NAME, scanned, tags, rewrite, [f"tags in MISC, as {opening}TAG"], key)
+    remarks = [f"tags in MISC, as {opening}TAG"]
+    return column_file(NAME, scanned, tags, retagging(form, retag), remarks, key)

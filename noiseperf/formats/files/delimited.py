@@ -1,16 +1,19 @@
 """CSV and TSV: the last resort, since any text is a table of some kind."""
 
+import csv
 import re
+from collections.abc import Iterable, Iterator
 from functools import cache, partial
 
 from noiseperf.errors import InputError
 from noiseperf.formats.label_sense import NoLabels
 from noiseperf.formats.raw_file import RawFile, lines_of, text_like
+from noiseperf.formats.records.records import Records
 from noiseperf.formats.records.tables import Cells, table_records
 from noiseperf.formats.records.tasks import read_records
 from noiseperf.formats.source_file import SourceFile
 from noiseperf.formats.table_writing import csv_cell
-from noiseperf.formats.tables import Table, as_text_cell, is_table, plain_cell
+from noiseperf.formats.tables import Table, as_text_cell, is_table, plain_cell, separator_of
 from noiseperf.options import Reading
 
 RANK = 90
@@ -22,18 +25,37 @@ def recognises(raw: RawFile) -> bool:
 
 
 def read(raw: RawFile, reading: Reading) -> SourceFile:
+    return read_records(records(raw, reading), reading)
+
+
+def records(raw: RawFile, reading: Reading) -> Records:
+    lines = raw.filled_lines
     try:
-        records = table_records(raw.content, raw.path, reading, partial(with_cells, raw.content))
+        return table_records(raw, reading, partial(with_cells, raw.content))
     except InputError as error:
-        if is_table(raw.filled_lines) or isinstance(error, NoLabels) or raw.suffix in SUFFIXES:
+        if is_table(lines) or isinstance(error, NoLabels) or raw.suffix in SUFFIXES:
             raise
-        start = "".join(raw.filled_lines[:1]).strip()[:60]
+        start = "".join(lines[:1]).strip()[:60]
         raise InputError(
-            f"{raw.path} is in no known layout: it starts with {start!r}, and no separator cuts "
-            "its lines alike; give a token and its tag on each line, a text and its label with a "
-            "tab between, or JSON Lines"
+            f"{raw.path} is in no known layout: it starts with {start!r}, "
+            "and no separator cuts its lines alike; give a token and its tag on each line, a text "
+            "and its label with a tab between, or JSON Lines"
         ) from None
-    return read_records(records, reading)
+
+
+def groups(head: RawFile, lines: Iterable[str]) -> Iterator[list[str]]:
+    """A row's lines: a quoted cell may hold line breaks."""
+    group: list[str] = []
+
+    def noted(line: str) -> str:
+        group.append(line)
+        return line
+
+    for _ in csv.reader(
+        map(noted, lines), delimiter=separator_of(head.filled_lines), skipinitialspace=True
+    ):
+        yield group.copy()
+        group.clear()
 
 
 def with_cells(content: bytes, table: Table, cells: Cells) -> bytes:

@@ -1,6 +1,7 @@
 """fastText's training files: `__label__NAME` and a text on each line."""
 
 import re
+from collections.abc import Iterable, Iterator
 
 from noiseperf.errors import InputError
 from noiseperf.formats.raw_file import RawFile
@@ -24,6 +25,10 @@ def read(raw: RawFile, reading: Reading) -> SourceFile:
     return read_texts(line_records(raw, "fastText", _record, _labelled), reading)
 
 
+def groups(head: RawFile, lines: Iterable[str]) -> Iterator[list[str]]:
+    return ([line] for line in lines)
+
+
 def _record(line: str) -> Record:
     body = line.strip()
     if body.startswith('"__label__') and body.endswith('"'):  # Doccano writes it as a CSV cell
@@ -35,4 +40,5 @@ def _record(line: str) -> Record:
 def _labelled(line: str, labels: list[str]) -> str:
     if len(labels[0].split()) != 1:
         raise InputError(f"cannot write {labels[0]!r}: fastText's labels have no spaces; rename it")
-    return LABEL.sub(lambda _: f"__label__{labels[0]}", line, count=1)
+    new = iter([f"__label__{labels[0]}"])
+    return LABEL.sub(lambda _: next(new, ""), line) if LABEL.search(line) else f"{next(new)} {line}"

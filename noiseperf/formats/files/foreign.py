@@ -19,7 +19,6 @@ KINDS = {
     rb"(?s).{257}ustar[ \0]": ("a tar archive", "unpack it, and name the folder"),
     rb"\x80[\x02-\x05]": ("a pickle, which is never opened", "load it yourself and pass the data"),
     rb"\x93NUMPY": ("a numpy array, with no text", "give texts with their labels"),
-    rb"ARROW1|\xff\xff\xff\xff": ("an Arrow file", "pass datasets.load_from_disk(...), or Parquet"),
     rb"SQLite format 3": ("a database", "export it as JSON Lines, as Prodigy's db-out does"),
     rb"x\x9c": ("a packed file, such as spaCy's DocBin", CONVERT),
     rb"(?i)(\xef\xbb\xbf)?\s*<(\?xml|!doctype|html)": ("XML or HTML", CONVERT),

@@ -2,18 +2,18 @@
 
 import json
 import re
-from collections.abc import Callable
-from pathlib import Path
+from collections.abc import Callable, Iterable, Iterator
+from itertools import islice
 from typing import Any
 
 from noiseperf.errors import InputError
-from noiseperf.formats.json_edits import edited_json
-from noiseperf.formats.raw_file import RawFile, lines_of, text_like
+from noiseperf.formats.raw_file import RawFile, decode, lines_of, text_like
+from noiseperf.formats.records.json_edits import edited_json
 from noiseperf.formats.records.objects import records_bytes
+from noiseperf.formats.records.paths import patch_at, value_at
 from noiseperf.formats.records.records import Patches, Record, Records
 from noiseperf.formats.records.tasks import read_records
 from noiseperf.formats.source_file import SourceFile
-from noiseperf.formats.tables import decode
 from noiseperf.options import Reading
 
 RANK = 30
@@ -26,43 +26,61 @@ def recognises(raw: RawFile) -> bool:
 
 
 def read(raw: RawFile, reading: Reading) -> SourceFile:
-    return read_records(json_records(raw.content, raw.path), reading)
+    return read_records(records(raw, reading), reading)
 
 
-def json_records(content: bytes, path: Path) -> Records:
-    """One object a line, or one document: a list of objects, bare or under a key."""
-    lines = list(lines_of(content))
-    numbers = [number for number, line in enumerate(lines, 1) if not line.isspace()]
-    first, *rest = (lines[number - 1].strip() for number in numbers[:2])
-    objects = first.startswith("{") and rest and (first.endswith("}") or rest[0].startswith("{"))
-    if objects or (rest and first.startswith('["') and first.endswith("]")):
-        return _by_line(content, lines, numbers, path)
-    document = _load(decode(content, path), path, 1) or []
+def records(raw: RawFile, reading: Reading) -> Records:
+    """One object a line, or one document: a list of objects, bare or under some keys."""
+    lines = list(lines_of(raw.content))
+    if _has_lines(raw):
+        return _by_line(raw, lines, [n for n, line in enumerate(lines, 1) if not line.isspace()])
+    document = _load("".join(lines), raw, 1) or []
     if isinstance(document, list):
-        return _listed(content, document, path, lambda records: records)
-    lists = [key for key, value in _object(document, path).items() if _is_record_list(value)]
-    is_task = isinstance(document.get("data"), dict)  # Label Studio's, alone
-    if len(lists) == 1 and not {"text", "tokens"} & set(document) and not is_task:
-        key = lists[0]
-        return _listed(content, document[key], path, lambda records: document | {key: records})
-    return _by_line(content, ["".join(lines)], [1], path)
+        return _listed(raw, document, lambda items: items)
+    lists = _record_lists(_object(document, raw.path))
+    if len(lists) > 1:  # as in Rasa's, whose other lists have no texts
+        lists = [path for path in lists if "text" in value_at(document, path)[0]]
+    is_task = isinstance(document.get("data"), dict) and "annotations" in document  # Label Studio's
+    if len(lists) == 1 and not {"text", "tokens", "messages"} & set(document) and not is_task:
+        items = value_at(document, lists[0])
+        return _listed(raw, items, lambda items: document | patch_at(document, lists[0], items))
+    return _by_line(raw, ["".join(lines)], [1])
 
 
-def _by_line(content: bytes, lines: list[str], numbers: list[int], path: Path) -> Records:
+def groups(head: RawFile, lines: Iterable[str]) -> Iterator[list[str]] | None:
+    return ([line] for line in lines) if _has_lines(head) else None
+
+
+def _has_lines(raw: RawFile) -> bool:
+    first, *rest = (line.strip() for line in islice(filter(str.strip, lines_of(raw.content)), 2))
+    objects = first.startswith("{") and rest and (first.endswith("}") or rest[0].startswith("{"))
+    return bool(objects or (rest and first.startswith('["') and first.endswith("]")))
+
+
+def _by_line(raw: RawFile, lines: list[str], numbers: list[int]) -> Records:
     def record(number: int) -> Record:
-        return _object(_load(lines[number - 1], path, number), f"{path}, line {number}")
+        value = _load(lines[number - 1], raw, number)
+        return value if type(value) is dict else _object(value, raw.where(number))
 
     def edit(patches: Patches, suffix: str) -> bytes:
         edited = list(lines)
         for index, patch in patches.items():
-            old = _load(lines[at := numbers[index] - 1], path, at + 1)
+            old = _load(lines[at := numbers[index] - 1], raw, at + 1)
             edited[at] = edited_json(lines[at], old, _patched(old, patch))
-        return text_like(content, "".join(edited))
+        return text_like(raw.content, "".join(edited))
 
-    def dump(records: list[Record], suffix: str) -> bytes:
-        return records_bytes(records, ".jsonl")
+    def dump(rows: list[Record], suffix: str) -> bytes:
+        return records_bytes(rows, ".jsonl")
 
-    return Records(path, "JSON Lines", lambda: map(record, numbers), numbers, edit, dump)
+    in_file = list(map(raw.in_file, numbers))
+    return Records(raw.path, "JSON Lines", lambda: map(record, numbers), in_file, edit, dump)
+
+
+def _record_lists(document: Record, depth: int = 3) -> list[str]:
+    """The paths of its lists of records."""
+    found = [key for key, value in document.items() if _is_record_list(value)]
+    inner = [(key, value) for key, value in document.items() if type(value) is dict and depth]
+    return found or [f"{key}.{path}" for key, x in inner for path in _record_lists(x, depth - 1)]
 
 
 def _is_record_list(value: Any) -> bool:
@@ -82,34 +100,34 @@ def _patched(item: Any, patch: Record) -> Any:
     return [item[0], item[1] | patch] if _is_pair(item) else item | patch
 
 
-def _listed(
-    content: bytes, items: list[Any], path: Path, wrap: Callable[[list[Record]], Any]
-) -> Records:
-    numbers = range(1, len(items) + 1)
+def _listed(raw: RawFile, items: list[Any], wrap: Callable[[list[Record]], Any]) -> Records:
+    path, numbers = raw.path, range(1, len(items) + 1)
     rows = [_object(item, f"{path}, record {n}") for n, item in zip(numbers, items, strict=True)]
 
     def edit(patches: Patches, suffix: str) -> bytes:
         new = [_patched(item, patches[i]) if i in patches else item for i, item in enumerate(items)]
-        return text_like(content, edited_json(decode(content, path), wrap(items), wrap(new)))
+        return text_like(
+            raw.content, edited_json(decode(raw.content, path), wrap(items), wrap(new))
+        )
 
-    def dump(records: list[Record], suffix: str) -> bytes:
-        return (json.dumps(wrap(records), ensure_ascii=False, indent=1) + "\n").encode()
+    def dump(chosen: list[Record], suffix: str) -> bytes:
+        return (json.dumps(wrap(chosen), ensure_ascii=False, indent=1) + "\n").encode()
 
     return Records(path, "JSON", lambda: iter(rows), numbers, edit, dump, "record")
 
 
-def _load(text: str, path: Path, line: int) -> Any:
+def _load(text: str, raw: RawFile, line: int) -> Any:
     try:
         value = json.loads(text)
         if SURROGATE_ESCAPE.search(text):
             json.dumps(value, ensure_ascii=False).encode()
     except json.JSONDecodeError as error:
         line += text.rstrip().count("\n", 0, error.pos)
-        raise InputError(f"{path}, line {line}: not JSON ({error.msg}); mend the line") from None
+        raise InputError(f"{raw.where(line)}: not JSON ({error.msg}); mend the line") from None
     except UnicodeEncodeError:
-        raise InputError(f"{path}, line {line}: half of an emoji's \\u pair; remove it") from None
+        raise InputError(f"{raw.where(line)}: half of an emoji's \\u pair; remove it") from None
     except (ValueError, RecursionError):
-        raise InputError(f"{path}, line {line}: too deep, or too long a number; mend it") from None
+        raise InputError(f"{raw.where(line)}: too deep, or too long a number; mend it") from None
     return value
 
 

@@ -7,7 +7,7 @@ from noiseperf.corpus.labels import OUTSIDE
 from noiseperf.errors import InputError
 from noiseperf.formats.changes import Change
 from noiseperf.formats.columns.finding import ColumnFormat, cells_of, token_column
-from noiseperf.formats.columns.layout import column_file, decoded, read_tags
+from noiseperf.formats.columns.layout import column_file, decoded, read_tags, retagging
 from noiseperf.formats.columns.scanning import TokenLines, scan
 from noiseperf.formats.raw_file import RawFile
 from noiseperf.formats.source_file import SourceFile, column_index
@@ -63,16 +63,17 @@ def read(raw: RawFile, reading: Reading) -> SourceFile:
     tags = decoded(scanned, _tags(scanned), reading)
     alone = "*)" if any(re.fullmatch(r"\(.+\*\)", cell) for cell in set(scanned.cells)) else ")"
 
-    def rewrite(rows: list[list[str]], change: Change) -> None:
-        cells = ["*"] * len(rows)
+    def retag(old: list[str], change: Change) -> list[str]:
+        cells = ["*"] * len(old)
         for span in change.new:
             cells[span.end - 1] = "*)"
             cells[span.start] = f"({span.label}{alone if span.end == span.start + 1 else '*'}"
-        for row, cell in zip(rows, cells, strict=True):
-            row[tag] = cell
+        return cells
 
     tags = tags._replace(spelling=replace(tags.spelling, scheme=""))
-    return column_file(NAME, scanned, tags, rewrite, [f"entities in column {tag + 1}"])
+    return column_file(
+        NAME, scanned, tags, retagging(form, retag), [f"entities in column {tag + 1}"]
+    )
 
 
 def _tags(scanned: TokenLines) -> list[str]:

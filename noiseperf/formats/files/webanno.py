@@ -7,8 +7,8 @@ from itertools import pairwise
 from noiseperf.errors import InputError
 from noiseperf.formats.changes import Change
 from noiseperf.formats.columns.finding import ColumnFormat
-from noiseperf.formats.columns.layout import ColumnLayout, column_file, decoded
-from noiseperf.formats.columns.scanning import scan
+from noiseperf.formats.columns.layout import ColumnLayout, column_file, decoded, with_cell
+from noiseperf.formats.columns.scanning import filled_row, scan
 from noiseperf.formats.offsets import Span, disjoint
 from noiseperf.formats.raw_file import RawFile, lines_of
 from noiseperf.formats.source_file import SourceFile, column_index, counted, listing
@@ -66,12 +66,14 @@ def read(raw: RawFile, reading: Reading) -> SourceFile:
     found = found._replace(spelling=Spelling(""), repairs=[*repairs, *found.repairs])
     highest = max(map(int, re.findall(rb"\[(\d{1,9})\]", raw.content)), default=0)
 
-    def rewrite(rows: list[list[str]], change: Change) -> None:
+    def rewrite(lines: list[str], change: Change) -> list[str]:
+        rows, lines = [filled_row(line, form) for line in lines], list(lines)
         stacks = [{at: _stack(row[at]) for at in layer} for row in rows]
         _change(stacks, rows, tag, change, highest)
-        for row, stack in zip(rows, stacks, strict=True):
+        for row, stack in enumerate(stacks):
             for at, values in stack.items():
-                row[at] = "|".join(filter(None, values)) or "_"
+                lines[row] = with_cell(lines[row], form, at, "|".join(filter(None, values)) or "_")
+        return lines
 
     file = column_file("WebAnno TSV", scanned, found, rewrite, [f"labels in {names[tag]}"], names)
     return replace(file, layout=WebAnnoLayout(**vars(file.layout), span_columns=len(names)))

@@ -18,6 +18,7 @@ from noiseperf.formats.records.fields import (
     mean_words,
     unread_texts,
 )
+from noiseperf.formats.records.paths import patch_at, value_at
 from noiseperf.formats.records.records import (
     Ledger,
     Record,
@@ -104,12 +105,14 @@ def read_choices(records: Records, fields: list[str], reading: Reading) -> Sourc
 
     def relabel(record: Record, position: str) -> Record:
         new = (answers or _choices_of(record, fields))[int(position)]
-        return {label_field: label_like(record.get(label_field) or usual, new)}
+        return patch_at(
+            record, label_field, label_like(value_at(record, label_field) or usual, new)
+        )
 
     scheme = COUNTED_FROM.format(answers[0]) if answers else None
     remarks = [f"prompts in {prompt_field}", f"choices in {listing(fields)}", *remarks]
     unread = unread_texts(records, reading, [prompt_field, label_field, *fields])
-    return ledger.corpus_file(split, relabel, remarks, scheme, unread)
+    return ledger.corpus_file(split, relabel, (prompt_field, label_field), remarks, scheme, unread)
 
 
 def _choices_of(record: Record, fields: list[str]) -> tuple[str, ...]:

@@ -24,7 +24,12 @@ def line_records(
         return text_like(raw.content, "".join(edited))
 
     def dump(records: list[Record], suffix: str) -> bytes:
-        chosen = (labelled(lines[record["_line"]], record["label"]) for record in records)
+        chosen = (
+            labelled(lines[each["_line"]], each["label"]) if each["label"] else lines[each["_line"]]
+            for each in records
+        )
         return "".join(map(ended, chosen)).encode()
 
-    return Records(raw.path, name, iterate, [index + 1 for index in filled], edit, dump)
+    return Records(
+        raw.path, name, iterate, [raw.in_file(index + 1) for index in filled], edit, dump
+    )

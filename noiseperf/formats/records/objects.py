@@ -2,12 +2,13 @@
 
 import io
 import json
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 from noiseperf.errors import InputError, kind_of
-from noiseperf.formats.records.records import Patches, Record, Records, cell_text
+from noiseperf.formats.records.records import Patches, Record, Records, picked
+from noiseperf.formats.records.tables import cell_of
 from noiseperf.formats.table_writing import SEPARATOR_OF, table_bytes
 from noiseperf.formats.tags import is_tag
 
@@ -109,22 +110,29 @@ def _records(
     name: str, kind: str, iterate: Callable[[], Iterator[Record]], size: int, names: ClassNames
 ) -> Records:
     def dump(records: list[Record], suffix: str) -> bytes:
-        return records_bytes(named_records(records, names), suffix)
+        return records_bytes(named_records(records, names), suffix, guarded=True)
+
+    def subset(
+        indices: Sequence[int], patches: Patches, suffix: str, without: Collection[str]
+    ) -> bytes:
+        return records_bytes(
+            named_records(picked(iterate(), indices, patches, without), names), suffix
+        )
 
     def edit(patches: Patches, suffix: str) -> bytes:
-        return dump([row | patches.get(index, {}) for index, row in enumerate(iterate())], suffix)
+        return subset(range(size), patches, suffix, ())
 
-    return Records(Path(name), kind, iterate, range(1, size + 1), edit, dump, "row", names)
+    lines = range(1, size + 1)
+    return Records(Path(name), kind, iterate, lines, edit, dump, "row", names, own_subset=subset)
 
 
-def records_bytes(records: list[Record], suffix: str) -> bytes:
-    """JSON Lines, unless the suffix is that of a table, Parquet or JSON."""
+def records_bytes(records: list[Record], suffix: str, *, guarded: bool = False) -> bytes:
+    """JSON Lines, unless the suffix is that of a table, Parquet or JSON. See `table_bytes`."""
     dumps = json.JSONEncoder(ensure_ascii=False, default=str).encode
     fields = list(dict.fromkeys(name for record in records for name in record))
     if suffix in SEPARATOR_OF:
-        values = ([record.get(name) for name in fields] for record in records)
-        rows = [[dumps(x) if type(x) in (list, dict) else cell_text(x) for x in r] for r in values]
-        return table_bytes([fields, *rows], SEPARATOR_OF[suffix])
+        rows = [[cell_of(record.get(name)) for name in fields] for record in records]
+        return table_bytes([fields, *rows], SEPARATOR_OF[suffix], guarded=guarded)
     if suffix == ".parquet":
         return _parquet({name: [record.get(name) for record in records] for name in fields})
     if suffix == ".json":
@@ -163,6 +171,7 @@ def named_records(records: list[Record], class_names: ClassNames) -> list[Record
         return names[value] if value in range(len(names)) else None if value == -1 else value
 
     return [
-        record | {key: named(record[key], names) for key, names in class_names.items()}
+        record
+        | {key: named(record[key], names) for key, names in class_names.items() if key in record}
         for record in records
     ]

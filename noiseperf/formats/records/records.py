@@ -3,7 +3,7 @@
 import re
 from bisect import bisect_left
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import islice
@@ -18,28 +18,34 @@ from noiseperf.corpus.labels import Labels, SpanLabels
 from noiseperf.errors import InputError
 from noiseperf.formats.changes import Changes
 from noiseperf.formats.label_sense import NoLabels
+from noiseperf.formats.records.paths import inner_paths, value_at
 from noiseperf.formats.source_file import SourceFile, Tally, column_index
 from noiseperf.formats.tables import column_key
 
 SAMPLED_RECORDS = 1000
+EXPLORED_RECORDS = 100  # of those, for paths
 MOST_FAULTS = 0.02  # of the records may be left out as unreadable; more, and the file is refused
 ID_NAMES = ("id", "item_id", "sent_id", "sentence_id", "task_id", "uid", "uuid", "guid", "idx")
 ID_NAME = re.compile(r"(.*_)?(id|index|input_hash)|task|item|key")
+ASIDE = re.compile(r"(meta|metadata|extra|info|usage)\.", re.IGNORECASE)
 NOT_THE_ITEMS = re.compile(r"annotat|user|worker|author|label|session|view|project")
 
 Record = dict[str, Any]
 Patches = Mapping[int, Record]  # by the record's index: the fields that change
 Relabel = Callable[[Record, Any], Record]  # the fields that change, given a record and its change
+Subset = Callable[[Sequence[int], Patches, str, Collection[str]], bytes]
 
 
 @dataclass(frozen=True)
 class Records:
+    """The records of a file or a Python object. Patches may name new fields."""
+
     path: Path
     format: str
     iterate: Callable[[], Iterator[Record]]  # afresh, so that a large file is never all in memory
     lines: Sequence[int]
     edit: Callable[[Patches, str], bytes]  # the whole file with these changes, given its suffix
-    dump: Callable[[list[Record], str], bytes]  # a file of just these records, likewise
+    dump: Callable[[list[Record], str], bytes]  # just these records, for people to open
     line_word: str = "line"
     class_names: dict[str, list[str]] = field(default_factory=dict)
     remarks: Sequence[str] = ()
@@ -48,6 +54,8 @@ class Records:
     token_lines: Sequence[int] = ()  # where records were gathered from one-token rows
     token_rows: "Records | None" = None  # and those rows
     repairs: Sequence[str] = ()
+    added: tuple[str, ...] = ()  # fields that no record has yet
+    own_subset: Subset | None = None  # where `dump` would alter cells
 
     @cached_property
     def sample(self) -> list[Record]:
@@ -55,26 +63,65 @@ class Records:
 
     @cached_property
     def fields(self) -> list[str]:
-        return list(dict.fromkeys(name for record in self.sample for name in record))
+        own = (name for record in self.sample for name in record)
+        return list(dict.fromkeys([*own, *self.added]))
+
+    @cached_property
+    def keys(self) -> dict[str, str]:
+        """The fields, then the paths that many records have, with the last name in each.
+
+        So `Input.text`, as a crowd platform names a column, has the key `text`.
+        """
+        keys = {name: column_key(name).rpartition(".")[2] for name in self.fields}
+        explored = self.sample[:EXPLORED_RECORDS]
+        for name in (name for name in self.fields if not name.startswith("_")):
+            values = [record[name] for record in explored if record.get(name)]
+            counts = Counter(pair for value in values for pair in inner_paths(value, name))
+            keys |= {path: key for (path, key), count in counts.items() if 2 * count > len(values)}
+        return keys
+
+    @cached_property
+    def _values(self) -> dict[str, list[Any]]:
+        return {}
 
     def values(self, name: str) -> list[Any]:
-        """A field's first values, less the empty ones."""
-        return [record[name] for record in self.sample if record.get(name) not in (None, "", [])]
+        """The first values of a field or path, less the empty ones."""
+        if name not in self._values:
+            every = (value_at(record, name) for record in self.sample)
+            self._values[name] = [value for value in every if value not in (None, "", [])]
+        return self._values[name]
 
     def named(self, names: Sequence[str]) -> list[str]:
-        """The fields that have one of these names, in the order of `names`."""
-        return [found for name in names for found in self.fields if column_key(found) == name]
+        """The fields that have one of these names, in their order; failing that, after a prefix."""
+        whole = [found for name in names for found in self.fields if column_key(found) == name]
+        return whole or [x for name in names for x in self.fields if self.keys[x] == name]
+
+    def found(self, names: Sequence[str]) -> list[str]:
+        """The same or, failing that, the paths that end in one. Those into metadata are not."""
+        paths = [path for name in names for path, key in self.keys.items() if key == name]
+        return self.named(names) or [path for path in paths if not ASIDE.match(path)]
 
     def chosen(self, choice: str | int | None) -> list[str]:
-        """The field that a flag names, if it was given."""
+        """The field or path that a flag names, if it was given."""
         if choice is None:
             return []
-        return [self.fields[column_index(choice, self.fields, self.path)]]
+        if "." in str(choice) and self.values(str(choice)):
+            return [str(choice)]
+        inner = [path for path in self.keys if path not in self.fields]
+        return [self.fields[column_index(choice, self.fields, self.path, inner)]]
 
     def column(self, choice: str | int) -> list[str]:
         """A field in every record, as text."""
         (name,) = self.chosen(choice)
-        return [cell_text(record.get(name)) for record in self.iterate()]
+        return [cell_text(value_at(record, name)) for record in self.iterate()]
+
+    def subset(
+        self, indices: Sequence[int], patches: Patches, suffix: str, without: Collection[str] = ()
+    ) -> bytes:
+        """A corpus of just these records, patched and `without` some fields. Other cells stay."""
+        if self.own_subset:
+            return self.own_subset(indices, patches, suffix, without)
+        return self.dump(picked(self.iterate(), indices, patches, without), suffix)
 
     def where(self, index: int, token: int = 0) -> str:
         line = self.lines[index]
@@ -95,6 +142,18 @@ class Records:
             if values and plain and len(set(values)) == len(values):
                 return name
         return usual[0] if usual else None
+
+
+def picked(
+    records: Iterable[Record], indices: Sequence[int], patches: Patches, without: Collection[str]
+) -> list[Record]:
+    wanted = set(indices)
+    found = {
+        index: {name: value for name, value in record.items() if name not in without}
+        for index, record in enumerate(records)
+        if index in wanted
+    }
+    return [found[index] | patches.get(index, {}) for index in indices]
 
 
 class Ledger:
@@ -149,10 +208,12 @@ class Ledger:
         self,
         split: Labels,
         relabel: Relabel,
+        columns: tuple[str, str],
         remarks: Sequence[str],
         scheme: str | None = None,
         repairs: Sequence[str] = (),
     ) -> SourceFile:
+        """`columns` are those of the text and the labels, as flags would name them."""
         records = self.records
         lines = np.asarray(records.lines)[self.kept]
         if len(records.token_lines):
@@ -176,6 +237,7 @@ class Ledger:
             records.line_word,
             skipped=list(self._skipped.values()),
             gaps=list(self._gaps.values()),
+            columns={"text_column": columns[0], "label_column": columns[1]},
         )
 
 

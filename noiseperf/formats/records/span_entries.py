@@ -1,5 +1,6 @@
 """A record's list of spans, given by characters or by tokens: reading it, and changing it."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from itertools import accumulate
 from typing import Any, NamedTuple
@@ -31,7 +32,9 @@ class Sentence(NamedTuple):
     bounds: Bounds
 
 
-def sentence_of(record: Record, text_field: str) -> Sentence | None:
+def sentence_of(
+    record: Record, text_field: str, cut: Callable[[str], Bounds] = token_bounds
+) -> Sentence | None:
     """The record's own tokens where it has some that fit, as Prodigy's do; else ours."""
     text, tokens = record.get(text_field), record.get("tokens")
     if isinstance(text, list) and text:
@@ -47,10 +50,10 @@ def sentence_of(record: Record, text_field: str) -> Sentence | None:
     for token in tokens if isinstance(tokens, list) else []:
         word = token.get("text") if isinstance(token, dict) else token
         if not isinstance(word, str) or not word or (start := text.find(word, position)) < 0:
-            return Sentence(text, token_bounds(text))
+            return Sentence(text, cut(text))
         position = start + len(word)
         bounds.append((start, position))
-    return Sentence(text, bounds or token_bounds(text))
+    return Sentence(text, bounds or cut(text))
 
 
 def key_of(entry: Record, keys: tuple[str, ...]) -> str:

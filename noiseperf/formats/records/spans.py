@@ -16,8 +16,8 @@ from noiseperf.corpus.label_sets import ordered
 from noiseperf.corpus.labels import SpanLabels
 from noiseperf.errors import InputError
 from noiseperf.formats.changes import Change
-from noiseperf.formats.json_edits import edited_json
-from noiseperf.formats.offsets import Bounds, Span, tokens_at, usual_counting
+from noiseperf.formats.offsets import Bounds, Span, token_bounds, tokens_at, usual_counting
+from noiseperf.formats.records.json_edits import edited_json
 from noiseperf.formats.records.mentions import Mentions, keys_of
 from noiseperf.formats.records.records import Ledger, Record, Records
 from noiseperf.formats.records.span_entries import (
@@ -119,6 +119,7 @@ def _empty_span_fields(records: Records, reading: Reading) -> list[str]:
 
 def read_spans(records: Records, span_field: str, reading: Reading) -> SourceFile:
     text_field, ledger = _text_field(records, span_field, reading), Ledger(records)
+    cut = reading.tokeniser or token_bounds
     style, remark = _style(records, text_field, span_field)
     verdicts, labelled, missing = Verdicts(records, reading.reviewed), [], []
     tokens: list[str] = []
@@ -131,7 +132,7 @@ def read_spans(records: Records, span_field: str, reading: Reading) -> SourceFil
         if why := BINARY if is_binary(record) else verdicts.against(record, index):
             ledger.skip(why, index)
             continue
-        if not (sentence := sentence_of(record, text_field)):
+        if not (sentence := sentence_of(record, text_field, cut)):
             ledger.skip("no text", index)
             continue
         try:
@@ -147,7 +148,7 @@ def read_spans(records: Records, span_field: str, reading: Reading) -> SourceFil
         offsets.append(len(tokens))
         ledger.kept.append(index)
         labelled.append(bool(entries))
-        missing.append(not entries and verdicts.unreached(record))
+        missing.append(not entries and (verdicts.unreached(record) or span_field in records.added))
         if missing[-1]:
             ledger.lack("not annotated", index)
     ledger.check_not_empty()
@@ -156,14 +157,16 @@ def read_spans(records: Records, span_field: str, reading: Reading) -> SourceFil
     check_lengths(split.offsets, lambda u: records.where(ledger.kept[split.items.unit_rows[u]]))
 
     def relabel(record: Record, change: Change) -> Record:
-        old, sentence = record.get(span_field), sentence_of(record, text_field)
+        old, sentence = record.get(span_field), sentence_of(record, text_field, cut)
         old = "" if old is None and records.tabular else old
         assert sentence
         new = style.rewritten(sentence, entries_of(old), change)
         return {span_field: _like(old, new), **_relations(record, entries_of(old), new)}
 
     doubts = [] if reading.reviewed else list(verdicts.doubts(ledger.kept, labelled))
-    return ledger.corpus_file(split, relabel, [f"{remark} in {span_field}"], repairs=doubts)
+    return ledger.corpus_file(
+        split, relabel, (text_field, span_field), [f"{remark} in {span_field}"], repairs=doubts
+    )
 
 
 def _relations(record: Record, old: list[Any], new: list[Any]) -> Record:
@@ -198,6 +201,9 @@ def _style(records: Records, text_field: str, span_field: str) -> tuple[Offsets 
     if named and not rows:
         return Mentions(named[0]), "entities found by their words,"
     usual = {"start": 0, "end": 0, "text": "", "labels": [""]} if "_task" in records.fields else {}
+    usual = usual or (
+        [0, 0, ""] if "label" in span_field else {"start": 0, "end": 0, "label": "", "text": ""}
+    )
     style = Offsets(rows[0][1][0] if rows else usual)
     if any(isinstance(text, list) for text in records.values(text_field)):
         ends = [_ends(entry) for _, entries in rows for entry in entries]

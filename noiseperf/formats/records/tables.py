@@ -1,19 +1,23 @@
 """Records from tables, with a header or without."""
 
+import json
 import re
-from collections.abc import Callable
-from dataclasses import replace
-from pathlib import Path
+from collections import Counter
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
 
 from noiseperf.formats.columns.finding import holds_texts, tag_columns
 from noiseperf.formats.label_sense import NoLabels
-from noiseperf.formats.records.records import SAMPLED_RECORDS, Patches, Record, Records
-from noiseperf.formats.source_file import LABEL_NAMES, TAG_NAMES, TEXT_NAMES, TOKEN_NAMES
+from noiseperf.formats.raw_file import RawFile
+from noiseperf.formats.records.records import SAMPLED_RECORDS, Patches, Record, Records, cell_text
+from noiseperf.formats.source_file import LABEL_NAMES, TAG_NAMES, TEXT_NAMES, TOKEN_NAMES, counted
 from noiseperf.formats.table_writing import SEPARATOR_OF, table_bytes
-from noiseperf.formats.tables import Table, column_key, parse_table, plain_cell
+from noiseperf.formats.tables import Table, column_key, table_in
 from noiseperf.formats.tags import is_tag
 from noiseperf.options import Reading
 
+NAME = re.compile(r"((?:[^\W\d]|#)[\w.()#:/-]*( [\w()#]+){0,2})?")
 KNOWN_NAMES = {*TEXT_NAMES, *LABEL_NAMES, *TOKEN_NAMES, *TAG_NAMES, "answer", "question"}
 MOST_TITLES = 5  # rows that are as wide as the header below them
 
@@ -21,20 +25,22 @@ Cells = dict[int, dict[int, str]]  # by line and by column of the file: the new 
 
 
 def table_records(
-    content: bytes, path: Path, reading: Reading, edited: Callable[[Table, Cells], bytes]
+    raw: RawFile, reading: Reading, edited: Callable[[Table, Cells], bytes]
 ) -> Records:
     """`edited` gives the file with some cells changed."""
     flagged = [str(name) for name in (reading.label_column, reading.text_column) if name]
-    flagged = [name for name in flagged if not name.lstrip("-").isdecimal()]
-    table = parse_table(content, path, expect=[*flagged, *KNOWN_NAMES])
+    known = KNOWN_NAMES | ({"id"} if reading.to_label else set())
+    known -= set(map(column_key, reading.expected_labels))  # a class may be called `review`
+    known |= {column_key(name) for name in flagged if not name.lstrip("-").isdecimal()}
+    table = table_in(raw, known, ragged=True)
     if table.title_lines and not _looks_titled(table):
-        table = parse_table(content, path)  # a text or token such as "label" is no header
-    if len(table.header) < 2:
+        table = table_in(raw, ragged=True)  # a text or token such as "label" is no header
+    if len(table.header) < 2 and not (reading.unlabelled and table.separator != " "):
         raise NoLabels(
-            f"{table.path}, line {table.header_line}: found one column, {table.header[0][:60]!r}; "
+            f"{raw.where(table.header_line)}: found one column, {table.header[0][:60]!r}; "
             "expected a token and a tag, or a text and a label, on each line"
         )
-    if headed := _has_header(table, flagged):
+    if headed := _has_header(table, known, reading.expected_labels):
         names = [
             name if name and name not in table.header[:index] else str(index + 1)
             for index, name in enumerate(table.header)
@@ -43,42 +49,89 @@ def table_records(
         names = [str(index + 1) for index in range(len(table.header))]
         rows, lines = [table.header, *table.rows], [table.header_line, *table.lines]
         table = replace(table, rows=rows, lines=lines)
-
-    def separator_for(suffix: str) -> str | None:
-        converted = table.separator is None or suffix == ".xlsx"
-        return SEPARATOR_OF.get(suffix) if converted else table.separator
-
-    def edit(patches: Patches, suffix: str) -> bytes:
-        cells: Cells = {}
-        for row, patch in patches.items():
-            for name, new in patch.items():
-                if str(new) != table.rows[row][column := names.index(name)]:
-                    cells.setdefault(table.lines[row], {})[table.raw_columns[column]] = str(new)
-        if separator_for(suffix) == table.separator:
-            return edited(table, cells)
-        rows = (
-            [cells.get(line, {}).get(at, plain_cell(cell)) for at, cell in enumerate(row)]
-            for line, row in table.raw
-        )
-        return table_bytes(rows, separator_for(suffix))
-
-    def dump(records: list[Record], suffix: str) -> bytes:
-        cells = [[str(record.get(name, "")) for name in names] for record in records]
-        return table_bytes([table.header] * headed + cells, separator_for(suffix))
-
+    writer = _Writer(table, names, headed, edited)
     skipped = [f"title on line {line} passed over" for line in table.title_lines]
+    short = "a row ends early, and its last cells are read as empty"
+    repairs = [counted(raw.where(x), short, len(table.short_lines)) for x in table.short_lines[:1]]
     return Records(
-        path,
+        raw.path,
         {None: "xlsx", "\t": "TSV"}.get(table.separator, "CSV"),
         lambda: (dict(zip(names, row, strict=True)) for row in table.rows),
-        table.lines,
-        edit,
-        dump,
+        list(map(raw.in_file, table.lines)) if raw.gap else table.lines,
+        writer.edit,
+        writer.dump,
         remarks=skipped + ["no header"] * (not headed),
-        repairs=_header_doubts(table, flagged) if headed else [],
+        repairs=repairs + (_header_doubts(table, known) if headed else []),
         headed=headed,
         tabular=True,
+        own_subset=writer.subset,
     )
+
+
+@dataclass(frozen=True)
+class _Writer:
+    """A copy is in the table's own format, unless its suffix asks for a workbook or for none."""
+
+    table: Table
+    names: list[str]
+    headed: bool
+    edited: Callable[[Table, Cells], bytes]
+
+    def edit(self, patches: Patches, suffix: str) -> bytes:
+        table, columns = self.table, self._columns(patches)
+        added = {columns[name]: name for name in columns if name not in self.names}
+        cells: Cells = {line: dict.fromkeys(added, "") for line in table.lines if added}
+        cells |= {table.header_line: added} if added and self.headed else {}
+        for row, patch in patches.items():
+            old = dict(zip(self.names, table.rows[row], strict=True))
+            for name, value in patch.items():
+                if (text := cell_of(value)) != old.get(name):
+                    cells.setdefault(table.lines[row], {})[columns[name]] = text
+        if self._separator(suffix) == table.separator:
+            return self.edited(table, cells)
+        width = range(max(columns.values()) + 1)
+        rows = (
+            [(dict(enumerate(row)) | cells.get(line, {})).get(at, "") for at in width]
+            for line, row in table.raw
+        )
+        return table_bytes(rows, self._separator(suffix), guarded=False)
+
+    def dump(self, records: list[Record], suffix: str) -> bytes:
+        cells = [[cell_of(record.get(name, "")) for name in self.names] for record in records]
+        rows = [self.table.header] * self.headed + cells
+        return table_bytes(rows, self._separator(suffix), guarded=True)
+
+    def subset(
+        self, indices: Sequence[int], patches: Patches, suffix: str, without: Collection[str]
+    ) -> bytes:
+        columns = {name: at for name, at in self._columns(patches).items() if name not in without}
+        stored, header = dict(self.table.raw), dict(zip(self.names, self.table.header, strict=True))
+        rows = [[header.get(name, name) for name in columns]] * self.headed
+        for index in indices:
+            own, new = dict(enumerate(stored[self.table.lines[index]])), patches.get(index, {})
+            rows.append(
+                [cell_of(new[x]) if x in new else own.get(at, "") for x, at in columns.items()]
+            )
+        return table_bytes(rows, self._separator(suffix), guarded=False)
+
+    def _columns(self, patches: Patches) -> dict[str, int]:
+        """Where each field lies in the file's rows. New ones come last."""
+        own = dict(zip(self.names, self.table.raw_columns, strict=True))
+        added = dict.fromkeys(
+            name for patch in patches.values() for name in patch if name not in own
+        )
+        return own | {name: at for at, name in enumerate(added, self.table.raw_columns[-1] + 1)}
+
+    def _separator(self, suffix: str) -> str | None:
+        converted = self.table.separator is None or suffix == ".xlsx"
+        return SEPARATOR_OF.get(suffix) if converted else self.table.separator
+
+
+def cell_of(value: Any) -> str:
+    """Lists and objects are written as JSON."""
+    if isinstance(value, list | dict):
+        return json.dumps(value, ensure_ascii=False, default=str)
+    return value if isinstance(value, str) else cell_text(value)
 
 
 def _looks_titled(table: Table) -> bool:
@@ -89,9 +142,9 @@ def _looks_titled(table: Table) -> bool:
     return not full or (named and full <= MOST_TITLES)
 
 
-def _header_doubts(table: Table, flagged: list[str]) -> list[str]:
+def _header_doubts(table: Table, known: set[str]) -> list[str]:
     """A first row with no usual name, and a phrase as long as those below it, may be data."""
-    if {*KNOWN_NAMES, *map(column_key, flagged)}.intersection(map(column_key, table.header)):
+    if known.intersection(map(_key, table.header)):
         return []
     for name, *cells in zip(table.header, *table.rows[:SAMPLED_RECORDS], strict=True):
         phrases = " " in name and 2 * sum(" " in cell for cell in cells) > len(cells)
@@ -103,22 +156,32 @@ def _header_doubts(table: Table, flagged: list[str]) -> list[str]:
     return []
 
 
-def _has_header(table: Table, flagged: list[str]) -> bool:
+def _has_header(table: Table, known: set[str], labels: Sequence[str]) -> bool:
     """A header has a name that we know; or nothing that looks like data, or recurs below it."""
-    keys = set(map(column_key, table.header))
+    keys = set(map(_key, table.header))
     sample = table.rows[:SAMPLED_RECORDS]
     if any(is_tag(table.header[index]) for index in tag_columns(sample)):
         return False
     numbers = [name for name in table.header if name]
     if numbers == [str(number) for number in range(len(numbers))]:  # as pandas writes no names
         return True
-    columns = zip(table.header, *sample, strict=True)
-    if any(column_key(name) in TEXT_NAMES and holds_texts(cells) for name, *cells in columns):
+    columns = list(zip(table.header, *sample, strict=True))
+    if any(_key(name) in TEXT_NAMES and holds_texts(cells) for name, *cells in columns):
         return True
-    if any(cell and cell == row[i] for row in sample for i, cell in enumerate(table.header)):
-        return bool(keys & KNOWN_NAMES) and len(keys & KNOWN_NAMES) + ("" in keys) > 1
-    if keys & {*KNOWN_NAMES, *map(column_key, flagged)}:
+    if any(name and name in (*cells, *labels) for name, *cells in columns):
+        return len(keys & known) + ("" in keys) > 1
+    if keys & known or any(map(_heads_classes, zip(table.header, *table.rows, strict=True))):
         return True
-    return all(
-        re.fullmatch(r"((?:[^\W\d]|#)[\w.()#:/-]*( [\w()#]+){0,2})?", n) for n in table.header
-    )
+    return all(map(NAME.fullmatch, table.header))
+
+
+def _heads_classes(column: Sequence[str]) -> bool:
+    """Whether the first cell is a word found nowhere else, above a few values that all recur."""
+    counts = Counter(filter(None, column[1:]))
+    recurring = sum(count for count in counts.values() if count > 1)
+    lone = column[0] not in counts and any(map(str.isalpha, column[0]))
+    return lone and recurring >= max(0.98 * counts.total(), 2 * len(counts), 4)
+
+
+def _key(name: str) -> str:
+    return column_key(name).rpartition(".")[2] if " " not in name else column_key(name)

@@ -19,6 +19,7 @@ from noiseperf.formats.records.fields import (
     find_text_fields,
     unread_texts,
 )
+from noiseperf.formats.records.paths import patch_at, value_at
 from noiseperf.formats.records.records import (
     Ledger,
     Record,
@@ -61,16 +62,18 @@ def read_texts(records: Records, reading: Reading) -> SourceFile:
     numbered = names if any(x.lstrip("-").isdecimal() for x in {*cells}) or not any(cells) else None
 
     def relabel(record: Record, new: str) -> Record:
-        old = record.get(label_field)
-        if not one_label(old) or marks_no_label(one_label(old)):
-            old = usual or ([0] if isinstance(old, list) else 0)
+        old = value_at(record, label_field)
+        if marks_no_label(one_label(old)):
+            old = ([0] if isinstance(old, list) else 0) if usual is None else usual
         new = str(numbered_label(new, numbered)) if numbered else new
         if isinstance(old, str) and (listed := as_list(old)):
-            return {label_field: with_items(old if len(listed) == 1 else '[""]', {0: new})}
-        return {label_field: label_like(old, new)}
+            cell = with_items(old if len(listed) == 1 else '[""]', {0: new})
+            return patch_at(record, label_field, cell)
+        return patch_at(record, label_field, label_like(old, new))
 
+    columns = ",".join(fields), label_field
     if "_line" in records.fields:  # its fields are ours, and mean nothing to the user
-        return ledger.corpus_file(split, relabel, [])
+        return ledger.corpus_file(split, relabel, columns, [])
     warned = unread_texts(records, reading, [*fields, label_field])
     if len(fields) > 1 and reading.text_column is None and not reading.textless:
         warned.append(
@@ -78,7 +81,8 @@ def read_texts(records: Records, reading: Reading) -> SourceFile:
             f"{BETWEEN.strip()} between; confirm with --text-column {','.join(fields)}, or name one"
         )
     remarks = [f"texts in {' and '.join(fields)}" if fields else "no texts", *remarks]
-    return replace(ledger.corpus_file(split, relabel, remarks, repairs=warned), textless=not fields)
+    file = ledger.corpus_file(split, relabel, columns, remarks, repairs=warned)
+    return replace(file, textless=not fields)
 
 
 def _asks_one_question(records: Records) -> bool:
@@ -96,9 +100,9 @@ def texts_and_cells(
     records, texts, cells = ledger.records, [], []
     verdicts, key = Verdicts(records, reading.reviewed), records.id_field or ""
     for index, record in enumerate(records.iterate()):
-        parts = [_text(record.get(name)) for name in text_fields]
+        parts = [_text(value_at(record, name)) for name in text_fields]
         parts = parts or [cell_text(record.get(key)) or f"row {index + 1}"]
-        cell, why = one_label(record.get(label_field)), verdicts.against(record, index)
+        cell, why = one_label(value_at(record, label_field)), verdicts.against(record, index)
         if why and (label_field, cell) != ("answer", "reject"):
             ledger.skip(why, index)
         elif not any(parts):
@@ -149,6 +153,8 @@ def _classified(
 
 
 def _text(value: Any) -> str:
+    if type(value) is str:
+        return value.strip()
     return " ".join(map(cell_text, value)) if isinstance(value, list) else cell_text(value)
 
 
@@ -174,7 +180,8 @@ def _several(
     """The cells that hold several labels. Many are refused: the rest would be a biased part."""
     how = {name: f'joined by "{sign}"' for name, sign in joined_labels(counts).items()}
     how |= {name: "in a list" for name in counts if name.startswith("[") and as_list(name)}
-    if (several := sum(counts[name] for name in how)) > reading.most_with_several * counts.total():
+    several = sum(counts[name] for name in how)
+    if several > reading.most_with_several * counts.total() and not reading.to_label:
         first = min(how, key=firsts.__getitem__)
         raise InputError(
             f"{records.where(firsts[first])}: {several:,} of {counts.total():,} texts hold several "

@@ -6,6 +6,7 @@ import re
 import sys
 import warnings
 from bisect import bisect_right
+from collections.abc import Callable
 from dataclasses import replace
 from itertools import count
 from typing import Any
@@ -14,6 +15,7 @@ import numpy as np
 
 from noiseperf.errors import InputError
 from noiseperf.formats.changes import Change
+from noiseperf.formats.records.paths import patch_at, value_at
 from noiseperf.formats.records.records import Ledger, Record, Records, cell_text, label_like
 from noiseperf.formats.records.verdicts import Verdicts
 from noiseperf.formats.source_file import (
@@ -27,6 +29,8 @@ from noiseperf.formats.source_file import (
 from noiseperf.formats.tags import NO_TAG, decode, is_tag
 from noiseperf.options import Reading
 
+SENTENCE_NAMES = (*TOKEN_NAMES, "text", "sentence")
+JOINED_TAG = re.compile(r"[^\s,;|]+")
 LIST_ITEM = re.compile(r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*"|-?\d+""")
 
 
@@ -59,16 +63,15 @@ def find_token_fields(records: Records, reading: Reading) -> tuple[str, str] | N
     """The fields of tokens and of tags, if these records have such."""
     lists = [
         name
-        for name in records.fields
+        for name in records.keys
         if 2 * sum(map(bool, map(as_list, records.values(name)))) > len(records.values(name))
     ]
-    tokens = records.chosen(reading.text_column) or records.named(
-        (*TOKEN_NAMES, "text", "sentence")
-    )
+    tokens = records.named(SENTENCE_NAMES) or records.found(TOKEN_NAMES)
+    tokens = records.chosen(reading.text_column) or tokens
     tokens = [name for name in tokens if name in lists]
     others = [name for name in lists if name not in tokens[:1]]
     tagged = [name for name in others if _holds_tags(records, name)]
-    named = [name for name in records.named(TAG_NAMES) if name in others]
+    named = [name for name in records.found(TAG_NAMES) if name in others]
     tags = records.chosen(reading.label_column) or named[:1] or tagged or (others if tokens else [])
     tokens = tokens or [name for name in lists if name not in tags and tagged]
     if not tokens or not set(tags) & set(lists):
@@ -82,15 +85,15 @@ def find_token_fields(records: Records, reading: Reading) -> tuple[str, str] | N
 
 
 def _spaced_fields(records: Records, reading: Reading, tagged: list[str]) -> tuple[str, str] | None:
-    """Tokens parted by spaces in one string, beside tags in a list or parted likewise."""
+    """Tokens parted by spaces in one string, beside tags in a list or joined by spaces or signs."""
 
     def spaced_tags(name: str) -> bool:
-        rows = [str(value).split() for value in records.values(name)]
+        rows = [JOINED_TAG.findall(str(value)) for value in records.values(name)]
         return any(len(row) > 1 for row in rows) and all(all(map(is_tag, row)) for row in rows)
 
-    tags = tagged or list(filter(spaced_tags, records.fields))
+    tags = tagged or list(filter(spaced_tags, records.keys))
     tags = [name for name in tags if name in (records.chosen(reading.label_column) or tags)]
-    texts = records.chosen(reading.text_column) or records.named((*TOKEN_NAMES, "text", "sentence"))
+    texts = records.chosen(reading.text_column) or records.found(SENTENCE_NAMES)
     return (texts[0], tags[0]) if texts and len(tags) == 1 else None
 
 
@@ -99,10 +102,10 @@ def _holds_tags(records: Records, name: str) -> bool:
     return 2 * sum(map(is_tag, items)) > len(items)
 
 
-def _items(value: Any, name: str, place: str) -> list[Any]:
+def _items(value: Any, name: str, place: str, cut: Callable[[str], list[str]]) -> list[Any]:
     items = [] if isinstance(value, float) and value != value else as_list(value)
     if items is None and isinstance(value, str) and not value.startswith(("['", '["')):
-        items = value.split()
+        items = cut(value)
     if items is None and value is not None:
         raise InputError(
             f"{place}: {name} is {str(value)[:40]!r}; expected a whole list like ['O', 'B-PER']"
@@ -113,7 +116,12 @@ def _items(value: Any, name: str, place: str) -> list[Any]:
 def _sentence(
     record: Record, fields: tuple[str, str], names: list[str] | None, place: str
 ) -> tuple[list[Any], list[str]]:
-    words, values = (_items(record.get(name), name, place) for name in fields)
+    text, tags = (value_at(record, name) for name in fields)
+    words = _items(text, fields[0], place, str.split)
+    values = _items(tags, fields[1], place, JOINED_TAG.findall)
+    if len(words) != len(values) and isinstance(text, str) and isinstance(tags, str):
+        alike = text.split(JOINED_TAG.sub("", tags)[:1] or None)  # joined by the tags' own sign
+        words = list(map(str.strip, alike)) if len(alike) == len(values) else words
     if values and len(words) != len(values):
         raise InputError(
             f"{place}: {len(words)} tokens but {len(values)} tags; give each token one tag"
@@ -133,7 +141,7 @@ def with_items(cell: str, new: dict[int, str]) -> str:
             return tag
         return repr(tag) if item[0][0] == "'" else json.dumps(tag, ensure_ascii=False)
 
-    return re.sub(LIST_ITEM if listed else r"\S+", replaced, cell)
+    return re.sub(LIST_ITEM if listed else JOINED_TAG, replaced, cell)
 
 
 def read_token_lists(records: Records, fields: tuple[str, str], reading: Reading) -> SourceFile:
@@ -178,16 +186,16 @@ def read_token_lists(records: Records, fields: tuple[str, str], reading: Reading
     )
     # A sentence with no tags gets them as the first one that has some holds its own.
     usual = next((cell for cell in records.values(tag_field) if cell != "[]"), None)
-    examples = _items(usual, tag_field, "") if as_list(usual) else str(usual or 0).split()
+    examples = as_list(usual) or JOINED_TAG.findall(str(usual or 0))
     numbered = names if any(cell_text(x).lstrip("-").isdecimal() for x in examples) else None
 
     def relabel(record: Record, change: Change) -> Record:
-        cell = record.get(tag_field)
-        values = _items(cell, tag_field, "")
+        cell = value_at(record, tag_field)
+        values = _items(cell, tag_field, "", JOINED_TAG.findall)
         if not values:
-            length = len(_items(record[fields[0]], fields[0], ""))
+            length = len(_sentence(record, fields, names, "")[0])
             cell = _blank_like(usual, length, records.tabular, bool(numbered))
-            values = _items(cell, tag_field, "")
+            values = _items(cell, tag_field, "", JOINED_TAG.findall)
         old = [named_label(cell_text(value), names, "") for value in values]
         new = {
             at: str(numbered_label(after, numbered)) if numbered else after
@@ -195,19 +203,22 @@ def read_token_lists(records: Records, fields: tuple[str, str], reading: Reading
             if before != after
         }
         if isinstance(cell, str):
-            return {tag_field: with_items(cell, new)}
+            return patch_at(record, tag_field, with_items(cell, new))
         values = [-1 if numbered and value is None else value for value in values]
-        return {tag_field: [label_like(x, new[i]) if i in new else x for i, x in enumerate(values)]}
+        values = [label_like(x, new[at]) if at in new else x for at, x in enumerate(values)]
+        return patch_at(record, tag_field, values)
 
     remarks = [f"tags in {tag_field}"] * (not records.token_lines) + ["strict"] * reading.strict
-    return replace(ledger.corpus_file(split, relabel, remarks, spelling.scheme, repairs), gaps=gaps)
+    return replace(
+        ledger.corpus_file(split, relabel, fields, remarks, spelling.scheme, repairs), gaps=gaps
+    )
 
 
 def _blank_like(usual: Any, length: int, in_cell: bool, numbered: bool) -> Any:
     """Marks for no tag, held as the `usual` value holds its tags."""
     marks = [-1 if numbered else NO_TAG] * length
     if isinstance(usual, str) and as_list(usual) is None:
-        return " ".join(map(str, marks))
+        return (JOINED_TAG.sub("", usual)[:1] or " ").join(map(str, marks))
     if isinstance(usual, str) or in_cell:
         return json.dumps(marks) if str(usual).startswith('["') else str(marks)
     return marks

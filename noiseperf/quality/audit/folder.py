@@ -14,9 +14,7 @@ from filelock import FileLock, Timeout
 from noiseperf.corpus.corpus import Corpus
 from noiseperf.corpus.marks import Marks, marks_of, with_marks
 from noiseperf.errors import InputError, holding_warnings
-from noiseperf.formats.raw_file import RawFile
-from noiseperf.formats.source_file import BINARY
-from noiseperf.formats.tables import read_bytes
+from noiseperf.formats.raw_file import BINARY, RawFile, read_bytes
 from noiseperf.options import Options
 from noiseperf.quality.audit import team
 from noiseperf.quality.audit.drawing import plan_round, random_sample

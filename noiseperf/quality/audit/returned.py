@@ -17,10 +17,9 @@ from noiseperf.corpus.marks import Marks, marks_of
 from noiseperf.errors import InputError, warn
 from noiseperf.formats.columns.layout import ColumnLayout
 from noiseperf.formats.files import columns
-from noiseperf.formats.raw_file import RawFile, other_encoding
+from noiseperf.formats.raw_file import BINARY, RawFile, other_encoding, read_bytes
 from noiseperf.formats.reading import parse_raw
-from noiseperf.formats.source_file import BINARY, SourceFile, listing
-from noiseperf.formats.tables import read_bytes
+from noiseperf.formats.source_file import SourceFile, listing
 from noiseperf.options import Reading
 from noiseperf.quality.audit.beside import Known, folded, with_added_labels
 from noiseperf.quality.audit.matching import Keys, matched

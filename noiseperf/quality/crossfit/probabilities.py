@@ -16,8 +16,9 @@ from scipy.optimize import linear_sum_assignment
 from noiseperf.corpus.items import Floats
 from noiseperf.corpus.labels import Labels, SpanLabels
 from noiseperf.errors import InputError, kind_of
+from noiseperf.formats.raw_file import check_size, read_bytes
 from noiseperf.formats.source_file import listing
-from noiseperf.formats.tables import Table, check_size, parse_table, read_bytes
+from noiseperf.formats.tables import Table, parse_table
 from noiseperf.store.files import PathLike
 
 ProbabilitySource: TypeAlias = PathLike | NDArray[np.floating] | pd.DataFrame | list[Any]

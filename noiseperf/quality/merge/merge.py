@@ -9,10 +9,8 @@ from noiseperf.errors import InputError, warn
 from noiseperf.formats.annotators.layouts import Hints
 from noiseperf.formats.annotators.reading import Answers, read_answers
 from noiseperf.formats.annotators.sources import Annotations
-from noiseperf.formats.raw_file import RawFile, lines_of, other_encoding
-from noiseperf.formats.source_file import format_suffix
+from noiseperf.formats.raw_file import RawFile, format_suffix, lines_of, other_encoding, read_bytes
 from noiseperf.formats.table_writing import write_table
-from noiseperf.formats.tables import read_bytes
 from noiseperf.options import READING, Reading, public
 from noiseperf.quality.merge.agreement import krippendorff_alpha, pairwise_f1
 from noiseperf.quality.merge.consensus import Consensus, find_consensus
