@@ -13,6 +13,7 @@ from noiseperf.errors import InputError
 from noiseperf.formats.loading import CorpusSource
 from noiseperf.options import Options
 from noiseperf.quality.audit import drawing
+from noiseperf.quality.audit.batches import goes_wrong_differently, unproven_rows
 from noiseperf.quality.audit.estimate import reviewed_noise
 from noiseperf.quality.audit.files import Audits, audit_paths
 from noiseperf.quality.audit.left import NEXT_SIZE, Left, noise_left, repaired_labels
@@ -104,7 +105,13 @@ class AuditedCorpus:
     @cached_property
     def kept(self) -> Flags:
         """The rows that only people may change."""
-        return self.held_out_rows | (self.reviews.edited & (not self.options.prefer_reviews))
+        kept = self.held_out_rows | (self.reviews.edited & (not self.options.prefer_reviews))
+        return kept | unproven_rows(self.reviews, self.correction) if self.batch_differs else kept
+
+    @cached_property
+    def batch_differs(self) -> bool:
+        """Whether the items that were added since the first round go wrong in another way."""
+        return goes_wrong_differently(self.reviews, self.folds)
 
     @cached_property
     def repaired(self) -> Labels:

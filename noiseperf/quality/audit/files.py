@@ -195,7 +195,7 @@ def file_round(
         _check_progress(audit, count, corrected)
         answers = [each for each in answers if places[each.position] < count]
     gone = [at for at in np.flatnonzero(audit.rows < 0) if places[at] < (count or len(plan))]
-    return _read_part(Round(path, plan, audit.rows, answers, count, lost=len(gone)))
+    return read_part(Round(path, plan, audit.rows, answers, count, lost=len(gone)))
 
 
 def _check_progress(audit: AuditFile, count: int, corrected: list[int]) -> None:
@@ -212,7 +212,7 @@ def _check_progress(audit: AuditFile, count: int, corrected: list[int]) -> None:
         )
 
 
-def _read_part(whole: Round) -> Round:
+def read_part(whole: Round) -> Round:
     """Without any stretch of presumed answers in which corrections are too few to be chance.
 
     The items are in random order, so the rest is still a fair sample.
@@ -232,7 +232,7 @@ def _read_part(whole: Round) -> Round:
     left_out = presumed[edges[longest] + 1 : edges[longest + 1]]
     stretch = range(left_out[0].position, left_out[-1].position + 1)
     answers = [each for each in whole.answers if each not in left_out]
-    return _read_part(replace(whole, answers=answers, unread=[*whole.unread, stretch]))
+    return read_part(replace(whole, answers=answers, unread=[*whole.unread, stretch]))
 
 
 def decisions_of(audit: AuditFile) -> tuple[list[Decision], list[Decision]]:
@@ -310,7 +310,7 @@ def served_round(
         answers = [replace(x, how=how) if x.how == "volunteered" else x for x in answers]
         answers += [Answer(at, SOLE, audit.as_drawn(at), audit.plan.given[at], how) for at in rest]
     answers.sort(key=lambda each: each.position)
-    return _read_part(Round(audit.path, audit.plan, audit.rows, answers, count, lost=lost))
+    return read_part(Round(audit.path, audit.plan, audit.rows, answers, count, lost=lost))
 
 
 def _finished_in_file(answers: Sequence[Answer], undecided: Collection[int]) -> bool:

@@ -2,12 +2,13 @@
 
 import re
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import product
 
 import numpy as np
 
+from noiseperf.corpus.items import numbered
 from noiseperf.corpus.labels import Labels
 from noiseperf.corpus.marks import Marks
 from noiseperf.errors import InputError
@@ -79,13 +80,14 @@ def is_disputed(answers: Answers) -> bool:
     return len(counts) > 1 and counts[0] == counts[1] and LEAD not in answers
 
 
-def agreement(name: str, items: Sequence[Answers]) -> float | None:
+def agreement(name: str, items: Sequence[Answers], doubted: Collection[str]) -> float | None:
+    """F1 between their answers and those of others who are not doubted; for texts, a percent."""
     pairs = [
         (set(each[name]), set(marks))
         for each in items
         if name in each
         for other, marks in each.items()
-        if other != name
+        if other != name and other not in doubted
     ]
     spans = sum(len(own) + len(other) for own, other in pairs)
     shared = sum(len(own & other) for own, other in pairs)
@@ -93,7 +95,7 @@ def agreement(name: str, items: Sequence[Answers]) -> float | None:
 
 
 def doubtful(
-    items: Sequence[Answers], given: Sequence[Marks], rounds: Sequence[int], labels: Labels
+    items: Sequence[Answers], given: Sequence[Marks], rounds: Sequence[str], labels: Labels
 ) -> set[str]:
     """The reviewers whose answers are far likelier if they accepted everything, or guessed.
 
@@ -132,7 +134,7 @@ class _Likelihood:
         self,
         items: Sequence[Answers],
         given: Sequence[Marks],
-        rounds: Sequence[int],
+        rounds: Sequence[str],
         names: list[str],
         labels: Labels,
     ) -> None:
@@ -155,7 +157,7 @@ class _Likelihood:
         wrong[:, -1] = (1 - spoken / others).clip(0)
         p = WRONG_SHARES[:, None, None]
         self.prior = np.concatenate([(1 - p) * np.ones((len(items), 1)), p * wrong], axis=2)
-        self.rounds = np.equal.outer(rounds, np.unique(rounds))
+        self.rounds = np.equal.outer(numbered(rounds), np.arange(len(set(rounds))))
 
         accepted, truth, slip = said == 0, np.arange(width), SLIPS[:, None, None]
         overlooked = accepted[:, None] & (truth > 0)  # half of all slips leave an error standing

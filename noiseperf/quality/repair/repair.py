@@ -110,6 +110,7 @@ def repair_at(
         out=copy.out if copy else None,
         changes_file=paths[0] if copy else None,
         command=call.audit(min(max(next_size, 2), audited.undrawn)) if next_size else None,
+        batch_differs=not reviews.unconfirmed and audited.batch_differs,
         _repaired=repaired,
         _reviews=reviews,
     )

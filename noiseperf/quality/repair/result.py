@@ -18,7 +18,7 @@ from noiseperf.report.result import Result
 
 FIELDS = (
     *("changed", "changed_by_model", "reviewed", "noise_before", "noise_after", "low", "high"),
-    *("f1_before", "f1_after", "command"),
+    *("f1_before", "f1_after", "command", "batch_differs"),
 )
 OF_LEFT = ("confidence", "next_size", "next_gain", "worth_a_round")
 
@@ -56,6 +56,7 @@ class Repair(Result):
     out: Path | None
     changes_file: Path | None
     command: str | None  # that draws the next round, if it is worth it
+    batch_differs: bool  # the items that were added since the first round go wrong in another way
     _repaired: Labels
     _reviews: Reviews
     f1_before: float | None = None  # on a clean test file; accuracy for texts
@@ -122,6 +123,12 @@ class Repair(Result):
         if self.left:
             yield self.left.before_and_after(labels, "now")
         yield from self._reviews.lines()
+        if self.batch_differs:
+            yield (
+                f"The labels of the {self._reviews.added.sum():,} added {nouns} go wrong in "
+                "another way than the old ones. The model changes them only once reviews of their "
+                "own show a gain."
+            )
         if self.f1_after is not None:
             yield (
                 f"On the clean test file, the model's {labels.metric} is {self.f1_before:.1f} when "

@@ -1,29 +1,19 @@
-"""Repair on real label sets, with the true labels in the reviewer's place. Run again to resume.
+"""Repair on real label sets, with the true labels in the reviewer's place.
 
 A draw is 100 items and then four rounds of 50. Beside it, cleanlab's top items are corrected.
 """
 
-import argparse
-import json
-import warnings
 from dataclasses import replace
-from functools import cached_property
-from pathlib import Path
+from functools import cached_property, partial
 
 import numpy as np
 import pandas as pd
 
 from benchmarks import label_sets
-from noiseperf.corpus.corpus import Corpus
-from noiseperf.corpus.marks import marks_of
+from benchmarks.common import remembered
+from benchmarks.repair import after_round, audited
 from noiseperf.corpus.metrics import count, entity_noise
-from noiseperf.options import Options
-from noiseperf.quality.audit.audited import AuditedCorpus
-from noiseperf.quality.audit.files import Answer, Round
-from noiseperf.quality.audit.matching import rows_of
-from noiseperf.quality.audit.reviews import reviews_of
 from noiseperf.quality.correction.edits import Edits
-from noiseperf.store.files import write_text
 
 SIZES = (100, 50, 50, 50, 50)
 BUDGETS = (100, 300)
@@ -38,29 +28,6 @@ GROUPS = {
 }
 
 
-def audited(labels, seed=0, encoder=None):
-    """A label set before any review, with its cached folds."""
-    options = Options(model=encoder, vectors=labels.vectors)
-    found = AuditedCorpus(Corpus(labels.group, labels.given), options, seed=seed)
-    found._shared["folds", *found._key] = labels.folds
-    return found
-
-
-def answered(plan, corpus, true, reviewer="truth", how="decided"):
-    """The plan's audit file, as it comes back with the labels of `true`."""
-    rows = rows_of(plan, corpus)
-    marks = enumerate(marks_of(true.select(rows)))
-    answers = [Answer(at, reviewer, each, plan.given[at], how) for at, each in marks]
-    return Round(Path(reviewer), plan, rows, answers)
-
-
-def after_round(before, size, true):
-    """With one more round, which the true labels review."""
-    rounds = [*(before.read.rounds if before.read else [])]
-    rounds.append(answered(before.draw(size), before.corpus, true))
-    return before.given(reviews_of(before.corpus, rounds))
-
-
 class Player:
     def __init__(self, labels, work, encoder):
         self.labels, self.work, self.encoder = labels, work, encoder
@@ -73,9 +40,8 @@ class Player:
 
     def cached(self, name, measure):
         path = self.work / f"{self.labels.group}-{self.labels.name}-{name}.json"
-        if not path.exists():
-            write_text(path, json.dumps(list(measure())))
-        return [{"set": self.labels.title, **record} for record in json.loads(path.read_text())]
+        records = remembered(path, lambda: list(measure()))
+        return [{"set": self.labels.title, **record} for record in records]
 
     def play(self, draw, sizes):
         found = replace(self.unreviewed, seed=draw)
@@ -168,28 +134,17 @@ def report(played, cleanlab):
     )
 
 
-def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("corpora", type=Path)
-    parser.add_argument("work", type=Path, help="a folder for cached predictions and results")
-    parser.add_argument("--only", nargs="+", help="groups or sets, such as noisebench/crowd")
-    parser.add_argument("--draws", type=int, default=5, help="of five rounds")
-    parser.add_argument("--first-rounds", type=int, default=10, help="draws in all")
-    parser.add_argument("--encoder", help="add this frozen encoder's features")
-    parser.add_argument("--results", default="repair", help="a folder in the work folder")
-    options = parser.parse_args()
-    warnings.simplefilter("ignore")
-    played, cleanlab = [], []
-    sets = label_sets.real_sets(options.corpora, options.work, options.only)
-    while sets:  # each is let go when done
-        player = Player(sets.pop(0), options.work / options.results, options.encoder)
+def sets(options):
+    played, cleanlab, chosen = [], [], label_sets.chosen(options)
+    most, first_rounds = (1, 1) if options.quick else (options.draws or 5, 2 * (options.draws or 5))
+    work = options.work / f"repair{'-encoder' * bool(options.encoder)}"
+    while chosen:  # each is let go when done
+        player = Player(chosen.pop(0), work, options.encoder)
+        if options.quick and not player.labels.noise:
+            continue
         cleanlab += player.cached("cleanlab", player.cleanlab)
-        draws = options.draws if player.labels.noise else 1  # on clean labels, all go alike
-        for draw in range(max(options.draws, options.first_rounds)):
-            sizes = SIZES if draw < draws else SIZES[:1]
-            played += player.cached(f"{draw}-{len(sizes)}", lambda: player.play(draw, sizes))  # noqa: B023
+        draws = most if player.labels.noise else 1  # on clean labels, all go alike
+        for draw in range(first_rounds):
+            sizes = SIZES[: 2 if options.quick else None if draw < draws else 1]
+            played += player.cached(f"{draw}-{len(sizes)}", partial(player.play, draw, sizes))
     report(pd.DataFrame(played), pd.DataFrame(cleanlab))
-
-
-if __name__ == "__main__":
-    main()

@@ -3,7 +3,6 @@
 Each command runs in a process of its own. Cold ones start with an empty cache.
 """
 
-import argparse
 import json
 import os
 import subprocess
@@ -71,10 +70,11 @@ def trial(given):
     return np.median(seconds)
 
 
-def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("corpora", type=Path)
-    folder = parser.parse_args().corpora / "noisebench"
+def speed(options):
+    if options.quick:
+        print("It takes minutes, and is left out of a quick run.")
+        return
+    folder = options.corpora / "noisebench"
     given, true = (
         concatenate([read_file(folder / name / part).split for part in ("train.tsv", "dev.tsv")])
         for name in ("crowd", "clean")
@@ -89,7 +89,3 @@ def main():
     one = trial(given)  # last, for a child's peak memory starts from its parent's
     print(f"a trial: {one:.1f} s; drawing round five: {drawn / one:.1f} trials, ", end="")
     print(f"repairing from it: {repaired / one:.1f} trials")
-
-
-if __name__ == "__main__":
-    main()

@@ -1,0 +1,34 @@
+"""Audits and repairs on real label sets, with the true labels in the reviewer's place."""
+
+from pathlib import Path
+
+from noiseperf.corpus.corpus import Corpus
+from noiseperf.corpus.marks import marks_of
+from noiseperf.options import Options
+from noiseperf.quality.audit.audited import AuditedCorpus
+from noiseperf.quality.audit.files import Answer, Round
+from noiseperf.quality.audit.matching import rows_of
+from noiseperf.quality.audit.reviews import reviews_of
+
+
+def audited(labels, seed=0, encoder=None):
+    """A label set before any review, with its cached folds."""
+    options = Options(model=encoder, vectors=labels.vectors)
+    found = AuditedCorpus(Corpus(labels.group, labels.given), options, seed=seed)
+    found._shared["folds", *found._key] = labels.folds
+    return found
+
+
+def answered(plan, corpus, true, reviewer="truth", how="decided"):
+    """The plan's audit file, as it comes back with the labels of `true`."""
+    rows = rows_of(plan, corpus)
+    marks = enumerate(marks_of(true.select(rows)))
+    answers = [Answer(at, reviewer, each, plan.given[at], how) for at, each in marks]
+    return Round(Path(reviewer), plan, rows, answers)
+
+
+def after_round(before, size, true):
+    """With one more round, which the true labels review."""
+    rounds = [*(before.read.rounds if before.read else [])]
+    rounds.append(answered(before.draw(size), before.corpus, true))
+    return before.given(reviews_of(before.corpus, rounds))

@@ -1,0 +1,60 @@
+"""A file does not say which of its items were read. These tests notice those that were not."""
+
+from collections.abc import Sequence
+
+from noiseperf.corpus.items import Flags
+from noiseperf.quality.audit.answers import AnswersByRow
+from noiseperf.quality.audit.files import Round
+
+# A round is at odds with the other evidence if it corrects nothing but holds so many suspects,
+# and so many more for each correction. Even on clean labels, a model suspects a few.
+FEWEST_SUSPECTS, SUSPECTS_PER_CORRECTION = 3, 4
+
+
+def objection(parts: Sequence[Round], answers: AnswersByRow, suspects: Flags | None) -> str | None:
+    """Why nothing may be concluded from the files of one round, until the user confirms them."""
+    reason = (
+        _mostly_unread(parts) or _only_volunteered(answers) or _at_odds(parts, answers, suspects)
+    )
+    if not reason:
+        return None
+    first, names = parts[0], dict.fromkeys(x.reviewer for each in parts for x in each.answers)
+    if len(parts) > 1:
+        audit, confirm = f"The round of {first.path}", f"give --trust {','.join(names)}"
+    else:
+        audit, confirm = str(first.path), f"say how far you got, as in --reviewed {len(first.plan)}"
+    return (
+        f"{audit} may not have been reviewed: {reason}. Nothing is concluded from it until you "
+        f"finish it, or {confirm}."
+    )
+
+
+def _mostly_unread(parts: Sequence[Round]) -> str | None:
+    """Half of a round is enough to go by, whichever of its files it comes from."""
+    read = {int(each.rows[x.position]) for each in parts for x in each.answers}
+    unread = {row for each in parts for x in each.unread for row in each.rows[x].tolist()} - read
+    if len(unread) <= len(read):
+        return None
+    longest = max((stretch for each in parts for stretch in each.unread), key=len)
+    return f"it has no correction from item {longest.start + 1} to item {longest.stop}"
+
+
+def _only_volunteered(answers: AnswersByRow) -> str | None:
+    if not answers.all or len(answers.volunteered) < len(answers.all):
+        return None
+    return f"nothing was decided on the page, and its file corrects only {len(answers.all)}"
+
+
+def _at_odds(parts: Sequence[Round], answers: AnswersByRow, suspects: Flags | None) -> str | None:
+    presumed = [
+        (int(each.rows[x.position]), x.corrects)
+        for each in parts
+        for x in each.answers
+        if x.how == "presumed" and x.marks is not None and x.reviewer not in answers.left_out
+    ]
+    corrected = {row for row, corrects in presumed if corrects}
+    suspected = {row for row, _ in presumed if suspects is not None and suspects[row]}
+    if len(suspected) < FEWEST_SUSPECTS + SUSPECTS_PER_CORRECTION * len(corrected):
+        return None
+    done = f"corrects only {len(corrected)}" if corrected else "is just as it was drawn"
+    return f"it {done}, though {len(suspected)} of its items look wrong"
