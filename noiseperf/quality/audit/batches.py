@@ -70,7 +70,7 @@ def _model_sees_difference(given: Labels, probabilities: Floats, added: Flags) -
 
 
 def _departures(classes: Indices, probabilities: Floats, labelled: int) -> tuple[Floats, Floats]:
-    """(likeliest class, given class): the share of labels beyond that expected, and its variance."""
+    """(likeliest class, given class): the share of labels over that expected, and its variance."""
     residuals = -probabilities.astype(float)
     residuals[np.arange(len(classes)), classes] += 1
     totals = np.zeros((2, *probabilities.shape[1:] * 2))

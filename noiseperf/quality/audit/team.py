@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cache
 from itertools import product
 
 import numpy as np
@@ -108,6 +109,7 @@ def doubtful(
         return set()
     likelihood = _Likelihood(items, given, rounds, names, labels)
 
+    @cache
     def support(kinds: tuple[int, ...]) -> float:
         careless = np.count_nonzero(kinds)
         return likelihood(np.array(kinds)) - EVIDENCE * careless if careless < len(names) else -1e9
