@@ -9,6 +9,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import tokenizers
 import torch
 import transformers
 from sklearn.feature_extraction.text import CountVectorizer
@@ -233,6 +234,22 @@ def test_an_encoder_tagger_opens_in_transformers_pipeline(encoder, tmp_path):
     )
     found = [(each["word"], each["entity_group"]) for each in theirs("pbx pby abx qbz")]
     assert found == [("pbx", "PER"), ("pby", "PER"), ("qbz", "LOC")]
+
+
+def test_a_byte_level_tokenizer_reads_the_first_word_as_training_did(tmp_path):
+    """ModernBERT's tokenizer has the generic class, which takes no notice of add_prefix_space."""
+    letters = tokenizers.ByteLevelBPETokenizer()
+    letters.train_from_iterator(TAGGED.train.texts, 300, special_tokens=["[PAD]"])
+    generic = tokenizers.Tokenizer.from_str(letters.to_str())
+    transformers.TokenizersBackend(tokenizer_object=generic, pad_token="[PAD]").save_pretrained(
+        tmp_path
+    )
+    sizes = {"hidden_size": 8, "num_hidden_layers": 1, "num_attention_heads": 1}
+    config = transformers.ModernBertConfig(vocab_size=300, pad_token_id=0, **sizes)
+    transformers.ModernBertModel(config).save_pretrained(tmp_path)
+    nf.train(TAGGED, model=str(tmp_path), epochs=1, out=tmp_path / "model")
+    saved = transformers.AutoTokenizer.from_pretrained(tmp_path / "model")
+    assert saved.tokenize("pax pax") == 2 * saved.tokenize(" pax")
 
 
 def test_an_encoder_classifier_opens_in_transformers_pipeline(encoder, tmp_path):

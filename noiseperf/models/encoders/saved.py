@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any, ClassVar, Self
 
 import torch
+from tokenizers.pre_tokenizers import ByteLevel
 from torch import Tensor, nn
 
 from noiseperf.corpus.labels import Labels
@@ -53,6 +54,9 @@ class SavedEncoder:
         # Training reads every word after a space, so `pipeline` must read the first one so too.
         spaced = {"add_prefix_space": True} if task == "tagging" else {}
         tokenizer = load_part("AutoTokenizer", name, model_max_length=architecture.limit, **spaced)
+        steps = getattr(tokenizer, "backend_tokenizer", None)
+        if spaced and steps and isinstance(steps.pre_tokenizer, ByteLevel):
+            steps.pre_tokenizer.add_prefix_space = True  # ModernBERT's class ignores the option
         return cls(stock.to(output_layer(trained).weight.device), tokenizer, task)
 
     def predict(self, split: Labels) -> Probabilities:
