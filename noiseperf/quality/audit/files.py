@@ -157,6 +157,7 @@ def open_audits(paths: Sequence[Path], corpus: Corpus, options: Reading) -> list
             raise InputError(
                 f"{path} was not drawn from this corpus, which holds none of its texts; give the "
                 "corpus and the options for reading it that `noiseperf audit` was given"
+                + " (--encoding is the corpus's; an audit needs none)" * bool(options.encoding)
             )
         places = places_in(file, plan, rows, corpus.given, _found_in(opened, plan))
         marks = returned_marks(file, plan, places, rows, corpus, options)
