@@ -4,8 +4,7 @@ import codecs
 import math
 import os
 import re
-from collections import defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, fields, replace
 from pathlib import Path
 from typing import Literal
@@ -22,7 +21,6 @@ from noiseperf.options import Options, Reading
 from noiseperf.quality.audit.beside import filled_columns
 from noiseperf.quality.audit.matching import rows_of
 from noiseperf.quality.audit.returned import parse_returned, places_in, returned_marks
-from noiseperf.store.decisions import Decision, recorded
 from noiseperf.store.files import PathLike, replacing
 from noiseperf.store.migrations.plans import read_plan, stored_reading
 from noiseperf.store.plans import SUFFIX, Plan, write_plan
@@ -31,7 +29,6 @@ Audits = PathLike | Sequence[PathLike] | None
 
 SOLE = "reviewer"  # the name of whoever reviews on the page, where no team is named
 BY_CHANCE = 0.003  # below this, a stretch without corrections was not read
-FEWEST_EDITS = 5  # in the file of a page's round, to show that it was finished there
 
 
 @dataclass(frozen=True)
@@ -157,7 +154,8 @@ def open_audits(paths: Sequence[Path], corpus: Corpus, options: Reading) -> list
             raise InputError(
                 f"{path} was not drawn from this corpus, which holds none of its texts; give the "
                 "corpus and the options for reading it that `noiseperf audit` was given"
-                + " (--encoding is the corpus's; an audit needs none)" * bool(options.encoding)
+                + " (--encoding is the corpus's; an audit needs none)"
+                * bool(options.encoding)
             )
         places = places_in(file, plan, rows, corpus.given, _found_in(opened, plan))
         marks = returned_marks(file, plan, places, rows, corpus, options)
@@ -234,88 +232,3 @@ def read_part(whole: Round) -> Round:
     stretch = range(left_out[0].position, left_out[-1].position + 1)
     answers = [each for each in whole.answers if each not in left_out]
     return read_part(replace(whole, answers=answers, unread=[*whole.unread, stretch]))
-
-
-def decisions_of(audit: AuditFile) -> tuple[list[Decision], list[Decision]]:
-    """Of a round of the page: those in the folder's record, and those that only the file shows."""
-    plan, stored = audit.plan, recorded(audit.path.parent, audit.plan.name)
-    decided = () if stored else set(audit.marks) - set(plan.unreviewed) | set(plan.unsure)
-    new = [
-        Decision(plan.name, at, audit.item(at), SOLE, "unsure", None, plan.given[at])
-        if at in plan.unsure
-        else Decision(plan.name, at, audit.item(at), SOLE, "reviewed", x, plan.given[at])
-        for at, x in audit.marks.items()
-        if at in decided
-    ]
-    return stored, new + edits_in(audit, stored + new)
-
-
-def edits_in(audit: AuditFile, decisions: Sequence[Decision]) -> list[Decision]:
-    """The labels that somebody has changed in the file of a page's round.
-
-    One that the item had before comes from an older copy of the file, and undoes no decision that
-    was made on the page.
-    """
-    history = defaultdict(list)
-    for each in decisions:
-        history[each.position].append(each)
-    edits = []
-    for at, marks in audit.marks.items():
-        earlier = [audit.as_drawn(at), *(each.marks for each in history[at])]
-        in_file = history[at] and history[at][-1].source == "file"
-        if marks is not None and marks not in (earlier[-1:] if in_file else earlier):
-            back = marks == earlier[0] and all(each.source == "file" for each in history[at])
-            state: Literal["open", "reviewed"] = "open" if back else "reviewed"
-            shown = audit.current[at]
-            edits.append(
-                Decision(audit.plan.name, at, audit.item(at), SOLE, state, marks, shown, "file")
-            )
-    return edits
-
-
-def standing(decisions: Sequence[Decision]) -> dict[int, dict[str, Decision]]:
-    """Each reviewer's last decision on each position. An edit in the file is the item's last word,
-    until somebody decides it on the page again.
-    """
-    found: dict[int, dict[str, Decision]] = defaultdict(dict)
-    for each in decisions:
-        earlier = found[each.position].items()
-        found[each.position] = {
-            name: x for name, x in earlier if each.source == x.source == "page"
-        } | {each.reviewer: each}
-    return found
-
-
-def served_round(
-    audit: AuditFile, decisions: Sequence[Decision], count: int | None = None
-) -> Round:
-    """A page's round. Its first `count` items were reviewed, on the page or in its file."""
-    on_page = {each.position for each in decisions if each.source == "page"}
-    last = [x for each in standing(decisions).values() for x in each.values() if x.state != "open"]
-    answers = [
-        Answer(
-            x.position,
-            x.reviewer,
-            x.marks,
-            x.given,
-            "decided" if x.position in on_page else "volunteered",
-        )
-        for x in last
-        if audit.rows[x.position] >= 0
-    ]
-    lost = len({each.position for each in last if audit.rows[each.position] < 0})
-    answered = {each.position for each in answers}
-    rest = [at for at in audit.marks if at not in answered and at < (count or len(audit.plan))]
-    if count or _finished_in_file(answers, rest):
-        how: Literal["decided", "presumed"] = "decided" if count else "presumed"
-        answers = [replace(x, how=how) if x.how == "volunteered" else x for x in answers]
-        answers += [Answer(at, SOLE, audit.as_drawn(at), audit.plan.given[at], how) for at in rest]
-    answers.sort(key=lambda each: each.position)
-    return read_part(Round(audit.path, audit.plan, audit.rows, answers, count, lost=lost))
-
-
-def _finished_in_file(answers: Sequence[Answer], undecided: Collection[int]) -> bool:
-    """Whether the file corrects the undecided items about as often as the page did the others."""
-    edits = sum(each.how == "volunteered" for each in answers)
-    on_page = [each.corrects for each in answers if each.how == "decided"] or [False]
-    return edits >= FEWEST_EDITS and edits / (edits + len(undecided)) >= np.mean(on_page) / 2

@@ -1,7 +1,4 @@
-"""The folder of a review on the page: its rounds, and the decisions that come in one at a time.
-
-The decisions are the record. Each round's audit file follows them, and edits to it are taken in.
-"""
+"""The folder of a review on the page: its rounds, and the decisions that come in one at a time."""
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
@@ -12,23 +9,18 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from noiseperf.corpus.corpus import Corpus
-from noiseperf.corpus.marks import Marks, marks_of, with_marks
-from noiseperf.errors import InputError, holding_warnings
-from noiseperf.formats.raw_file import BINARY, RawFile, read_bytes
+from noiseperf.corpus.marks import Marks
+from noiseperf.errors import InputError
 from noiseperf.options import Options
 from noiseperf.quality.audit import team
 from noiseperf.quality.audit.drawing import plan_round, random_sample
 from noiseperf.quality.audit.files import (
     SOLE,
-    decisions_of,
-    edits_in,
-    open_audits,
     planned_files,
-    served_round,
-    standing,
     write_round,
 )
 from noiseperf.quality.audit.reviews import Reviews, reviews_of
+from noiseperf.quality.audit.served import ServedFile, served_round
 from noiseperf.quality.opening import suffix_for_items
 from noiseperf.store.decisions import (
     DATABASE,
@@ -36,11 +28,10 @@ from noiseperf.store.decisions import (
     Decision,
     State,
     read_index,
-    record,
     write_index,
 )
 from noiseperf.store.outputs import Outputs
-from noiseperf.store.plans import Plan, plan_path, write_plan
+from noiseperf.store.plans import Plan, plan_path
 from noiseperf.store.privacy import restrict
 
 
@@ -61,7 +52,7 @@ class ReviewFolder:
         self.path, self.corpus, self.force, self._options = path, corpus, force, options
         self.reviewers = team.checked_names(reviewers) or [SOLE]
         self.revision = 0  # rises with every change
-        self._rounds: list[_ServedFile] = []
+        self._rounds: list[ServedFile] = []
         self._places: dict[int, tuple[int, int]] = {}
         self._reviews: tuple[int, Reviews] | None = None
         if path.exists() and not path.is_dir():
@@ -233,7 +224,7 @@ class ReviewFolder:
         if not (database := self.path / DATABASE).exists():
             database.touch()
             restrict(database, self.corpus.paths, database.stat().st_mode)
-        served = _ServedFile(path, self.corpus, self._options)
+        served = ServedFile(path, self.corpus, self._options)
         for position, row in enumerate(served.audit.rows.tolist()):
             if row >= 0:
                 self._places.setdefault(row, (len(self._rounds), position))
@@ -254,86 +245,3 @@ class ReviewFolder:
     def _standing(self, row: int) -> dict[str, Decision]:
         number, position = self._places.get(row, (0, -1))
         return self._rounds[number].standing.get(position, {})
-
-
-class _ServedFile:
-    """One round's audit file and plan, kept in step with its decisions."""
-
-    def __init__(self, path: Path, corpus: Corpus, options: Options) -> None:
-        self._corpus, self._options, self.problem = corpus, options, ""
-        (audit,) = open_audits([path], corpus, options)
-        self.audit = replace(audit, plan=replace(audit.plan, served=True))
-        self.decisions, new = decisions_of(self.audit)
-        self.record(new)
-        write_plan(path, self.audit.plan)  # in today's format
-        self._stamp = self._stamp_now()
-        self.export()
-
-    def record(self, decisions: Sequence[Decision]) -> None:
-        if decisions:
-            record(self.audit.path.parent, decisions)
-        self.decisions = [*self.decisions, *decisions]
-        self.standing = standing(self.decisions)
-
-    def refresh(self) -> bool:
-        """Whether the file had changed."""
-        if (stamp := self._stamp_now()) == self._stamp:
-            return False
-        try:
-            self._read()
-        except (InputError, OSError) as error:
-            self.problem, self._stamp = str(error), stamp
-            return True
-        self.record(edits_in(self.audit, self.decisions))
-        self.export()
-        return True
-
-    def export(self) -> None:
-        """Change the labels in the file as it stands, so that its owner's notes stay."""
-        audit, states = self.audit, dict.fromkeys(range(len(self.audit.plan)), "open")
-        wanted = {at: audit.as_drawn(at) for at in audit.marks}
-        for at, each in self.standing.items():
-            sure = {name: x.marks or [] for name, x in each.items() if x.state == "reviewed"}
-            if sure:
-                states[at], wanted[at] = "reviewed", team.merged(sure, audit.plan.given[at])
-            elif any(x.state == "unsure" for x in each.values()):
-                states[at] = "unsure"
-        plan = replace(
-            audit.plan,
-            unreviewed=[at for at, state in states.items() if state != "reviewed"],
-            unsure=[at for at, state in states.items() if state == "unsure"],
-        )
-        try:
-            if not self.problem:
-                self._relabel(wanted)
-                write_plan(audit.path, plan)
-        except (InputError, OSError) as error:
-            self.problem = str(error)
-
-    def _relabel(self, wanted: Mapping[int, Marks]) -> None:
-        audit, file = self.audit, self.audit.file
-        shown = marks_of(file.split)
-        stale = [
-            at
-            for at, marks in audit.marks.items()
-            if marks is not None and wanted[at] not in (marks, shown[audit.places[at]])
-        ]
-        if stale:
-            if not (stored := read_bytes(file.path)).startswith(BINARY):
-                _ = RawFile(file.path, stored, file.encoding).content  # or its text would be spoilt
-            labels = with_marks(file.split, audit.places[stale], [wanted[at] for at in stale])
-            file.write(file.path, labels)
-            self._read()
-
-    def _read(self) -> None:
-        stamp = self._stamp_now()
-        with holding_warnings():  # they were given when it was opened
-            (audit,) = open_audits([self.audit.path], self._corpus, self._options)
-        if audit.plan.name != self.audit.plan.name:
-            raise InputError(f"{plan_path(audit.path)} is now that of other items; restore it")
-        self.audit, self._stamp, self.problem = replace(audit, plan=self.audit.plan), stamp, ""
-
-    def _stamp_now(self) -> object:
-        path = self.audit.path
-        stat = path.exists() and path.stat()
-        return stat and (stat.st_ino, stat.st_mtime_ns, stat.st_size)

@@ -26,13 +26,12 @@ from noiseperf.quality.audit.files import (
     Audits,
     Round,
     audit_files,
-    decisions_of,
     file_round,
     open_audits,
-    served_round,
 )
 from noiseperf.quality.audit.matching import in_frame, relabelled
 from noiseperf.quality.audit.notes import review_notes
+from noiseperf.quality.audit.served import decisions_of, served_round
 from noiseperf.sampling.draw import Sample
 from noiseperf.sampling.rounds import Draw, combined
 from noiseperf.store.decisions import DATABASE, INDEX
