@@ -33,6 +33,7 @@ reviewed_option = together(
 @click.option(
     "--out", required=True, metavar="PATH", help="The file to correct; for a team, a folder."
 )
+@click.option("--format", metavar="label-studio|doccano|xlsx", help="[default: the corpus's own]")
 @click.option("--reviewers", metavar="A,B,...", help="A file for each, with some items shared.")
 @click.option(
     "--disputed", is_flag=True, help="The items on which --after's reviewers are divided."

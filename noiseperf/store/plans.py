@@ -49,6 +49,7 @@ class Plan:
     after: dict[str, Earlier] = field(default_factory=dict)  # by their names
     columns: list[str] = field(default_factory=list)  # of the file, that were not empty
     reading: dict[str, Any] = field(default_factory=dict)  # settings kept from an older release
+    format: str | None = None  # the tool that the file is for, if it is not in the corpus's format
     reviewer: str | None = None
     shuffled: bool = True  # so any first part of the file is a sample too
     # On the review page, an item is reviewed only once it is decided.

@@ -1,7 +1,7 @@
 """Draw the items to review: a sample that measures the noise, then those that teach the most."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -9,6 +9,7 @@ import numpy as np
 
 from noiseperf.errors import InputError
 from noiseperf.formats.loading import CorpusSource
+from noiseperf.formats.review_tools import review_tool
 from noiseperf.options import GROUPS, REVIEWING, Options, public
 from noiseperf.quality.audit import team
 from noiseperf.quality.audit.audited import AuditedCorpus, open_audited
@@ -22,7 +23,7 @@ from noiseperf.quality.opening import suffix_for_items
 from noiseperf.report.result import Result
 from noiseperf.sampling.draw import Sample
 from noiseperf.store.files import PathLike
-from noiseperf.store.outputs import Outputs, refuse_corpus_folder
+from noiseperf.store.outputs import Outputs, refuse_corpus_folder, require_suffix
 from noiseperf.store.plans import Plan, plan_path
 
 SMALLEST = 2
@@ -41,6 +42,7 @@ class Audit(Result):
     command: str = ""  # that repairs the corpus, once `out` is corrected
     left: Left | None = None  # what a repair from the earlier rounds alone leaves
     files: dict[str, int] = field(default_factory=dict)  # how many items each holds
+    format: str | None = None  # the tool that they are for
     _earlier: Reviews | None = None
 
     def to_dict(self) -> dict[str, Any]:
@@ -64,6 +66,10 @@ class Audit(Result):
                 "Some are in several files, to show how well the reviewers agree. Each corrects "
                 "all the labels in their own file, alone, and puts it back beside its plan."
             )
+        if self.format:
+            yield review_tool(self.format).steps.format(
+                file=self.out if self.out in self.files else "FILE"
+            )
         yield "Then carry the corrections over to the whole corpus:"
         yield f"  {self.command}"
         yield "To measure the noise and its cost, give the same --audit to estimate-noise."
@@ -79,6 +85,7 @@ def audit(
     reviewed: Reviewed = None,
     reviewers: str | Sequence[str] | None = None,
     disputed: bool = False,
+    format: str | None = None,
     probabilities: ProbabilitySource | None = None,
     seed: int = 0,
     force: bool = False,
@@ -90,20 +97,28 @@ def audit(
     rounds; then the items are mostly those that are most worth reviewing, and none is repeated.
     `reviewed` is how many items of the last one were reviewed, if not all. With `reviewers`, `out`
     is a folder that gets a file for each, with some items shared. With `disputed`, the items are
-    those on which the reviewers of `after` are divided. `probabilities` are your own model's, out
-    of fold, in place of training. The other options are those of training and of `load_corpus`.
+    those on which the reviewers of `after` are divided. `format` is label-studio, doccano or xlsx,
+    in place of the corpus's own. `probabilities` are your own model's, out of fold, in place of
+    training. The other options are those of training and of `load_corpus`.
     """
     names, earlier = team.checked_names(reviewers), audit_paths(after)
+    tool = None if format is None else review_tool(format)
+    if tool and not names:
+        require_suffix(out, f"{format} file", [tool.suffix])
     audited = open_audited(corpus, options_for(after, Options(**shared)), probabilities, seed)
     audited = audited.with_reviews(after, reviewed)
     given, read = audited.corpus.given, audited.read
     if names:
         refuse_corpus_folder(out, corpus)
-    suffix = suffix_for_items(audited.corpus)
+    suffix = tool.suffix if tool else suffix_for_items(audited.corpus)
     paths = [Path(out, name + suffix) for name in names] or [Path(out)]
     inputs = [*audited.corpus.paths, probabilities, *(read.inputs if read else [])]
-    outputs = Outputs("audit", [*paths, *map(plan_path, paths)], inputs=inputs, force=force)
+    beside = [f"{path}{ending}" for path in paths for ending in (tool.beside if tool else ())]
+    outputs = Outputs(
+        "audit", [*paths, *map(plan_path, paths), *beside], inputs=inputs, force=force
+    )
     plan = _settling_round(audited) if disputed else _next_round(audited, size, len(names))
+    plan = replace(plan, format=format)
     parts = [plan.share(each, name) for name, each in team.shares(len(plan), names).items()]
     with outputs.writing():
         for path, part in zip(paths, parts or [plan], strict=True):
@@ -125,6 +140,7 @@ def audit(
         command=Call(corpus, audited.corpus, earlier + [out] * (not within), shared).repair(),
         left=audited.left(size) if reviews and not (reviews.unconfirmed or disputed) else None,
         files=dict(zip(written, map(len, parts or [plan]), strict=True)),
+        format=format,
         _earlier=reviews,
     )
 

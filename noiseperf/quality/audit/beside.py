@@ -74,7 +74,7 @@ def with_added_labels(
     """
     split, drawn = file.split.select(places), set(columns or filled_columns(items))
     # An annotation tool's export has its own way to hold a review.
-    if not _fields(file) or "Label Studio" in file.summary:
+    if not _fields(file) or file.format == "Label Studio":
         return split
     records, olds = _records([(file, place) for place in places.tolist()]), _source_records(items)
     if drawn.isdisjoint(records[0]):  # it was converted

@@ -15,6 +15,7 @@ from noiseperf.corpus.corpus import Corpus
 from noiseperf.corpus.items import Indices
 from noiseperf.corpus.marks import Marks, marks_of
 from noiseperf.errors import InputError
+from noiseperf.formats.review_tools import FIELDS, reading_for_tools, review_tool
 from noiseperf.formats.source_file import SourceFile
 from noiseperf.formats.writing import write_items
 from noiseperf.options import Options, Reading
@@ -23,7 +24,7 @@ from noiseperf.quality.audit.matching import rows_of
 from noiseperf.quality.audit.returned import parse_returned, places_in, returned_marks
 from noiseperf.store.files import PathLike, replacing
 from noiseperf.store.migrations.plans import read_plan, stored_reading
-from noiseperf.store.plans import SUFFIX, Plan, write_plan
+from noiseperf.store.plans import SUFFIX, Plan, stored_plan, write_plan
 
 Audits = PathLike | Sequence[PathLike] | None
 
@@ -110,6 +111,10 @@ def planned_files(folder: Path) -> list[Path]:
 def write_round(out: PathLike, corpus: Corpus, plan: Plan) -> Plan:
     """Write the plan's items with their given labels, and the plan beside them."""
     items, path = corpus.given.select(rows_of(plan, corpus)), Path(out)
+    if plan.format:
+        review_tool(plan.format).write(items, path)
+        write_plan(out, plan := replace(plan, columns=FIELDS))
+        return plan
     write_items(items, path)
     content = path.read_bytes()
     in_utf_8 = not any(file.encoding for file in items.items.files)
@@ -147,7 +152,8 @@ class AuditFile:
 def open_audits(paths: Sequence[Path], corpus: Corpus, options: Reading) -> list[AuditFile]:
     opened: list[AuditFile] = []
     for path in paths:
-        file = parse_returned(path, corpus, options)
+        reading = reading_for_tools(options) if stored_plan(path).get("format") else options
+        file = parse_returned(path, corpus, reading)
         plan = read_plan(path, corpus, file.split.items.digests)
         rows = rows_of(plan, corpus)
         if rows.max() < 0:
@@ -158,7 +164,7 @@ def open_audits(paths: Sequence[Path], corpus: Corpus, options: Reading) -> list
                 * bool(options.encoding)
             )
         places = places_in(file, plan, rows, corpus.given, _found_in(opened, plan))
-        marks = returned_marks(file, plan, places, rows, corpus, options)
+        marks = returned_marks(file, plan, places, rows, corpus, reading)
         current = marks_of(corpus.given.select(rows.clip(0)))
         opened.append(AuditFile(file, plan, rows, places, marks, current))
     return opened
