@@ -9,18 +9,23 @@ from noiseperf.cli.options import (
     corpus_options,
     force_option,
     json_option,
+    shared_options,
     training_options,
 )
 from noiseperf.cli.output import note, show
 from noiseperf.cli.progress import progress_bar
+from noiseperf.options import REVIEWING
 
 
 @click.command("review")
 @click.argument("corpus")
 @click.option("--out", required=True, metavar="DIR", help="For the audits and the repaired corpus.")
 @click.option("--size", type=int, help="Items in a round. [default: 100, then 50]")
+@click.option("--reviewers", metavar="A,B,...", help="A link for each, with some items shared.")
+@click.option("--public-url", metavar="URL", help="Where your proxy or tunnel shows the page.")
 @click.option("--port", type=int, default=0, help="On 127.0.0.1. [default: any free one]")
 @click.option("--no-browser", is_flag=True, help="Only print the address.")
+@shared_options(REVIEWING)
 @confidence_option
 @probabilities_option
 @corpus_options
@@ -38,8 +43,8 @@ def command(corpus: str, as_json: bool, no_browser: bool, **options: Any) -> Non
         note("Ctrl-C stops, and the same command resumes.")
         if sys.stdout.isatty() and not (no_browser or as_json):
             served.open_browser()
-        repair = served.wait()
-    if repair is None:
+        served.wait()
+    if served.result is None:
         note(f"Stopped after {served.reviewed:,} reviewed; the same command resumes.")
     elif not as_json:
-        show(repair, as_json)
+        show(served.result, as_json)

@@ -1,6 +1,8 @@
 import json
 import pickle
-from contextlib import ExitStack
+import shutil
+import time
+from contextlib import ExitStack, closing
 from http.client import HTTPConnection
 from types import SimpleNamespace
 from urllib.parse import urlsplit
@@ -9,19 +11,23 @@ import cloudpickle
 import numpy as np
 import pandas as pd
 import pytest
+from playwright.sync_api import expect, sync_playwright
 
 import noiseperf as nf
 from noiseperf.store.files import shipped
 
+FLAGS = "gpu quic background-networking component-update sync"
+PATIENCE = 90_000  # ms
+
 
 class InThread:
-    """Stands in for the analyst's process, which takes seconds to start."""
+    """Stands in for the worker's process, which takes seconds to start."""
 
-    def __init__(self, analyst):
-        self.analyst = pickle.loads(cloudpickle.dumps(analyst))
+    def __init__(self, analysis):
+        self.analysis, self.is_slow = pickle.loads(cloudpickle.dumps(analysis)), analysis.is_slow
 
-    def ask(self, method, *arguments):
-        return method(self.analyst, *arguments)
+    def call(self, method, *arguments):
+        return getattr(self.analysis, method)(*arguments)
 
     def close(self):
         pass
@@ -30,22 +36,25 @@ class InThread:
 class Client:
     """Asks a review's own server what its page would."""
 
-    def __init__(self, review):
-        self.review, self.address = review, urlsplit(review.url)
+    def __init__(self, url, review=None):
+        self.review, self.address = review, urlsplit(url)
 
     def request(self, path, body=None, query=None, **headers):
         connection = HTTPConnection("127.0.0.1", self.address.port, timeout=60)
-        target = f"{path}?{self.address.query if query is None else query}"
+        target = f"{self.address.path[:-1]}{path}?{self.address.query if query is None else query}"
         headers = {"Content-Type": "application/json", **headers}
         sent = None if body is None else json.dumps(body)
-        connection.request("GET" if body is None else "POST", target, sent, headers)
-        with connection.getresponse() as response:
+        with closing(connection):
+            connection.request("GET" if body is None else "POST", target, sent, headers)
+            response = connection.getresponse()
             text = response.read().decode()
-        connection.close()
         parsed = json.loads(text) if "json" in response.headers["Content-Type"] else None
         return SimpleNamespace(
             status=response.status, text=text, json=parsed, headers=response.headers
         )
+
+    def status(self):
+        return self.request("/status").json["status"]
 
     def item(self, number):
         return self.request(f"/items/{number}").json["item"]
@@ -56,32 +65,78 @@ class Client:
         return self.request(f"/items/{item['number']}", body)
 
     def settled(self):
-        """The status, once the guide has nothing left to do."""
-        guide = self.review._guide
-        with guide.turn:
-            assert guide.turn.wait_for(lambda: guide.step is None, 120)
-        return self.request("/status").json["status"]
+        """The status, once the worker has nothing left to do."""
+        self.status()  # the first request starts it
+        for _ in range(6000):
+            if not (status := self.status())["step"]:
+                return status
+            time.sleep(0.03)
+        pytest.fail(f"still {status['step']}")
+
+    def work(self, count, answer=None):
+        """Decide so many items of `texts` rightly, and let the model catch up before the last."""
+        for left in range(count, 0, -1):
+            item = self.item((self.status() if left > 1 else self.settled())["next"])
+            topic = answer(item) if answer else item["text"].split()[2].strip(",")
+            assert self.decide(item, [[0, 1, topic]]).status == 200
+        return self.settled()
 
 
 @pytest.fixture
-def in_thread(monkeypatch):
-    monkeypatch.setattr("noiseperf.quality.review.review.Apart", InThread)
+def client_of():
+    return Client
 
 
 @pytest.fixture
-def serve(tmp_path, monkeypatch, in_thread):
+def serve(tmp_path, monkeypatch):
     """Starts a review into review/, with probabilities that spare it all training."""
     monkeypatch.chdir(tmp_path)
     with ExitStack() as running:
 
-        def start(corpus, **options):
-            splits = nf.load_corpus(corpus).splits.values()
-            shape = sum(len(each.classes) for each in splits), len(next(iter(splits)).labels)
-            guesses = np.random.default_rng(0).dirichlet(np.ones(shape[1]), shape[0])
-            usual = {"out": "review", "size": 6, "vectors": "scratch", "probabilities": guesses}
-            return Client(running.enter_context(nf.review(corpus, **usual | options)))
+        def start(corpus, real_worker=False, **options):
+            usual = {"out": "review", "size": 6, "vectors": "scratch"}
+            if not {"predictions", "by"} & set(options):
+                splits = nf.load_corpus(corpus).splits.values()
+                units, classes = sum(len(x.classes) for x in splits), len(next(iter(splits)).labels)
+                usual["probabilities"] = np.random.default_rng(0).dirichlet([1] * classes, units)
+            with monkeypatch.context() as patched:
+                if not real_worker:
+                    patched.setattr("noiseperf.quality.review.review.Worker", InThread)
+                review = running.enter_context(nf.review(corpus, **usual | options))
+            return Client(review.url, review)
 
         yield start
+
+
+@pytest.fixture(scope="module")
+def browser():
+    chromium = shutil.which("chromium") or pytest.skip("chromium is not on the PATH")
+    expect.set_options(timeout=PATIENCE)
+    with sync_playwright() as playwright:
+        flags = [f"--disable-{flag}" for flag in FLAGS.split()]
+        yield playwright.chromium.launch(executable_path=chromium, args=flags)
+
+
+@pytest.fixture
+def visit(browser):
+    """No page may raise, break its own policy or ask another host."""
+    pages, faults = [], []
+
+    def open_page(url, **device):
+        pages.append(page := browser.new_page(reduced_motion="reduce", **device))
+        home = url.split("?")[0]
+        page.set_default_timeout(PATIENCE)
+        page.on("pageerror", lambda error: faults.append(error))
+        page.on("console", lambda said: "Policy" in said.text and faults.append(said.text))
+        page.on("request", lambda asked: asked.url.startswith(home) or faults.append(asked.url))
+        page.goto(url)
+        page.wait_for_function("() => document.body.ariaBusy === 'false'", polling=20)
+        return page
+
+    yield open_page
+    for page in pages:
+        page.close()
+    assert faults == []
 
 
 @pytest.fixture

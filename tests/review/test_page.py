@@ -1,13 +1,12 @@
 """The real page, driven in headless Chromium."""
 
 import json
-import shutil
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
 import noiseperf as nf
 from noiseperf.corpus.marks import marks_of
@@ -16,41 +15,9 @@ from noiseperf.quality.review.review import Review
 
 pytestmark = pytest.mark.filterwarnings("ignore::noiseperf.errors.NoiseperfWarning")
 
-FLAGS = "gpu quic background-networking component-update sync"
-PATIENCE = 90_000  # ms
 MARKUP = "<img src=x onerror=window.ran=1></script>{{7*7}}"
 TOPICS = ["card_arrival", "sport", "travel", *(f"topic_number_{n}" for n in range(27))]
 PHONE = {"viewport": {"width": 360, "height": 600}, "has_touch": True, "is_mobile": True}
-
-
-@pytest.fixture(scope="module")
-def browser():
-    chromium = shutil.which("chromium") or pytest.skip("chromium is not on the PATH")
-    expect.set_options(timeout=PATIENCE)
-    with sync_playwright() as playwright:
-        flags = [f"--disable-{flag}" for flag in FLAGS.split()]
-        yield playwright.chromium.launch(executable_path=chromium, args=flags)
-
-
-@pytest.fixture
-def visit(browser):
-    """No page may raise, break its own policy or ask another host."""
-    pages, faults = [], []
-
-    def open_page(url, **device):
-        pages.append(page := browser.new_page(reduced_motion="reduce", **device))
-        home = url.split("?")[0]
-        page.set_default_timeout(PATIENCE)
-        page.on("pageerror", lambda error: faults.append(error))
-        page.on("console", lambda said: "Policy" in said.text and faults.append(said.text))
-        page.on("request", lambda asked: asked.url.startswith(home) or faults.append(asked.url))
-        page.goto(url)
-        return press(page, "")
-
-    yield open_page
-    for page in pages:
-        page.close()
-    assert faults == []
 
 
 def press(page, keys):
@@ -59,6 +26,16 @@ def press(page, keys):
         if key:
             page.keyboard.press(key)
     return page
+
+
+def accept_to_the_end(page):
+    """Press Enter on whatever comes, until the review stops by itself."""
+    while True:
+        page.wait_for_selector("body:not([data-screen=waiting])")
+        if press(page, "").is_visible("#ending"):
+            return page.text_content("#summary")
+        page.wait_for_timeout(300)  # or random items would use up the corpus while the model learns
+        press(page, "Enter")
 
 
 def entities(page):
@@ -81,7 +58,7 @@ def drag(page, start, end, further=0):
 def write_sentences(words, tags="O B-PER O O B-LOC O"):
     lines = [f"{word}\t{tag}\n" for word, tag in zip(words.split(), tags.split(), strict=True)]
     Path("names.conll").write_text(
-        "".join(f"{''.join(lines)}{n}\tO\n\n" for n in range(40)), "utf-8"
+        "".join(f"{''.join(lines)}{n}\tO\n\n" for n in range(30)), "utf-8"
     )
     return "names.conll"
 
@@ -91,7 +68,7 @@ def test_the_command_leads_from_the_first_sentence_to_a_repaired_file(
 ):
     monkeypatch.chdir(tmp_path)
     corpus, wait = write_sentences("Yesterday Ada Byron saw Oslo Bank"), Review.wait
-    np.save("even.npy", np.full((280, 3), 1 / 3))
+    np.save("even.npy", np.full((210, 3), 1 / 3))
     right = ["Ada ByronPER", "BankLOC"]
 
     def review_and_wait(review):
@@ -119,9 +96,7 @@ def test_the_command_leads_from_the_first_sentence_to_a_repaired_file(
         assert entities(press(page, "b")) == right
         press(page, "n" + " ArrowDown r ArrowDown r w Enter" * 2)
 
-        expect(page.locator("body")).not_to_have_attribute("data-screen", "waiting")
-        if page.is_visible("#finish"):  # another round has begun
-            press(page, "f")
+        press(page, "f")
         page.select_option("#by", "person")
         expect(page.locator("#changes li")).to_have_count(12)
         with page.expect_download() as download:
@@ -171,7 +146,7 @@ def test_a_long_text_of_markup_among_fifty_classes_on_a_phone(serve, visit):
 
 def test_slips_among_texts(serve, visit):
     texts = [f"story {n} {'goes on and on ' * 12}" for n in range(60)]
-    client = serve(pd.DataFrame({"text": texts, "label": TOPICS * 2}), size=12)
+    client = serve(pd.DataFrame({"text": texts, "label": TOPICS * 2}), True, size=12)
     page = visit(client.review.url)
 
     def label(number):
@@ -213,10 +188,13 @@ def test_slips_among_texts(serve, visit):
     assert (reviewed(), label(3)) == (4, "topic_number_0")
     page.get_by_role("button", name="Skip it anyway").click()
     assert reviewed() == 3
+    assert "skipped as unsure" in accept_to_the_end(page)
 
 
 def test_slips_among_entities(serve, visit):
-    client = serve(write_sentences("The New York Times Company said", "O B-LOC I-LOC O O B-PER"))
+    client = serve(
+        write_sentences("The New York Times Company said", "O B-LOC I-LOC O O B-PER"), True
+    )
     page = visit(client.review.url)
     drag(page, 1, 2, further=15)
     assert entities(page) == ["New YorkLOC", "saidPER"]
@@ -237,6 +215,7 @@ def test_slips_among_entities(serve, visit):
     for _ in range(2):
         phone.touchscreen.tap(*middle(phone, "#accept"))
     assert press(phone, "") and client.review.reviewed == 2
+    assert "Entity noise" in accept_to_the_end(phone)
 
 
 def test_a_small_phone_shows_the_sentence_and_that_thirty_labels_scroll(serve, visit):
@@ -254,8 +233,10 @@ def test_a_small_phone_shows_the_sentence_and_that_thirty_labels_scroll(serve, v
 
 def test_a_change_of_answer_is_shown_by_its_key_and_words(serve, visit):
     rows = [(f"Question {n}?", "red", "green", "blue", "ABC"[n % 3]) for n in range(30)]
-    client = serve(pd.DataFrame(rows, columns=["question", "A", "B", "C", "answer"]))
+    client = serve(pd.DataFrame(rows, columns=["question", "A", "B", "C", "answer"]), True)
     page, given = visit(client.review.url), int(client.item(0)["marks"][0][2])
-    press(page, "ArrowRight Enter Enter f")
+    press(page, "ArrowRight Enter")
+    accept_to_the_end(page)
     named = ["1. red", "2. green", "3. blue"]
+    page.select_option("#by", "person")
     expect(page.locator("#changes .chip")).to_have_text([named[given], named[(given + 1) % 3]])

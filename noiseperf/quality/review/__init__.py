@@ -1,5 +1,5 @@
 """Rounds of review in a browser. Start at review.py.
 
-The server's process only reads and writes the small audit files (folder.py). All that takes the
-whole corpus runs in another process (analyst.py), when the guide (guide.py) asks for it.
+The server's process (app.py, views.py) only records decisions and hands out items (session.py).
+All that takes the whole corpus (analysis.py) runs in another process (worker.py).
 """

@@ -1,111 +1,81 @@
-"""The page's routes, and the guards before them all."""
+"""The page's routes. Each request acts as the person whose token it carries."""
 
+import re
 import secrets
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+import threading
+from collections.abc import Callable, Sequence
+from itertools import pairwise
 from typing import Any, get_args
 
 import numpy as np
 from flask import Flask, Response, abort, g, render_template, request, send_file
-from werkzeug.exceptions import HTTPException
 
+from noiseperf.corpus.labels import Labels
+from noiseperf.corpus.marks import Marks
 from noiseperf.errors import InputError
-from noiseperf.quality.audit.folder import SOLE, ReviewFolder
-from noiseperf.quality.review.analyst import Ending
-from noiseperf.quality.review.guide import Guide, Wish
-from noiseperf.quality.review.marks import checked_marks
-from noiseperf.quality.review.views import View, changes_view, item_view, row_of, status_view
+from noiseperf.quality.repair.result import Repair
+from noiseperf.quality.review.analysis import Ending
+from noiseperf.quality.review.session import Session
+from noiseperf.quality.review.views import View, changes_view, item_view, status_view
 from noiseperf.store.decisions import State
 
-HOSTS = ["127.0.0.1", "localhost"]  # at any port, so that a tunnel may lead here
-POLICY = (
-    "default-src 'none'; script-src 'nonce-{0}'; style-src 'nonce-{0}'; connect-src 'self'; "
-    "img-src data:; base-uri 'none'; form-action 'none'; frame-ancestors 'none'"
-)
+NEW_LABEL = re.compile(r"\w[^\x00-\x1f\x7f]{0,59}")  # so no spreadsheet takes it for a formula
 
 
-def guarded_app(token: str) -> Flask:
-    app = Flask(__name__, static_folder=None)
-    app.config["TRUSTED_HOSTS"] = HOSTS
+def add_routes(app: Flask, session: Session, stop: Callable[[], None], **page: object) -> None:
+    """`page` holds the template's variables. An item's number is its place among all drawn."""
+    folder = session.folder
 
-    @app.before_request
-    def guard() -> None:
-        own = f"http://{request.host}"  # refuses any other Host
-        if request.headers.get("Origin", own) != own:
-            abort(403, "Only the review's own page may ask this.")
-        if not secrets.compare_digest(request.args.get("token", "").encode(), token.encode()):
-            abort(403, "Open the whole address that `noiseperf review` printed last.")
-
-    @app.after_request
-    def confine(response: Response) -> Response:
-        response.headers["Content-Security-Policy"] = POLICY.format(g.get("nonce", "none"))
-        response.headers["X-Content-Type-Options"] = "nosniff"
-        response.headers["Referrer-Policy"] = "same-origin"
-        response.headers["Cache-Control"] = "no-store"
-        return response
-
-    @app.errorhandler(HTTPException)
-    def refuse(error: HTTPException) -> Response:
-        return Response(error.description, error.code, mimetype="text/plain")
-
-    @app.errorhandler(InputError)
-    @app.errorhandler(OSError)
-    def explain(error: Exception) -> Response:
-        return Response(str(error), 422, mimetype="text/plain")
-
-    return app
-
-
-def review_app(guide: Guide, token: str, confidence: float, stop: Callable[[], None]) -> Flask:
-    app, folder = guarded_app(token), guide.folder
-
-    @contextmanager
-    def turn() -> Iterator[None]:
-        with guide.turn:
-            folder.refresh()
-            yield
-            guide.turn.notify_all()
+    def require_lead() -> None:
+        if g.reviewer != session.lead:
+            abort(403, "Only the lead's link may do this.")
 
     def ending() -> Ending:
-        return guide.last_ending or abort(404, "Nothing has been repaired yet.")
+        require_lead()
+        return session.last_ending or abort(404, "The review has not ended yet.")
 
-    def view(number: int | None) -> View:
-        item = None if number is None else item_view(folder, number)
-        return {"item": item, "status": status_view(guide)}
+    def row_of(number: int) -> int:
+        return folder.rows[number] if number < len(folder.rows) else abort(404, "No such item.")
+
+    def view(row: int | None = None) -> View:
+        item = None if row is None else item_view(session, g.reviewer, row)
+        return {"item": item, "status": status_view(session, g.reviewer)}
 
     @app.get("/")
-    def page() -> str:
-        g.nonce, corpus = secrets.token_urlsafe(), folder.corpus.pooled
-        return render_template("page.html", corpus=corpus, confidence=confidence, nonce=g.nonce)
+    def show_page() -> str:
+        g.nonce, is_lead = secrets.token_urlsafe(), g.reviewer == session.lead
+        name = g.reviewer if len(session.todo) > 1 else None
+        variables = {"corpus": folder.corpus, "name": name, "is_lead": is_lead, **page}
+        return render_template("page.html", nonce=g.nonce, **variables)
 
     @app.get("/status")
     @app.get("/items/<int:number>")
     def show(number: int | None = None) -> View:
-        with turn():
-            return view(number)
+        with session.turn():
+            return view(None if number is None else row_of(number))
 
     @app.post("/items/<int:number>")
     def decide(number: int) -> tuple[View, int]:
         sent = request.get_json()
-        with turn():
-            if not _decided(folder, number, sent):
-                return view(number), 409
-            guide.wish(None)
-            if sent["state"] == "open":
-                return view(number), 200
-            waiting = [at for at, state in enumerate(guide.states()) if state == "open"]
-            return view(waiting[0] if waiting else None), 200
+        with session.turn():
+            if not _decide(session, row := row_of(number), sent):
+                return view(row), 409
+            following = next(iter(session.todo[g.reviewer]), None)
+            return view(row if sent["state"] == "open" else following), 200
 
     @app.post("/<any(more, finish):wish>")
-    def ask(wish: Wish) -> View:
-        with turn():
-            guide.wish(wish)
-            return view(None)
+    def steer(wish: str) -> View:
+        require_lead()
+        with session.turn():
+            (session.finish if wish == "finish" else session.go_on)()
+            return view(next(iter(session.todo[g.reviewer]), None) if wish == "more" else None)
 
     @app.get("/changes")
     def changes() -> View:
+        if not isinstance(repair := ending().result, Repair):
+            abort(404, "This review changes no labels.")
         by, search = request.args.get("by", ""), request.args.get("search", "")
-        return changes_view(ending().repair, by, search, max(request.args.get("offset", 0, int), 0))
+        return changes_view(repair, by, search, max(request.args.get("offset", 0, int), 0))
 
     @app.get("/files/<int:number>")
     def download(number: int) -> Response:
@@ -114,23 +84,46 @@ def review_app(guide: Guide, token: str, confidence: float, stop: Callable[[], N
 
     @app.post("/stop")
     def close() -> View:
-        stop()
+        require_lead()
+        threading.Thread(target=stop).start()  # it waits for this very request
         return {}
 
-    return app
 
-
-def _decided(folder: ReviewFolder, number: int, sent: Any) -> bool:
+def _decide(session: Session, row: int, sent: Any) -> bool:
     """False if the item is no longer as the page last saw it. To send one twice changes nothing."""
     if not isinstance(sent, dict) or sent.get("state") not in get_args(State):
         raise InputError(f"a decision has a state: {', '.join(get_args(State))}")
-    row = row_of(folder, number)
-    marks, (state, shown) = folder.given(row), folder.decision(row)
-    if sent["state"] == "reviewed":
+    folder, state = session.folder, sent["state"]
+    marks, standing = folder.given(row), folder.decision(row, g.reviewer)
+    if state == "reviewed":
         item = folder.corpus.given.select(np.array([row]))
-        marks = checked_marks(sent.get("marks"), item, folder.labels)
-    now = {"state": state, "marks": list(map(list, shown))}
-    if now not in (sent.get("was"), {"state": sent["state"], "marks": list(map(list, marks))}):
+        marks = _checked_marks(sent.get("marks"), item, folder.labels)
+    if standing == (state, marks):
+        return True
+    if sent.get("was") != {"state": standing[0], "marks": list(map(list, standing[1]))}:
         return False
-    folder.decide(row, SOLE, sent["state"], marks)
+    session.decide(row, g.reviewer, state, marks)
     return True
+
+
+def _checked_marks(sent: object, item: Labels, known: Sequence[str]) -> Marks:
+    """What a page sent as the labels of `item`, a labelling of one."""
+    if not isinstance(sent, list) or not all(
+        isinstance(each, list) and list(map(type, each)) == [int, int, str] for each in sent
+    ):
+        raise InputError("labels are a list of [start, end, label]")
+    marks: Marks = sorted(map(tuple, sent))
+    unmarked = item.labels[: item.first_class]  # O, in a sentence
+    edges = [0, *(edge for mark in marks for edge in mark[:2]), len(item.classes)]
+    if any(a > b for a, b in pairwise(edges)) or any(start == end for start, end, _ in marks):
+        raise InputError("labels must lie within the item, and not overlap")
+    if not (unmarked or marks):
+        raise InputError("a text needs a label")
+    for _, _, label in marks:
+        may_be_new = item.choices is None and label not in unmarked
+        if label not in known and not (may_be_new and NEW_LABEL.fullmatch(label)):
+            raise InputError(
+                f"{label[:60]!r} cannot be a label; choose one of the list, "
+                "or a name of up to 60 characters that starts with a letter or digit"
+            )
+    return marks

@@ -2,40 +2,46 @@
 
 import html
 import os
-import secrets
 import tempfile
 import threading
 import webbrowser
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, closing, suppress
 from pathlib import Path
 from typing import Any, Self
 
 from noiseperf.errors import InputError
 from noiseperf.formats.loading import CorpusSource
-from noiseperf.options import GROUPS, Options, public
+from noiseperf.options import GROUPS, REVIEWING, Options, public
+from noiseperf.quality.audit import team
 from noiseperf.quality.audit.audit import SMALLEST
 from noiseperf.quality.audit.audited import open_audited
-from noiseperf.quality.audit.files import options_for, planned_files
+from noiseperf.quality.audit.files import SOLE, options_for, planned_files
 from noiseperf.quality.audit.folder import ReviewFolder
 from noiseperf.quality.audit.left import NEXT_SIZE
 from noiseperf.quality.crossfit.probabilities import ProbabilitySource
-from noiseperf.quality.opening import suffix_for_items
 from noiseperf.quality.repair.repair import FIRST_SIZE
 from noiseperf.quality.repair.result import Repair
-from noiseperf.quality.review.analyst import Analyst, Apart, draw
-from noiseperf.quality.review.app import review_app
-from noiseperf.quality.review.guide import Guide
+from noiseperf.quality.review.access import Links, PublicAddress, guarded_app
+from noiseperf.quality.review.analysis import RepairAnalysis
+from noiseperf.quality.review.app import add_routes
 from noiseperf.quality.review.server import HOST, Server, listening
+from noiseperf.quality.review.session import Session
+from noiseperf.quality.review.worker import Worker
+from noiseperf.report.result import Result
 from noiseperf.sampling.intervals import checked_confidence
 from noiseperf.store.files import PathLike
 from noiseperf.store.outputs import refuse_corpus_folder
 
 
-class Review:
-    """A page that is served at `url` until it is closed, from here or by its own button."""
+class Review(Result):
+    """A page that is served at `url` until it is closed, from here or by its own button.
 
-    def __init__(self, url: str, guide: Guide) -> None:
-        self.url, self.out, self._guide = url, guide.folder.path, guide
+    For a team, `url` is the lead's link, and `urls` has each reviewer's by name.
+    """
+
+    def __init__(self, url: str, urls: dict[str, str], session: Session) -> None:
+        self.url, self.urls, self.out, self._session = url, urls, session.folder.path, session
         self._running, self._closing = ExitStack(), threading.Lock()
         self._ended = threading.Event()
         self._running.callback(self._ended.set)  # last, and whatever else fails
@@ -43,18 +49,23 @@ class Review:
     @property
     def audits(self) -> list[Path]:
         """The rounds so far, for `repair` and `diagnose`."""
-        return self._guide.folder.paths
+        return self._session.folder.paths
 
     @property
     def reviewed(self) -> int:
-        with self._guide.turn:
-            return self._guide.counts()["reviewed"]
+        with self._session.lock:
+            return self._session.reviewed
+
+    @property
+    def result(self) -> Result | None:
+        """What the page ended with. None until then, and again after any later decision."""
+        ending = self._session.last_ending
+        return ending.result if ending and self._session.is_ended else None
 
     @property
     def repair(self) -> Repair | None:
-        """None until the page has ended with a repair, and again after any later decision."""
-        ending = self._guide.ending
-        return ending.repair if ending else None
+        """`result`, if it is a repair."""
+        return result if isinstance(result := self.result, Repair) else None
 
     def wait(self) -> Repair | None:
         """Serve until the page's Close button is pressed, or Ctrl-C, and give `repair`."""
@@ -82,25 +93,36 @@ class Review:
         self.close()
 
     def to_dict(self) -> dict[str, Any]:
-        audits = list(map(str, self.audits))
-        return {"url": self.url, "out": str(self.out), "reviewed": self.reviewed, "audits": audits}
+        return {
+            "url": self.url,
+            "urls": self.urls,
+            "out": str(self.out),
+            "reviewed": self.reviewed,
+            "audits": list(map(str, self.audits)),
+        }
 
-    def __str__(self) -> str:
+    def lines(self) -> Iterator[str]:
         done = f"Resuming after {self.reviewed:,} reviewed. " * bool(self.reviewed)
-        return (
-            f"{done}Review in your browser at\n  {self.url}\nEach decision is saved in {self.out}."
-        )
+        if self.urls:
+            yield f"{done}Send each reviewer their own link:"
+            width = max(map(len, self.urls))
+            yield from (f"  {name:{width}}  {url}" for name, url in self.urls.items())
+            yield "Keep this one, the lead's, to follow the team, settle disputes and finish:"
+        else:
+            yield f"{done}Review in your browser at"
+        yield f"  {self.url}"
+        yield f"Each decision is saved in {self.out}."
 
-    __repr__ = __str__
 
-
-@public(*GROUPS)
+@public(*GROUPS, REVIEWING)
 def review(
     corpus: CorpusSource = None,
     *,
     out: PathLike,
     size: int | None = None,
+    reviewers: str | Sequence[str] | None = None,
     port: int = 0,
+    public_url: str | None = None,
     probabilities: ProbabilitySource | None = None,
     confidence: float = 0.9,
     seed: int = 0,
@@ -111,43 +133,39 @@ def review(
 
     The folder `out` gets an audit file for each round, and at the end the repaired corpus. If it
     holds a review already, that one resumes. `size` is of every round; by default the first has
-    100 items and the others 50. `port` is on this machine's loopback address, and 0 is any free
-    one. `probabilities` are your own model's, out of fold, in place of training. The other
-    options are those of training and of `load_corpus`.
+    100 items and the others 50. `reviewers` get a link each, and share the rounds out. `port` is on
+    this machine's loopback address, and 0 is any free one. `public_url` is where a reverse proxy or
+    tunnel shows the page. `probabilities` are your own model's, out of fold, in place of training.
+    The other options are those of training and of `load_corpus`.
     """
     checked_confidence(confidence)
     if size is not None and size < SMALLEST:
         raise InputError(f"size is {size}; give {SMALLEST} or more")
+    names, address = team.checked_names(reviewers), public_url and PublicAddress.parse(public_url)
+    lead = team.LEAD if names else SOLE
     refuse_corpus_folder(out, corpus)
+    out = Path(out).absolute()
+    links = Links.stored_in(out) if names else Links()
     with ExitStack() as running:
-        listener = running.enter_context(listening(port))
-        desk = open_audited(
-            corpus,
-            options_for(planned_files(Path(out)), Options(**shared)),
-            probabilities,
-            seed,
-            confidence,
-        )
-        folder = ReviewFolder(Path(out).absolute(), desk.corpus, desk.options, force=force)
+        listener = running.enter_context(listening(port, links.port))
+        options = options_for(planned_files(out), Options(**shared))
+        audited = open_audited(corpus, options, probabilities, seed, confidence)
+        folder = ReviewFolder(out, audited.corpus, options, names, force)
         running.callback(folder.close)
-        if not folder.plans:
-            folder.next_outputs()  # refuses before the training, if at all
-            folder.add_round(*draw(desk, size or FIRST_SIZE))
-        analyst = Apart(Analyst(corpus, desk))
-        guide = Guide(folder, analyst, size or NEXT_SIZE, _repaired_path(folder, corpus))
-        running.enter_context(closing(guide))
-        token = secrets.token_urlsafe(24)
-        served = Review(f"http://{HOST}:{listener.getsockname()[1]}/?token={token}", guide)
-        app = review_app(
-            guide, token, confidence, lambda: threading.Thread(target=served.close).start()
-        )
+        if not folder.plans and (plan := folder.random_round(size or FIRST_SIZE, seed)):
+            folder.add_round(plan)
+        links = links.renewed([*names, lead], listener.getsockname()[1])
+        if names:
+            links.store_in(out)
+        worker = Worker(RepairAnalysis(corpus, audited, out, force))
+        session = Session(folder, worker, lead, size or NEXT_SIZE, seed)
+        running.enter_context(closing(session))
+
+        page = address.page if address else f"http://{HOST}:{links.port}/"
+        urls = {name: f"{page}?token={token}" for name, token in links.tokens.items()}
+        served = Review(urls[lead], {name: urls[name] for name in names}, session)
+        app = guarded_app(links.tokens, address or None)
+        add_routes(app, session, served.close, confidence=confidence)
         running.enter_context(closing(Server(app, listener)))
         served._running.push(running.pop_all())
     return served
-
-
-def _repaired_path(folder: ReviewFolder, corpus: CorpusSource) -> Path:
-    """A file for a corpus of one file, and else a folder."""
-    named_folder = isinstance(corpus, str | os.PathLike) and Path(corpus).is_dir()
-    is_folder = named_folder or len(set(folder.corpus.paths)) > 1
-    return folder.path / ("repaired" if is_folder else f"repaired{suffix_for_items(folder.corpus)}")

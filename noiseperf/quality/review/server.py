@@ -3,6 +3,7 @@
 import errno
 import socket
 import threading
+from contextlib import suppress
 from typing import Any
 
 from flask import Flask
@@ -14,8 +15,11 @@ HOST = "127.0.0.1"
 LARGEST_REQUEST = 2**20  # bytes
 
 
-def listening(port: int) -> socket.socket:
-    """Port 0 is any free one."""
+def listening(port: int, usual: int = 0) -> socket.socket:
+    """Port 0 is the `usual` one if that is free, and else any."""
+    if usual and not port:
+        with suppress(InputError):
+            return listening(usual)
     if not 0 <= port < 2**16:
         raise InputError(f"the port is {port}; give one from 1 to 65535, or none for any free one")
     try:

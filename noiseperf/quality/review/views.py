@@ -1,5 +1,7 @@
 """What the page is told, as JSON."""
 
+from collections import Counter
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
@@ -7,11 +9,9 @@ import numpy as np
 
 from noiseperf.corpus.corpus import Corpus
 from noiseperf.corpus.labels import SpanLabels
-from noiseperf.errors import InputError
-from noiseperf.quality.audit.folder import ReviewFolder
+from noiseperf.quality.audit.team import checked_names
 from noiseperf.quality.repair.result import Repair
-from noiseperf.quality.review.analyst import Ending
-from noiseperf.quality.review.guide import FEWEST, Guide
+from noiseperf.quality.review.session import Session
 
 View = dict[str, Any]
 
@@ -19,73 +19,100 @@ CHANGES_AT_ONCE = 50
 CONTEXT = 8  # tokens on either side of a change
 
 
-def row_of(folder: ReviewFolder, number: int) -> int:
-    if number >= len(folder.rows):
-        raise InputError("there is no such item")
-    return folder.rows[number]
-
-
-def item_view(folder: ReviewFolder, number: int) -> View:
-    row, labelled = row_of(folder, number), folder.corpus
-    (index, position), item = folder.place(row), labelled.given.select(np.array([row]))
-    view: View = {
-        "number": number,
+def item_view(session: Session, reviewer: str, row: int) -> View:
+    """Only the lead sees what others answered, so that their agreement means something."""
+    folder, corpus = session.folder, session.folder.corpus
+    own = list(dict.fromkeys([*folder.assigned(reviewer), row]))
+    at, index = own.index(row), folder.place(row)[0]
+    in_round = [each for each in own if folder.place(each)[0] == index]
+    state, marks = folder.decision(row, reviewer)
+    others = {name: each for name, each in folder.answers(row).items() if name != reviewer}
+    view = {
+        "number": folder.rows.index(row),
+        "previous": folder.rows.index(own[at - 1]) if at else None,
+        "following": folder.rows.index(own[at + 1]) if at + 1 < len(own) else None,
         "round": index + 1,
-        "position": position + 1,
-        "size": len(folder.plans[index]),
-        "where": Path(labelled.where(row)).name,
-        "state": folder.decision(row)[0],
+        "position": in_round.index(row) + 1,
+        "size": len(in_round),
+        "news": session.news.get(index) if row == in_round[0] and state == "open" else None,
+        "where": Path(corpus.where(row)).name,
+        "state": state,
         "given": folder.given(row),
-        "marks": folder.decision(row)[1],
+        "marks": marks,
         "suggestion": folder.suggestion(row),
+        "answers": list(others.items()) if reviewer == session.lead else [],
     }
+    item = corpus.given.select(np.array([row]))
     if isinstance(item, SpanLabels):
-        before, after = (_neighbour(labelled, row, step) for step in (-1, 1))
+        before, after = (_neighbour(corpus, row, step) for step in (-1, 1))
         return view | {"tokens": item.tokens, "before": before, "after": after}
     return view | {"text": item.texts[0], "choices": item.choices and item.choices[0]}
 
 
-def _neighbour(labelled: Corpus, row: int, step: int) -> list[str]:
-    name, at = labelled.positions[row]
-    split = labelled.noisy[name]
+def _neighbour(corpus: Corpus, row: int, step: int) -> list[str]:
+    name, at = corpus.positions[row]
+    split = corpus.noisy[name]
     if not (isinstance(split, SpanLabels) and 0 <= at + step < len(split)):
         return []
     return split.tokens[split.offsets[at + step] : split.offsets[at + step + 1]]
 
 
-def status_view(guide: Guide) -> View:
-    folder, latest = guide.folder, guide.latest
-    states, counts = guide.states(), guide.counts()
-    population, noise = len(folder.corpus.given), guide.noise
-    shown = noise is not None and counts["reviewed"] >= FEWEST
+def status_view(session: Session, reviewer: str) -> View:
+    folder, is_lead, todo = session.folder, reviewer == session.lead, session.todo[reviewer]
+    numbers = {row: number for number, row in enumerate(folder.rows)}
+    own = {row: folder.decision(row, reviewer) for row in folder.assigned(reviewer)}
+    decided = [row for row, (state, _) in own.items() if state != "open"]
     return {
         "revision": folder.revision,
         "labels": folder.labels,
-        "drawn": len(states),
-        "reviewed": counts["reviewed"],
-        "corrected": counts["corrected"],
-        "open": counts["open"],
-        "next": states.index("open") if counts["open"] else None,
-        "unsure": [number for number, state in enumerate(states) if state == "unsure"],
-        "rounds": len(folder.plans),
-        "round_size": len(folder.plans[-1]),
-        "more": min(guide.size, population - len(states)),
-        "noise": _limits(noise) if shown else None,
-        "left": latest and _limits(latest.left) | {"reviewed": latest.reviewed},
-        "advice": guide.advice,
-        "step": guide.step,
-        "problem": guide.problem or folder.problem,
-        "ending": guide.ending and _ending_view(guide.ending),
+        "reviewed": Counter(state for state, _ in own.values())["reviewed"],
+        "corrected": sum(marks != folder.given(row) for row, (_, marks) in own.items()),
+        "unsure": [numbers[row] for row, (state, _) in own.items() if state == "unsure"],
+        "open": len(todo),
+        "next": numbers[todo[0]] if todo else None,
+        "last": numbers[decided[-1]] if decided else None,
+        "reviewed_by_all": session.reviewed,
+        "open_for_all": sum(map(len, session.todo.values())),
+        "more": min(session.size, len(folder.corpus.given) - len(numbers)),
+        "gauges": list(map(asdict, session.gauges.values())),
+        "team": _team_view(session, reviewer),
+        "advice": session.advice,
+        "step": session.step,
+        "problem": session.problem,
+        "warning": folder.problem if is_lead else None,
+        "complete": session.is_ended,
+        "ending": _ending_view(session) if is_lead else None,
     }
 
 
-def _limits(estimate: Any) -> View:
-    return {name: float(getattr(estimate, name)) for name in ("noise", "low", "high")}
+def _team_view(session: Session, viewer: str) -> list[View]:
+    """The lead sees everybody, and a reviewer only their own agreement."""
+    if len(session.todo) == 1:
+        return []
+    reviews, is_lead = session.folder.reviews(), viewer == session.lead
+    found = {each.reviewer: each for each in reviews.reviewers}
+    return [
+        {
+            "reviewer": name,
+            "open": len(session.todo[name]),
+            "items": found[name].items if name in found else 0,
+            "agreement": found[name].agreement if name in found else None,
+            "doubtful": is_lead and name in found and found[name].doubtful,
+            "trusted": name in checked_names(reviews.options.trust),
+        }
+        for name in (session.folder.reviewers if is_lead else [viewer])
+    ]
 
 
-def _ending_view(ending: Ending) -> View:
+def _ending_view(session: Session) -> View | None:
+    if not (ending := session.ending):
+        return None
     return {
-        "summary": str(ending.repair).splitlines(),
+        "summary": [
+            line if isinstance(line, str) else {"table": list(line.columns.items())}
+            for line in ending.result.lines()
+            if line
+        ],
         "warnings": ending.warnings,
         "files": [path.name for path in ending.files],
     }

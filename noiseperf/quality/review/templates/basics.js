@@ -1,8 +1,10 @@
 // The page's scripts are joined into one module, in the order that page.html gives.
 const $ = (selector) => document.querySelector(selector);
 const TAGGING = document.body.dataset.task === "tagging";
+const LEAD = "lead" in document.body.dataset; // the one reviewer, or a team's lead
+const SCORING = "scoring" in document.body.dataset; // it ends with scores, not a repair
 const TOKEN = new URLSearchParams(location.search).get("token");
-const STOPPED = "The review has stopped. What you saved is kept: run the same command, and open the address that it prints.";
+const STOPPED = `The review has stopped, and what you saved is kept. ${LEAD ? "Run the same command, and open the address that it prints." : "This page goes on once it is started again."}`;
 
 const same = (a, b) => JSON.stringify(a) === JSON.stringify(b);
 const number = (value) => value.toLocaleString("en");

@@ -1,15 +1,17 @@
-// The repaired corpus: what was done, its files, and the changes to look through.
+// The ending: what was found or done, the repaired files, and the changes to look through.
 function showEnding(status) {
   const { summary, warnings, files } = status.ending;
+  const part = ({ table: columns }) => table(columns.map(([head]) => head), columns[0][1].map((_, at) => columns.map(([, cells]) => cells[at])));
   $("#summary").replaceChildren(
-    ...summary.map((line) => element("p", {}, line)),
+    ...summary.map((line) => (line.table ? element("div", { className: "wide" }, part(line)) : element("p", {}, line))),
     ...warnings.map((line) => element("p", { className: "warning" }, line)),
   );
+  $("#outdated").hidden = status.complete;
   const link = (name, at) => element("a", { href: address(`files/${at}`), download: name }, `Download ${name}`);
   $("#downloads").replaceChildren(...files.map(link));
-  $("#more").hidden = !(status.open || status.more);
-  $("#more").textContent = status.open ? "Go on reviewing" : `Review ${number(status.more)} more`;
-  listChanges();
+  $("#more").hidden = !(status.open_for_all || status.more);
+  $("#more").textContent = status.open_for_all ? "Go on reviewing" : `Review ${number(status.more)} more`;
+  if (!SCORING) listChanges();
 }
 
 let listings = 0;
@@ -26,7 +28,7 @@ async function listChanges(offset = 0) {
 }
 
 function changeRow(change) {
-  const who = change.by === "person" ? "you" : `the model, ${Math.round(100 * change.probability)}% sure`;
+  const who = change.by === "person" ? (status.team.length ? "a reviewer" : "you") : `the model, ${Math.round(100 * change.probability)}% sure`;
   return element(
     "li",
     {},

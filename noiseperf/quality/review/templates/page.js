@@ -9,7 +9,7 @@ const undoings = []; // of edits and decisions, the latest last
 const screen = () => document.body.dataset.screen;
 const suggested = () => (editor.item.suggestion ? editor.suggestions() : []);
 const seen = (item) => ({ state: item.state, marks: item.marks });
-const isEnding = ({ ending, step }) => Boolean(ending) || step === "repairing";
+const isEnding = ({ ending, step }) => Boolean(ending) || (LEAD && step === "ending");
 const unsaved = () => Boolean(editor) && !same(editor.marks, editor.item.marks);
 
 // `choices` are buttons: what each says, and what it does.
@@ -41,19 +41,28 @@ function leave(action) {
 }
 
 function show({ item, status: latest }) {
-  const fresh = screen() !== "ending" || latest.revision !== status.revision;
+  const fresh = screen() !== "ending" || !same([latest.ending, latest.complete], [status.ending, status.complete]);
   status = latest;
   showProgress(status);
   if (item) return showItem(item);
-  const wanted = status.ending ? "ending" : "waiting";
   editor = null;
   palette.use(status.labels);
-  if (wanted === "ending" && fresh) showEnding(status);
-  document.body.dataset.screen = wanted;
+  if (status.ending && fresh) showEnding(status);
+  document.body.dataset.screen = status.ending ? "ending" : "waiting";
   $("#place").textContent = "";
-  $("#retry").hidden = !status.problem;
-  const working = status.step === "repairing" ? "Repairing the corpus…" : "Learning from your corrections…";
-  $("#doing").textContent = status.problem ? `This did not work: ${status.problem}` : working;
+  Object.assign($("#progress"), { max: 1, value: 1 });
+  document.querySelectorAll("section [data-do=back]").forEach((button) => (button.disabled = status.last === null));
+  $("#retry").hidden = !LEAD || isEnding(status) || !(status.problem || (status.open_for_all && status.reviewed_by_all > 1));
+  $("#doing").textContent = waitingFor(status);
+}
+
+function waitingFor({ problem, step, complete, open_for_all }) {
+  if (problem) return LEAD ? `This did not work: ${problem}` : "There is nothing for you just now.";
+  if (complete) return "The review is complete. Thank you.";
+  if (LEAD && step === "ending") return SCORING ? "Working out the scores…" : "Repairing the corpus…";
+  if (LEAD && open_for_all) return "The reviewers are at work. Any item that they cannot settle will show here.";
+  if (LEAD) return "Learning from the corrections…";
+  return "You have done your share. If more comes, it will show here.";
 }
 
 function showItem(item) {
@@ -62,12 +71,12 @@ function showItem(item) {
   palette.use(status.labels, item.choices);
   editor = new (TAGGING ? SpanEditor : TextEditor)(item, edit);
   $("#place").textContent = `Round ${item.round} · ${number(item.position)} of ${number(item.size)}`;
+  Object.assign($("#progress"), { max: item.size, value: item.position - (item.state === "open") });
   $("#where").textContent = item.where;
   $("#actions [data-do=forward]").disabled = item.state === "open";
-  $("#actions [data-do=back]").disabled = item.number === 0;
+  $("#actions [data-do=back]").disabled = item.previous === null;
   $("#item").classList.toggle("long", editor.length > 500);
-  const begins = item.position === 1 && item.state === "open" && status.advice;
-  if (begins && item.round > 1) tell(`Round ${item.round - 1} is done. ${status.advice}`, { className: "news" });
+  if (item.news) tell(item.news, { className: "news" });
   render();
   $("#card").scrollTop = 0;
   $("#card").focus({ preventScroll: true });
@@ -81,6 +90,9 @@ function render() {
   $("#state").textContent = unsaved() ? "Not saved yet" : { open: "", unsure: "Skipped as unsure", reviewed: "Reviewed" }[item.state];
   $("#accept span").textContent = unsaved() ? "Save" : "Accept";
   $("[data-do=undo]").disabled = !undoings.length;
+  const answer = ([name, theirs]) => element("button", { onclick: () => edit(theirs) }, element("bdi", {}, name), ...editor.chips(theirs));
+  $("#answers").hidden = !item.answers.length;
+  $("#answers").replaceChildren("The reviewers said", ...item.answers.map(answer));
   const edits = suggested();
   $("#suggestion").hidden = !edits.length;
   $("#suggestion").replaceChildren(
@@ -161,12 +173,12 @@ const ACTIONS = {
   },
   undo: () => undoings.length && act(() => undoings.pop()()),
   back() {
-    const from = editor?.item.number ?? status.next ?? status.drawn;
-    leave(() => go(Math.max(from - 1, 0)));
+    const earlier = editor ? editor.item.previous : status.last;
+    if (earlier !== null) leave(() => go(earlier));
   },
   forward() {
     if (!editor || editor.item.state === "open") return;
-    leave(() => (editor.item.number + 1 < status.drawn ? go(editor.item.number + 1) : resume()));
+    leave(() => (editor.item.following === null ? resume() : go(editor.item.following)));
   },
   skipped: () => leave(() => go(status.unsure.find((each) => each > editor?.item.number) ?? status.unsure[0])),
   suggestion: () => editor && edit(suggested().reduce((marks, { make }) => make(marks), editor.marks)),
@@ -178,8 +190,8 @@ const ACTIONS = {
   "end-later": () => editor?.moveEnd?.(1, 1),
   search: () => $("#search").focus(),
   help: () => $("#manual").showModal(),
-  finish: () => status.reviewed > 1 && leave(() => wish("finish")),
-  more: () => act(() => (status.open ? go(status.next) : wish("more"))),
+  finish: () => LEAD && status.reviewed_by_all > 1 && leave(() => wish("finish")),
+  more: () => act(() => wish("more")),
   stop: () =>
     act(async () => {
       await ask("stop", { body: {} });
@@ -194,7 +206,7 @@ async function poll() {
   const before = asked;
   const answer = await ask("status").catch((error) => ({ failure: error.message }));
   if (busy || asked !== before || screen() === "closed") return;
-  const trouble = answer.failure ?? (editor && answer.status.problem);
+  const trouble = answer.failure || (editor && LEAD && answer.status.problem) || answer.status.warning;
   if (trouble !== lastingNotice && (trouble || lastingNotice)) tell((lastingNotice = trouble));
   if (answer.failure) return;
   if (editor) return showProgress((status = answer.status));
@@ -205,7 +217,7 @@ async function poll() {
 async function keepPolling() {
   await act(resume);
   while (screen() !== "closed") {
-    await new Promise((done) => setTimeout(done, screen() === "waiting" ? 200 : 600));
+    await new Promise((done) => setTimeout(done, screen() === "waiting" && status?.step ? 250 : 750));
     if (!document.hidden) await poll();
   }
 }

@@ -147,16 +147,23 @@ class SpanEditor {
     this.words.forEach((word, at) => word.classList.toggle("chosen", Boolean(range) && overlap(range, [at, at + 1])));
   }
 
+  wordsOf(mark) {
+    return joined(this.tokens.slice(mark[0], mark[1]));
+  }
+
+  chips(marks) {
+    return marks.length ? marks.map((mark) => palette.chip(mark[2], this.wordsOf(mark))) : [element("span", { className: "chip none" }, "no entity")];
+  }
+
   // The model's edits that are still to be made: how each looks, and what it does to the marks.
   suggestions() {
     const { suggestion, given } = this.item;
-    const words = (mark) => joined(this.tokens.slice(mark[0], mark[1]));
     const among = (marks, mark) => marks.some((each) => same(each, mark));
     const added = suggestion.filter((mark) => !among(given, mark) && !among(this.marks, mark));
     const dropped = given.filter((mark) => among(this.marks, mark) && !suggestion.some((each) => overlap(each, mark)));
     return [
-      ...added.map((mark) => ({ look: [palette.chip(mark[2], words(mark))], make: (marks) => including(marks, mark) })),
-      ...dropped.map((mark) => ({ look: ["Remove", element("bdi", {}, `“${words(mark)}”`)], make: (marks) => without(marks, mark) })),
+      ...added.map((mark) => ({ look: this.chips([mark]), make: (marks) => including(marks, mark) })),
+      ...dropped.map((mark) => ({ look: ["Remove", element("bdi", {}, `“${this.wordsOf(mark)}”`)], make: (marks) => without(marks, mark) })),
     ];
   }
 

@@ -20,10 +20,14 @@ class TextEditor {
     this.label(palette.labels.at(at % palette.labels.length));
   }
 
+  chips(marks) {
+    return [palette.chip(marks[0][2])];
+  }
+
   suggestions() {
     const { suggestion, given } = this.item;
     const known = same(suggestion, given) || same(suggestion, this.marks);
-    return known ? [] : [{ look: [palette.chip(suggestion[0][2])], make: () => suggestion }];
+    return known ? [] : [{ look: this.chips(suggestion), make: () => suggestion }];
   }
 
   render() {
