@@ -7,7 +7,7 @@ from pathlib import Path
 os.environ.update(OMP_NUM_THREADS="1", MKL_NUM_THREADS="1", TOKENIZERS_PARALLELISM="false")
 
 from benchmarks.common import main
-from benchmarks.speed import commands, predicting, reading, training
+from benchmarks.speed import commands, predicting, reading, review, training
 
 
 def arguments(parser):
@@ -18,4 +18,5 @@ def arguments(parser):
 
 
 if __name__ == "__main__":
-    main(__doc__, [*training.PARTS, *predicting.PARTS, reading.reading, *commands.PARTS], arguments)
+    parts = [*training.PARTS, *predicting.PARTS, reading.reading, *commands.PARTS, review.review]
+    main(__doc__, parts, arguments)

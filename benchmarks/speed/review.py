@@ -1,100 +1,113 @@
-"""From the Enter key to the next item on screen, in a small and a large generated corpus.
+"""What a reviewer waits for: the first item, the next one, and the next round.
 
-It drives the real page in headless Chromium through a first round, and corrects every other item.
-Nothing is trained: the probabilities are made up, and the word vectors are from scratch.
+It runs the command, and asks its server what the page would. The corpora are the samples' items
+with a number added, drawn again and again.
 """
 
-import argparse
+import json
 import os
-import shutil
+import statistics
+import subprocess
+import sys
 import tempfile
 import time
+from contextlib import contextmanager, suppress
 from pathlib import Path
+from urllib.request import ProxyHandler, Request, build_opener
 
 import numpy as np
 import pandas as pd
-from playwright.sync_api import sync_playwright
+import psutil
 
 import noiseperf as nf
-from noiseperf.formats.plain import plain_file
-from noiseperf.formats.reading import read_file
 
-FLAGS = "gpu quic background-networking component-update sync"
-# Resolves after the frame that shows the next item.
-TIMED_ENTER = """() => new Promise((done) => {
-  const started = performance.now(), shown = () => done(performance.now() - started);
-  new MutationObserver((_, observer) => {
-    observer.disconnect();
-    requestAnimationFrame(() => setTimeout(shown));
-  }).observe(document.querySelector("#item"), { childList: true });
-  document.body.dispatchEvent(new KeyboardEvent("keydown", { key: "Enter", bubbles: true }));
-})"""
+PACE = 0.1  # seconds between decisions: far quicker than any person
 
 
-def generate(folder, sentences):
-    """The sample's sentences, drawn again and again, with noisy labels."""
-    sample = nf.load_corpus("sample").train
-    true = sample.select(np.random.default_rng(0).integers(len(sample), size=sentences))
-    plain_file(true, "").write(folder / "true.conll")
-    nf.corrupt(folder / "true.conll", noise="realistic", level=0.25, out=folder / "noisy.conll")
-    given = read_file(folder / "noisy.conll").split
-    sure = np.eye(len(true.labels))
-    return folder / "noisy.conll", 0.5 * sure[true.classes] + 0.3 * sure[given.classes] + 0.04
+def generate(folder, sample, items):
+    """A noisy corpus, and probabilities for it that are made up from its true labels."""
+    true = nf.load_corpus(sample).train
+    true = true.select(np.random.default_rng(0).integers(len(true), size=items))
+    if tagging := true.task == "tagging":
+        sentences = [[*words[:-1], str(n)] for n, words in enumerate(true.sentences())]
+        rows = np.split(np.array(true.labels)[true.classes], true.offsets[1:-1])
+        made, path = nf.Corpus.from_tokens(sentences, rows), folder / "noisy.conll"
+    else:
+        texts = [f"{text} {n}" for n, text in enumerate(true.texts)]
+        made = nf.Corpus.from_texts(texts, np.array(true.labels)[true.classes])
+        path = folder / "noisy.csv"
+    nf.corrupt(made, noise="realistic" if tagging else "uni", level=0.25, out=path)
+    np.save(
+        folder / "guesses.npy",
+        0.8 * np.eye(len(true.labels))[true.classes] + 0.2 / len(true.labels),
+    )
+    return path
 
 
-def timings(browser, folder, sentences, size, pace):
-    corpus, probabilities = generate(folder, sentences)
-    options = {"probabilities": probabilities, "vectors": "scratch", "size": size}
-    with nf.review(corpus, out=folder / "review", **options) as review:
-        page = browser.new_page(reduced_motion="reduce")
-        page.goto(review.url)
-        page.wait_for_selector("#item .word")
-        status, rows = review.url.replace("/?", "/status?"), []
-        tools = page.context.new_cdp_session(page)
-        tools.send("Performance.enable")
+@contextmanager
+def served(sample, items, *flags):
+    """Yield the command's process, with an empty cache, and a function that asks its server."""
+    with tempfile.TemporaryDirectory() as folder:
+        corpus = generate(Path(folder), sample, items)
+        command = [sys.executable, "-m", "noiseperf", "review", corpus, "--out", "review", *flags]
+        cold = os.environ | {"NOISEPERF_CACHE": f"{folder}/cache", "PYTHONUNBUFFERED": "1"}
+        pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL, "text": True}
+        with psutil.Popen(command, cwd=folder, env=cold, **pipes) as process:
+            url = next(line for line in process.stdout if "http" in line).strip()
 
-        def core_seconds():
-            """Of the server's process, and of the page's."""
-            metrics = tools.send("Performance.getMetrics")["metrics"]
-            drawing = next(each["value"] for each in metrics if each["name"] == "ProcessTime")
-            return np.array([time.process_time(), drawing])
+            def ask(path, body=None):
+                sent, headers = (
+                    body and json.dumps(body).encode(),
+                    {"Content-Type": "application/json"},
+                )
+                request = Request(url.replace("/?", f"/{path}?"), sent, headers)
+                with build_opener(ProxyHandler({})).open(request) as answer:
+                    return json.load(answer)
 
-        for number in range(size - 1):
-            for key in ["ArrowRight", "4"] * (number % 2):
-                page.keyboard.press(key)
-            time.sleep(pace)
-            step = page.request.get(status).json()["status"]["step"]
-            before, elapsed = core_seconds(), page.evaluate(TIMED_ENTER)
-            rows.append((sentences, step or "idle", elapsed, *1000 * (core_seconds() - before)))
-        page.keyboard.press("Enter")
-        started = time.perf_counter()
-        page.wait_for_selector("#notice.news, #changes li", timeout=0)
-        print(f"{sentences:,}: at this pace, {time.perf_counter() - started:.1f} s between rounds")
-        page.close()
-    return rows
+            try:
+                yield process, ask
+            finally:
+                workers = process.children(recursive=True)
+                for each in [process, *workers]:
+                    with suppress(psutil.NoSuchProcess):
+                        each.kill()
 
 
-def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--sentences", type=int, nargs="+", default=[2000, 100_000])
-    parser.add_argument("--size", type=int, default=100, help="of the round")
-    parser.add_argument("--pace", type=float, default=0.1, help="seconds between decisions")
-    options, rows = parser.parse_args(), []
-    with tempfile.TemporaryDirectory() as work, sync_playwright() as playwright:
-        os.environ["NOISEPERF_CACHE"] = work
-        flags = [f"--disable-{flag}" for flag in FLAGS.split()]
-        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=flags)
-        for sentences in options.sentences:
-            folder = Path(work, str(sentences))
-            rows += timings(browser, folder, sentences, options.size, options.pace)
-    table = pd.DataFrame(rows, columns=["sentences", "the model is", "ms", "server", "page"])
-    summary = table.groupby(["sentences", "the model is"])["ms"].describe([0.5, 0.95])
-    print(summary[["count", "50%", "95%", "max"]].round().astype(int))
-    print("Medians in ms: elapsed, and then of CPU time, which a busy machine changes little")
-    medians = table.groupby("sentences").median(numeric_only=True)
-    print(medians.round())
-    print(f"largest corpus / smallest: {medians['ms'].iloc[-1] / medians['ms'].iloc[0]:.2f}")
+def cpu_seconds(*processes):
+    return sum(sum(each.cpu_times()[:2]) for each in processes)
 
 
-if __name__ == "__main__":
-    main()
+def first_item(sample, items):
+    with served(sample, items) as (process, ask):
+        ask(f"items/{ask('status')['status']['next']}")
+        return cpu_seconds(process, *process.children(recursive=True))
+
+
+def decisions(items, count):
+    """Accept or correct `count` sentences as fast as PACE allows, past the end of a round."""
+    made_up = ["--probabilities", "guesses.npy", "--vectors", "scratch", "--size", str(count // 2)]
+    with served("sample", items, *made_up) as (process, ask):
+        item, elapsed, before = ask("items/0")["item"], [], cpu_seconds(process)
+        while item and len(elapsed) < count:
+            time.sleep(PACE)
+            marks = item["marks"][len(elapsed) % 2 :]
+            was, started = {name: item[name] for name in ("state", "marks")}, time.perf_counter()
+            decision = {"state": "reviewed", "marks": marks, "was": was}
+            item = ask(f"items/{item['number']}", decision)["item"]
+            elapsed.append(1000 * (time.perf_counter() - started))
+        return {
+            "sentences": items,
+            "decisions without a wait": f"{len(elapsed)} of {count}",
+            "median ms": statistics.median(elapsed),
+            "slowest ms": max(elapsed),
+            "server CPU ms": 1000 * (cpu_seconds(process) - before) / len(elapsed),
+        }
+
+
+def review(options):
+    """The first item after a cold start with the default options, then each next one."""
+    for sample in ["sample-topics"] if options.quick else ["sample", "sample-topics"]:
+        seconds = first_item(sample, items := 200 if options.quick else 5000)
+        print(f"{sample}, {items:,} items: the first after {seconds:.1f} core-seconds")
+    sizes, count = ([200], 8) if options.quick else ([2000, 100_000], 60)
+    print(pd.DataFrame(decisions(items, count) for items in sizes).round().to_string(index=False))
