@@ -9,10 +9,8 @@ import numpy as np
 import pandas as pd
 
 import noiseperf as nf
-from noiseperf.curves.formulas.bands import band_of
-from noiseperf.curves.formulas.design import DESIGN, FIRST_RELEASE, GRID, level_weights
-from noiseperf.curves.formulas.fitting import quick_fit
-from noiseperf.curves.formulas.points import Origin, checked_points
+from noiseperf.curves.formulas.points import checked_points
+from noiseperf.curves.studies.design import DESIGN, GRID, level_weights
 
 SMOOTHING = 0.018
 DENSE = GRID[1:-1]
@@ -37,8 +35,8 @@ def simulate(design, dense, rng):
         levels += more
     weights = level_weights(levels) if design.weighted else None
     points = checked_points(levels, np.interp(levels, GRID, trials), weights)
-    fit = quick_fit(points, "universal", Origin())
-    band = band_of(fit, 0.9)
+    fit = nf.fit(points.levels, points.scores, weights=points.weights)
+    band = fit.band()
     low, high = (np.interp(GRID, band.levels, edge) for edge in (band.low, band.high))
     return {
         "levels": len(levels),
@@ -52,7 +50,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--studies", type=int, default=30)
     studies, curves = parser.parse_args().studies, nf.fit_curves("conll2003")
-    for name, design in {"present": DESIGN, "first release": FIRST_RELEASE}.items():
+    for name, design in {"present": DESIGN}.items():
         rng = np.random.default_rng(0)
         means = pd.DataFrame(
             pd.DataFrame(simulate(design, dense, rng) for dense in curves).mean()

@@ -14,9 +14,9 @@ from forecast_sets import HELD_OUT, SETTINGS, load, trials
 from inversion import RESULTS, judged
 
 import noiseperf as nf
-from noiseperf.curves.inversion.branches import levels_that_fit
-from noiseperf.curves.inversion.forecast_bands import COLUMNS
 from noiseperf.curves.inversion.invert import bands
+from noiseperf.curves.inversion.known_curves import COLUMNS
+from noiseperf.curves.inversion.levels import levels_that_fit
 from noiseperf.noise.families import parse_noises
 
 # The default tagger's other trials of the paper's ten matrices.

@@ -9,10 +9,10 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from noiseperf.curves.formulas.curves import read_curves
 from noiseperf.curves.formulas.findings import shared_formula_test, symmetry_test
 from noiseperf.curves.formulas.fitting import fit_curves
-from noiseperf.curves.formulas.storage import load_fits
+from noiseperf.curves.formulas.result import load_fits
+from noiseperf.curves.formulas.table import read_curves
 from noiseperf.store.files import shipped
 
 RESULTS = Path(__file__).parent / "results" / "conll2003"

@@ -13,11 +13,11 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from noiseperf.curves.formulas.curves import SCORES, read_curves
+from noiseperf.curves.formulas.table import SCORES, read_curves
 from noiseperf.curves.inversion import noise_type
-from noiseperf.curves.inversion.branches import CLIFF, levels_that_fit, steepness
 from noiseperf.curves.inversion.invert import bands, estimate_noise
 from noiseperf.curves.inversion.known_curves import open_curves
+from noiseperf.curves.inversion.levels import CLIFF, levels_that_fit, steepness
 
 RESULTS = Path(__file__).parent / "results" / "conll2003"
 

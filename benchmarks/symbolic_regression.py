@@ -14,8 +14,8 @@ from pathlib import Path
 import pandas as pd
 
 from noiseperf.curves.formulas.fitting import fit, fit_curves
+from noiseperf.curves.formulas.result import load_fits
 from noiseperf.curves.formulas.search.searching import plan, run_searches
-from noiseperf.curves.formulas.storage import load_fits
 
 SPLITS = (0, 1, 2)
 PAPER_FORMS = ("symmetric", "universal", "type1", "type2")

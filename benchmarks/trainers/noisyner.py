@@ -4,7 +4,7 @@ Each label set is dressed as a noise over the clean corpus, so one run is scored
 and the noisy dev labels. As in the published model, training labels are IO.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import astuple, dataclass, replace
 from functools import cache
 from itertools import combinations_with_replacement
 from types import SimpleNamespace
@@ -134,7 +134,7 @@ def report(table):
             ["noisy_dev_pick", "clean_dev_pick"], 2
         ):
             gains = (runs.loc[method, pick] - runs.loc["ce", baseline]).dropna()
-            interval = np.round(paired_gain(gains.groupby("seed").mean(), 0), 1)
+            interval = np.round(astuple(paired_gain(gains.groupby("seed").mean(), 0))[:3], 1)
             print(f"{method} by {pick} over ce by {baseline}, {len(gains)} pairs: {interval}")
 
 

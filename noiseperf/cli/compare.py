@@ -17,6 +17,7 @@ from noiseperf.models.methods.builtin import MAX_CANDIDATES, METHODS
     "[default: gce and stgn; for tagging also o-bias and missed; "
     "forward with --matrix; noise-model with --clean-sample]",
 )
+@click.option("--baseline", default="ce", show_default=True, help="The method that gains are over.")
 @click.option("--noise", help="To inject, such as uni. [default: the corpus's own labels]")
 @click.option("--levels", help="Of --noise, such as 0.2,0.4. [default: 0.4]")
 @click.option(

@@ -14,7 +14,9 @@ NOT_WITH_A_SCORE = ("form", "search", "symmetry", "shared", "out", "plot", "html
 
 
 def _names(context: click.Context, option: click.Parameter, text: str | None) -> list[str]:
-    return [name.strip() for name in (text or "").split(",") if name.strip()]
+    from noiseperf.curves.formulas.table import names_in
+
+    return names_in(text)
 
 
 @click.command("fit")
@@ -61,7 +63,7 @@ def command(curves: str, html: Path | None, as_json: bool, **options: Any) -> No
     report = Outputs("fit", [html], inputs=[curves], force=options["force"])
     result = analyse(curves, **options)
     if html:
-        from noiseperf.curves.studies.page import fit_page
+        from noiseperf.curves.pages import fit_page
 
         page = fit_page(result, curves)
         given = {name: value or None for name, value in options.items()}
@@ -75,9 +77,8 @@ def _read_backwards(
     curves: str, noise: list[str], f1: float | None, items: int | None, level: float | None
 ) -> Result:
     from noiseperf.curves.formulas.surfaces import Surfaces
-    from noiseperf.curves.inversion.by_size import open_surfaces
     from noiseperf.curves.inversion.invert import estimate_noise
-    from noiseperf.curves.inversion.known_curves import select
+    from noiseperf.curves.inversion.known_curves import open_surfaces, select
 
     if f1 is None or (items is None) == (level is None):
         raise InputError("give --f1 SCORE with one of --items N and --level LEVEL")

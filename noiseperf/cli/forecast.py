@@ -28,8 +28,8 @@ def command(
     It trains the default model six times, or any other four times. The trainings are cached.
     """
     from noiseperf.cli.progress import progress_bar
-    from noiseperf.curves.studies.forecast import forecast
-    from noiseperf.curves.studies.page import forecast_page, plot_forecast
+    from noiseperf.curves.forecasts.forecast import forecast
+    from noiseperf.curves.pages import forecast_page
 
     require_suffix(plot, "plot", PICTURES)
     require_suffix(html, "page", [".html"])
@@ -40,7 +40,7 @@ def command(
         result = forecast(progress=progress, force=force, **options)
     if plot:
         with picture.writing():
-            write_figure(plot_forecast(result), plot, dpi=150)
+            write_figure(result.plot(), plot, dpi=150)
     if html:
         page = forecast_page(result)
         page.reproduce("noiseperf forecast", options.pop("corpus"), **options, html=html)

@@ -2,15 +2,12 @@
 
 from collections.abc import Sequence
 from itertools import pairwise
-from pathlib import Path
 
 import numpy as np
 
 from noiseperf.corpus.items import Indices, numbered
 from noiseperf.corpus.labels import Labels, SpanLabels
 from noiseperf.errors import InputError
-from noiseperf.store.files import write_text
-from noiseperf.store.outputs import JOURNAL_NAME
 
 HELD_OUT_SHARE = 0.1  # for dev, and again for test
 
@@ -60,17 +57,6 @@ def _by_group(order: Indices, groups: Indices, counts: Indices, size: int, split
         taken = np.searchsorted(np.cumsum(counts[drawn]), size) + 1
         owner[drawn[:taken]], drawn = split, drawn[taken:]
     return owner[groups]
-
-
-def has_first_cut(out: Path) -> bool:
-    """Whether a journal in this folder began on the first release's cut, which parted copies.
-
-    Its trials are keyed by their splits, so it keeps that cut. Any other folder gets a mark.
-    """
-    mark = out / ".noiseperf" / "cut.json"
-    if not (out / JOURNAL_NAME).exists():
-        write_text(mark, '{"format_version": 1, "copies": "together"}\n')
-    return not mark.exists()
 
 
 def disputed_texts(split: Labels) -> int:

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from noiseperf.corpus.corpus import Corpus
-from noiseperf.corpus.folds import cut_rows, disputed_texts, has_first_cut, shared_texts
+from noiseperf.corpus.folds import cut_rows, disputed_texts, shared_texts
 from noiseperf.corpus.label_sets import unite
 from noiseperf.corpus.labels import Labels, concatenate
 from noiseperf.errors import InputError, warn
@@ -20,6 +20,7 @@ from noiseperf.formats.source_file import SourceFile, announce, listing
 from noiseperf.formats.sources import locate, sample_at
 from noiseperf.options import DEFAULTS, READING, SOURCES, Dataset, Options, Reading, public
 from noiseperf.store.files import PathLike
+from noiseperf.store.manifest import Cutter
 
 logger = logging.getLogger(__name__)
 
@@ -50,12 +51,12 @@ def open_corpus(
     *,
     seed: int = 0,
     cut: bool = True,
-    out: PathLike | None = None,
+    cutter: Cutter = cut_rows,
 ) -> Corpus:
     """As `load_corpus`, but the items know their files, to point to lines and be written back.
 
-    Without `cut`, one file is the train split, whole and in its own order. `out` is the
-    folder whose journal is resumed, so that its trials still fit the cut.
+    Without `cut`, one file is the train split, whole and in its own order. `cutter` picks
+    the rows of each split; a study's manifest gives one that keeps them from run to run.
     """
     clean = {split: item for split, item in options.given(SOURCES).items() if split != "corpora"}
     if isinstance(source, Corpus) and not source.unsplit:
@@ -69,7 +70,7 @@ def open_corpus(
     own_test = "test" in splits
     if splits.pop("all", None) is not None:
         held_out = [split for split in ("dev", "test") if cut and split not in clean]
-        shares, more = _cut(files[owners.index("all")], held_out, seed, out)
+        shares, more = _cut(files[owners.index("all")], held_out, seed, cutter)
         splits, notes = splits | shares, notes + more
     generated = sample_at(read[0].path.resolve().parent) == name
     corpus = Corpus(
@@ -175,30 +176,31 @@ def _with_clean(corpus: Corpus, clean: dict[str, Any], reading: Reading) -> Corp
 
 
 def _cut(
-    file: SourceFile, held_out: list[str], seed: int, out: PathLike | None
+    file: SourceFile, held_out: list[str], seed: int, cutter: Cutter
 ) -> tuple[dict[str, Labels], list[str]]:
     """Each split, and notes."""
-    groups = np.arange(len(file.split))
-    rows = cut_rows(groups, held_out, seed, file.path)
     if not held_out:
+        cut_rows(np.arange(len(file.split)), held_out, seed, file.path)  # it checks the arguments
         return {"train": file.labels}, []
 
     notes, groups = [], file.split.items.groups
+    rows = cutter(groups, held_out, seed, file.path)
     if (distinct := groups.max() + 1) < len(groups):
         disputed = disputed_texts(
             file.split.select(np.flatnonzero(np.bincount(groups)[groups] > 1))
         )
-        together = cut_rows(groups, held_out, seed, file.path)
-        moved = not all(map(np.array_equal, rows.values(), together.values()))
-        older = moved and out is not None and has_first_cut(Path(out))
-        rows = rows if older else together
+        parted = sum(len(np.unique(groups[each])) for each in rows.values()) > distinct
         message = (
             f"{file.path}: {len(groups):,} rows hold {distinct:,} distinct texts, {disputed:,} of "
             "them with differing labels; "
-        ) + (f"copies lie in several splits, as {out} began" if older else "copies share a split")
+        ) + (
+            "copies lie in several splits, as this study began"
+            if parted
+            else "copies share a split"
+        )
         if disputed and distinct < (1 - MANY_COPIES) * len(groups):
             message += ". If they are several annotators' answers, run `noiseperf merge` first"
-        serious = older or disputed or distinct < (1 - MANY_COPIES) * len(groups)
+        serious = parted or disputed or distinct < (1 - MANY_COPIES) * len(groups)
         notes.append(_warned(message) if serious else _logged(message))
     sizes = ", ".join(f"{split} {len(chosen):,}" for split, chosen in rows.items())
     notes.append(_logged(f"Cut at random with seed {seed}: {sizes}"))

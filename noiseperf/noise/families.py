@@ -16,6 +16,14 @@ from noiseperf.noise.spans import SPAN_NOISE_NAMES, TYPE, parse_span_noise
 from noiseperf.noise.token_noise import FAMILIES, PAPER_FAMILIES, PAPER_NOISES
 from noiseperf.store.files import PathLike
 
+ERRORS = {
+    "missed": "entities lose their labels",
+    "spurious": "other words are labelled as entities",
+    "type": "entities get the wrong type",
+    "boundary": "one end of an entity moves by a token",
+}
+SPAN_LEVEL = "At level ε, the noisy labels' span F1 against the true ones is 100·(1 − ε)."
+
 
 @runtime_checkable
 class Noise(Protocol):
@@ -116,3 +124,22 @@ def default_noises(split: Labels) -> list[str]:
         first, second = sorted(types, key=lambda label: -counts[label])[:2]
         names.append(f"swap:{first}:{second}")
     return names
+
+
+def meaning(name: str) -> str | None:
+    """What a named noise does at level ε, as a sentence for a report."""
+    match PAPER_FAMILIES.get(name, name).split(":"):
+        case ["swap", first, second]:
+            return f"{first} and {second} trade places with probability ε."
+        case ["shift", *steps]:
+            places = "one place" if steps in ([], ["1"]) else f"{steps[0]} places"
+            return f"each label moves {places} on in the list of labels, with probability ε."
+        case ["uniform", *fixed]:
+            spared = f" This leaves out {' and '.join(fixed)}." * bool(fixed)
+            return f"each label becomes any other, at random, with probability ε.{spared}"
+        case ["mult"]:
+            return "the mixed matrix of Khoo et al., which is noisy even at level 0."
+        case ["realistic"]:
+            return f"the four kinds of error, in the mix of real annotation. {SPAN_LEVEL}"
+    kinds = [ERRORS.get(part.split(":")[0]) for part in name.split("@")[0].split("+")]
+    return f"{'; '.join(map(str, kinds))}. {SPAN_LEVEL}" if all(kinds) else None

@@ -1,6 +1,8 @@
 """Figures whose text is whole and legible in any script, in every format."""
 
+import io
 import logging
+import math
 import re
 import warnings
 from collections.abc import Iterable, Iterator
@@ -12,13 +14,14 @@ from unicodedata import east_asian_width
 
 from matplotlib import font_manager, rc_context
 from matplotlib.axes import Axes
-from matplotlib.figure import Figure, SubFigure
+from matplotlib.contour import ContourSet
+from matplotlib.figure import Figure
 from matplotlib.ft2font import FT2Font
 from matplotlib.text import Text
 
 logger = logging.getLogger(__name__)
 
-BLUE, INK, GRID = "#0072B2", "#222222", "#e6e6e6"
+BLUE, RED, INK, GRID = "#0072B2", "#D55E00", "#222222", "#e6e6e6"
 MAX_LINES = 4
 
 
@@ -29,6 +32,11 @@ class Plot(Figure):
         suffix = Path(str(getattr(fname, "name", fname))).suffix
         with lettering(self, options.get("format") or suffix[1:].lower()):
             super().savefig(fname, **options)
+
+    def _repr_png_(self) -> bytes:
+        """So that a notebook shows it, whether or not pyplot was imported."""
+        self.savefig(image := io.BytesIO(), format="png")
+        return image.getvalue()
 
 
 @contextmanager
@@ -103,23 +111,20 @@ def wrapped(name: str, width: int) -> str:
     return "\n".join(line.strip() for line in lines)
 
 
-def shared_legend(figure: Figure | SubFigure, axes: Iterable[Axes], side: str = "upper") -> None:
-    """Outside the panels, with each line's label once."""
+def shared_legend(figure: Figure, axes: Iterable[Axes], side: str = "upper") -> None:
+    """Outside the panels, with each line's label once. The figure grows to hold it."""
     artists = [artist for ax in axes for artist in (*ax.lines, *ax.collections)]
     # Matplotlib's own listing would leave out a user's name that starts with an underscore.
-    entries = {str(each.get_label()): each for each in artists}
+    entries = {str(each.get_label()): each for each in artists if not isinstance(each, ContourSet)}
     entries = {label: each for label, each in entries.items() if not label.startswith("_child")}
-    labels = [wrapped(label, 30) for label in entries]
-    inches = 0.6 + 0.085 * min(30, max(map(len, labels), default=0))
+    if not (labels := [wrapped(label, 30) for label in entries]):
+        return
+    inches = 0.6 + 0.085 * min(30, max(map(len, labels)))
+    columns = max(1, int(figure.get_figwidth() / inches))
+    lines = math.ceil(len(labels) / columns) * max(label.count("\n") + 1 for label in labels)
+    figure.set_figheight(figure.get_figheight() + 0.22 * lines)
     place: Any = f"outside {side} center"
-    legend = figure.legend(
-        entries.values(),
-        [f" {label}" for label in labels],
-        loc=place,
-        ncols=max(1, int(figure.bbox.width / figure.dpi / inches)),
-        frameon=False,
-        handletextpad=0.2,
-        columnspacing=1,
-    )
+    style: Any = {"ncols": columns, "frameon": False, "handletextpad": 0.2, "columnspacing": 1}
+    legend = figure.legend(entries.values(), [f" {x}" for x in labels], loc=place, **style)
     for text in legend.get_texts():
         text.set_parse_math(False)

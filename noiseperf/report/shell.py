@@ -10,7 +10,8 @@ import numpy as np
 
 # These decide where and how fast a run goes, not what it finds.
 NOT_REPRODUCED = ("jobs", "scheduler", "progress", "force")
-REPEATED = ("audit", "after", "reviewed")  # these take a flag for each value, and no commas
+# These take a flag for each value, and no commas.
+REPEATED = ("audit", "after", "reviewed", "predictions", "rename", "ignore")
 
 
 def shell_command(command: str, source: object, options: Mapping[str, Any]) -> str:

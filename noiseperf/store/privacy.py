@@ -16,12 +16,13 @@ def restrict(path: Path, sources: Iterable[Path], mode: int | None = None) -> No
     """Close a file or folder to its group, and to others, if they cannot read all the `sources`.
 
     `mode` stands in for the one that it has. A source is also shut away by any closed folder that
-    holds it but does not hold `path`.
+    holds it but does not hold `path`. A folder stands for the files in it too.
     """
     status, shared_folders = path.stat(), set(path.resolve().parents)
     mode = stat.S_IMODE(status.st_mode if mode is None else mode)
     for source in (each.resolve() for each in sources if os.path.exists(each)):  # noqa: PTH110
-        for barrier in {source, *source.parents} - shared_folders:
+        files = filter(Path.is_file, source.glob("[!.]*"))
+        for barrier in {source, *source.parents, *files} - shared_folders:
             found = barrier.stat()
             needed = stat.S_IXOTH if barrier.is_dir() else stat.S_IROTH
             if not found.st_mode & needed:

@@ -2,7 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from noiseperf.curves.formulas.storage import load_fits
+from noiseperf.curves.formulas.result import load_fits
 
 
 @pytest.fixture

@@ -1,4 +1,4 @@
-from dataclasses import replace
+from dataclasses import astuple, replace
 from pathlib import Path
 
 import numpy as np
@@ -6,13 +6,13 @@ import pandas as pd
 import pytest
 from scipy import stats
 
+import noiseperf as nf
 from noiseperf.corpus.corpus import Corpus
 from noiseperf.corpus.items import Texts
 from noiseperf.corpus.labels import ClassLabels
 from noiseperf.curves.comparison.compare import compare
-from noiseperf.curves.comparison.findings import paired_gain, summarise
+from noiseperf.curves.comparison.findings import paired_gain, summarise, verdict
 from noiseperf.curves.comparison.plots import stgn_variants
-from noiseperf.curves.comparison.wording import verdict
 from noiseperf.errors import InputError, NoiseperfWarning
 from noiseperf.formats.loading import load_corpus, open_corpus
 from noiseperf.formats.tags import from_tags
@@ -44,7 +44,7 @@ def trials(*runs):
 def test_the_interval_is_that_of_a_paired_t_test():
     scores, baseline = [61, 64.5, 70], [60, 62, 66]
     expected = stats.ttest_rel(scores, baseline).confidence_interval()
-    assert paired_gain(scores, baseline) == pytest.approx((2.5, *expected))
+    assert astuple(paired_gain(scores, baseline))[:3] == pytest.approx((2.5, *expected))
 
 
 def test_the_epoch_is_selected_on_dev_and_never_on_test():
@@ -66,6 +66,28 @@ def test_the_epoch_is_selected_on_dev_and_never_on_test():
 def test_the_verdict_follows_the_interval(scores, expected):
     records, baseline = trials(*([s, s] for s in scores)), trials(*[[50, 50]] * len(scores))
     assert verdict([summarise("m", records, baseline, "noisy dev")]).startswith(expected)
+
+
+def test_among_many_rivals_a_narrow_win_may_be_chance():
+    baseline = trials(*[[50, 50]] * 3)
+    narrow = summarise("m", trials([54, 0], [56, 0], [58, 0]), baseline, "noisy dev")
+    idle = summarise("idle", baseline, baseline, "noisy dev")
+    assert narrow.low > 0
+    assert verdict([narrow, idle]).startswith("Beats")
+    assert verdict([narrow, *[idle] * 9]).startswith("Cannot tell yet")
+
+
+def test_gains_may_be_over_any_method_and_the_winner_gets_a_next_step():
+    options = {"noise": "shift:1", "levels": 0.7, "epochs": 2, **QUICK, "seeds": 2}
+    plain, forward = compare(topics(3), methods="ce", baseline="forward", **options).methods
+    assert (forward.gain, plain.gain) == (0, pytest.approx(plain.score - forward.score))
+    told = compare(topics(3), methods="forward", **options)
+    assert "was given the true matrix" in told.next_step and "--matrix=auto" in told.command
+    matrix = nf.TransitionMatrix(topics(3).labels, 0.3 * np.eye(3) + 0.7 * np.eye(3)[[1, 2, 0]])
+    known = compare(topics(3), methods="forward", matrix=matrix, **options)
+    assert known.command.startswith("noiseperf train CORPUS --method=forward --matrix=MATRIX")
+    assert known.command in str(known)
+    assert known.plot().axes[0].get_ylabel() == "test accuracy"
 
 
 def test_a_collapsed_seed_is_named():
@@ -158,6 +180,8 @@ def test_real_noise_with_no_dev_split_and_an_estimated_rate(small):
         result = compare(hostile, methods="stgn,forward", seeds=1, epochs=2, jobs=1)
     assert [m.given for m in result.methods] == ["", "an estimated rate", "an estimated matrix"]
     assert "held out" in str(result) and "--test FILE" in str(result)
+    assert result.to_dict()["scored_on"] == "given labels"
+    assert " agreement " in str(result) and "test F1" not in str(result) + result.to_latex()
     assert "share of wrong labels at" in str(result)
     assert "<b>mine" not in result._repr_html_()
 

@@ -1,17 +1,17 @@
 """The table, figure and page of a comparison over many noises, from made-up trials."""
 
 import io
-import re
+from dataclasses import replace
 from itertools import pairwise
 
 import pytest
 
 from noiseperf.curves.comparison.findings import epoch_table, summarise
 from noiseperf.curves.comparison.page import comparison_page
-from noiseperf.curves.comparison.plots import separate_panels
+from noiseperf.curves.comparison.plots import plot_summary, separate_panels
 from noiseperf.curves.comparison.result import Comparison
-from noiseperf.curves.comparison.summary import plot_summary
-from noiseperf.curves.comparison.table import escaped, methods_by_noise
+from noiseperf.curves.comparison.table import methods_by_noise
+from noiseperf.report.latex import escaped
 
 SCORES = {"ce": [70, 71, 72], "_my$loss": [75, 76.1, 76.9], "gce": [68, 73, 72]}
 TEN = [f"m{number}" for number in range(10)]
@@ -72,18 +72,35 @@ def test_several_levels_make_a_curve_for_each_method():
 
 
 @pytest.mark.parametrize(
-    ("rival", "opening", "next_seeds"),
+    ("rival", "opening"),
     [
-        ([75, 76.1, 76.9], "Some method beats plain training (ce) in 4 of 4 cases", None),
-        ([68, 73, 72], "Cannot tell yet", "6"),
-        ([70, 71.1, 71.9], "None helps", None),
+        ([75, 76.1, 76.9], "Some method beats plain training in 4 of 4 cases"),
+        ([68, 73, 72], "Cannot tell yet"),
+        ([70, 71.1, 71.9], "None helps"),
     ],
 )
-def test_the_headline_tells_no_gain_from_too_few_seeds(rival, opening, next_seeds):
+def test_the_headline_tells_no_gain_from_too_few_seeds(rival, opening):
     page = comparison_page(comparison(TEN[:4], scores={"ce": SCORES["ce"], "gce": rival}, epochs=1))
-    page.reproduce("noiseperf compare", "sample", seeds=3)
     assert page.finding.startswith(opening)
-    assert re.findall(r"--seeds=(\d+)", page.command) == [next_seeds] * bool(next_seeds)
+
+
+def test_the_headline_ranks_by_mean_gain_and_says_what_a_method_was_given():
+    scores = {"ce": [50, 51, 52], "steady": [51, 52, 53], "forward": [60, 95, 82]}
+    result = comparison(TEN[:2], scores=scores)
+    given = [replace(x, given="the true matrix" * (x.method == "forward")) for x in result.methods]
+    _, first, second = replace(result, methods=given).finding.splitlines()
+    assert first.startswith("forward (given the true matrix): on average +28.0 points of F1")
+    assert second.startswith("steady: on average +1.0 points of F1; better in 2")
+
+
+def test_a_long_legend_takes_no_room_from_the_panel():
+    def height(count):
+        scores = {"ce": [70, 71]} | {f"a-long-method-{n}": [70, 72] for n in range(count)}
+        figure = separate_panels(comparison(["uni"], scores=scores).epochs, "F1")["Test score"]
+        figure.draw_without_rendering()
+        return figure.axes[0].get_window_extent().height
+
+    assert height(10) == pytest.approx(height(1), rel=0.1)
 
 
 @pytest.mark.parametrize("epochs", [2, 400])

@@ -3,7 +3,7 @@ import pytest
 
 from noiseperf.corpus.folds import cut_rows
 from noiseperf.errors import InputError, NoiseperfWarning
-from noiseperf.formats.loading import load_corpus, open_corpus
+from noiseperf.formats.loading import load_corpus
 
 VOTES = [(f"t{n // 3}", "ab"[n in (0, 4)]) for n in range(60)]
 
@@ -37,18 +37,6 @@ def test_votes_for_one_text_stay_together_and_are_counted():
     assert [len(set(split.texts)) for split in corpus.splits.values()] == [16, 2, 2]
     with pytest.raises(InputError, match="2 different texts are too few"):
         load_corpus(VOTES[:6])
-
-
-@pytest.mark.filterwarnings("ignore::noiseperf.errors.NoiseperfWarning")
-def test_a_journal_keeps_the_cut_that_it_began_with(tmp_path):
-    new, old = tmp_path / "new", tmp_path / "old"
-    digest = open_corpus(VOTES, out=new).digest
-    old.mkdir()
-    for folder in (new, old):
-        (folder / "journal.jsonl").touch()
-    assert open_corpus(VOTES, out=new).digest == digest == load_corpus(VOTES).digest
-    rows = np.sort(np.random.default_rng(0).permutation(60)[6:12])
-    assert open_corpus(VOTES, out=old).test.texts == [VOTES[row][0] for row in rows]
 
 
 def test_test_texts_that_are_in_train_are_counted():

@@ -5,7 +5,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from noiseperf.curves.formulas.curves import read_curves
+from noiseperf.curves.formulas.table import read_curves
 from noiseperf.errors import InputError, NoiseperfWarning
 from noiseperf.formats.table_writing import write_table
 

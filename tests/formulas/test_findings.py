@@ -3,7 +3,7 @@ import pytest
 
 from noiseperf.curves.formulas.findings import shared_formula_test, symmetry_test
 from noiseperf.curves.formulas.fitting import fit
-from noiseperf.curves.formulas.storage import load_fits
+from noiseperf.curves.formulas.result import load_fits
 from noiseperf.errors import InputError
 
 pytestmark = pytest.mark.filterwarnings("ignore::noiseperf.errors.NoiseperfWarning")

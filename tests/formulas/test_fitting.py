@@ -116,6 +116,24 @@ def test_invert_undoes_predict_or_says_why_not():
         fit(LEVELS, EXACT["type1"], "type1").invert(82.5)
 
 
+def test_several_scores_and_several_forms_need_no_loop():
+    both = fit(LEVELS, EXACT["universal"], "universal,line")
+    assert list(both.to_frame()["form"]) == ["universal", "line"]
+    assert both["line"].to_frame()["slope"].item() == both[1].params["slope"]
+    levels = both[0].invert([61, 70])
+    assert both[0].predict(levels) == pytest.approx([61, 70], abs=1e-4)
+    table = pd.DataFrame({"noise": "uni", "level": LEVELS, "f1": EXACT["type2"]})
+    assert fit_curves(table, ["type1", "type2"])["uni, type2"].mse < 1e-6
+
+
+def test_a_rising_curve_is_not_passed_off_as_a_flat_one():
+    rising = 50 + 30 * np.tanh(7 * LEVELS - 3)
+    with pytest.warns(NoiseperfWarning, match="the scores rise with the level.*--form auto"):
+        found = fit(LEVELS, rising)
+    assert np.isnan(list(found.intervals().values())).all()
+    assert fit(LEVELS, rising, "auto").mse < 1e-6
+
+
 def test_extrapolation_is_announced():
     found = fit(LEVELS[:20], EXACT["line"][:20], "line")
     with pytest.warns(NoiseperfWarning, match="extrapolating"):

@@ -5,8 +5,7 @@ import pytest
 from matplotlib.figure import Figure
 
 from noiseperf.curves.formulas.fitting import fit, fit_curves
-from noiseperf.curves.formulas.result import Fits
-from noiseperf.curves.formulas.storage import load_fits
+from noiseperf.curves.formulas.result import Fits, load_fits
 
 
 def test_a_plot_shows_the_points_the_formula_and_two_bands(simulate):
@@ -17,6 +16,7 @@ def test_a_plot_shows_the_points_the_formula_and_two_bands(simulate):
     assert points.get_ydata() == pytest.approx(scores)
     assert line.get_ydata() == pytest.approx(found.predict(line.get_xdata()))
     assert len(ax.collections) == 2
+    assert isinstance(found.plot(), Figure)
 
 
 def test_names_stay_text(simulate):

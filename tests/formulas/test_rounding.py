@@ -4,8 +4,7 @@ import numpy as np
 import pytest
 import sympy
 
-from noiseperf.curves.formulas.forms import FORMS
-from noiseperf.curves.formulas.rounding import rounded
+from noiseperf.curves.formulas.forms import FORMS, rounded
 
 
 @pytest.mark.parametrize(

@@ -11,8 +11,7 @@ from noiseperf.curves.formulas.fitting import fit
 from noiseperf.curves.formulas.points import Origin, checked_points
 from noiseperf.curves.formulas.result import Fit
 from noiseperf.curves.formulas.search import engines
-from noiseperf.curves.formulas.search.searching import conclude, plan, search
-from noiseperf.curves.formulas.search.tidying import kind_of, simplified
+from noiseperf.curves.formulas.search.searching import conclude, plan, search, simplified, type_of
 from noiseperf.errors import InputError
 
 needs_pysr = pytest.mark.skipif(
@@ -85,7 +84,7 @@ def test_simplifying_keeps_the_value_in_the_original_units(formula):
     ],
 )
 def test_kinds(formula, kind):
-    assert kind_of(expressions.to_sympy(expressions.parse(formula))) == kind
+    assert type_of(expressions.to_sympy(expressions.parse(formula))) == kind
 
 
 def test_a_failing_pysr_is_reported_in_one_line(simulate, monkeypatch):

@@ -5,8 +5,7 @@ import numpy as np
 import pytest
 
 from noiseperf.curves.formulas.fitting import fit
-from noiseperf.curves.formulas.result import Fit
-from noiseperf.curves.formulas.storage import load_fits, save_fits
+from noiseperf.curves.formulas.result import Fit, load_fits, save_fits
 from noiseperf.errors import InputError, NoiseperfWarning
 from noiseperf.store.files import shipped
 

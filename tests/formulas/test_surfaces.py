@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 import noiseperf as nf
-from noiseperf.curves.studies.worth import worths
+from noiseperf.curves.studies.findings import worths
 
 pytestmark = pytest.mark.filterwarnings("ignore::noiseperf.errors.NoiseperfWarning")
 

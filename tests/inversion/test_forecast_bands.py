@@ -30,11 +30,9 @@ def test_few_levels_widen_it():
     assert wide.high - wide.low > 3 * (narrow.high - narrow.low)
 
 
-def test_a_forecast_without_intervals_is_read_as_trials_are():
-    old = line().drop(columns=["low", "high"])
-    as_trials = nf.estimate_noise(50, curves=old.assign(method="ce"))[0]
-    read = nf.estimate_noise(50, curves=old)[0]
-    assert (read.level, read.low, read.high) == (as_trials.level, as_trials.low, as_trials.high)
+def test_a_forecast_of_the_first_release_gets_the_interval_of_its_usual_error():
+    (old,) = nf.estimate_noise(50, curves=line().drop(columns=["low", "high"]))
+    assert old == nf.estimate_noise(50, curves=line(4.5))[0]
 
 
 @pytest.mark.parametrize(

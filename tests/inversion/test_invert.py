@@ -2,11 +2,12 @@ import numpy as np
 import pandas as pd
 import pytest
 
+import noiseperf as nf
 from noiseperf.curves.formulas.bands import sampling_deviation
 from noiseperf.curves.formulas.fitting import fit_curves
-from noiseperf.curves.formulas.storage import load_fits, save_fits
+from noiseperf.curves.formulas.result import load_fits, save_fits
 from noiseperf.curves.inversion.invert import bands, estimate_noise
-from noiseperf.errors import InputError, NoiseperfWarning
+from noiseperf.errors import InputError, NoiseperfWarning, holding_warnings
 from noiseperf.formats.table_writing import write_table
 
 pytestmark = pytest.mark.filterwarnings("error")
@@ -73,6 +74,28 @@ def test_a_cliff_between_two_levels_could_be_anywhere_between_them():
     )
     assert 0.28 < row.low < 0.36
     assert 0.64 < row.high < 0.72
+
+
+@pytest.mark.parametrize(
+    "levels", [[0.2, 0.4, 0.6, 0.8, 0.99], [0.16, 0.3, 0.4, 0.47, 0.5, 0.52, 0.59, 0.7, 0.82, 0.95]]
+)
+def test_no_level_fits_a_score_far_from_every_noisy_scored_trial(levels):
+    shipped = nf.read_curves("conll2003")
+    few = shipped[shipped["level"].isin([0.01, *levels])]
+    for noise, band in bands(few, "noisy").items():
+        every = shipped.loc[shipped["noise"] == noise, "noisy_f1"]
+        assert every.min() - 10 < band.mean.min() < band.mean.max() < every.max() + 15
+    for score in (0, 30):
+        assert one(score, curves=few, noise="f12", scored_on="noisy").status == "out_of_range"
+
+
+@pytest.mark.parametrize("form", ["universal", "line"])
+def test_the_interval_is_where_the_plotted_band_holds_the_score(form):
+    few, grid = DENSE[::20], np.linspace(0, 1, 1001)
+    with holding_warnings():
+        low, high = fit_curves(few, form)[0].prediction_band(grid)
+    row = one(40, curves=few)
+    assert grid[(low <= 40) & (high >= 40)][[0, -1]] == pytest.approx([row.low, row.high], abs=2e-3)
 
 
 def test_sampling_error_matches_a_simulated_test_set():

@@ -16,8 +16,8 @@ from matplotlib.figure import Figure
 from sklearn.ensemble import BaggingClassifier
 
 import noiseperf as nf
-from noiseperf.curves.formulas.curves import read_curves
-from noiseperf.curves.studies.page import study_page
+from noiseperf.curves.formulas.table import read_curves
+from noiseperf.curves.pages import study_page
 from noiseperf.report.page import Page
 from noiseperf.report.shell import shell_command
 from noiseperf.store.files import shipped

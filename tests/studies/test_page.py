@@ -3,15 +3,15 @@ import pandas as pd
 import pytest
 
 import noiseperf as nf
+from noiseperf.curves.forecasts.forecast import Forecast
 from noiseperf.curves.formulas.points import checked_points
-from noiseperf.curves.studies.forecast import Forecast
-from noiseperf.curves.studies.losses import Loss, loss_finding, loss_table
+from noiseperf.curves.studies.findings import ScoreLoss, loss_finding, loss_table
 
 LEVELS = [0, 0.2, 0.4, 0.6, 1]
 
 
 def loss(title, scores, levels=LEVELS):
-    return Loss.of(title, checked_points(levels, scores, None))
+    return ScoreLoss.of(title, checked_points(levels, scores, None))
 
 
 def test_the_headline_names_the_trials_on_either_side_of_the_loss():
@@ -60,8 +60,9 @@ def test_fit_writes_a_page_with_its_warnings(tmp_path, run):
 
 def test_forecast_writes_a_page_and_a_plot(tmp_path, run, monkeypatch):
     points = pd.DataFrame({"noise": "uni", "level": LEVELS, "f1": [80, 78, 70, 40, 5]})
+    points = points.assign(low=points["f1"] - 2, high=points["f1"] + 2)
     result = Forecast(points, "sample", "bilstm", 0)
-    monkeypatch.setattr("noiseperf.curves.studies.forecast.forecast", lambda **_: result)
+    monkeypatch.setattr("noiseperf.curves.forecasts.forecast.forecast", lambda **_: result)
     assert not run("forecast", "--html", tmp_path / "f.html", "--plot", tmp_path / "f.pdf").status
     assert "not measured" in (tmp_path / "f.html").read_text(encoding="utf-8")
     assert (tmp_path / "f.pdf").read_bytes().startswith(b"%PDF")

@@ -1,8 +1,7 @@
 import pytest
 
 import noiseperf as nf
-from noiseperf.curves.studies.measuring import Curve, measure
-from noiseperf.curves.studies.shares import parse_sizes, share_of
+from noiseperf.curves.studies.measuring import Series, measure, parse_sizes, share_of
 from noiseperf.models.methods.names import PLAIN
 from noiseperf.options import Options
 
@@ -44,7 +43,7 @@ def test_every_size_gets_the_whole_corpus_s_epochs(monkeypatch):
     epochs = {}
     monkeypatch.setattr("noiseperf.models.trials.runner.Runner.run", run)
     corpus = nf.Corpus.from_texts([f"{'a ' * 499}{text}" for text in TEXTS], LABELS)
-    measure(corpus, [Curve(None, PLAIN, [])], [0], [1, 0.25], range(1), None, Options())
+    measure(corpus, [Series(None, PLAIN, [])], [0], [1, 0.25], range(1), None, Options())
     assert epochs == {300: 2, 75: 2}
 
 

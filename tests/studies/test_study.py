@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import noiseperf as nf
-from noiseperf.curves.formulas.design import DESIGN, FIRST_RELEASE, level_weights
+from noiseperf.curves.studies.design import DESIGN, level_weights
 from noiseperf.noise.levels import parse_levels
 from noiseperf.store.files import shipped
 
@@ -125,10 +125,11 @@ def test_curves_share_their_clean_trial():
 
 def test_a_study_begun_at_the_first_releases_levels_goes_on_with_them(tmp_path):
     settings = {"noise": "f12", "epochs": 1, "jobs": 1, "out": tmp_path}
-    nf.study(levels=FIRST_RELEASE.first[:2], **settings)
+    nf.study(levels=[0.01, 0.25], **settings)
+    (tmp_path / "manifest.json").unlink()
     resumed = nf.study(**settings)
     assert resumed.trials_reused == 2
-    assert set(resumed.curves["level"]) > set(FIRST_RELEASE.first)
+    assert set(resumed.curves["level"]) > {0.01, 0.25, 0.42, 0.58, 0.75, 0.95}
 
 
 def test_a_stored_journal_of_format_1_resumes_with_no_training(tmp_path):

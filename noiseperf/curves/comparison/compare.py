@@ -5,11 +5,12 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from noiseperf.corpus.corpus import Corpus
-from noiseperf.corpus.folds import cut_rows, has_first_cut
-from noiseperf.curves.comparison.findings import BASELINE, dev_scores, epoch_table, summarise
-from noiseperf.curves.comparison.page import FILES, comparison_page, file_paths, write_files
+from noiseperf.corpus.folds import cut_rows
+from noiseperf.curves.comparison.findings import MethodResult, dev_scores, epoch_table, summarise
+from noiseperf.curves.comparison.page import FILES, comparison_page, write_files
 from noiseperf.curves.comparison.result import Comparison
 from noiseperf.errors import InputError
 from noiseperf.formats.loading import CorpusSource, open_corpus
@@ -17,7 +18,7 @@ from noiseperf.models.methods.builtin import EPOCHS_TO_ADAPT, MAX_CANDIDATES
 from noiseperf.models.methods.names import PLAIN, MethodName, Methods, check_methods, parse_methods
 from noiseperf.models.recipes import OwnRecipe, Recipe, choose_recipe
 from noiseperf.models.trials.runner import Runner
-from noiseperf.models.trials.trial import Record, Trial, used_what_it_was_told
+from noiseperf.models.trials.trial import Record, Trial, metric_of, used_what_it_was_told
 from noiseperf.noise.families import Noise, Noises, parse_noises
 from noiseperf.noise.levels import Levels, parse_levels
 from noiseperf.noise.matrix import TransitionMatrix
@@ -28,7 +29,9 @@ from noiseperf.quality.side_information import (
     parse_rate,
     read_clean_sample,
 )
+from noiseperf.report.shell import shell_command
 from noiseperf.store.files import PathLike
+from noiseperf.store.manifest import Manifest
 from noiseperf.store.outputs import (
     refuse_corpus_folder,
     results_folder,
@@ -38,6 +41,7 @@ from noiseperf.store.outputs import (
 DEFAULT_LEVEL = 0.4
 RATE = "rate_factor"
 DEFAULT_EPOCHS = EPOCHS_TO_ADAPT + 5  # so that the last five come after σ has adapted
+TRUTHS = {"the true rate": "noise_rate", "the true matrix": "matrix"}  # and the option for each
 STGN_VARIANTS = (
     "stgn",
     *(f"stgn:strength={factor}" for factor in (0.1, 0.3, 3, 10)),
@@ -51,6 +55,7 @@ def compare(
     corpus: CorpusSource = None,
     *,
     methods: Methods | None = None,
+    baseline: str = "ce",
     noise: Noises | None = None,
     levels: Levels | None = None,
     noise_rate: float | str | None = None,
@@ -67,9 +72,10 @@ def compare(
 ) -> Comparison:
     """Train each method on the corpus's own labels or, with `noise`, on corrupted ones.
 
-    Cross-entropy with early stopping is always run, as the baseline. Epochs are selected on the
-    noisy dev labels, unless `dev=` names clean ones. Each method tries `tune` values of its main
-    setting on the first seed, at the baseline's tuned learning rate. `noise_rate` (for STGN) and
+    Cross-entropy with early stopping is always run. Gains are over it, or over the `baseline`.
+    Epochs are selected on the noisy dev labels, unless `dev=` names clean ones. Each method tries
+    `tune` values of its main setting on the first seed, at cross-entropy's tuned learning rate.
+    `noise_rate` (for STGN) and
     `matrix` (for forward correction) may be "auto"; left out, they are the truth under injected
     noise, and "auto" otherwise. `diagnostics` adds the runs for STGN's sensitivity and ablation
     plots. A method is a name, `file.py:name`, or a function from a `LossSetting` to a criterion;
@@ -85,16 +91,15 @@ def compare(
         raise InputError("the diagnostics vary STGN's settings themselves; leave out --tune")
     if noise is None and levels is not None:
         raise InputError("levels were given but no noise; add one, such as --noise uni")
-    rate, chosen_levels = (
-        parse_rate(noise_rate),
-        parse_levels(DEFAULT_LEVEL if levels is None else levels),
-    )
+    rate = parse_rate(noise_rate)
+    chosen_levels = parse_levels(DEFAULT_LEVEL if levels is None else levels)
     refuse_corpus_folder(out, corpus)
     inputs = [corpus, noise, matrix, clean_sample, *options.given(SOURCES).values()]
     files = with_plot_format(FILES, plot_format)
     outputs = results_folder("compare", out, files.values(), inputs=inputs, force=force)
-    whole = open_corpus(corpus, options, seed=seed, out=out)
-    loaded, clean = _with_dev(whole, seed, out), None
+    manifest = Manifest(outputs)
+    whole = open_corpus(corpus, options, seed=seed, cutter=manifest.keeping(cut_rows))
+    loaded, clean = _with_dev(whole, seed, manifest), None
     if clean_sample is not None:
         sample = read_clean_sample(clean_sample, options)
         loaded = sample.kept_for_training(loaded, _spare_splits(whole))
@@ -102,38 +107,67 @@ def compare(
     recipe = _recipe(loaded, options)
     if methods is None:
         methods = _default_methods(loaded, recipe, matrix is not None, clean_sample is not None)
-    names = _methods(methods, loaded, diagnostics)
+    names, against = _methods(methods, baseline, loaded, diagnostics)
     check_methods(names, recipe)
-    notes = _notes(whole, names, injected=noise is not None)
+    vouched = noise is not None or "test" in whole.clean  # injected noise takes the labels as true
     conditions: list[tuple[Noise | None, float]] = [(None, 0.0)]
     if noise is not None:
         conditions = [(n, x) for n in parse_noises(noise, loaded.train) for x in chosen_levels]
     side_information = SideInformation(rate, parse_matrix(matrix, loaded.labels), clean, options)
     selection = "clean dev" if "dev" in loaded.clean else "noisy dev"
     entries = [_Entry(name, *condition, name) for condition in conditions for name in names]
+    about = {"baseline": against, "scored_on": "clean test" if vouched else "given labels"}
+    manifest.save()
     with Runner(loaded, out, options, model=recipe) as runner:
         runner.require_test()
         contest = _Contest(runner, side_information, selection, range(seed, seed + seeds))
         if tune > 1:
             entries = contest.tuned(entries, tune)
-        result = contest.result(entries, notes, file_paths(out, files))
+        results, epochs = contest.results(entries, about)
+    notes = [*_notes(whole, names, vouched), *side_information.notes()]
+    counts = runner.trials_run, runner.trials_reused
+    paths = {kind: Path(out, name) for kind, name in files.items()} if out else {}
+    result = Comparison(loaded.name, str(recipe), selection, results, epochs, notes, *counts, paths)
+    given: dict[str, Any] = {"methods": methods, "baseline": None if baseline == "ce" else baseline}
+    given |= {"noise": noise, "levels": levels, "noise_rate": noise_rate, "matrix": matrix}
+    given |= {"clean_sample": clean_sample, "seeds": seeds, "seed": seed, "tune": tune}
+    given |= {"diagnostics": diagnostics, "out": out, "plot_format": plot_format, **shared}
+    result = _with_next_step(result, corpus, given, options)
     if out is not None:
         page = comparison_page(result)
-        given: dict[str, Any] = {"methods": methods, "noise": noise, "levels": levels}
-        given |= {"noise_rate": noise_rate, "matrix": matrix, "clean_sample": clean_sample}
-        given |= {"seeds": seeds, "seed": seed, "tune": tune, "diagnostics": diagnostics}
-        page.reproduce(
-            "noiseperf compare",
-            corpus,
-            loaded,
-            **given,
-            out=out,
-            plot_format=plot_format,
-            **shared,
-        )
+        page.reproduce("noiseperf compare", corpus, loaded, **given)
         with outputs.writing():
+            manifest.save()
             write_files(result, page)
     return result
+
+
+def _with_next_step(
+    result: Comparison, corpus: CorpusSource, given: dict[str, Any], options: Options
+) -> Comparison:
+    """For the winner with the best mean gain, if that is a gain; or else for an open question."""
+    won = {each.method for each in result.winners}
+    best = next((x for x in result.rivals if x[0].method in won and sum(r.gain for r in x) > 0), [])
+    command, winner = "compare", max(best, key=lambda each: each.gain, default=None)
+    if winner and (truth := TRUTHS.get(winner.given)):
+        step = (
+            f"{winner.method} was given {winner.given}, which real labels do not come with. See "
+            "whether it still wins with an estimate."
+        )
+        given = given | {truth: "auto"}
+    elif winner:
+        alike = f", if your labels' noise is like {winner.noise}" * (given["noise"] is not None)
+        command, step = "train", f"Train a model to keep with {winner.method}{alike}."
+        told = {name: given[name] for name in ("noise_rate", "matrix", "clean_sample")}
+        given = {"method": winner.tuned, **told, **options.given(), "out": "model"}
+    elif result.undecided:
+        step = "Add seeds, to narrow the intervals. The trials so far are reused."
+        given = given | {"seeds": max(5, 2 * given["seeds"])}
+    else:
+        return result
+    given["out"] = given["out"] or "comparison"
+    line = shell_command(f"noiseperf {command}", corpus, given)
+    return replace(result, next_step=step, command=line)
 
 
 @dataclass(frozen=True)
@@ -163,16 +197,16 @@ class _Contest:
         return [[next(records) for _ in group] for group in groups]
 
     def tuned(self, entries: list[_Entry], count: int) -> list[_Entry]:
-        """The baselines first: a rival at an untuned learning rate would lose for that alone."""
+        """Cross-entropy first: a rival at an untuned learning rate would lose for that alone."""
         final = len(entries) * (len(self.seeds) - 1)
-        baselines = [entry for entry in entries if str(entry.method) == BASELINE]
-        later = final + count * (len(entries) - len(baselines))
+        plain = [entry for entry in entries if str(entry.method) == str(PLAIN)]
+        later = final + count * (len(entries) - len(plain))
         if isinstance(self.runner.recipe, OwnRecipe):  # it has no learning rate to tune
             rivals = iter(
                 self.best([e for e in entries if e.method.kind.knob != RATE], count, final)
             )
             return [e if e.method.kind.knob == RATE else next(rivals) for e in entries]
-        rates = {(e.noise, e.level): e.tuned for e in self.best(baselines, count, later)}
+        rates = {(e.noise, e.level): e.tuned for e in self.best(plain, count, later)}
         started = [replace(e, tuned=e.method.at_rate_of(rates[e.noise, e.level])) for e in entries]
         return self.best(started, count, final)
 
@@ -186,29 +220,20 @@ class _Contest:
         ]
         return [group[np.argmax(peak)] for group, peak in zip(candidates, peaks, strict=True)]
 
-    def result(self, entries: list[_Entry], notes: list[str], files: dict[str, Path]) -> Comparison:
+    def results(
+        self, entries: list[_Entry], about: dict[str, str]
+    ) -> tuple[list[MethodResult], pd.DataFrame]:
+        """A result for each entry, and the table of epochs."""
         planned = [[self.trial(entry, seed) for seed in self.seeds] for entry in entries]
         groups = self.run([[trial for trial, _ in group] for group in planned])
-        methods, trials = [], []
-        for entry, plan, records in zip(entries, planned, groups, strict=True):
-            name = str(entry.method)
-            if name == BASELINE:  # it comes first under each noise and level
-                baseline = records
+        found = {(e.noise, e.level, str(e.method)): x for e, x in zip(entries, groups, strict=True)}
+        results = []
+        for ((noise, level, name), records), plan in zip(found.items(), planned, strict=True):
             given = plan[0][1] if any(map(used_what_it_was_told, records)) else ""
-            methods.append(summarise(name, records, baseline, self.selection, given))
-            trials += [(name, record) for record in records]
-        runner = self.runner
-        return Comparison(
-            runner.corpus.name,
-            str(runner.recipe),
-            self.selection,
-            methods,
-            epoch_table(trials, self.selection),
-            [*notes, *self.side_information.notes()],
-            runner.trials_run,
-            runner.trials_reused,
-            files,
-        )
+            against = found[noise, level, about["baseline"]]
+            results.append(summarise(name, records, against, self.selection, given=given, **about))
+        trials = [(name, record) for (*_, name), records in found.items() for record in records]
+        return results, epoch_table(trials, self.selection)
 
 
 def _default_methods(
@@ -220,14 +245,22 @@ def _default_methods(
 
         if not tagging:
             return ["prune"]
-        return ["o-bias" if make(recipe.code, 0).gives_probabilities else BASELINE]
+        return ["o-bias" if make(recipe.code, 0).gives_probabilities else str(PLAIN)]
     wanted = {"o-bias": tagging, "missed": tagging, "forward": has_matrix, "noise-model": has_clean}
     return ["gce", "stgn", *(name for name in wanted if wanted[name])]
 
 
-def _methods(methods: Methods, corpus: Corpus, diagnostics: bool) -> list[MethodName]:
+def _methods(
+    methods: Methods, baseline: str, corpus: Corpus, diagnostics: bool
+) -> tuple[list[MethodName], str]:
+    """All that are run, and the baseline's name among them."""
+    names = [PLAIN, *parse_methods(methods, corpus.task)]
+    labelled = [name for name in names if str(name) == baseline]  # a mapping may have named it
+    against, *others = labelled[:1] or parse_methods(baseline, corpus.task)
+    if others:
+        raise InputError(f"the baseline is {baseline}; name one method")
     variants = parse_methods(STGN_VARIANTS, corpus.task) if diagnostics else []
-    return parse_methods([PLAIN, *parse_methods(methods, corpus.task), *variants], corpus.task)
+    return parse_methods([*names, against, *variants], corpus.task), str(against)
 
 
 def _recipe(corpus: Corpus, options: Options) -> Recipe:
@@ -239,7 +272,7 @@ def _recipe(corpus: Corpus, options: Options) -> Recipe:
     return recipe if own else replace(recipe, epochs=max(recipe.epochs, DEFAULT_EPOCHS))
 
 
-def _notes(corpus: Corpus, methods: list[MethodName], injected: bool) -> list[str]:
+def _notes(corpus: Corpus, methods: list[MethodName], vouched: bool) -> list[str]:
     notes = []
     if any(method.defaults_for(corpus) for method in methods):
         notes.append(
@@ -248,10 +281,11 @@ def _notes(corpus: Corpus, methods: list[MethodName], injected: bool) -> list[st
         )
     if corpus.dev is None:
         notes.append("There is no dev split, so a tenth of train was held out as one.")
-    if not injected and "test" not in corpus.clean:
+    if not vouched:
         notes.append(
-            "Scores are against the corpus's own test labels. If these are noisy too, a method "
-            "that corrects their errors loses points; name clean ones with --test FILE."
+            "Scores are agreement with the corpus's own test labels, not true "
+            f"{metric_of(corpus.task)}. If those are noisy too, a method that corrects their "
+            "errors loses points; name clean ones with --test FILE."
         )
     return notes
 
@@ -262,18 +296,13 @@ def _spare_splits(corpus: Corpus) -> list[str]:
     return ["dev"] * ("dev" not in corpus.clean) + ["test"] * cut
 
 
-def _with_dev(corpus: Corpus, seed: int, out: PathLike | None) -> Corpus:
+def _with_dev(corpus: Corpus, seed: int, manifest: Manifest) -> Corpus:
     if corpus.dev is not None:
         return corpus
     if len(corpus.train) < 10:
         raise InputError(
             f"{corpus.name} is too small to spare a dev split; name one with --dev FILE"
         )
-    rows = np.random.default_rng(seed).permutation(len(corpus.train))
-    parts, groups = np.split(rows, [len(rows) // 10]), corpus.train.items.groups
-    parted = np.isin(groups[parts[0]], groups[parts[1]]).any()
-    if parted and not (out and has_first_cut(Path(out))):
-        cut = cut_rows(groups, ["dev"], seed, corpus.name)
-        parts = [cut["dev"], cut["train"]]
-    dev, train = (corpus.train.select(np.sort(part)) for part in parts)
-    return replace(corpus, train=train, dev=dev)
+    cut = manifest.keeping(cut_rows, spare_dev=True)
+    rows = cut(corpus.train.items.groups, ["dev"], seed, corpus.name)
+    return corpus.with_splits({name: corpus.train.select(each) for name, each in rows.items()})

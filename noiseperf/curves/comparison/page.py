@@ -1,22 +1,19 @@
 """What a comparison leaves in its folder."""
 
-from pathlib import Path
+import pandas as pd
 
 from noiseperf.curves.comparison.findings import (
-    BASELINE,
     CONFIDENCE,
-    WORTH_HAVING,
-    MethodResult,
-    outcome,
+    condition_name,
+    readable,
+    verdict,
 )
-from noiseperf.curves.comparison.plots import MOST_IN_DETAIL, separate_panels, with_metric
+from noiseperf.curves.comparison.plots import MOST_IN_DETAIL, plot_summary, separate_panels
 from noiseperf.curves.comparison.result import Comparison
-from noiseperf.curves.comparison.summary import plot_summary
 from noiseperf.curves.comparison.table import legend, methods_by_noise
-from noiseperf.curves.comparison.wording import condition_name, readable, verdict
 from noiseperf.formats.table_writing import write_table
 from noiseperf.report.page import Page
-from noiseperf.store.files import PathLike, write_figure, write_text
+from noiseperf.store.files import write_figure, write_text
 from noiseperf.store.outputs import REPORT_FILE
 
 FILES = {
@@ -29,26 +26,20 @@ FILES = {
 }
 
 
-def file_paths(out: PathLike | None, files: dict[str, str]) -> dict[str, Path]:
-    return {} if out is None else {kind: Path(out) / name for kind, name in files.items()}
-
-
 def comparison_page(result: Comparison) -> Page:
     conditions, first = result.conditions, result.methods[0]
     title = f"Robust trainers on {result.corpus}"
-    page = Page(title, _finding(result), result.heading, sureness=_sureness(result))
-    if _undecided(result):
-        page.next_step = "Add seeds, to narrow the intervals. The trials so far are reused."
-        page.rerun_with = {"seeds": max(5, 2 * len(first.seeds))}
+    page = Page(title, result.finding, result.heading, sureness=_sureness(result))
+    page.next_step, page.command = result.next_step, result.command or ""
     page.heading("Methods by noise" if len(conditions) > 1 else f"Under {next(iter(conditions))}")
-    page.figures({f"Each method's test {result.metric}": plot_summary(conditions)})
+    page.figures({f"Each method's {first.score_name}": plot_summary(conditions)})
     if len(conditions) > 1:
         page.table(methods_by_noise(conditions), rest=FILES["comparison"])
         page.text(legend(conditions))
     if first.epochs > 1:
         page.text(
-            f"Test {result.metric} is taken at the epoch that does best on the {result.selection} "
-            f"set. Gains are over {BASELINE}, which is cross-entropy with early stopping."
+            f"Each score is taken at the epoch that does best on the {result.selection} set. "
+            f"Gains are over {first.baseline_name}."
         )
     if len(conditions) <= MOST_IN_DETAIL:
         _add_details(page, result)
@@ -56,57 +47,13 @@ def comparison_page(result: Comparison) -> Page:
     page.text(f"Each gain, with its interval, is in {FILES['comparison']}.")
     if first.epochs > 1:
         page.heading("By epoch")
-        by_epoch = with_metric(result.plot(), result.metric)
-        page.figures({"Each method's test score by epoch, under each noise": by_epoch})
+        page.figures({"Each method's test score by epoch, under each noise": result.plot()})
     return page
-
-
-def _undecided(result: Comparison) -> bool:
-    return any(outcome(each).kind in ("open", "one seed") for each in result.conditions.values())
-
-
-def _finding(result: Comparison) -> str:
-    """With several noises, a line for each method, the most helpful first."""
-    count, rivals = len(result.conditions), [r for r in result.methods if r.method != BASELINE]
-    if count == 1:
-        return result.verdict
-    if not rivals:
-        return f"Only plain training ({BASELINE}) was run."
-    if len(rivals[0].seeds) == 1:
-        return "Cannot tell from one seed; run 3 or more."
-    by_method: dict[str, list[MethodResult]] = {}
-    for each in rivals:
-        by_method.setdefault(each.method, []).append(each)
-    ranked = sorted(by_method.values(), key=lambda its: -sum(r.low > 0 for r in its))
-    helped = len({(r.noise, r.level) for r in rivals if r.low > 0})
-    if helped:
-        opening = f"Some method beats plain training ({BASELINE}) in {helped} of {count} cases."
-    elif _undecided(result):
-        opening = f"Cannot tell yet whether any method beats plain training ({BASELINE})."
-    else:
-        opening = (
-            f"None helps: in all {count} cases, any gain over plain training ({BASELINE}) is "
-            f"under {WORTH_HAVING:g} point of {result.metric}."
-        )
-    return "\n".join([opening, *map(_record, ranked)])
-
-
-def _record(results: list[MethodResult]) -> str:
-    better, worse = sum(r.low > 0 for r in results), sum(r.high < 0 for r in results)
-    counts = {
-        "better": better,
-        "worse": worse,
-        "no clear difference": len(results) - better - worse,
-    }
-    told = ", ".join(f"{word} in {count}" for word, count in counts.items() if count)
-    mean = sum(r.gain for r in results) / len(results)
-    average = f"on average {mean:+z.1f} points of {results[0].metric}"
-    return f"{results[0].method}: {told} of {len(results)} cases; {average}."
 
 
 def _sureness(result: Comparison) -> str:
     said, seeds = list(result.notes), len(result.methods[0].seeds)
-    gains = sum(each.method != BASELINE for each in result.methods)
+    gains = sum(map(len, result.rivals))
     if seeds > 1 and gains:
         sure = (
             f"Each gain has a {CONFIDENCE:.0%} interval from {seeds} seeds, which covers the "
@@ -123,11 +70,10 @@ def _add_details(page: Page, result: Comparison) -> None:
         if len(result.conditions) > 1:
             page.heading(f"Under {condition_name(*key)}")
             page.text(verdict(results))
-        table = readable(results)
-        page.table(table if table["remarks"].any() else table.drop(columns="remarks"))
+        page.table(pd.DataFrame(readable(results)))
         if results[0].epochs > 1:
             page.text("“Last five” is the mean over the last five epochs.")
-            page.figures(separate_panels(epochs, result.metric))
+            page.figures(separate_panels(epochs, results[0].score_name))
 
 
 def write_files(result: Comparison, page: Page) -> None:
@@ -136,5 +82,5 @@ def write_files(result: Comparison, page: Page) -> None:
     write_table(result.epochs, files["epochs"], digits=6)
     write_text(files["table"], result.to_latex())
     write_figure(plot_summary(result.conditions), files["summary"], dpi=150)
-    write_figure(with_metric(result.plot(), result.metric), files["diagnostics"])
+    write_figure(result.plot(), files["diagnostics"])
     page.write(files["report"])

@@ -1,154 +1,133 @@
-"""The STGN paper's diagnostics, drawn from a comparison's table of epochs.
+"""A whole comparison in one figure, and the STGN paper's diagnostics from its table of epochs.
 
-Each `plot_*` takes the rows of one noise and level, and an Axes. Lines are means over the seeds.
+Each diagnostic panel takes the rows of one noise and level. Lines are means over the seeds.
 """
 
 import math
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import partial
 from itertools import cycle
 from typing import Any
 
+import numpy as np
 import pandas as pd
 from matplotlib import colormaps
 from matplotlib.axes import Axes
-from matplotlib.figure import Figure, SubFigure
+from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from noiseperf.curves.formulas.plots import curve_grid, label_edges
+from noiseperf.curves.comparison.findings import CONFIDENCE, MethodResult
+from noiseperf.curves.comparison.table import Conditions, row_names
+from noiseperf.curves.formulas.plots import frame_curve, plot_grid
 from noiseperf.models.methods.names import parse_method
-from noiseperf.report.figures import BLUE, INK, Plot, shared_legend, wrapped
+from noiseperf.report.figures import BLUE, GRID, INK, RED, Plot, shared_legend, wrapped
 
-RED = "#D55E00"
 PALETTE = (INK, BLUE, RED, "#009E73", "#CC79A7", "#E69F00", "#56B4E9", *colormaps["Set2"](range(8)))
 ABLATIONS = {"use_loss": "no loss\nguideline", "use_forgetting": "no forgetting\nguideline"}
 MARKERS = "os^vDPX<>"  # for print in grey
-COLUMNS = 3
+PANELS_ACROSS, GAINS_ACROSS = 3, 5
+LEVELS_FOR_CURVES = 3
 MOST_IN_DETAIL = 3  # noises and levels
 
-Panel = Callable[[pd.DataFrame, Axes], Axes]
 
+def plot_diagnostics(conditions: Mapping[str, pd.DataFrame], score: str) -> Figure:
+    """For each titled table, the panels that it has the data for; with many, the scores.
 
-def plot_diagnostics(conditions: Mapping[str, pd.DataFrame]) -> Figure:
-    """For each titled table, the panels that it has the data for; with many, the scores."""
+    `score` is what to call the table's `f1`.
+    """
     if len(conditions) > MOST_IN_DETAIL:
-        return _scores_only(conditions)
-    panels = [_panels(epochs) for epochs in conditions.values()]
-    rows = [math.ceil(len(each) / COLUMNS) for each in panels]
-    figure = Plot(figsize=(12, 3 * sum(rows) + 0.4 * len(rows)), layout="constrained")
+        return plot_grid(
+            [
+                partial(_by_epoch, x, "f1", wrapped(title, 26), score)
+                for title, x in conditions.items()
+            ]
+        )
+    panels = [_panels(epochs, score) for epochs in conditions.values()]
+    rows = [math.ceil(len(each) / PANELS_ACROSS) for each in panels]
+    figure = Plot(figsize=(12, 3 * sum(rows) + 0.2 * len(rows)), layout="constrained")
     parts = figure.subfigures(len(rows), squeeze=False, height_ratios=rows)[:, 0]
-    for part, (title, epochs), drawn in zip(parts, conditions.items(), panels, strict=True):
-        _draw(part, title, epochs, drawn)
+    for part, title, drawings, down in zip(parts, conditions, panels, rows, strict=True):
+        part.suptitle(wrapped(f"Under {title}", 100), parse_math=False)
+        for number, draw in enumerate(drawings, 1):
+            draw(part.add_subplot(down, min(PANELS_ACROSS, len(drawings)), number))
+    shared_legend(figure, figure.axes[:1], "lower")
     return figure
 
 
-def _scores_only(conditions: Mapping[str, pd.DataFrame]) -> Figure:
-    figure, axes = curve_grid(len(conditions))
-    for (title, epochs), ax in zip(conditions.items(), axes, strict=True):
-        plot_scores(epochs, ax).set_title(wrapped(title, 26), parse_math=False, fontsize=11)
-        ax.spines[["top", "right"]].set_visible(False)
-    label_edges(axes)
-    shared_legend(figure, axes)
-    return figure
-
-
-def separate_panels(epochs: pd.DataFrame, metric: str) -> dict[str, Figure]:
+def separate_panels(epochs: pd.DataFrame, score: str) -> dict[str, Figure]:
     """A figure for each panel, by title, so that a page can flow them."""
     figures: dict[str, Figure] = {}
-    for panel in _panels(epochs):
-        figure = Plot(figsize=(3.35, 3.1), layout="constrained")
-        ax = panel(epochs, figure.add_subplot())
-        ax.title.set_fontsize(11)
-        ax.spines[["top", "right"]].set_visible(False)
+    for draw in _panels(epochs, score):
+        figure = Plot(figsize=(3.35, 2.7), layout="constrained")
+        draw(ax := figure.add_subplot())
         if not ax.get_legend():
             shared_legend(figure, [ax], "lower")
-        figures[ax.get_title()] = with_metric(figure, metric)
+        figures[ax.get_title()] = figure
     return figures
 
 
-def with_metric(figure: Figure, metric: str) -> Figure:
-    """The table of epochs calls every score F1, though for texts it is accuracy."""
-    for ax in figure.axes:
-        ax.set_ylabel(ax.get_ylabel().replace("F1", metric))
-    return figure
-
-
-def _draw(part: SubFigure, title: str, epochs: pd.DataFrame, panels: list[Panel]) -> None:
-    part.suptitle(wrapped(f"Under {title}", 100), parse_math=False)
-    for number, panel in enumerate(panels, 1):
-        shape = math.ceil(len(panels) / COLUMNS), min(COLUMNS, len(panels))
-        ax = panel(epochs, part.add_subplot(*shape, number))
-        ax.spines[["top", "right"]].set_visible(False)
-    shared_legend(part, part.axes[:1], "lower")
-
-
-def _panels(epochs: pd.DataFrame) -> list[Panel]:
-    known = epochs.dropna(axis=1, how="all").columns
+def _panels(epochs: pd.DataFrame, score: str) -> list[Callable[[Axes], None]]:
+    known, share = epochs.dropna(axis=1, how="all").columns, "% of them predicted"
+    ablated = any(0 in stgn_variants(epochs, name).index for name in ABLATIONS)
     has_data = {
-        plot_scores: True,
-        plot_learning: "learned" in known,
-        plot_memorising: "memorised" in known,
-        plot_sigma: "sigma_wrong" in known,
-        plot_confidence: "confidence:1" in known,
-        plot_sensitivity: len(stgn_variants(epochs, "strength")) > 1,
-        plot_ablation: any(0 in stgn_variants(epochs, name).index for name in ABLATIONS),
+        partial(_by_epoch, epochs, "f1", "Test score", score): True,
+        partial(_by_epoch, epochs, "learned", "Learning the right labels", share): "learned"
+        in known,
+        partial(_by_epoch, epochs, "memorised", "Memorising the wrong labels", share): "memorised"
+        in known,
+        partial(_sigma, epochs): "sigma_wrong" in known,
+        partial(_confidence, epochs): "confidence:1" in known,
+        partial(_sensitivity, epochs, score): len(stgn_variants(epochs, "strength")) > 1,
+        partial(_ablation, epochs, score): ablated,
     }
     return [panel for panel, wanted in has_data.items() if wanted]
 
 
-def plot_scores(epochs: pd.DataFrame, ax: Axes) -> Axes:
-    return _by_epoch(epochs, ax, "f1", "Test score", "test F1")
+def _frame(ax: Axes, title: str, xlabel: str, ylabel: str, whole_ticks: bool = True) -> None:
+    ax.set_title(title, parse_math=False, fontsize=11)
+    ax.set(xlabel=xlabel, ylabel=ylabel)
+    ax.spines[["top", "right"]].set_visible(False)
+    if whole_ticks:
+        ax.xaxis.set_major_locator(MaxNLocator("auto", integer=True, min_n_ticks=1))
 
 
-def plot_learning(epochs: pd.DataFrame, ax: Axes) -> Axes:
-    return _by_epoch(epochs, ax, "learned", "Learning the right labels", "% of them predicted")
-
-
-def plot_memorising(epochs: pd.DataFrame, ax: Axes) -> Axes:
-    return _by_epoch(epochs, ax, "memorised", "Memorising the wrong labels", "% of them predicted")
-
-
-def plot_sigma(epochs: pd.DataFrame, ax: Axes) -> Axes:
+def _sigma(epochs: pd.DataFrame, ax: Axes) -> None:
     rows = epochs.dropna(subset="sigma_wrong")
     method = rows["method"].iloc[0]
     means = rows[rows["method"] == method].groupby("epoch")[["sigma_wrong", "sigma_right"]].mean()
     ax.plot(means["sigma_wrong"], color=INK, label="wrong labels")
     ax.plot(means["sigma_right"], "--", color=INK, label="right labels")
-    ax.set_title(wrapped(f"σ in {method}", 28), parse_math=False)
-    ax.set(xlabel="epoch", ylabel="mean σ / σ₀", ylim=(0, 2))
-    _whole_ticks(ax)
+    _frame(ax, wrapped(f"σ in {method}", 28), "epoch", "mean σ / σ₀")
+    ax.set_ylim(0, 2)
     ax.legend(frameon=False)
-    return ax
 
 
-def plot_confidence(epochs: pd.DataFrame, ax: Axes) -> Axes:
+def _confidence(epochs: pd.DataFrame, ax: Axes) -> None:
     for method, style in _lines(epochs).items():
         means = epochs[epochs["method"] == method].filter(like="confidence:").mean()
         ax.plot(range(1, len(means) + 1), means, **style)
-    ax.set(title="Sorted confidence, last epoch", xlabel="rank of the class", ylim=(0, 1))
-    ax.set_ylabel("mean probability on test")
-    _whole_ticks(ax)
-    return ax
+    _frame(ax, "Sorted confidence, last epoch", "rank of the class", "mean probability on test")
+    ax.set_ylim(0, 1)
 
 
-def plot_sensitivity(epochs: pd.DataFrame, ax: Axes) -> Axes:
+def _sensitivity(epochs: pd.DataFrame, score: str, ax: Axes) -> None:
     scores = stgn_variants(epochs, "strength")
     _both_scores(ax, scores, "-")
-    ax.set(title="STGN's sensitivity to σ₀", xlabel="σ₀ / default σ₀")
+    _frame(ax, "STGN's sensitivity to σ₀", "σ₀ / default σ₀", score)
     if scores.index.min() > 0:
         ax.set_xscale("log")
         ax.minorticks_off()
     ax.set_xticks(scores.index, [f"{factor:g}" for factor in scores.index])
-    return ax
 
 
-def plot_ablation(epochs: pd.DataFrame, ax: Axes) -> Axes:
+def _ablation(epochs: pd.DataFrame, score: str, ax: Axes) -> None:
     rows = {}
     for setting, label in ABLATIONS.items():
         for value, scores in stgn_variants(epochs, setting).iterrows():
             rows["both" if value else label] = scores
     _both_scores(ax, pd.DataFrame(rows).T, "")
-    ax.set(title="STGN's guidelines", xlim=(-0.5, len(rows) - 0.5))
-    return ax
+    _frame(ax, "STGN's guidelines", "", score, whole_ticks=False)
+    ax.set_xlim(-0.5, len(rows) - 0.5)
 
 
 def stgn_variants(epochs: pd.DataFrame, setting: str) -> pd.DataFrame:
@@ -167,22 +146,19 @@ def stgn_variants(epochs: pd.DataFrame, setting: str) -> pd.DataFrame:
 def _both_scores(ax: Axes, scores: pd.DataFrame, line: str) -> None:
     for (label, column), marker, face in zip(scores.items(), "os", (INK, "white"), strict=True):
         ax.plot(column.index, column, marker + line, color=INK, mfc=face, lw=1, label=label)
-    ax.set_ylabel("test F1")
     ax.legend()  # framed, or its markers would pass for scores
 
 
-def _by_epoch(epochs: pd.DataFrame, ax: Axes, column: str, title: str, unit: str) -> Axes:
+def _by_epoch(epochs: pd.DataFrame, column: str, title: str, unit: str, ax: Axes) -> None:
     if epochs["epoch"].max() == 1:
-        return _by_method(epochs, ax, column, title, unit)
+        return _by_method(epochs, column, title, unit, ax)
     for method, style in _lines(epochs).items():
         means = epochs[epochs["method"] == method].groupby("epoch")[column].mean()
         ax.plot(means, markevery=math.ceil(len(means) / 20), **style)
-    ax.set(title=title, xlabel="epoch", ylabel=unit)
-    _whole_ticks(ax)
-    return ax
+    return _frame(ax, title, "epoch", unit)
 
 
-def _by_method(epochs: pd.DataFrame, ax: Axes, column: str, title: str, unit: str) -> Axes:
+def _by_method(epochs: pd.DataFrame, column: str, title: str, unit: str, ax: Axes) -> None:
     """One epoch makes no curve, so the methods stand side by side, with the range of the seeds."""
     styles = _lines(epochs)
     for place, (method, style) in enumerate(styles.items()):
@@ -192,13 +168,8 @@ def _by_method(epochs: pd.DataFrame, ax: Axes, column: str, title: str, unit: st
         ax.plot(place, seeds.mean(), **style)
     names = [wrapped(method, 12) for method in styles]
     ax.set_xticks(range(len(names)), names, parse_math=False, rotation=90 * (len(names) > 4))
-    ax.set(title=title, xlabel="method", ylabel=unit, xlim=(-0.5, len(names) - 0.5))
-    return ax
-
-
-def _whole_ticks(ax: Axes) -> None:
-    """As many as the axis has room for."""
-    ax.xaxis.set_major_locator(MaxNLocator("auto", integer=True, min_n_ticks=1))
+    _frame(ax, title, "method", unit, whole_ticks=False)
+    ax.set_xlim(-0.5, len(names) - 0.5)
 
 
 def method_styles(methods: Iterable[str]) -> dict[str, dict[str, Any]]:
@@ -215,3 +186,88 @@ def _lines(epochs: pd.DataFrame) -> dict[str, dict[str, Any]]:
     if "stgn" in methods:
         methods = [m for m in methods if not m.startswith(variants) or m.count(":") > 1]
     return method_styles(methods)
+
+
+def plot_summary(conditions: Conditions) -> Figure:
+    """Each method's gain under each noise; or, with several levels, each noise's curves."""
+    results = [result for each in conditions.values() for result in each]
+    if len({result.level for result in results}) >= LEVELS_FOR_CURVES:
+        return _curves(results)
+    methods = list(dict.fromkeys(result.method for result in results))
+    rivals = [method for method in methods if method != results[0].baseline]
+    if len(conditions) == 1 or not rivals:
+        return _scores(conditions)
+    by_method = {method: [r for r in results if r.method == method] for method in rivals}
+    return _gains(*row_names(conditions), by_method)
+
+
+def _curves(results: Sequence[MethodResult]) -> Figure:
+    def draw(noise: str, ax: Axes) -> None:
+        for method, style in method_styles(dict.fromkeys(r.method for r in results)).items():
+            its = [r for r in results if (r.noise, r.method) == (noise, method)]
+            rows = sorted((r.level, r.score, min(r.scores), max(r.scores)) for r in its)
+            levels, means, lowest, highest = zip(*rows, strict=True)
+            ax.plot(levels, means, **style)
+            ax.fill_between(levels, lowest, highest, color=style["color"], alpha=0.15, lw=0)
+        frame_curve(ax, noise)
+        ax.autoscale()
+        ax.set_ylabel(results[0].score_name)
+
+    footnote = "Lines are means, and bands span the seeds." * (len(results[0].seeds) > 1)
+    return plot_grid([partial(draw, x) for x in dict.fromkeys(r.noise for r in results)], footnote)
+
+
+def _gains(heading: str, names: list[str], by_method: dict[str, list[MethodResult]]) -> Figure:
+    figure, axes = _rows_figure(names, len(by_method))
+    for (method, results), ax in zip(by_method.items(), axes, strict=True):
+        ax.axvline(0, color=INK, lw=0.8)
+        for row, result in enumerate(results):
+            face = BLUE if result.low > 0 or result.high < 0 else "white"
+            ax.plot([result.low, result.high], [row, row], color=BLUE, lw=1.2)
+            ax.plot(result.gain, row, "o", color=BLUE, mfc=face, ms=5)
+        ax.set_title(wrapped(method, 18), parse_math=False, fontsize=11)
+    # With few seeds an interval can be vast, so the gains set the scale.
+    gains = [0, *(result.gain for results in by_method.values() for result in results)]
+    margin, (left, right) = max(1, max(gains) - min(gains)) / 2, axes[0].get_xlim()
+    axes[0].set_xlim(max(left, min(gains) - margin), min(right, max(gains) + margin))
+    figure.supylabel(heading, fontsize=10)
+    label = f"gain over {results[0].baseline}, in {results[0].points}"
+    if len(results[0].seeds) > 1:
+        label += f"\nlines are {CONFIDENCE:.0%} intervals; a dot is filled where that excludes 0"
+    figure.supxlabel(label, fontsize=10)
+    return figure
+
+
+def _scores(conditions: Conditions) -> Figure:
+    rows = {
+        result.method if len(conditions) == 1 else name: result
+        for name, results in conditions.items()
+        for result in results
+    }
+    figure, (ax,) = _rows_figure(list(rows), 1)
+    for row, result in enumerate(rows.values()):
+        ax.plot(result.scores, np.full(len(result.scores), row), "|", color=INK, label="seed")
+        ax.plot(result.score, row, "o", color=BLUE, ms=5, label="mean")
+    ax.set_xlabel(result.score_name)
+    shared_legend(figure, [ax])
+    return figure
+
+
+def _rows_figure(names: list[str], panels: int) -> tuple[Figure, list[Axes]]:
+    """Panels on common axes, with a row for each name."""
+    labels = [wrapped(name, 30) for name in names]
+    down = math.ceil(panels / GAINS_ACROSS)
+    across = math.ceil(panels / down)
+    row_height = 0.08 + 0.16 * max(label.count("\n") + 1 for label in labels)
+    size = max(5, 1.8 + 1.6 * across), 0.5 + down * (0.7 + row_height * len(names))
+    figure = Plot(figsize=size, layout="constrained")
+    axes: list[Axes] = []
+    for number in range(panels):
+        ax = figure.add_subplot(down, across, number + 1, sharex=axes[0] if axes else None)
+        ax.set_yticks(range(len(names)), labels, parse_math=False)
+        ax.set_ylim(len(names) - 0.5, -0.5)
+        ax.tick_params(axis="y", length=0, labelleft=number % across == 0)
+        ax.spines[["top", "right", "left"]].set_visible(False)
+        ax.grid(axis="y", color=GRID, lw=0.6)
+        axes.append(ax)
+    return figure, axes

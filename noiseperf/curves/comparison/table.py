@@ -1,25 +1,17 @@
 """One table of methods by noise, as text or as LaTeX."""
 
-import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
-from noiseperf.curves.comparison.findings import BASELINE, CONFIDENCE, MethodResult
+from noiseperf.curves.comparison.findings import CONFIDENCE, MethodResult
+from noiseperf.report.latex import escaped
 
 Conditions = Mapping[str, Sequence[MethodResult]]  # by name; each has the same methods
 
 BETTER, WORSE, COLLAPSED = "↑", "↓", "†"
-LATEX_SIGNS = {BETTER: r"$\uparrow$", WORSE: r"$\downarrow$", COLLAPSED: r"\dag{}", "±": r"$\pm$"}
-LATEX = (
-    {each: f"\\{each}" for each in "&%$#_{}"}
-    | {each: f"{{{each}}}" for each in "[]*"}  # after a row's end, these would be read as options
-    | {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"}
-    | {"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}", "`": r"\textasciigrave{}"}
-    | LATEX_SIGNS
-)
 
 
 @dataclass(frozen=True)
@@ -40,12 +32,14 @@ def methods_by_noise(conditions: Conditions) -> pd.DataFrame:
 
 def legend(conditions: Conditions) -> str:
     results = [result for each in conditions.values() for result in each]
-    metric, seeds = results[0].metric, len(results[0].seeds)
-    said = [f"Test {metric}, from one seed."]
+    seeds, baseline = len(results[0].seeds), results[0].baseline
+    own = "Agreement with the corpus's own test labels"
+    score = f"Test {results[0].metric}" if results[0].scored_on == "clean test" else own
+    said = [f"{score}, from one seed."]
     if seeds > 1:
         said = [
-            f"Test {metric}: mean ± standard deviation over {seeds} seeds. {BETTER} and {WORSE}: "
-            f"above or below {BASELINE}, by a paired {CONFIDENCE:.0%} interval for that cell alone."
+            f"{score}: mean ± standard deviation over {seeds} seeds. {BETTER} and {WORSE}: "
+            f"above or below {baseline}, by a paired {CONFIDENCE:.0%} interval for that cell alone."
         ]
     if any(result.collapsed_seeds for result in results):
         said.append(f"{COLLAPSED}: training collapsed with some seed.")
@@ -78,12 +72,6 @@ def latex_table(conditions: Conditions, corpus: str) -> str:
         r"\end{table}",
     ]
     return "\n".join(lines) + "\n"
-
-
-def escaped(text: str) -> str:
-    """LaTeX that prints as this text."""
-    on_one_line = re.sub(r"[\s\x00-\x1f\x7f]+", " ", text)
-    return re.sub("-(?=-)", "-{}", on_one_line.translate(str.maketrans(LATEX)))
 
 
 def _header(conditions: Conditions) -> list[str]:

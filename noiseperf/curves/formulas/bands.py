@@ -1,21 +1,22 @@
-"""Where one new trial's score is expected at each level: what inversion reads backwards.
+"""Where a trial's score is expected at each level: what plots draw and inversion reads backwards.
 
 An interval is only as good as the band is at that very level, and a formula of five constants is
 off by more than a seed's scatter along whole stretches of a flat. So the formula is the mean of a
 Gaussian process, which takes up what the formula misses where the points show it, and doubts the
-formula where they are few.
+formula where they are few. The band depends on the points alone, whichever formula is printed.
 """
 
 from dataclasses import dataclass, replace
 
 import numpy as np
 
-from noiseperf.curves.formulas.expressions import Floats
-from noiseperf.curves.formulas.points import Origin
-from noiseperf.curves.formulas.result import Fit
-from noiseperf.sampling.intervals import critical_value
+from noiseperf.curves.formulas.forms import FORMS, Form
+from noiseperf.curves.formulas.points import Origin, Points, reach_of
+from noiseperf.curves.formulas.solver import fitted
+from noiseperf.sampling.intervals import Floats, critical_value
 
 GRID = 1001
+FEWEST_LEVELS = 5  # for a band that follows a cliff
 # Priors, which matter in small studies only: the scatter on a flat, in points, and the number of
 # trials that this guess is worth; jitter / scatter; and the formula's misfit / scatter.
 FLOOR, FLOOR_WEIGHT = 0.6, 2
@@ -25,8 +26,8 @@ BUMPS = 14
 SHIFT = 0.05
 UNRESOLVED = (0.4, 0.95)
 NEARBY, NEARBY_WEIGHT = 0.07, 3
-# Entities share sentences and names, so they vary more than independent draws would; see
-# benchmarks/score_sampling.py.
+# Entities share sentences and names, so they vary more than independent draws would. The part
+# `sampling` of benchmarks/scores.py measures it.
 CLUSTERING = 1.8
 
 
@@ -39,6 +40,12 @@ class Band:
     mean: Floats
     low: Floats
     high: Floats
+
+    def at(self, levels: Floats) -> tuple[Floats, Floats]:
+        """The low and high limits. Beyond its own levels, they are 0 and 100."""
+        low = np.interp(levels, self.levels, self.low, left=0, right=0)
+        high = np.interp(levels, self.levels, self.high, left=100, right=100)
+        return low.clip(0, 100), high.clip(0, 100)
 
     def scaled(self, factor: float) -> "Band":
         mean, low, high = (factor * edge for edge in (self.mean, self.low, self.high))
@@ -56,18 +63,18 @@ def sampling_deviation(scores: Floats, size: float) -> Floats:
     return 100 * np.sqrt(CLUSTERING * share * (1 - share) * (2 - share) / (2 * size))
 
 
-def band_of(fit: Fit, confidence: float) -> Band:
-    grid = np.linspace(*fit.reach, GRID)
-    if fit.published:
-        mean, margin = (
-            fit.predict(grid),
-            critical_value(confidence, np.inf) * fit.spread.scatter.floor,
-        )
-        return Band(fit.origin, grid, mean, mean - margin, mean + margin)
-    mean, scatter, doubt = _posterior(fit, grid)
-    quantile = critical_value(confidence, _freedom(len(fit.points), len(fit.constants)))
-    margin, least = quantile * np.hypot(scatter, doubt), quantile * scatter
-    ends = _gap_ends(grid, fit.points.levels)
+def band_of(points: Points, origin: Origin, confidence: float, of_mean: bool = False) -> Band:
+    """The band for one new trial or, with `of_mean`, for the mean of many."""
+    grid, form = np.linspace(*reach_of(points.levels), GRID), _richest_form(points, origin)
+    mean, scatter, doubt = _posterior(form, points, grid)
+    quantile = critical_value(confidence, _freedom(len(points), len(form.bounds)))
+    least = quantile * scatter * (not of_mean)
+    margin = np.hypot(least, quantile * doubt)
+    # Past the last level, the doubt is that at the last level and all of the predicted change.
+    nearest = grid.clip(*points.levels[[0, -1]])
+    change = np.abs(mean - np.interp(nearest, grid, mean))
+    margin = np.minimum(margin, np.interp(nearest, grid, margin) + change)
+    ends = _gap_ends(grid, points.levels)
     # A gap that holds most of the curve's fall does not show where in it the fall is.
     fall = np.ptp(np.interp(ends, grid, mean), axis=0) / max(np.ptp(mean), 20 * FLOOR)
     blur = np.ptp(ends, axis=0) * np.interp(fall, UNRESOLVED, (0, 0.5))
@@ -78,7 +85,32 @@ def band_of(fit: Fit, confidence: float) -> Band:
     lowest = np.minimum(np.interp(ends, grid, mean - margin).min(axis=0), mean - least)
     highest = np.maximum(np.interp(ends, grid, mean + margin).max(axis=0), mean + least)
     low, high = np.maximum(low, lowest), np.minimum(high, highest)
-    return Band(fit.origin, grid, mean, -_trimmed(grid, -mean, -low), _trimmed(grid, mean, high))
+    return Band(origin, grid, mean, -_trimmed(grid, -mean, -low), _trimmed(grid, mean, high))
+
+
+def _richest_form(points: Points, origin: Origin) -> Form:
+    if points.distinct < FEWEST_LEVELS:
+        return FORMS["line"]
+    clean = "type2" if points.distinct >= 25 else "type1"
+    return FORMS["noisy" if origin.scored_on == "noisy" else clean]
+
+
+def _tamed(curve: Floats, grid: Floats, knots: Floats, values: Floats) -> Floats:
+    """A formula may swing wildly where no trial holds it. `values` are its own, at the `knots`.
+
+    In a gap it stays between the ends, unless the lines through the neighbouring gaps meet in a
+    valley or a peak. Past the outermost knots it moves at up to twice the last gap's slope.
+    """
+    slopes = np.pad(np.diff(values) / np.diff(knots), 1)
+    gap = np.searchsorted(knots, grid).clip(1, len(knots) - 1)
+    left = values[gap - 1] + slopes[gap - 1] * (grid - knots[gap - 1])
+    right = values[gap] + slopes[gap + 1] * (grid - knots[gap])
+    low = np.min([values[gap - 1], values[gap], np.maximum(left, right)], axis=0)
+    high = np.max([values[gap - 1], values[gap], np.minimum(left, right)], axis=0)
+    last = np.interp(grid, knots, values)
+    beyond = 2 * slopes[gap] * (grid - grid.clip(knots[0], knots[-1]))
+    inside = (knots[0] <= grid) & (grid <= knots[-1])
+    return np.where(inside, curve.clip(low, high), np.median([last, curve, last + beyond], axis=0))
 
 
 def _trimmed(grid: Floats, mean: Floats, high: Floats) -> Floats:
@@ -94,19 +126,20 @@ def _gap_ends(grid: Floats, levels: Floats) -> Floats:
     return knots[np.array([right - 1, right])]
 
 
-def _posterior(fit: Fit, grid: Floats) -> tuple[Floats, Floats, Floats]:
+def _posterior(form: Form, points: Points, grid: Floats) -> tuple[Floats, Floats, Floats]:
     """On the grid: the mean, a trial's scatter about it, and the doubt about the mean itself.
 
     Each pair of jitter and misfit is a conjugate linear model; they are averaged by evidence.
     """
-    count = len(fit.points)
-    levels = np.concatenate([fit.points.levels, grid])
-    curve, jacobian = fit.shape.linearise(fit.constants, levels)
-    slopes = fit.shape.slope(fit.constants, levels)
+    count, constants, knots = len(points), fitted(form, points), np.unique(points.levels)
+    levels = np.concatenate([points.levels, grid])
+    curve, jacobian = form.linearise(constants, levels)
+    curve[count:] = _tamed(curve[count:], grid, knots, form.value(constants, knots))
+    slopes = np.interp(levels, grid, np.gradient(curve[count:], grid))
     along = np.interp(levels, grid, _arc_length(curve[count:]))
     bumps = np.exp(-(((along - np.linspace(0, 1, BUMPS)[:, None]) * (BUMPS - 1)) ** 2) / 2) / 1.33
-    leeway = jacobian * np.maximum(np.abs(fit.constants), 10)[:, None] / FLOOR
-    residuals = fit.points.scores - curve[:count]
+    leeway = jacobian * np.maximum(np.abs(constants), 10)[:, None] / FLOOR
+    residuals = points.scores - curve[:count]
     share = curve.clip(1, 99) / 100
     models, priors = [], np.outer(JITTER_PRIOR, MISFIT_PRIOR).ravel()
     for jitter in JITTERS:
@@ -160,3 +193,12 @@ def _local_factor(points: Floats, grid: Floats, surprises: Floats) -> Floats:
     closeness = np.exp(-(((grid[::10, None] - points) / NEARBY) ** 2) / 2)
     factor = (closeness @ surprises + NEARBY_WEIGHT) / (closeness.sum(axis=1) + NEARBY_WEIGHT)
     return np.interp(grid, grid[::10], factor)
+
+
+def crossings(grid: Floats, curve: Floats, score: float) -> Floats:
+    """Every level at which the curve, straight between grid points, equals `score`."""
+    gap = curve - score
+    gap[np.abs(gap) < 1e-9] = 0
+    left = np.flatnonzero(gap[:-1] * gap[1:] < 0)
+    between = grid[left] + np.diff(grid)[left] * gap[left] / (gap[left] - gap[left + 1])
+    return np.sort(np.concatenate([grid[gap == 0], between]))

@@ -1,11 +1,17 @@
-"""The JSON text of formulas, laid out so that damage to one spares the others."""
+"""The JSON text of formulas, laid out so that damage to one spares the others.
+
+Opening it needs no search engine and runs no code from the file.
+"""
 
 import json
 from collections.abc import Callable
 from contextlib import suppress
 from typing import Any, TypeVar
 
+from noiseperf.curves.formulas.table import locate
 from noiseperf.errors import InputError, warn
+from noiseperf.formats.raw_file import read_bytes
+from noiseperf.store.files import PathLike
 
 FORMAT_VERSION = 1
 OPENING = f'{{"format_version": {FORMAT_VERSION}, "fits": ['
@@ -25,10 +31,7 @@ def to_json(fits: list[dict[str, Any]]) -> str:
 
 
 def from_json(
-    text: str,
-    source: str,
-    build: Callable[[dict[str, Any]], Built],
-    remedy: str = "make it again with `noiseperf fit CURVES --out FILE`",
+    text: str, source: str, build: Callable[[dict[str, Any]], Built], remedy: str
 ) -> list[Built]:
     try:
         document = json.loads(text)
@@ -36,8 +39,7 @@ def from_json(
         fault = f"{source} is damaged, or is not JSON ({error})"
         if not (document := _salvaged(text)):
             raise InputError(f"{fault}; {remedy}") from None
-        message = f"{fault}; only its {len(document['fits'])} whole formula(s) are read"
-        warn(message)
+        warn(f"{fault}; only its {len(document['fits'])} whole formula(s) are read")
     if not isinstance(document, dict) or not isinstance(document.get("fits"), list):
         raise InputError(f"{source} has no list of `fits`; {remedy}")
     if (version := document.get("format_version")) != FORMAT_VERSION:
@@ -57,6 +59,15 @@ def from_json(
     for fault in faults:
         warn(f"{fault}; it is left out")
     return fits
+
+
+def read_document(
+    path: PathLike, name: str, build: Callable[[dict[str, Any]], Built], remedy: str
+) -> list[Built]:
+    """The formulas of a file, or of the file of this name in a study's folder."""
+    if not (file := locate(path, name)).is_file():
+        raise InputError(f"{file}: no such file; {remedy}")
+    return from_json(read_bytes(file).decode("utf-8-sig", "replace"), str(file), build, remedy)
 
 
 def _salvaged(text: str) -> dict[str, Any] | None:

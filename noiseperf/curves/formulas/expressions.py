@@ -2,19 +2,19 @@
 
 import ast
 from collections.abc import Callable, Collection, Mapping
+from operator import add, mul, sub, truediv
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from noiseperf.errors import InputError
 
-Floats = NDArray[np.float64]
 Partials = dict[str, Any]
 
 VARIABLE = "eps"
 MAX_DEPTH = 100
 MAX_LENGTH = 10_000
+OPERATORS: dict[type, Any] = {ast.Add: add, ast.Sub: sub, ast.Mult: mul, ast.Div: truediv}
 
 
 def parse(text: str, names: Collection[str] = (VARIABLE,)) -> ast.expr:
@@ -117,19 +117,41 @@ def to_sympy(node: ast.expr, tanh: Callable[[Any], Any] | None = None) -> Any:
             return (tanh or sympy.tanh)(to_sympy(operand, tanh))
     assert isinstance(node, ast.BinOp)
     left, right = to_sympy(node.left, tanh), to_sympy(node.right, tanh)
-    match node.op:
-        case ast.Add():
-            return left + right
-        case ast.Sub():
-            return left - right
-        case ast.Mult():
-            return left * right
-        case ast.Div():
-            return left / right
-    return left**right
+    return OPERATORS.get(type(node.op), pow)(left, right)
 
 
 def size(tree: ast.expr) -> int:
     """Operators, constants and variables, counted as the search engines count them."""
     nodes = list(ast.walk(tree))
     return sum(isinstance(node, ast.BinOp | ast.Name | ast.Constant) for node in nodes)
+
+
+def tidied(formula: str, names: Collection[str] = (VARIABLE,)) -> str:
+    """Without the terms that are zero."""
+    text = ast.unparse(_without_zeros(parse(formula, names)))
+    for long, short in ((" ** ", "**"), (" * ", "*"), (" / ", "/"), ("+ -", "- "), ("- -", "+ ")):
+        text = text.replace(long, short)
+    return text
+
+
+def _without_zeros(node: ast.expr) -> ast.expr:
+    if isinstance(node, ast.BinOp):
+        left, right = _without_zeros(node.left), _without_zeros(node.right)
+        if _is_zero(right) and not isinstance(node.op, ast.Div):
+            return right if isinstance(node.op, ast.Mult) else left
+        if not _is_zero(left):
+            return ast.BinOp(left, node.op, right)
+        if isinstance(node.op, ast.Sub):
+            return ast.UnaryOp(ast.USub(), right)
+        return right if isinstance(node.op, ast.Add) else left
+    if isinstance(node, ast.UnaryOp):
+        operand = _without_zeros(node.operand)
+        return operand if _is_zero(operand) else ast.UnaryOp(node.op, operand)
+    if isinstance(node, ast.Call):
+        operand = _without_zeros(node.args[0])
+        return operand if _is_zero(operand) else ast.Call(node.func, [operand], [])
+    return node
+
+
+def _is_zero(node: ast.expr) -> bool:
+    return isinstance(node, ast.Constant) and node.value == 0

@@ -4,13 +4,12 @@ Both are equivalence tests: an interval wholly within the margin says yes, one w
 says no. Failing to find a difference is not taken for finding none.
 """
 
-from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict, astuple, dataclass
 from typing import Any
 
 import numpy as np
 
-from noiseperf.curves.formulas.expressions import Floats
 from noiseperf.curves.formulas.fitting import fit_points
 from noiseperf.curves.formulas.forms import FORMS, RATE, STEEPEST, Form
 from noiseperf.curves.formulas.points import Origin, checked_points
@@ -18,28 +17,24 @@ from noiseperf.curves.formulas.result import Fit, Fits
 from noiseperf.curves.formulas.solver import descend, guess
 from noiseperf.errors import InputError
 from noiseperf.options import public
-from noiseperf.sampling.intervals import checked_confidence, critical_value
+from noiseperf.report.result import Line, Result
+from noiseperf.sampling.intervals import Floats, checked_confidence, critical_value
 
 CANNOT_TELL = "cannot tell"
 MIDPOINTS = np.linspace(0, 1, 401)
+STARTS = np.meshgrid(np.geomspace(1, STEEPEST, 9), MIDPOINTS)
 # The universal form with κ/λ as a constant of its own, and a start at every midpoint.
 BY_MIDPOINT = Form(
     "universal",
     "-{alpha}*eps + {beta} - {gamma}*tanh({lambda}*(eps - {midpoint}))",
     {name: FORMS["universal"].bounds[name] for name in ("alpha", "beta", "gamma")}
     | {"lambda": RATE, "midpoint": (0, 1)},
-    lambda low, high: dict(
-        zip(
-            ("lambda", "midpoint"),
-            np.meshgrid(np.geomspace(1, STEEPEST, 9), MIDPOINTS),
-            strict=True,
-        )
-    ),
+    lambda low, high: {"lambda": STARTS[0], "midpoint": STARTS[1]},
 )
 
 
-@dataclass(frozen=True)
-class Symmetry:
+@dataclass(frozen=True, repr=False)
+class Symmetry(Result):
     """`verdict` is symmetric, asymmetric or cannot tell. `midpoint` is κ/λ."""
 
     noise: str | None
@@ -54,18 +49,18 @@ class Symmetry:
     def to_dict(self) -> dict[str, Any]:
         return asdict(self)
 
-    def __str__(self) -> str:
+    def lines(self) -> Iterator[Line]:
         size = None if self.size in (None, 1) else f"size {self.size:g}"
         name = ", ".join(filter(None, (self.noise, self.method, size))) or "curve"
         meaning = ", which rules out uniform-like noise" if self.verdict == "symmetric" else ""
-        return (
+        yield (
             f"{name}: κ/λ = {self.midpoint:.3f} ({self.low:.3f} to {self.high:.3f}) against "
             f"0.5 ± {self.margin:g}: {self.verdict}{meaning}"
         )
 
 
-@dataclass(frozen=True)
-class Sharing:
+@dataclass(frozen=True, repr=False)
+class Sharing(Result):
     """`verdict` is shared, different or cannot tell.
 
     `gap` is the RMS distance, in points, of the farthest curve from the mean of them all.
@@ -83,13 +78,13 @@ class Sharing:
     def to_dict(self) -> dict[str, Any]:
         return vars(self) | {"fit": self.fit.summary()}
 
-    def __str__(self) -> str:
-        return (
+    def lines(self) -> Iterator[Line]:
+        yield (
             f"{' and '.join(self.curves)}: gap {self.gap:.2f} ({self.low:.2f} to {self.high:.2f}) "
-            f"against {self.margin:g} points: {self.verdict}\n"
-            f"    one formula: {self.fit.origin.metric} = {self.fit.short_formula}\n"
-            f"    MSE {self.fit.mse:.2f}, against {self.separate_mse:.2f} with one each"
+            f"against {self.margin:g} points: {self.verdict}"
         )
+        yield f"    one formula: {self.fit.origin.metric} = {self.fit.short_formula}"
+        yield f"    MSE {self.fit.mse:.2f}, against {self.separate_mse:.2f} with one each"
 
 
 @public()
@@ -136,22 +131,16 @@ def shared_formula_test(
     # The curves' errors are independent, but each fit draws its repeats from the same seed.
     errors = np.array([np.roll(error, shift, axis=0) for shift, error in enumerate(errors)])
     # By the triangle inequality, the gap is off by no more than the gap of the errors.
-    gap, slack = (
-        float(_gap(curves)),
-        float(np.quantile(_gap(errors), checked_confidence(confidence))),
-    )
+    gap = float(_gap(curves))
+    slack = float(np.quantile(_gap(errors), checked_confidence(confidence)))
     low, high = float(np.maximum(gap - slack, 0)), gap + slack
     names = [title for _, title in Fits(fits).titled()]
-    columns = (np.concatenate(c) for c in zip(*(_columns(fit) for fit in fits), strict=True))
+    columns = np.hstack([astuple(fit.points) for fit in fits])
     origin = Origin("+".join(names), metric=fits[0].origin.metric)
     pooled = fit_points(checked_points(*columns), shape.name, 0, origin)
     separate = float(np.average([f.mse for f in fits], weights=[len(f.points) for f in fits]))
     verdict = _verdict(low, high, margin, "shared", "different")
     return Sharing(names, verdict, gap, low, high, margin, separate, pooled)
-
-
-def _columns(fit: Fit) -> tuple[Floats, Floats, Floats]:
-    return fit.points.levels, fit.points.scores, fit.points.weights
 
 
 def _gap(curves: Floats) -> Floats:

@@ -10,11 +10,14 @@ from functools import cached_property
 import numpy as np
 
 from noiseperf.curves.formulas import expressions
-from noiseperf.curves.formulas.expressions import VARIABLE, Floats
+from noiseperf.curves.formulas.expressions import VARIABLE
 from noiseperf.errors import InputError
+from noiseperf.sampling.intervals import Floats
 
 SYMBOLIC = "symbolic"
 STEEPEST = 100.0
+# A printed formula keeps this many digits or more, and stays within this many points at any level.
+FEWEST_DIGITS, TOLERANCE = 3, 0.1
 # A number with its sign, unless it is part of a name or of a power.
 CONSTANT = re.compile(r"-?(?<![\w.])(?<!\*\*)\d+\.?\d*(?:e[-+]?\d+)?(?![\w.]|\*\*)")
 
@@ -70,8 +73,11 @@ class Form:
         """What each of the `linear` constants multiplies, (..., linear, levels)."""
         return self._evaluate(constants, levels, [self._slots[index] for index in linear])[1]
 
+    def named(self, constants: Floats) -> dict[str, float]:
+        return dict(zip(self.bounds, constants.tolist(), strict=True))
+
     def formula(self, constants: Floats) -> str:
-        numbers = {name: f"{value:.7g}" for name, value in zip(self.bounds, constants, strict=True)}
+        numbers = {name: f"{value:.7g}" for name, value in self.named(constants).items()}
         text = self.template.format(**numbers)
         return text.replace("--", "").replace("+ -", "- ").replace("- -", "+ ")
 
@@ -179,3 +185,19 @@ def form_named(name: str) -> Form:
     if name not in FORMS:
         raise InputError(f"unknown form {name!r}; choose from {', '.join(FORMS)} or auto")
     return FORMS[name]
+
+
+def rounded(formula: str, reach: tuple[float, float] = (0, 1)) -> str:
+    """A formula as people read it: few digits and no idle terms, yet the same over `reach`."""
+    form, constants = form_of_formula(formula)
+    levels = np.linspace(*reach, 1001)
+    with np.errstate(all="ignore"):
+        exact = form.value(constants, levels)
+        for index, constant in enumerate(constants.copy()):
+            shorter = [float(f"{constant:.{digits}g}") for digits in range(FEWEST_DIGITS, 8)]
+            for candidate in (0, *shorter, constant):
+                constants[index] = candidate
+                if (abs(form.value(constants, levels) - exact) <= TOLERANCE).all():
+                    break
+    numbers = {name: repr(x + 0.0).removesuffix(".0") for name, x in form.named(constants).items()}
+    return expressions.tidied(form.template.format(**numbers))

@@ -1,106 +1,93 @@
 """Curves as pictures. One hue, with points, line and bands told apart by shape and lightness."""
 
 import math
-from collections import Counter
-from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
+from matplotlib import colormaps
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator
 
+from noiseperf.curves.formulas.bands import FEWEST_LEVELS, Band, band_of
 from noiseperf.curves.formulas.points import Origin, Points, titles
-from noiseperf.report.figures import BLUE, GRID, INK, Plot, shared_legend, wrapped
+from noiseperf.report.figures import BLUE, GRID, INK, RED, Plot, shared_legend, wrapped
 
 if TYPE_CHECKING:
     from noiseperf.curves.formulas.result import Fit, Fits
+    from noiseperf.curves.formulas.surface import Surface
+    from noiseperf.curves.formulas.surfaces import Surfaces
+
+
+BEYOND = 4  # a surface's contours go up to this many times the most items measured
+MOST_SHOWN = 5  # sizes
 
 
 @dataclass(frozen=True)
 class Panel:
-    """One curve, under a title that no other has."""
+    """One curve, under a title that no other has. `noisy` are its scores on noisy test labels."""
 
     title: str
     origin: Origin
     points: Points
     fit: "Fit | None"
+    noisy: Points | None = None
 
     def draw(self, ax: Axes) -> None:
-        levels, scores = self.points.levels, self.points.scores
-        if len(levels):
-            size = 3.5 if len(levels) > 25 else 6
-            ax.plot(levels, scores, ".", color=INK, ms=size, label="trial", zorder=3)
+        size = 3.5 if len(self.points) > 25 else 6
+        if len(self.points):
+            at = self.points.levels, self.points.scores
+            ax.plot(*at, ".", color=INK, ms=size, label="trial", zorder=3)
         if self.fit:
-            _draw_formula(self.fit, ax)
+            levels = np.linspace(*self.fit.reach, 201)
+            ax.plot(levels, self.fit.predict(levels), color=BLUE, lw=1.5, label="formula")
+            draw_band(self.fit.band(of_mean=True), ax, "90% for the mean", alpha=0.35)
+            draw_band(self.fit.band(), ax, "90% for one trial", alpha=0.15)
         frame_curve(ax, self.title, self.origin.scored_on, self.origin.metric)
+        if self.noisy:
+            at, label = (self.noisy.levels, self.noisy.scores), "trial, on noisy labels"
+            ax.plot(*at, "x", color=RED, ms=0.7 * size, mew=1, label=label)
+            ax.set_ylabel(self.origin.metric)
+            if self.noisy.distinct >= FEWEST_LEVELS:
+                band = band_of(self.noisy, replace(self.origin, scored_on="noisy"), 0.9)
+                ax.plot(band.levels, band.mean, "--", color=RED, lw=1)
+                draw_band(band, ax, color=RED, alpha=0.15)
+
+
+def draw_band(band: Band, ax: Axes, label: str | None = None, **style: Any) -> None:
+    levels, style = band.levels[::4], {"color": BLUE, "alpha": 0.2} | style
+    ax.fill_between(levels, *band.at(levels), lw=0, label=label, **style)
 
 
 def panels_of(fits: "Fits") -> list[Panel]:
     """One for each fit, and for each curve that got no formula."""
-    curves: list[tuple[Origin, Points, Fit | None]]
-    curves = [(fit.origin, fit.points, fit) for fit in fits]
-    curves += [(origin, points, None) for origin, points in fits.unfitted]
-    names = titles([origin for origin, _, _ in curves])
-    uses = Counter(names)
+    names = titles([*(fit.origin for fit in fits), *(origin for origin, _ in fits.unfitted)])
+    unfitted = zip(names[len(fits) :], fits.unfitted, strict=True)
     return [
-        Panel(f"{name}, {_form(fit)}" if uses[name] > 1 else name, origin, points, fit)
-        for name, (origin, points, fit) in zip(names, curves, strict=True)
+        *(Panel(title, fit.origin, fit.points, fit) for fit, title in fits.titled()),
+        *(Panel(title, origin, points, None) for title, (origin, points) in unfitted),
     ]
 
 
-def _form(fit: "Fit | None") -> str:
-    return "no formula" if fit is None else fit.search.engine if fit.search else fit.form
-
-
-def plot_fits(fits: "Fits") -> Figure:
-    """One panel a curve, on common axes."""
-    panels = panels_of(fits)
-    figure, axes = curve_grid(len(panels))
-    for panel, ax in zip(panels, axes, strict=True):
-        panel.draw(ax)
-    if panels:
-        label_edges(axes)
-        shared_legend(figure, axes)
-    else:
-        figure.text(0.5, 0.5, "No formulas", ha="center")
-    return figure
-
-
-def curve_grid(count: int) -> tuple[Figure, list[Axes]]:
+def plot_grid(drawings: Sequence[Callable[[Axes], object]], footnote: str = "") -> Figure:
+    """A panel for each drawing, under one legend. Axes are named at the left and below."""
+    count = len(drawings)
     rows = max(1, math.ceil(count / max(4, math.isqrt(count))))
     columns = max(1, math.ceil(count / rows))
-    figure = Plot(figsize=(max(6, 2.8 * columns), 2.3 * rows + 1), layout="constrained")
-    return figure, [figure.add_subplot(rows, columns, number + 1) for number in range(count)]
-
-
-def label_edges(axes: list[Axes]) -> None:
-    """Of a `curve_grid`: name the axes only at the left and below."""
-    columns = axes[0].get_gridspec().ncols  # type: ignore[union-attr]
-    for number, ax in enumerate(axes):
+    figure = Plot(figsize=(max(6, 2.8 * columns), 2.3 * rows + 0.8), layout="constrained")
+    for number, draw in enumerate(drawings):
+        draw(ax := figure.add_subplot(rows, columns, number + 1))
         if number % columns:
             ax.set_ylabel("")
-        if number + columns < len(axes):
+        if number + columns < count:
             ax.set_xlabel("")
-
-
-def plot_fit(fit: "Fit", ax: Axes | None = None) -> Axes:
-    if ax is None:
-        from matplotlib import pyplot  # so that notebooks and pyplot.show() display it
-
-        ax = pyplot.figure(FigureClass=Plot, layout="constrained").add_subplot()
-    Panel(titles([fit.origin])[0], fit.origin, fit.points, fit).draw(ax)
-    ax.legend(frameon=False)
-    return ax
-
-
-def _draw_formula(fit: "Fit", ax: Axes) -> None:
-    levels = np.linspace(*fit.reach, 201)
-    ax.plot(levels, fit.predict(levels), color=BLUE, lw=1.5, label="formula")
-    for band, alpha, label in (
-        (fit.confidence_band, 0.35, "90% for the mean"),
-        (fit.prediction_band, 0.15, "90% for one trial"),
-    ):
-        ax.fill_between(levels, *band(levels), color=BLUE, alpha=alpha, lw=0, label=label)
+    shared_legend(figure, figure.axes)
+    if footnote:
+        figure.supxlabel(footnote, fontsize=9)
+    return figure
 
 
 def frame_curve(ax: Axes, title: str, scored_on: str = "clean", metric: str = "F1") -> None:
@@ -111,3 +98,52 @@ def frame_curve(ax: Axes, title: str, scored_on: str = "clean", metric: str = "F
     ax.spines[["top", "right"]].set_visible(False)
     ax.grid(color=GRID, lw=0.6)
     ax.set_axisbelow(True)
+
+
+def plot_surfaces(surfaces: "Surfaces") -> Figure:
+    drawings = [partial(draw_contours, *each) for each in surfaces.titled()]
+    return plot_grid(drawings, "Dots are trials. Above the dashed line, it is extrapolated.")
+
+
+def plot_surface(surface: "Surface") -> Figure:
+    figure, title = Plot(figsize=(8, 3.4), layout="constrained"), titles([surface.origin])[0]
+    draw_contours(surface, title, figure.add_subplot(1, 2, 1))
+    draw_sizes(surface, title, figure.add_subplot(1, 2, 2))
+    return figure
+
+
+def draw_contours(surface: "Surface", title: str, ax: Axes) -> None:
+    levels = np.linspace(*surface.reach, 101)
+    items = np.geomspace(surface.items.min(), BEYOND * surface.most_items, 41)
+    scores = surface.predict(levels, items[:, None])
+    ax.set_yscale("log")
+    steps = np.asarray(MaxNLocator(9, steps=[1, 2, 5, 10]).tick_values(scores.min(), scores.max()))
+    ax.contourf(levels, items, scores, steps, cmap="Blues", vmin=0, vmax=200)
+    lines = ax.contour(levels, items, scores, steps[steps > 0], colors=INK, linewidths=0.6)
+    ax.clabel(lines, fmt="%g", fontsize=8)
+    ax.axhline(surface.most_items, color=INK, lw=0.8, ls="--")
+    ax.plot(surface.levels, surface.items, ".", color=INK, ms=3, clip_on=False)
+    ticks = [*_shown_sizes(surface), BEYOND * surface.most_items]
+    ax.set_yticks(ticks, [f"{tick:,.0f}" for tick in ticks])
+    ax.minorticks_off()
+    name = wrapped(f"{title}: {surface.origin.metric}", 28)
+    ax.set_title(name, parse_math=False, loc="left", fontsize=11)
+    ax.set(xlabel="noise level ε", ylabel="training items n")
+
+
+def draw_sizes(surface: "Surface", title: str, ax: Axes) -> None:
+    levels, sizes = np.linspace(*surface.reach, 101), _shown_sizes(surface)[::-1]
+    colours = colormaps["viridis"](np.linspace(0.05, 0.75, len(sizes)))
+    for items, colour in zip(sizes, colours, strict=True):
+        its = surface.items == items
+        ax.plot(surface.levels[its], surface.scores[its], ".", color=colour, ms=4)
+        ax.plot(levels, surface.predict(levels, items), color=colour, lw=1, label=f"{items:,.0f}")
+        band = surface.confidence_band(levels, items)
+        ax.fill_between(levels, *band, color=colour, alpha=0.2, lw=0)
+    frame_curve(ax, title, metric=surface.origin.metric)
+    ax.legend(title="items", frameon=False, fontsize=8, title_fontsize=8)
+
+
+def _shown_sizes(surface: "Surface") -> list[float]:
+    sizes = np.unique(surface.items)
+    return sizes[np.unique(np.linspace(0, len(sizes) - 1, MOST_SHOWN).round().astype(int))].tolist()

@@ -1,6 +1,8 @@
-"""A fitted formula, and a set of them."""
+"""A fitted formula and a list of them: what they compute, how they print, and their file."""
 
-from dataclasses import asdict, dataclass, field
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -8,26 +10,39 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from noiseperf.curves.formulas import expressions, uncertainty
-from noiseperf.curves.formulas.document import FORMAT_VERSION, from_json, to_json
-from noiseperf.curves.formulas.expressions import Floats
-from noiseperf.curves.formulas.forms import SYMBOLIC, Form, form_named, form_of_formula
+from noiseperf.curves.formulas.bands import GRID, Band, band_of, crossings
+from noiseperf.curves.formulas.document import FORMAT_VERSION, from_json, read_document, to_json
+from noiseperf.curves.formulas.forms import SYMBOLIC, Form, form_named, form_of_formula, rounded
 from noiseperf.curves.formulas.points import (
+    ByNoise,
     Origin,
     Points,
+    checked_levels,
     checked_points,
-    origin_of,
     reach_of,
     titles,
 )
-from noiseperf.curves.formulas.printing import describe
-from noiseperf.curves.formulas.rounding import rounded
-from noiseperf.curves.formulas.validation import Validation
-from noiseperf.errors import InputError, warn
+from noiseperf.curves.formulas.solver import Validation
+from noiseperf.errors import InputError
+from noiseperf.options import public
+from noiseperf.report.result import Line, Result
+from noiseperf.sampling.intervals import Floats, critical_value
+from noiseperf.store.files import PathLike, write_text
 
 if TYPE_CHECKING:
     import pandas as pd
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
+
+
+FORMULAS_FILE = "formulas.json"
+REMEDY = "make it with `noiseperf fit CURVES --out FILE`"
+PROTOCOLS = {
+    "80/20 split": "Test MSE and R² are on a seeded fifth of the levels, held out.",
+    "leave-one-out": "With fewer than 25 levels, test MSE and R² are by leave-one-out.",
+    "none": "Too few levels to hold any out, so there is no test MSE or R².",
+    "published": "Published values (Khoo et al., ESANN 2021), not measured here.",
+}
 
 
 @dataclass(frozen=True)
@@ -43,7 +58,7 @@ class Search:
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Fit:
+class Fit(Result):
     """A formula for the score (0-100) in terms of the level `eps` (0-1).
 
     The constants and `mse` come from all the points; `train_mse`, `test_mse` and `r2` from a
@@ -68,7 +83,7 @@ class Fit:
 
     @property
     def params(self) -> dict[str, float]:
-        return dict(zip(self.shape.bounds, self.constants.tolist(), strict=True))
+        return self.shape.named(self.constants)
 
     @property
     def formula(self) -> str:
@@ -90,35 +105,33 @@ class Fit:
 
     def predict(self, levels: ArrayLike) -> Any:
         """The score at one level, or an array for several: the formula, kept within 0-100."""
-        at = self._checked(levels)
+        at = checked_levels(levels, self.reach)
         scores = self.shape.value(self.constants, at.ravel()).clip(0, 100).reshape(at.shape)
         return scores if at.ndim else float(scores)
 
-    def _checked(self, levels: ArrayLike) -> Floats:
-        at, (low, high) = np.asarray(levels, dtype=float), self.reach
-        if len(wrong := at[(at < 0) | (at > 1)]):
-            raise InputError(f"level {wrong[0]:g} is outside 0-1; divide levels in percent by 100")
-        if ((at < low) | (at > high)).any():
-            message = f"extrapolating: the formula was fitted at levels {low:g} to {high:g}"
-            warn(message)
-        return at
+    def invert(self, score: ArrayLike) -> Any:
+        """The one level at which the formula gives a score; an array for several scores.
 
-    def invert(self, score: float) -> float:
-        """The one level at which the formula gives `score`. `estimate_noise` adds an interval."""
+        `estimate_noise` adds an interval.
+        """
         grid = np.linspace(*self.reach, 20_001)
         curve = self.predict(grid)
-        found = crossings(grid, curve, score)
-        if not len(found):
-            raise InputError(
-                f"a score of {score:g} is off the curve, which spans {curve.min():.2f} to "
-                f"{curve.max():.2f} at levels {grid[0]:g} to {grid[-1]:g}"
-            )
-        if len(found) > 1:
-            raise InputError(
-                f"several levels, from {found[0]:.3f} to {found[-1]:.3f}, give a score of "
-                f"{score:g}; estimate_noise lists them"
-            )
-        return float(found[0])
+
+        def level_of(score: float) -> float:
+            if not len(found := crossings(grid, curve, score)):
+                raise InputError(
+                    f"a score of {score:g} is off the curve, which spans {curve.min():.2f} to "
+                    f"{curve.max():.2f} at levels {grid[0]:g} to {grid[-1]:g}"
+                )
+            if len(found) > 1:
+                raise InputError(
+                    f"several levels, from {found[0]:.3f} to {found[-1]:.3f}, give a score of "
+                    f"{score:g}; estimate_noise lists them"
+                )
+            return float(found[0])
+
+        levels = np.vectorize(level_of, otypes=[float])(np.asarray(score, dtype=float))
+        return levels if levels.ndim else float(levels)
 
     @cached_property
     def spread(self) -> uncertainty.Spread:
@@ -129,13 +142,25 @@ class Fit:
         """An interval for each constant; NaN where the points do not determine it."""
         return self.spread.intervals(confidence)
 
+    def band(self, confidence: float = 0.9, of_mean: bool = False) -> Band:
+        """Of its points. All that a published formula says of its error is its MSE."""
+        if not self.published:
+            origin = (
+                replace(self.origin, scored_on="noisy") if self.form == "noisy" else self.origin
+            )
+            return band_of(self.points, origin, confidence, of_mean)
+        grid = np.linspace(0, 1, GRID)
+        mean, deviation = self.predict(grid), np.nan if of_mean else self.spread.scatter.floor
+        margin = critical_value(confidence, np.inf) * deviation
+        return Band(self.origin, grid, mean, mean - margin, mean + margin)
+
     def confidence_band(self, levels: ArrayLike, confidence: float = 0.9) -> tuple[Floats, Floats]:
         """Low and high limits for the mean score at each level."""
-        return self.spread.band(self._checked(levels), confidence, single_trial=False)
+        return self.band(confidence, of_mean=True).at(checked_levels(levels, self.reach))
 
     def prediction_band(self, levels: ArrayLike, confidence: float = 0.9) -> tuple[Floats, Floats]:
         """Low and high limits for the score of one new trial at each level."""
-        return self.spread.band(self._checked(levels), confidence, single_trial=True)
+        return self.band(confidence).at(checked_levels(levels, self.reach))
 
     def sympy(self) -> Any:
         return expressions.to_sympy(expressions.parse(self.formula))
@@ -148,11 +173,15 @@ class Fit:
         names = {sympy.Symbol(expressions.VARIABLE): r"\varepsilon"}
         return sympy.latex(formula.xreplace(shorter), symbol_names=names)
 
-    def plot(self, ax: "Axes | None" = None) -> "Axes":
-        """The points, the formula and its 90% bands."""
-        from noiseperf.curves.formulas.plots import plot_fit
+    def plot(self, ax: "Axes | None" = None) -> Any:
+        """A figure of the points, the formula and the 90% bands. Given `ax`, it returns that."""
+        from noiseperf.curves.formulas.plots import panels_of
 
-        return plot_fit(self, ax)
+        if ax is None:
+            return Fits([self]).plot()
+        panels_of(Fits([self]))[0].draw(ax)
+        ax.legend(frameon=False)
+        return ax
 
     def summary(self) -> dict[str, Any]:
         return asdict(self.origin) | {
@@ -175,40 +204,64 @@ class Fit:
             "points": {name: values.tolist() for name, values in asdict(self.points).items()},
         }
 
+    def to_frame(self) -> "pd.DataFrame":
+        """Its one row, with a column for each constant."""
+        return Fits([self]).to_frame()
+
     def to_json(self) -> str:
         return to_json([self.to_dict()])
 
     @staticmethod
     def from_json(text: str) -> "Fit":
-        fits = from_json(text, "the JSON text", fit_of)
+        fits = from_json(text, "the JSON text", _fit_of, REMEDY)
         if len(fits) != 1:
             raise InputError(f"the JSON text holds {len(fits)} formulas; load_fits reads several")
         return fits[0]
 
-    def __repr__(self) -> str:
-        return str(Fits([self]))
+    def lines(self) -> Iterator[Line]:
+        return Fits([self]).lines()
+
+    def details(self) -> Iterator[str]:
+        """Its errors; then the search's front, or an interval for each constant."""
+        errors = {"MSE": self.mse, "train MSE": self.train_mse, "test MSE": self.test_mse}
+        facts = [f"{name} {value:.2f}" for name, value in errors.items() if not np.isnan(value)]
+        facts += [] if np.isnan(self.r2) else [f"R² {self.r2:.3f}"]
+        facts += [] if self.published else [f"{len(self.points)} points"]
+        form = f"found by {self.search.engine}, {self.search.kind}" if self.search else self.form
+        yield f"{form}; {', '.join(facts)}"
+        if self.search:
+            yield "size  train MSE  CV MSE  test MSE  formula"
+            for row in self.search.front:
+                figures = "{size:4}  {train_mse:9.2f}  {cv_mse:6.2f}  {test_mse:8.2f}".format(**row)
+                yield f"{figures}  {rounded(row['formula'], self.reach)}"
+        elif len(self.points) > len(self.constants):
+            ranges = [
+                f"{name} undetermined" if np.isnan(low) else f"{name} {low:z.3g} to {high:z.3g}"
+                for name, (low, high) in self.intervals().items()
+            ]
+            yield f"90% intervals: {', '.join(ranges)}"
+
+    def _repr_html_(self) -> None:  # type: ignore[override]
+        """A notebook would prefer HTML to the typeset formula."""
 
     def _repr_latex_(self) -> str:
         name = "F_1" if self.origin.metric == "F1" else r"\mathrm{accuracy}"
         return f"${name} = {self.latex()}$"
 
 
-class Fits(list[Fit]):
-    """A list of fits that prints well. `fits["uni"]` is the one fit of that noise."""
+class Fits(ByNoise[Fit]):
+    """A list of fits. `fits["uni"]` is the one of that noise; `fits["uni, type1"]` picks a form."""
 
     unfitted: tuple[tuple[Origin, Points], ...] = ()  # curves with no formula, which plots show
 
-    def __getitem__(self, key: Any) -> Any:
-        if not isinstance(key, str):
-            return super().__getitem__(key)
-        found = [fit for fit, title in self.titled() if key in (fit.noise, title)]
-        if len(found) != 1:
-            names = [title for _, title in self.titled()]
-            raise KeyError(f"{len(found)} fits are named {key!r}; there are {names}")
-        return found[0]
-
     def titled(self) -> list[tuple[Fit, str]]:
-        return list(zip(self, titles([fit.origin for fit in self]), strict=True))
+        """A curve that has several formulas names the form or the engine of each."""
+        names = titles([*(fit.origin for fit in self), *(origin for origin, _ in self.unfitted)])
+        uses = Counter(names[: len(self)])
+        return [
+            (fit, name + f", {fit.search.engine if fit.search else fit.form}" * (uses[name] > 1))
+            for fit, name in zip(self, names, strict=False)
+        ]
 
     def to_dict(self) -> dict[str, Any]:
         return {"format_version": FORMAT_VERSION, "fits": [fit.to_dict() for fit in self]}
@@ -221,31 +274,23 @@ class Fits(list[Fit]):
         return pd.DataFrame(rows).drop(columns="params", errors="ignore")
 
     def plot(self) -> "Figure":
-        from noiseperf.curves.formulas.plots import plot_fits
+        from noiseperf.curves.formulas.plots import panels_of, plot_grid
 
-        return plot_fits(self)
+        return plot_grid([panel.draw for panel in panels_of(self)], "" if self else "No formulas")
 
-    def __repr__(self) -> str:
-        return describe(self)
+    def lines(self) -> Iterator[Line]:
+        for fit, title in self.titled():
+            yield f"{title}: {fit.origin.metric} = {fit.short_formula}"
+            yield from (f"    {line}" for line in fit.details())
+        yield from self.protocols() or ["No formulas."]
 
-    def _repr_html_(self) -> str:
-        shown = ["noise", "method", "form", "formula", "validation", "test_mse", "r2", "mse"]
-        if len({fit.size for fit in self}) > 1:
-            shown.insert(2, "size")
-        frame = self.to_frame().assign(formula=[fit.short_formula for fit in self])
-        return frame.reindex(columns=shown).to_html(index=False, float_format="%.3f")
-
-
-def crossings(grid: Floats, curve: Floats, score: float) -> Floats:
-    """Every level at which the curve, straight between grid points, equals `score`."""
-    gap = curve - score
-    gap[np.abs(gap) < 1e-9] = 0
-    left = np.flatnonzero(gap[:-1] * gap[1:] < 0)
-    between = grid[left] + np.diff(grid)[left] * gap[left] / (gap[left] - gap[left + 1])
-    return np.sort(np.concatenate([grid[gap == 0], between]))
+    def protocols(self) -> list[str]:
+        """How the formulas were tested."""
+        used = dict.fromkeys(fit.validation.protocol for fit in self)
+        return [PROTOCOLS.get(protocol, protocol) for protocol in used]
 
 
-def fit_of(record: dict[str, Any]) -> Fit:
+def _fit_of(record: dict[str, Any]) -> Fit:
     if record["form"] == SYMBOLIC:
         shape, constants = form_of_formula(str(record["formula"]))
     else:
@@ -264,7 +309,7 @@ def fit_of(record: dict[str, Any]) -> Fit:
     if not 0 <= (tested.test_mse if np.isnan(mse) else mse) <= 1e4:
         raise InputError("its mse is missing or impossible")
     search = _search_of(record["search"]) if record.get("search") else None
-    return Fit(shape, constants, points, mse, tested, origin_of(record), search)
+    return Fit(shape, constants, points, mse, tested, Origin.of(record), search)
 
 
 def _search_of(record: dict[str, Any]) -> Search:
@@ -274,3 +319,18 @@ def _search_of(record: dict[str, Any]) -> Search:
         for row in record["front"]
     ]
     return Search(str(record["engine"]), str(record["kind"]), front)
+
+
+@public()
+def save_fits(fits: Iterable[Fit], path: PathLike) -> None:
+    """Write the fits as JSON, for `load_fits`. A file at `path` is replaced."""
+    write_text(path, to_json([fit.to_dict() for fit in fits]))
+
+
+@public()
+def load_fits(path: PathLike) -> Fits:
+    """The formulas of a file, a study's folder, `conll2003` or `published`.
+
+    Damaged ones are left out with a warning.
+    """
+    return Fits(read_document(path, FORMULAS_FILE, _fit_of, REMEDY))

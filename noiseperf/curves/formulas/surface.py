@@ -1,6 +1,7 @@
 """One formula for the score in terms of the level `eps` and the number of training items `n`."""
 
-from dataclasses import asdict, dataclass
+from collections.abc import Iterator
+from dataclasses import asdict, dataclass, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -8,21 +9,64 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from noiseperf.curves.formulas.bands import GRID, UNRESOLVED, Band
-from noiseperf.curves.formulas.expressions import Floats
-from noiseperf.curves.formulas.forms import Form
-from noiseperf.curves.formulas.points import Origin, Points, reach_of
-from noiseperf.curves.formulas.size_forms import places, written
+from noiseperf.curves.formulas.expressions import VARIABLE, tidied
+from noiseperf.curves.formulas.forms import FORMS, STEEPEST, Form
+from noiseperf.curves.formulas.points import Origin, Points, checked_levels, reach_of
+from noiseperf.curves.formulas.solver import descend, guess
 from noiseperf.curves.formulas.uncertainty import Spread, spread_of
-from noiseperf.errors import InputError, warn
-from noiseperf.sampling.intervals import checked_confidence, critical_value
+from noiseperf.errors import InputError
+from noiseperf.report.result import Line, Result
+from noiseperf.sampling.intervals import Floats, checked_confidence, critical_value
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
+# Scarcity is √(most items measured / items): 1 at the largest size, 0 with no limit.
+SCARCITY = "scarcity"
 # Beyond the measured sizes, a 90% band also allows this many times the predicted change.
 DRIFT = 1.0
 # How many times the most items measured stands for no limit at all.
 ENDLESS = 1e9
+
+
+def _by_size(curve: Form) -> Form:
+    """Scarce data scales the whole curve down, and very scarce data also acts as more noise."""
+    shifted = curve.template.replace(VARIABLE, f"({VARIABLE} + {{eta}}*{SCARCITY}**4)")
+    return Form(
+        f"{curve.name}-by-size",
+        f"({shifted})*(1 - {{delta}}*{SCARCITY})",
+        curve.bounds | {"delta": (0, 0.9), "eta": (0, 1)},
+        variables=(VARIABLE, SCARCITY),
+    )
+
+
+CURVES = {f"{name}-by-size": FORMS[name] for name in ("universal", "line")}  # richest first
+SIZE_FORMS = {name: _by_size(curve) for name, curve in CURVES.items()}
+
+
+def places(levels: Floats, items: Floats, most_items: float) -> Floats:
+    """(points, 2): the values of a form's variables."""
+    return np.column_stack([levels.ravel(), np.sqrt(most_items / items.ravel())])
+
+
+def written(form: Form, constants: Floats, most_items: int) -> str:
+    """The formula in `eps` and `n`."""
+    text = tidied(form.formula(constants), form.variables)
+    text = text.replace(f"{SCARCITY}**4", f"({most_items}/n)**2")
+    return text.replace(SCARCITY, f"({most_items}/n)**0.5")
+
+
+def solve_surface(form: Form, at: Floats, scores: Floats) -> Floats:
+    """The best constants, starting from curves through the trials of all sizes."""
+    weights = np.ones(len(scores))
+    curves = guess(CURVES[form.name], at[:, 0], scores, weights[None])[0]
+    starts = np.pad(curves, ((0, 0), (0, len(form.bounds) - curves.shape[1])))
+    if "lambda" in form.bounds:  # a cliff narrower than the gaps between levels is only a guess
+        steepest = min(STEEPEST, 4 / np.diff(np.unique(at[:, 0])).min())
+        form = replace(form, bounds=form.bounds | {"lambda": (0, steepest)})
+    found, losses = descend(form, starts, at, scores, weights, steps=100)
+    # Starts run from gentle to steep: where the trials cannot tell them apart, take the gentlest.
+    return found[(losses <= 1.0005 * losses.min() + 1e-9).argmax()]
 
 
 @dataclass(frozen=True)
@@ -59,7 +103,7 @@ class Needed:
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Surface:
+class Surface(Result):
     """`levels`, `items` and `scores` are the trials that it was fitted to.
 
     `test_rmse` is the error at the largest size of a second fit, to the smaller sizes alone.
@@ -78,7 +122,7 @@ class Surface:
 
     @property
     def params(self) -> dict[str, float]:
-        return dict(zip(self.shape.bounds, self.constants.tolist(), strict=True))
+        return self.shape.named(self.constants)
 
     @property
     def most_items(self) -> int:
@@ -143,18 +187,14 @@ class Surface:
         return Needed(self.noise, self.method, items, fewest, most, status, float(mean[-1]))
 
     def _checked(self, levels: ArrayLike, items: ArrayLike) -> tuple[Floats, Floats]:
-        at, counts = np.broadcast_arrays(np.asarray(levels, float), np.asarray(items, float))
-        if len(wrong := at[~((at >= 0) & (at <= 1))]):
-            raise InputError(f"level {wrong[0]:g} is outside 0-1; divide levels in percent by 100")
+        at, counts = np.broadcast_arrays(
+            checked_levels(levels, self.reach), np.asarray(items, float)
+        )
         if len(wrong := counts[~(counts >= self.items.min() / 2)]):
             raise InputError(
                 f"items is {wrong[0]:g}, under half of the fewest measured ({self.items.min():,.0f}"
                 "); give a count of training items, or study smaller sizes"
             )
-        low, high = self.reach
-        if ((at < low) | (at > high)).any():
-            message = f"extrapolating: the formula was fitted at levels {low:g} to {high:g}"
-            warn(message)
         return at, counts
 
     def _value(self, levels: Floats, items: Floats) -> Floats:
@@ -199,7 +239,7 @@ class Surface:
 
     def plot(self) -> "Figure":
         """Contours of the score, and beside them each measured size's curve and band."""
-        from noiseperf.curves.formulas.surface_plots import plot_surface
+        from noiseperf.curves.formulas.plots import plot_surface
 
         return plot_surface(self)
 
@@ -214,12 +254,13 @@ class Surface:
             "points": trials,
         }
 
-    def __repr__(self) -> str:
+    def lines(self) -> Iterator[Line]:
         sizes = f"{self.items.min():,.0f} to {self.most_items:,} items"
         facts = f"{len(self.scores)} trials on {sizes}; RMSE {self.rmse:.2f}"
         if not np.isnan(self.test_rmse):
             facts += f"; {self.test_rmse:.2f} at the largest size when fitted without it"
-        return f"{self.origin.metric} = {self.short_formula}\n    {facts}"
+        yield f"{self.origin.metric} = {self.short_formula}"
+        yield f"    {facts}"
 
 
 def _first(items: Floats, reached: np.ndarray) -> int | None:

@@ -1,15 +1,13 @@
-"""Intervals and bands, from refitting simulated repeats of the study."""
+"""How far trials fall from their curve, and the doubt about its constants, by a bootstrap."""
 
 from dataclasses import dataclass
 
 import numpy as np
 
-from noiseperf.curves.formulas.expressions import Floats
 from noiseperf.curves.formulas.forms import Form
 from noiseperf.curves.formulas.points import Points
-from noiseperf.curves.formulas.scatter import Scatter, fit_scatter
-from noiseperf.curves.formulas.solver import descend
-from noiseperf.sampling.intervals import checked_confidence, critical_value
+from noiseperf.curves.formulas.solver import FINEST, descend
+from noiseperf.sampling.intervals import Floats, checked_confidence
 
 DRAWS = 300
 # The constants inside each tanh, which only points on its slope can determine.
@@ -22,12 +20,39 @@ INNER: dict[str, list[tuple[str, ...]]] = {
 }
 
 
+@dataclass(frozen=True)
+class Scatter:
+    """A seed moves a trial up or down by `floor` points, and along the levels by `jitter`.
+
+    A shift along the levels costs nothing on a flat and most on a cliff.
+    """
+
+    floor: float
+    jitter: float
+
+    def deviation(self, slopes: Floats) -> Floats:
+        return np.hypot(self.floor, self.jitter * slopes)
+
+
+def fit_scatter(residuals: Floats, slopes: Floats) -> Scatter:
+    """Averaged over the ratio jitter / floor by its likelihood; for each ratio the floor is exact.
+
+    The few points on a cliff are followed closely by the fit, so the likeliest ratio is too low.
+    """
+    ratios = np.geomspace(1e-3, 0.1, 40)
+    shapes = 1 + np.outer(ratios, slopes) ** 2
+    floors = np.maximum((residuals**2 / shapes).mean(axis=1), FINEST**2)
+    surprise = (np.log(floors) + np.log(shapes).mean(axis=1)) * len(residuals) / 2
+    weights = np.exp(surprise.min() - surprise)
+    variances = np.average([floors, floors * ratios**2], axis=1, weights=weights)
+    return Scatter(*np.sqrt(variances).tolist())
+
+
 @dataclass(frozen=True, eq=False)
 class Spread:
     """`draws` holds the constants of each repeat: all NaN where nothing is known of the error."""
 
     form: Form
-    constants: Floats
     draws: Floats
     scatter: Scatter
     freedom: float
@@ -41,34 +66,13 @@ class Spread:
             for name, (low, high) in zip(self.form.bounds, ends, strict=True)
         }
 
-    def band(self, levels: Floats, confidence: float, single_trial: bool) -> tuple[Floats, Floats]:
-        at = levels.ravel()
-        curve = self.form.value(self.constants, at)
-        errors = np.abs(self.form.value(self.draws, at) - curve)
-        margin = np.quantile(errors, checked_confidence(confidence), axis=0)
-        below = above = margin
-        if single_trial:
-            quantile = critical_value(confidence, self.freedom)
-            shift = quantile * self.scatter.jitter
-            moved = [
-                self.form.value(self.constants, (at + by).clip(0, 1)) for by in (-shift, 0, shift)
-            ]
-            # A published formula has no known margin; its MSE stands for everything.
-            level = np.hypot(np.nan_to_num(margin), quantile * self.scatter.floor)
-            below = np.hypot(level, curve - np.min(moved, axis=0))
-            above = np.hypot(level, np.max(moved, axis=0) - curve)
-        low, high = (
-            edge.clip(0, 100).reshape(levels.shape) for edge in (curve - below, curve + above)
-        )
-        return low, high
-
 
 def spread_of(form: Form, constants: Floats, points: Points, mse: float) -> Spread:
     freedom = len(points) - len(constants)
     if freedom < 1:
         # All that a published formula says of its error is its MSE.
         scatter = Scatter(np.nan, np.nan) if len(points) else Scatter(float(np.sqrt(mse)), 0.0)
-        return Spread(form, constants, np.full((1, len(constants)), np.nan), scatter, np.inf, [])
+        return Spread(form, np.full((1, len(constants)), np.nan), scatter, np.inf, [])
     curve, slopes = form.value(constants, points.levels), form.slope(constants, points.levels)
     residuals = (points.scores - curve) / np.sqrt(1 - leverages(form, constants, points))
     scatter = fit_scatter(residuals, slopes)
@@ -79,7 +83,10 @@ def spread_of(form: Form, constants: Floats, points: Points, mse: float) -> Spre
     repeats = curve + errors * scatter.deviation(slopes)
     starts = np.tile(constants, (DRAWS, 1))
     draws, _ = descend(form, starts, points.levels, repeats, points.weights, steps=15)
-    return Spread(form, constants, draws, scatter, freedom, undetermined(form, constants, points))
+    unknown = undetermined(form, constants, points)
+    return Spread(
+        form, draws, scatter, freedom, [*form.bounds] if points.missed_by(mse) else unknown
+    )
 
 
 def leverages(form: Form, constants: Floats, points: Points) -> Floats:
@@ -90,7 +97,7 @@ def leverages(form: Form, constants: Floats, points: Points) -> Floats:
 
 def undetermined(form: Form, constants: Floats, points: Points) -> list[str]:
     """The constants of each tanh that has fewer levels on its slope than constants inside it."""
-    params, levels = dict(zip(form.bounds, constants, strict=True)), np.unique(points.levels)
+    params, levels = form.named(constants), np.unique(points.levels)
     found: list[str] = []
     for names in INNER.get(form.name, []):
         rate, offset = params[names[0]], params[names[-1]]

@@ -1,45 +1,42 @@
 """From an observed score to the noise levels that could have given it."""
 
 from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
 from numbers import Real
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any
 
 import numpy as np
 
 from noiseperf.curves.formulas.bands import Band, sampling_deviation
-from noiseperf.curves.formulas.curves import score_column
-from noiseperf.curves.formulas.points import metric_of_all
+from noiseperf.curves.formulas.points import metric_of_all, reach_of, titles
+from noiseperf.curves.formulas.result import Fit
 from noiseperf.curves.formulas.surface import Surface
 from noiseperf.curves.formulas.surfaces import Surfaces
+from noiseperf.curves.formulas.table import Curve, score_column
 from noiseperf.curves.inversion import noise_type
-from noiseperf.curves.inversion.branches import levels_that_fit
-from noiseperf.curves.inversion.by_size import open_surfaces, size_notes
 from noiseperf.curves.inversion.class_reports import ClassScores, ReportSource, read_report
 from noiseperf.curves.inversion.known_curves import (
-    Curve,
+    FORECAST,
     CurveSource,
+    Invertible,
     at_one_size,
+    band_to_read,
     clean_score,
     open_curves,
+    open_surfaces,
     select,
 )
-from noiseperf.curves.inversion.notes import curve_notes, score_notes
-from noiseperf.curves.inversion.result import Estimate, Estimates
+from noiseperf.curves.inversion.levels import Estimate, Estimates, levels_that_fit
 from noiseperf.errors import InputError, kind_of
 from noiseperf.options import public
 from noiseperf.sampling.intervals import checked_confidence, critical_value
+from noiseperf.store.constants import fitted
 from noiseperf.store.files import PathLike, write_figure
 from noiseperf.store.outputs import results_folder, with_plot_format
 
 PLOT_FILE = "levels.png"
-
-
-class _Reading(NamedTuple):
-    score: float
-    rows: list[Estimate]
-    notes: list[str]
-    bands: Sequence[Band] = ()
 
 
 @public()
@@ -79,32 +76,37 @@ def estimate_noise(
         if f1 is None or clean_f1 or scored_on != "clean":
             raise InputError("items goes with one score on clean labels, and no report or clean_f1")
         surfaces = select(list(open_surfaces(curves)), noise, method)
-        adjusted = [_on_test(s.band_at(items, confidence), test_size, confidence) for s in surfaces]
-        rows = [row for band in adjusted for row in levels_that_fit(band, f1)]
-        found = _Reading(f1, rows, size_notes(surfaces, items), adjusted)
-        metric = metric_of_all(surface.origin for surface in surfaces)
+        found = [surface.band_at(items, confidence) for surface in surfaces]
+        notes = _size_notes(surfaces, items)
     elif isinstance(curves, Surface | Surfaces):
         raise InputError("a surface has a curve for every size; give items=N, the training items")
     else:
-        scores = None if report is None else read_report(report)
         every, notes = at_one_size(open_curves(curves, scored_on))
         chosen = select(every, noise, method)
         factors = [clean_f1 / clean_score(curve, every) if clean_f1 else 1.0 for curve in chosen]
-        if scores:
-            found = _from_report(scores, chosen, factors, test_size, confidence)
-        else:
-            assert f1 is not None
-            found = _from_score(f1, chosen, factors, test_size, confidence)
-        found = found._replace(notes=notes + found.notes + curve_notes(chosen, curves, clean_f1))
-        metric = metric_of_all(curve.origin for curve in chosen)
+        found = [
+            band_to_read(x, confidence).scaled(by) for x, by in zip(chosen, factors, strict=True)
+        ]
+        notes += _curve_notes(chosen, curves, clean_f1)
+    if clean_f1:
+        found = [of_another_model(band, confidence) for band in found]
+    if test_size:
+        quantile = critical_value(confidence, np.inf)
+        found = [x.widened(quantile * sampling_deviation(x.mean, test_size)) for x in found]
+    if f1 is not None:
+        rows = [row for band in found for row in levels_that_fit(band, f1)]
+        notes = _score_notes(rows, found, f1, by_class=items is None) + notes
+    else:
+        scores = read_report(report or {})
+        rows, remarks = _from_report(scores, chosen, factors, test_size, confidence)
+        f1, notes = scores.f1, remarks + notes
     name = str(curves) if isinstance(curves, str | Path) else "the given curves"
-    notes = found.notes + [f"The plot is in {path}." for path in outputs.paths]
-    result = Estimates(found.rows, float(found.score), scored_on, confidence, name, notes, metric)
+    notes += [f"The plot is in {path}." for path in outputs.paths]
+    metric = metric_of_all(band.origin for band in found)
+    result = Estimates(rows, float(f1), scored_on, confidence, name, notes, metric)
     if out is not None:
-        from noiseperf.curves.inversion.plot import plot_levels
-
         with outputs.writing():
-            write_figure(plot_levels(result, found.bands), Path(out, plot), dpi=150)
+            write_figure(_plot(result, found), Path(out, plot), dpi=150)
     return result
 
 
@@ -112,50 +114,41 @@ def bands(
     curves: CurveSource, scored_on: str = "clean", confidence: float = 0.9
 ) -> dict[str, Band]:
     """Each curve's band, by title: the levels that fit a score are those whose band holds it."""
-    return {curve.title: curve.band(confidence) for curve in open_curves(curves, scored_on)}
+    found = [band_to_read(curve, confidence) for curve in open_curves(curves, scored_on)]
+    return dict(zip(titles([band.origin for band in found]), found, strict=True))
 
 
-def _on_test(band: Band, test_size: int | None, confidence: float) -> Band:
-    if test_size is None:
-        return band
-    return band.widened(
-        critical_value(confidence, np.inf) * sampling_deviation(band.mean, test_size)
-    )
-
-
-def _from_score(
-    f1: float, curves: list[Curve], factors: list[float], test_size: int | None, confidence: float
-) -> _Reading:
-    adjusted = [
-        _on_test(curve.band(confidence).scaled(factor), test_size, confidence)
-        for curve, factor in zip(curves, factors, strict=True)
-    ]
-    rows = [row for band in adjusted for row in levels_that_fit(band, f1)]
-    by_class = not any(curve.is_forecast for curve in curves)
-    return _Reading(f1, rows, score_notes(rows, adjusted, f1, by_class), adjusted)
+def of_another_model(band: Band, confidence: float) -> Band:
+    """Rescaling cannot move a cliff, and another model's comes earlier or later."""
+    quantile, deviations = critical_value(confidence, np.inf), fitted("another_model")
+    shift = quantile * deviations["level"]
+    moved = np.interp(band.levels + np.linspace(-shift, shift, 9)[:, None], band.levels, band.mean)
+    low, high = band.low - band.mean + moved.min(axis=0), band.high - band.mean + moved.max(axis=0)
+    return replace(band, low=low, high=high).widened(quantile * deviations["score"])
 
 
 def _from_report(
     report: ClassScores,
-    curves: list[Curve],
+    curves: list[Invertible],
     factors: list[float],
     test_size: int | None,
     confidence: float,
-) -> _Reading:
+) -> tuple[list[Estimate], list[str]]:
+    """The rows, and notes."""
     scored_on, notes = curves[0].origin.scored_on, []
-    shared = noise_type.shared_classes(report, curves[0].rows or {}, scored_on)
+    shared = noise_type.shared_classes(report, getattr(curves[0], "rows", {}), scored_on)
     if unknown := [name for name in report.classes if name not in shared]:
         notes.append(f"The curves lack {', '.join(unknown)}, so those scores were not used.")
     paths = []
     for curve, factor in zip(curves, factors, strict=True):
-        assert curve.rows
+        assert isinstance(curve, Curve)  # a formula has no counts, and was refused
         scores = noise_type.class_scores(curve.rows, list(shared.values()), scored_on)
         paths.append(noise_type.path_of(curve.origin, curve.rows["level"], scores).scaled(factor))
     observed = np.ravel([report.classes[name] for name in shared])
     rows = noise_type.rank(paths, observed, confidence, test_size)
     if rows[0].level is None:
         notes.append("Cannot tell: no family comes near these scores, so the ranking means little.")
-    return _Reading(report.f1, rows, notes)
+    return rows, notes
 
 
 def _check(
@@ -179,3 +172,73 @@ def _check(
     if test_size is not None and not 1 <= test_size <= 10**12:
         raise InputError(f"test_size counts entities or texts, from 1 to 10^12; got {test_size}")
     checked_confidence(confidence)
+
+
+def _score_notes(rows: list[Estimate], found: list[Band], f1: float, by_class: bool) -> list[str]:
+    """`by_class` says whether the curves might be read by per-class scores."""
+    families = {row.noise for row in rows if row.level is not None}
+    if len(families) > 1:
+        by_class &= all(band.origin.method != FORECAST for band in found)
+        remedy = "; per-class scores (--report) can" * by_class
+        return [f"One score cannot tell these families apart{remedy}."]
+    if families:
+        return []
+    lowest, highest = min(b.mean.min() for b in found), max(b.mean.max() for b in found)
+    remedy = "; for a stronger model, give its score without noise (--clean-f1)"
+    remedy *= int(by_class and f1 > highest)
+    return [f"These curves run from {highest:.1f} down to {lowest:.1f}{remedy}."]
+
+
+def _curve_notes(chosen: list[Invertible], source: object, clean_f1: float | None) -> list[str]:
+    notes, origins = [], [curve.origin for curve in chosen]
+    if any(isinstance(curve, Fit) and curve.published for curve in chosen):
+        notes.append("These are published values (Khoo et al., ESANN 2021), not measured here.")
+    elif isinstance(source, str) and source == "conll2003" and not clean_f1:
+        notes.append(
+            "The curves are of one small tagger on CoNLL-2003; for another, see --clean-f1."
+        )
+    if any(origin.method == FORECAST for origin in origins):
+        notes.append("The curves are forecast, not measured; the intervals allow for that.")
+    if clean_f1:
+        notes.append(
+            f"The curves are rescaled to a clean {metric_of_all(origins)} of {clean_f1:g}, and the "
+            "intervals allow for another model's shape. A forecast of your model narrows them."
+        )
+    if any(origin.noise == "realistic" for origin in origins):
+        notes.append("realistic's level is entity noise / 100; a matrix's is its chance of a flip.")
+    for curve, title in zip(chosen, titles(origins), strict=True):
+        low, high = reach_of(curve.points.levels)
+        if high - low < 1:
+            notes.append(f"{title} was measured at levels {low:g} to {high:g} only.")
+    return notes
+
+
+def _size_notes(surfaces: list[Surface], items: float) -> list[str]:
+    fewest, most = max(s.items.min() for s in surfaces), min(s.most_items for s in surfaces)
+    notes = [f"This is for {items:,.0f} training items."]
+    if not fewest <= items <= most:
+        notes.append(f"That is extrapolated: the trials had {fewest:,.0f} to {most:,}.")
+    if reaches := {each.reach for each in surfaces} - {(0, 1)}:
+        low, high = min(reaches)
+        notes.append(f"The levels measured run from {low:g} to {high:g} only.")
+    return notes
+
+
+def _plot(result: Estimates, found: list[Band]) -> Any:
+    """Where the score meets each band."""
+    from noiseperf.curves.formulas.plots import draw_band, frame_curve, plot_grid
+    from noiseperf.report.figures import BLUE, INK
+
+    def draw(band: Band, title: str, ax: Any) -> None:
+        ax.plot(band.levels, band.mean, color=BLUE, label="expected")
+        draw_band(band, ax, f"{100 * result.confidence:g}% for one trial")
+        ax.axhline(result.f1, color=INK, lw=0.8, ls=":", label="your score")
+        for row in levels_that_fit(band, result.f1):
+            if row.level is not None:
+                ends = [row.low, row.high], [result.f1] * 2
+                ax.plot(*ends, color=INK, lw=2, label="levels that fit")
+                ax.plot(row.level, result.f1, "o", color=INK, ms=4)
+        frame_curve(ax, title, result.scored_on, result.metric)
+
+    names = titles([band.origin for band in found])
+    return plot_grid([partial(draw, *each) for each in zip(found, names, strict=True)])

@@ -9,13 +9,12 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from noiseperf.curves.formulas.bands import CLUSTERING, GRID
-from noiseperf.curves.formulas.curves import Columns
-from noiseperf.curves.formulas.expressions import Floats
 from noiseperf.curves.formulas.points import Origin, reach_of
-from noiseperf.curves.inversion.branches import BLUR, CLIFF
+from noiseperf.curves.formulas.table import Columns
 from noiseperf.curves.inversion.class_reports import ClassScores
-from noiseperf.curves.inversion.result import Estimate
+from noiseperf.curves.inversion.levels import BLUR, CLIFF, Estimate, rows_of
 from noiseperf.errors import InputError
+from noiseperf.sampling.intervals import Floats, IntervalEstimate
 
 # Student's t: precision swings wildly in a class that is seldom predicted.
 FREEDOM = 5
@@ -29,7 +28,7 @@ UNLIKELY, OTHER_MODEL = 1e-3, 5.0
 
 
 @dataclass(frozen=True, eq=False)
-class Path:
+class ScorePath:
     """Means and deviations, (levels, scores), and the correlation of the scores' errors."""
 
     origin: Origin
@@ -38,7 +37,7 @@ class Path:
     deviation: Floats
     correlation: Floats
 
-    def scaled(self, factor: float) -> "Path":
+    def scaled(self, factor: float) -> "ScorePath":
         return replace(self, mean=factor * self.mean, deviation=factor * self.deviation)
 
 
@@ -74,7 +73,7 @@ def class_scores(rows: Columns, labels: list[str], scored_on: str) -> Floats:
     return 100 * scores.reshape(len(scores), -1)
 
 
-def path_of(origin: Origin, levels: Floats, scores: Floats) -> Path:
+def path_of(origin: Origin, levels: Floats, scores: Floats) -> ScorePath:
     """Local lines through the trials, along a position that runs fast where the scores do."""
     if len(np.unique(levels)) > GRID:
         levels = levels.round(3)
@@ -94,7 +93,7 @@ def path_of(origin: Origin, levels: Floats, scores: Floats) -> Path:
     products = standard.T @ standard + 10 * np.eye(scores.shape[1])
     correlation = products / np.sqrt(np.outer(np.diag(products), np.diag(products)))
     mean = _local_lines(ahead, along, width, repeats) @ means
-    return Path(origin, grid, mean.clip(0, 100), deviation, correlation)
+    return ScorePath(origin, grid, mean.clip(0, 100), deviation, correlation)
 
 
 def _continued(grid: Floats, levels: Floats, along: Floats) -> Floats:
@@ -117,7 +116,9 @@ def _local_lines(at: Floats, points: Floats, width: float, weights: np.ndarray) 
     return lines / lines.sum(axis=1, keepdims=True)
 
 
-def rank(paths: list[Path], scores: Floats, confidence: float, size: int | None) -> list[Estimate]:
+def rank(
+    paths: list[ScorePath], scores: Floats, confidence: float, size: int | None
+) -> list[Estimate]:
     """Estimates for every family, the most probable first. `size` counts all test entities."""
     likelihoods = np.array([_log_likelihood(path, scores, size) for path in paths])
     densities = np.exp(likelihoods - likelihoods.max())
@@ -127,17 +128,14 @@ def rank(paths: list[Path], scores: Floats, confidence: float, size: int | None)
         path, probability = paths[index], float(probabilities[index])
         allowed = np.hypot(_deviation(path, size), OTHER_MODEL)
         near = (((path.mean - scores) / allowed) ** 2).mean(axis=1).min() < 4
-        found = (
-            _modes(path, densities[index] ** TEMPER, confidence)
-            if near and probability > UNLIKELY
-            else []
-        )
-        rows = path.origin.rows_of(found, len(found) == 1 and _is_flat(path, *found[0][1:]))
+        likely = near and probability > UNLIKELY
+        found = _modes(path, densities[index] ** TEMPER, confidence) if likely else []
+        rows = rows_of(path.origin, found, len(found) == 1 and _is_flat(path, found[0]))
         estimates += [replace(row, probability=round(probability, 6)) for row in rows]
     return estimates
 
 
-def _deviation(path: Path, size: int | None) -> Floats:
+def _deviation(path: ScorePath, size: int | None) -> Floats:
     if size is None:
         return path.deviation
     per_class = max(1, 2 * size / path.mean.shape[1])
@@ -145,7 +143,7 @@ def _deviation(path: Path, size: int | None) -> Floats:
     return np.hypot(path.deviation, 100 * np.sqrt(CLUSTERING * share * (1 - share) / per_class))
 
 
-def _log_likelihood(path: Path, scores: Floats, size: int | None) -> Floats:
+def _log_likelihood(path: ScorePath, scores: Floats, size: int | None) -> Floats:
     deviation = _deviation(path, size)
     errors = (scores - path.mean) / deviation
     distance = (errors @ np.linalg.inv(path.correlation) * errors).sum(axis=1)
@@ -153,15 +151,15 @@ def _log_likelihood(path: Path, scores: Floats, size: int | None) -> Floats:
     return -(FREEDOM + len(scores)) / 2 * np.log1p(distance / FREEDOM) - volume
 
 
-def _modes(path: Path, density: Floats, confidence: float) -> list[tuple[float, float, float]]:
-    """(level, low, high) of each separate part of the densest region that holds `confidence`."""
+def _modes(path: ScorePath, density: Floats, confidence: float) -> list[IntervalEstimate]:
+    """The level of each separate part of the densest region that holds `confidence`."""
     order = np.argsort(-density)
     count = np.searchsorted(np.cumsum(density[order]), confidence * density.sum()) + 1
     inside = np.sort(order[:count])
     parts = np.split(inside, np.flatnonzero(np.diff(path.levels[inside]) > BLUR) + 1)
     levels, step = path.levels, path.levels[1] - path.levels[0]
     return [
-        (
+        IntervalEstimate(
             float(np.average(levels[part], weights=density[part])),
             float(max(levels[part[0]] - step, levels[0])),
             float(min(levels[part[-1]] + step, levels[-1])),
@@ -170,6 +168,7 @@ def _modes(path: Path, density: Floats, confidence: float) -> list[tuple[float, 
     ]
 
 
-def _is_flat(path: Path, low: float, high: float) -> bool:
+def _is_flat(path: ScorePath, found: IntervalEstimate) -> bool:
+    low, high = found.low, found.high
     change = np.ptp(path.mean[(low <= path.levels) & (path.levels <= high)], axis=0).max()
     return high - low > BLUR and change < CLIFF * (high - low)

@@ -1,15 +1,16 @@
 """Running a study's trials: each curve at its levels, on each share of the training data."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
+import numpy as np
 import pandas as pd
 
 from noiseperf.corpus.corpus import Corpus
-from noiseperf.curves.formulas.curves import LEVEL_WEIGHT
-from noiseperf.curves.formulas.design import DESIGN, FIRST_RELEASE, Design, level_weights
-from noiseperf.curves.studies.shares import share_of
-from noiseperf.errors import warn
+from noiseperf.curves.formulas.table import LEVEL_WEIGHT
+from noiseperf.curves.studies.design import Design, level_weights
+from noiseperf.errors import InputError, warn
+from noiseperf.formats.tables import parse_number
 from noiseperf.models.methods.names import MethodName, check_methods
 from noiseperf.models.recipes import choose_recipe
 from noiseperf.models.trials.runner import Runner
@@ -20,9 +21,15 @@ from noiseperf.noise.token_noise import MatrixNoise
 from noiseperf.options import RECIPE, Options
 from noiseperf.store.files import PathLike
 
+Sizes = str | float | Iterable[float]
+FEWEST_ITEMS = 10
+EXAMPLE = "write shares of the training data, as in 0.25,0.5,1 or 25%,50%,100%"
+
 
 @dataclass
-class Curve:
+class Series:
+    """The trials of one noise and method, which gather as the study goes."""
+
     noise: Noise
     method: MethodName
     records: list[Record]
@@ -30,8 +37,9 @@ class Curve:
 
     def trial(self, corpus: Corpus, level: float, seed: int) -> Trial:
         noise = self.noise
-        if level == 0 and self.design is DESIGN and isinstance(noise, MatrixNoise):
-            noise = replace(noise, end=noise.start)  # so that curves with one start share a trial
+        shared = self.design and self.design.shares_clean_trial
+        if level == 0 and shared and isinstance(noise, MatrixNoise):
+            noise = replace(noise, end=noise.start)
         return Trial(noise, level, seed, self.method, self.method.defaults_for(corpus))
 
     def told(self) -> str:
@@ -75,7 +83,7 @@ class _Share:
 
 def measure(
     corpus: Corpus,
-    curves: list[Curve],
+    curves: list[Series],
     levels: list[float] | None,
     sizes: list[float],
     seeds: range,
@@ -86,7 +94,11 @@ def measure(
 
     With no `levels`, the first share picks them for all.
     """
-    shares = list(_shares(corpus, sizes, seeds))
+    shares = [
+        _Share(size, share_of(corpus, size, its[0]), its)
+        for size in sizes
+        for its in ([list(seeds)] if size == 1 else [[seed] for seed in seeds])
+    ]
     # One recipe for all. Left to itself a small share would get more epochs and memorise the
     # noise, and that would pass for an effect of size.
     recipe = choose_recipe(corpus, **options.given(RECIPE))
@@ -101,36 +113,15 @@ def measure(
     return run, reused
 
 
-def _shares(corpus: Corpus, sizes: list[float], seeds: range) -> Iterator[_Share]:
-    for size in sizes:
-        if size == 1:
-            yield _Share(size, corpus, seeds)
-        else:
-            yield from (_Share(size, share_of(corpus, size, seed), [seed]) for seed in seeds)
-
-
-def _design_of(runner: Runner, share: _Share, curves: list[Curve]) -> Design:
-    """A study that the first release began goes on in the same way."""
-
-    def begun(design: Design, levels: Sequence[float]) -> bool:
-        return any(
-            all(runner.holds(curve.trial(share.corpus, level, share.seeds[0])) for level in levels)
-            for curve in (replace(each, design=design) for each in curves)
-        )
-
-    older = begun(FIRST_RELEASE, FIRST_RELEASE.first[:1]) and not begun(DESIGN, DESIGN.first)
-    return FIRST_RELEASE if older else DESIGN
-
-
 def _run_rounds(
-    runner: Runner, share: _Share, curves: list[Curve], levels: list[float] | None, later_seeds: int
+    runner: Runner,
+    share: _Share,
+    curves: list[Series],
+    levels: list[float] | None,
+    later_seeds: int,
 ) -> None:
     """Each round waits for all of the last, so the order in which trials end changes nothing."""
     picking = not (levels or curves[0].records)
-    if picking:
-        design = _design_of(runner, share, curves)
-        for curve in curves:
-            curve.design = design
     wanted = [levels or curve.levels() or curve.next_levels() for curve in curves]
     where = {"size": share.size, "train_items": len(share.corpus.train)}
     while any(wanted):
@@ -142,11 +133,37 @@ def _run_rounds(
         ]
         more = later_seeds * sum(map(len, wanted))
         if picking:
-            pairs = list(zip(curves, wanted, strict=True))
-            still_open = sum(design.most - len(curve.levels()) for curve, its in pairs if its)
+            going = [curve for curve, its in zip(curves, wanted, strict=True) if its]
+            still_open = sum(x.design.most - len(x.levels()) for x in going if x.design)
             in_all = still_open + sum(len(curve.levels()) for curve in curves)
             more = len(share.seeds) * still_open - len(plan) + later_seeds * in_all
         records = runner.run([trial for _, trial in plan], more_to_come=more)
         for (curve, _), record in zip(plan, records, strict=True):
             curve.records.append(record | where)
         wanted = [curve.next_levels() for curve in curves] if picking else []
+
+
+def parse_sizes(sizes: Sizes) -> list[float]:
+    """Distinct shares, the largest first."""
+    each = sizes.split(",") if isinstance(sizes, str) else sizes
+    texts = [str(size) for size in (each if isinstance(each, Iterable) else [each])]
+    values = {round(parse_number(text, "sizes"), 9) for text in texts if text.strip()}
+    if not values:
+        raise InputError(f"no size was given; {EXAMPLE}")
+    if wrong := [value for value in sorted(values) if not 0 < value <= 1]:
+        raise InputError(f"size {wrong[0]:g} is not above 0 and at most 1; {EXAMPLE}")
+    return sorted(values, reverse=True)
+
+
+def share_of(corpus: Corpus, size: float, seed: int) -> Corpus:
+    """The corpus with this share of its training items. One seed's shares nest."""
+    if size == 1:
+        return corpus
+    total = len(corpus.train)
+    if (count := round(size * total)) < FEWEST_ITEMS:
+        raise InputError(
+            f"size {size:g} leaves {count} of {total:,} training items; give sizes that leave "
+            f"{FEWEST_ITEMS} or more"
+        )
+    order = np.random.default_rng([seed, 1]).permutation(total)
+    return replace(corpus, train=corpus.train.select(np.sort(order[:count])))

@@ -1,21 +1,22 @@
 """The main job: train under each noise at several levels, and fit a formula to each curve."""
 
+from collections.abc import Iterator
 from dataclasses import asdict, dataclass, field
-from html import escape
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
+from matplotlib.figure import Figure
 
-from noiseperf.curves.formulas.curves import CURVES_FILE
+from noiseperf.corpus.folds import cut_rows
 from noiseperf.curves.formulas.fitting import fit_curves
-from noiseperf.curves.formulas.result import Fits
-from noiseperf.curves.formulas.storage import FORMULAS_FILE, save_fits
+from noiseperf.curves.formulas.result import FORMULAS_FILE, Fits, save_fits
 from noiseperf.curves.formulas.surfaces import SURFACES_FILE, Surfaces, fit_surfaces
-from noiseperf.curves.studies.measuring import Curve, measure
-from noiseperf.curves.studies.page import study_page
-from noiseperf.curves.studies.shares import Sizes, at_largest_size, parse_sizes
-from noiseperf.curves.studies.worth import worths
+from noiseperf.curves.formulas.table import CURVES_FILE, at_largest_size
+from noiseperf.curves.pages import study_page
+from noiseperf.curves.studies.design import DESIGN, Design
+from noiseperf.curves.studies.findings import worths
+from noiseperf.curves.studies.measuring import Series, Sizes, measure, parse_sizes
 from noiseperf.errors import InputError, warn
 from noiseperf.formats.loading import CorpusSource, open_corpus
 from noiseperf.formats.table_writing import write_table
@@ -24,7 +25,9 @@ from noiseperf.models.trials.trial import metric_of
 from noiseperf.noise.families import Noises, parse_noises
 from noiseperf.noise.levels import Levels, parse_levels
 from noiseperf.options import GROUPS, SOURCES, Options, public
+from noiseperf.report.result import Line, Result, TextTable
 from noiseperf.store.files import PathLike, write_figure
+from noiseperf.store.manifest import Manifest
 from noiseperf.store.outputs import (
     PICTURES,
     REPORT_FILE,
@@ -37,11 +40,10 @@ PLOT_FILE = "curves.png"
 FILES = {"curves": CURVES_FILE, "formulas": FORMULAS_FILE, "plot": PLOT_FILE, "report": REPORT_FILE}
 SIZE_FILES = {"surfaces": SURFACES_FILE, "contours": "sizes.png"}
 EVERY_SIZE_FILE = [SURFACES_FILE, *(f"sizes{suffix}" for suffix in PICTURES)]
-SCORES = ["noise", "method", "level", "seed", "f1", "noisy_f1"]
 
 
-@dataclass(frozen=True)
-class Study:
+@dataclass(frozen=True, repr=False)
+class Study(Result):
     """`curves` has one row a trial, and `fits` one formula for each noise and method.
 
     With several sizes, `fits` are of the largest, and `surfaces` are formulas in level and size.
@@ -63,40 +65,24 @@ class Study:
         return "\n".join(each.sentence(self.metric) for each in worths(self.surfaces))
 
     @property
-    def _scores(self) -> pd.DataFrame:
-        sized = "size" in self.curves and (self.curves["size"] < 1).any()
-        return self.curves[[*SCORES[:2], "size", *SCORES[2:]] if sized else SCORES]
-
-    @property
     def files(self) -> dict[str, str]:
         names = with_plot_format(FILES | SIZE_FILES if self.surfaces else FILES, self.plot_format)
         return {kind: str(self.out / name) for kind, name in names.items()} if self.out else {}
 
-    def __str__(self) -> str:
-        first = at_largest_size(self.curves).iloc[0]
-        heading = (
-            f"{first['corpus']}; {first['recipe']}: "
-            f"{self.trials_run} trials run, {self.trials_reused} reused. "
-            f"Scores are test {self.metric}."
+    def lines(self) -> Iterator[Line]:
+        largest = at_largest_size(self.curves)
+        yield (
+            f"{largest.iloc[0]['corpus']}; {largest.iloc[0]['recipe']}: {self.trials_run} trials "
+            f"run, {self.trials_reused} reused. Scores are test {self.metric}.\n"
         )
-        table = str(self._formulas or self._scores.round(2).to_string(index=False))
-        files = "\n".join(f"{kind + ':':<10}{path}" for kind, path in self.files.items())
-        return "\n\n".join(
-            filter(None, [heading, table, self.finding, " ".join(self.notes), files])
-        )
-
-    __repr__ = __str__
-
-    def _repr_html_(self) -> str:
-        if self.surfaces:
-            return f"<pre>{escape(str(self))}</pre>"
-        return self.fits._repr_html_() if self._formulas else self._scores.to_html(index=False)
-
-    @property
-    def _formulas(self) -> Surfaces | Fits:
-        """Those that speak for all the trials."""
-        one_size = len(at_largest_size(self.curves)) == len(self.curves)
-        return self.fits if one_size else self.surfaces
+        if formulas := self.fits if len(largest) == len(self.curves) else self.surfaces:
+            yield from formulas.lines()
+        else:
+            sized = ["size"] * bool((self.curves["size"] < 1).any())
+            shown = self.curves[["noise", "method", *sized, "level", "seed", "f1", "noisy_f1"]]
+            yield TextTable({str(name): list(map(str, x)) for name, x in shown.round(2).items()})
+        yield from ("", self.finding, "", " ".join(self.notes), "")
+        yield from (f"{kind + ':':<10}{path}" for kind, path in self.files.items())
 
     def to_dict(self) -> dict[str, Any]:
         counts = {"trials_run": self.trials_run, "trials_reused": self.trials_reused}
@@ -107,7 +93,8 @@ class Study:
     def to_frame(self) -> pd.DataFrame:
         return self.curves.copy()
 
-    def plot(self) -> Any:
+    def plot(self) -> Figure:
+        """Each curve's trials, formula and bands."""
         return self.fits.plot()
 
 
@@ -147,18 +134,20 @@ def study(
     outputs = results_folder(
         "study", out, files.values(), inputs=inputs, force=force, outdated=outdated
     )
-    loaded = open_corpus(corpus, options, seed=seed, out=out)
+    manifest = Manifest(outputs)
+    loaded = open_corpus(corpus, options, seed=seed, cutter=manifest.keeping(cut_rows))
     noises = parse_noises(noise, loaded.train)
     trainers = parse_methods(methods, loaded.task)
-    curves = [Curve(each, method, []) for each in noises for method in trainers]
+    design = None if fixed_levels else Design(**manifest.design(asdict(DESIGN)))
+    curves = [Series(each, method, [], design) for each in noises for method in trainers]
+    manifest.save()
     counts = measure(loaded, curves, fixed_levels, shares, range(seed, seed + seeds), out, options)
     for curve in curves:
         curve.warn_if_unreached()
     table = pd.concat([curve.table() for curve in curves], ignore_index=True)
     table["metric"] = metric = metric_of(loaded.task)
     if not table["f1"].any():
-        message = "every trial scored 0: the model learned nothing; check the labels and the recipe"
-        warn(message)
+        warn("every trial scored 0: the model learned nothing; check the labels and the recipe")
     folder = None if out is None else Path(out)
     notes = tuple(dict.fromkeys(filter(None, (curve.told() for curve in curves))))
     if shares[0] < 1:
@@ -169,16 +158,11 @@ def study(
     if folder:
         page = study_page(table, fits, noises, surfaces)
         page.text(" ".join(notes))
-        given: dict[str, Any] = {
-            "noise": noise,
-            "levels": levels,
-            "sizes": sizes,
-            "seeds": seeds,
-            "seed": seed,
-        }
-        given |= {"methods": methods, "out": out, "plot_format": plot_format}
+        given: dict[str, Any] = {"noise": noise, "levels": levels, "sizes": sizes, "seeds": seeds}
+        given |= {"seed": seed, "methods": methods, "out": out, "plot_format": plot_format}
         page.reproduce("noiseperf study", corpus, loaded, **given, **shared)
         with outputs.writing():
+            manifest.save()
             write_table(table, folder / CURVES_FILE)
             save_fits(result.fits, folder / FORMULAS_FILE)
             write_figure(result.plot(), folder / files["plot"])

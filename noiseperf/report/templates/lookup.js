@@ -1,4 +1,4 @@
-// As in inversion/branches.py: on each branch, the levels whose band holds the score.
+// As in inversion/levels.py: on each branch, the levels whose band holds the score.
 function rangesThatFit({ levels, mean, low, high, turns }, score) {
   const fits = (i) =>
     (low[i] <= score && score <= high[i]) || (mean[i] - score) * (mean[i + 1] - score) <= 0;

@@ -18,12 +18,13 @@ from typing import Any
 
 import numpy as np
 
-from noiseperf.curves.formulas.expressions import VARIABLE, Floats
+from noiseperf.curves.formulas.expressions import VARIABLE
 from noiseperf.curves.formulas.search.pysr_child import FOUND
 from noiseperf.errors import InputError, require_extra
+from noiseperf.sampling.intervals import Floats
 
-Curve = tuple[Floats, Floats]
-Engine = Callable[[list[Curve], int, float], Iterator[list[str]]]
+Standardised = tuple[Floats, Floats]  # a curve's levels and scores
+Engine = Callable[[list[Standardised], int, float], Iterator[list[str]]]
 
 PYSR_PYTHON = "NOISEPERF_PYSR_PYTHON"
 LONGEST = 25
@@ -31,7 +32,7 @@ LONGEST = 25
 log = logging.getLogger(__name__)
 
 
-def gplearn(curves: list[Curve], seed: int, effort: float) -> Iterator[list[str]]:
+def gplearn(curves: list[Standardised], seed: int, effort: float) -> Iterator[list[str]]:
     """gplearn tunes no constants, so a good shape may score badly: propose many."""
     for x, y in curves:
         best: dict[int, dict[str, float]] = {}
@@ -96,7 +97,7 @@ def _infix(prefix: Iterator[Any]) -> str:
     return f"({_infix(prefix)} {sign} {_infix(prefix)})"
 
 
-def operon(curves: list[Curve], seed: int, effort: float) -> Iterator[list[str]]:
+def operon(curves: list[Standardised], seed: int, effort: float) -> Iterator[list[str]]:
     from pyoperon.sklearn import SymbolicRegressor
 
     for x, y in curves:
@@ -113,7 +114,7 @@ def operon(curves: list[Curve], seed: int, effort: float) -> Iterator[list[str]]
         yield [model.get_model_string(tree, 8, [VARIABLE]) for tree in trees]
 
 
-def pysr(curves: list[Curve], seed: int, effort: float) -> Iterator[list[str]]:
+def pysr(curves: list[Standardised], seed: int, effort: float) -> Iterator[list[str]]:
     """Run in a child process: PySR may live in another environment, and crashes beside torch."""
     python = _words(os.environ.get(PYSR_PYTHON, "")) or [sys.executable]
     task = {"curves": [[x.tolist(), y.tolist()] for x, y in curves], "seed": seed}

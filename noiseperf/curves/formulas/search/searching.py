@@ -2,40 +2,40 @@
 
 import itertools
 import logging
+import math
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 import numpy as np
+import sympy
 from numpy.typing import ArrayLike
 
-from noiseperf.curves.formulas import expressions, validation
-from noiseperf.curves.formulas.curves import Source, read_columns
-from noiseperf.curves.formulas.expressions import VARIABLE, Floats
-from noiseperf.curves.formulas.fitting import (
-    UnfitCurveError,
-    each_curve,
-    mean_squared_error,
-    require_enough,
-)
+from noiseperf.curves.formulas import expressions, solver
+from noiseperf.curves.formulas.expressions import VARIABLE
+from noiseperf.curves.formulas.fitting import require_enough, where_possible
 from noiseperf.curves.formulas.forms import Form, form_of_formula
 from noiseperf.curves.formulas.points import Origin, Points, checked_points
 from noiseperf.curves.formulas.result import Fit, Fits, Search
 from noiseperf.curves.formulas.search.engines import engine_named
-from noiseperf.curves.formulas.search.tidying import kind_of, simplified, terms_of
-from noiseperf.curves.formulas.solver import descend
-from noiseperf.errors import InputError, warn
+from noiseperf.curves.formulas.solver import descend, mean_squared_error
+from noiseperf.curves.formulas.table import Curve
+from noiseperf.errors import InputError
 from noiseperf.options import public
+from noiseperf.sampling.intervals import Floats
 
 FEWEST_LEVELS = 8
 MOST_CONSTANTS = 14
 RESTARTS = 6
 SMALL_TERM = 6  # constants
+EPS = sympy.Symbol(VARIABLE)
+# Sympy's own tanh takes 20 ms to look for identities that a float never meets.
+INERT_TANH = sympy.Function("tanh")
 
 log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True, eq=False)
-class Task:
+class SearchTask:
     """One search: the engine never sees the `held` points."""
 
     points: Points
@@ -67,34 +67,25 @@ def search(
 
     The result's `search` says which type the formula is, and has the front of error against size.
     """
-    task = plan(checked_points(levels, scores, None), seed, Origin())
+    task = plan(checked_points(levels, scores), seed, Origin())
     return next(run_searches([task], engine, seed, effort))
 
 
-def search_curves(
-    curves: Source,
-    engine: str = "gplearn",
-    *,
-    scored_on: str = "clean",
-    seed: int = 0,
-    effort: float = 1.0,
-) -> Fits:
-    """One search for each noise and method of a table. Unfit curves are left out with a warning."""
-    tasks = []
-    for title, origin, points, _ in each_curve(read_columns(curves), scored_on):
-        try:
-            tasks.append(plan(points, seed, origin))
-        except UnfitCurveError as error:
-            warn(f"no formula for {title}: {error}")
+def search_each(curves: list[Curve], engine: str, seed: int, effort: float, required: bool) -> Fits:
+    """A search for each curve that has enough levels."""
+    titled = [(curve.title, curve) for curve in curves]
+    tasks = where_possible(
+        lambda curve: plan(curve.points, seed, curve.origin), titled, "no formula for {}", required
+    )
     return Fits(run_searches(tasks, engine, seed, effort) if tasks else [])
 
 
-def plan(points: Points, seed: int, origin: Origin) -> Task:
+def plan(points: Points, seed: int, origin: Origin) -> SearchTask:
     require_enough(points, FEWEST_LEVELS, "a search")
-    return Task(points, validation.split(points, seed), origin)
+    return SearchTask(points, solver.held_out_fifth(points, seed), origin)
 
 
-def run_searches(tasks: list[Task], engine: str, seed: int, effort: float) -> Iterator[Fit]:
+def run_searches(tasks: list[SearchTask], engine: str, seed: int, effort: float) -> Iterator[Fit]:
     if not 0 < effort <= 1000:
         raise InputError(f"effort must be above 0 and at most 1000; got {effort:g}")
     training = [task.points[~task.held] for task in tasks]
@@ -114,7 +105,7 @@ def _standard(values: Floats) -> Floats:
     return (values - mean) / deviation
 
 
-def conclude(task: Task, formulas: list[str], engine: str) -> Fit:
+def conclude(task: SearchTask, formulas: list[str], engine: str) -> Fit:
     """Choose from the front by cross-validation on the training points; test on the others."""
     points, training = task.points, task.points[~task.held]
     scales = _scale(training.levels), _scale(training.scores)
@@ -129,13 +120,13 @@ def conclude(task: Task, formulas: list[str], engine: str) -> Fit:
         for candidate, error, test in zip(front, errors, tests, strict=True)
     ]
     # A constant and its operator make two nodes.
-    chosen = validation.best_for_its_size(errors, [each.size / 2 for each in front], training)
+    chosen = solver.best_for_its_size(errors, [each.size / 2 for each in front], training)
     form, start = front[chosen].form, front[chosen].constants
     constants, _ = descend(form, start[None], points.levels, points.scores, points.weights)
     # From here on the printed formula is the fit, so the two can never disagree.
     form, final = form_of_formula(form.formula(constants[0]))
     mse = mean_squared_error(form, final, points)
-    kind = kind_of(expressions.to_sympy(expressions.parse(form.formula(final))))
+    kind = type_of(expressions.to_sympy(expressions.parse(form.formula(final))))
     return Fit(form, final, points, mse, tests[chosen], task.origin, Search(engine, kind, rows))
 
 
@@ -181,12 +172,76 @@ def _front(candidates: Iterable[Candidate]) -> list[Candidate]:
 
 
 def _cross_validated(candidate: Candidate, points: Points) -> float:
-    held = validation.folds(points)
+    held = solver.level_folds(points)
     starts = np.tile(candidate.constants, (len(held), 1))
     found, _ = descend(candidate.form, starts, points.levels, points.scores, points.weights * ~held)
-    return validation.held_out_error(candidate.form, found, points, held)
+    return solver.held_out_error(candidate.form, found, points, held)
 
 
-def _tested(candidate: Candidate, task: Task) -> validation.Validation:
+def _tested(candidate: Candidate, task: SearchTask) -> solver.Validation:
     predicted = candidate.form.value(candidate.constants[None], task.points.levels)
-    return validation.judge("80/20 split", task.points, task.held[None], predicted)
+    return solver.judge("80/20 split", task.points, task.held[None], predicted)
+
+
+def simplified(
+    formula: str, x: tuple[float, float] = (0, 1), y: tuple[float, float] = (0, 1)
+) -> str:
+    """A formula found on data standardised by (mean, deviation), in the data's own units.
+
+    Sympy folds the constants and collects like terms. Then every term is given a factor and every
+    sum an offset, even where these are 1 and 0, so that tuning can move them.
+    """
+    found = expressions.to_sympy(expressions.parse(formula), _tanh)
+    return _sum(y[0] + y[1] * found.xreplace({EPS: (EPS - x[0]) / x[1]}))
+
+
+def _tanh(inside: sympy.Expr) -> sympy.Expr:
+    if not inside.has(EPS):
+        return sympy.Float(math.tanh(inside))
+    falling = inside.as_coefficients_dict().get(EPS, 0) < 0
+    return -INERT_TANH(-inside) if falling else INERT_TANH(inside)
+
+
+def terms_of(formula: str) -> list[str]:
+    """The terms that a formula adds up, less its offset."""
+    found = expressions.to_sympy(expressions.parse(formula), _tanh)
+    return [_sum(term) for term in sympy.Add.make_args(found) if term.has(EPS)]
+
+
+def _sum(expression: sympy.Expr) -> str:
+    offset, terms = 0.0, []
+    for term in sympy.Add.make_args(expression):
+        factor, rest = term.as_coeff_Mul()
+        if rest.has(EPS):
+            terms.append((_product(rest), float(factor)))
+        else:
+            offset += float(factor)
+    terms.sort(key=lambda term: (len(term[0]), term[0]))
+    return " + ".join([*(f"{factor!r}*{text}" for text, factor in terms), repr(offset)])
+
+
+def _product(expression: sympy.Expr) -> str:
+    return "*".join(sorted(map(_factor, sympy.Mul.make_args(expression)), key=len))
+
+
+def _factor(expression: sympy.Expr) -> str:
+    if expression.is_Pow:
+        return f"{_factor(expression.base)}**{expression.exp}"
+    if isinstance(expression, INERT_TANH):
+        return f"tanh({_sum(expression.args[0])})"
+    return VARIABLE if expression == EPS else f"({_sum(expression)})"
+
+
+def type_of(expression: sympy.Expr) -> str:
+    """line, type1 (one tanh of a line, with or without a line), type2 (two, without) or other."""
+    terms = [term.as_coeff_Mul()[1] for term in sympy.Add.make_args(sympy.expand(expression))]
+    curved = [term for term in terms if not _is_line(term)]
+    if not all(isinstance(term, sympy.tanh) and _is_line(term.args[0]) for term in curved):
+        return "other"
+    if len(curved) == 2 and EPS not in terms:
+        return "type2"
+    return {0: "line", 1: "type1"}.get(len(curved), "other")
+
+
+def _is_line(expression: sympy.Expr) -> bool:
+    return not expression.diff(EPS).has(EPS)

@@ -1,13 +1,18 @@
 """The curve of any matrix, with an interval, from a few trainings in all."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
 
-from noiseperf.curves.inversion.forecast_bands import COLUMNS, MARK, QUANTILE
-from noiseperf.curves.studies.calibration import Calibration, calibrated
+from noiseperf.curves.forecasts.calibration import CalibratedSimulator, calibrated
+from noiseperf.curves.formulas.plots import frame_curve, plot_grid
+from noiseperf.curves.inversion.known_curves import COLUMNS, FORECAST, QUANTILE
 from noiseperf.errors import InputError
 from noiseperf.formats.loading import CorpusSource, open_corpus
 from noiseperf.formats.table_writing import write_table
@@ -17,14 +22,14 @@ from noiseperf.noise.families import Noises, parse_noises
 from noiseperf.noise.levels import Levels, parse_levels
 from noiseperf.noise.token_noise import MatrixNoise
 from noiseperf.options import GROUPS, SOURCES, Options, public
+from noiseperf.report.figures import BLUE
+from noiseperf.report.result import Line, Result, TextTable
 from noiseperf.store.files import PathLike
 from noiseperf.store.outputs import Outputs, require_suffix
 
-MARGIN = "± is a 90% interval for one training's score on clean test labels."
 
-
-@dataclass(frozen=True)
-class Forecast:
+@dataclass(frozen=True, repr=False)
+class Forecast(Result):
     """Simulated scores. Their `method` is "forecast", so they never join a measured curve.
 
     In `points`, `low` and `high` are a 90% interval for one training's `f1`. `noisy_f1`,
@@ -44,31 +49,30 @@ class Forecast:
         return self.points.assign(**about)[[*about, *self.points.columns]]
 
     @property
-    def _heading(self) -> str:
-        return f"Forecast {self.metric}, not measured. {self.corpus}; {self.recipe}"
+    def by_noise(self) -> dict[str, pd.DataFrame]:
+        return {str(name): rows for name, rows in self.points.groupby("noise", sort=False)}
 
-    @property
-    def _remark(self) -> str:
-        return MARGIN if "low" in self.points else ""
+    def lines(self) -> Iterator[Line]:
+        def cells(rows: pd.DataFrame) -> list[str]:
+            margins = np.maximum(rows["f1"] - rows["low"], rows["high"] - rows["f1"])
+            return [f"{x:.1f}{f'±{by:.1f}':>6}" for x, by in zip(rows["f1"], margins, strict=True)]
 
-    def _by_level(self) -> pd.DataFrame:
-        points = self.points
-        cells = points["f1"].map("{:.1f}".format)
-        if "low" in points:
-            margins = np.maximum(points["f1"] - points["low"], points["high"] - points["f1"])
-            cells += margins.map(lambda margin: f"±{margin:.1f}".rjust(6))
-        table = points.assign(cell=cells).pivot(index="level", columns="noise", values="cell")
-        return table[points["noise"].unique()].rename_axis(columns=None).reset_index()
+        levels = {"level": [f"{level:g}" for level in self.points["level"].unique()]}
+        yield f"Forecast {self.metric}, not measured. {self.corpus}; {self.recipe}\n"
+        yield TextTable(levels | {name: cells(rows) for name, rows in self.by_noise.items()})
+        yield "\n± is a 90% interval for one training's score on clean test labels."
 
-    def __str__(self) -> str:
-        table = self._by_level().to_string(index=False)
-        return f"{self._heading}\n\n{table}\n\n{self._remark}".rstrip()
+    def draw(self, noise: str, ax: Axes) -> None:
+        rows = self.by_noise[noise]
+        ax.plot(rows["level"], rows["f1"], ".--", color=BLUE, ms=3, label="forecast")
+        edges = rows["level"], rows["low"], rows["high"]
+        ax.fill_between(*edges, color=BLUE, alpha=0.2, lw=0, label="90% of trainings")
+        frame_curve(ax, noise)
+        ax.set_ylabel(f"forecast {self.metric}")
 
-    __repr__ = __str__
-
-    def _repr_html_(self) -> str:
-        table = self._by_level().to_html(index=False)
-        return f"<p>Forecast {self.metric}, not measured. {self._remark}</p>{table}"
+    def plot(self) -> Figure:
+        """Each noise's curve, with its band."""
+        return plot_grid([partial(self.draw, noise) for noise in self.by_noise])
 
     def to_dict(self) -> dict[str, Any]:
         return {
@@ -125,8 +129,8 @@ def forecast(
     return result
 
 
-def _point(calibration: Calibration, noise: MatrixNoise, level: float) -> dict[str, Any]:
+def _point(calibration: CalibratedSimulator, noise: MatrixNoise, level: float) -> dict[str, Any]:
     means, deviations = calibration.scores(noise, level)
     edges = (means[:, None] + QUANTILE * deviations[:, None] * [0, -1, 1]).clip(0, 100)
     scores = dict(zip([*COLUMNS["clean"], *COLUMNS["noisy"]], edges.ravel().tolist(), strict=True))
-    return {"noise": noise.name, "level": level, "f1": scores["f1"], "method": MARK} | scores
+    return {"noise": noise.name, "level": level, "f1": scores["f1"], "method": FORECAST} | scores

@@ -1,35 +1,37 @@
 """The reports of curves: a study's, those that `fit` was given, and forecast ones."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from noiseperf.curves.forecasts.forecast import Forecast
 from noiseperf.curves.formulas.analysis import Analysis
 from noiseperf.curves.formulas.bands import Band
 from noiseperf.curves.formulas.forms import FORMS
-from noiseperf.curves.formulas.plots import Panel, curve_grid, frame_curve, label_edges, panels_of
+from noiseperf.curves.formulas.plots import Panel, draw_contours, draw_sizes, panels_of
 from noiseperf.curves.formulas.points import checked_points, metric_of_all, titles
-from noiseperf.curves.formulas.printing import protocol_notes
 from noiseperf.curves.formulas.result import Fits
-from noiseperf.curves.formulas.surface_plots import draw_contours, draw_sizes
 from noiseperf.curves.formulas.surfaces import Surfaces
-from noiseperf.curves.inversion.branches import turning_points
+from noiseperf.curves.formulas.table import SCORES, at_largest_size, curves_of, read_columns
 from noiseperf.curves.inversion.invert import bands
-from noiseperf.curves.studies.losses import Loss, loss_finding, loss_table
-from noiseperf.curves.studies.shares import at_largest_size
-from noiseperf.curves.studies.worth import worth_table, worths
+from noiseperf.curves.inversion.levels import turning_points
+from noiseperf.curves.studies.findings import (
+    ScoreLoss,
+    loss_finding,
+    loss_table,
+    worth_table,
+    worths,
+)
 from noiseperf.errors import holding_warnings
-from noiseperf.noise.families import Noise
+from noiseperf.noise.families import Noise, meaning
 from noiseperf.noise.token_noise import MatrixNoise
-from noiseperf.report.figures import BLUE, Plot, shared_legend
+from noiseperf.report.figures import Plot
 from noiseperf.report.page import Page
-
-if TYPE_CHECKING:
-    from noiseperf.curves.studies.forecast import Forecast
 
 SHOWN_LEVEL = 0.3
 LEVELS = (
@@ -43,7 +45,9 @@ def study_page(
 ) -> Page:
     """With several sizes, all but the section on size is of the largest."""
     trials, curves = len(curves), at_largest_size(curves)
-    first, panels = curves.iloc[0], panels_of(fits)
+    first, noisy = curves.iloc[0], curves_of(read_columns(curves), "noisy")
+    scored = {replace(curve.origin, scored_on="clean"): curve.points for curve in noisy}
+    panels = [replace(panel, noisy=scored.get(panel.origin)) for panel in panels_of(fits)]
     page = _measured_page(
         f"What label noise costs on {first['corpus']}",
         f"{trials} measured trials; {first['recipe']}",
@@ -55,6 +59,7 @@ def study_page(
     elif fits and curves["seed"].nunique() == 1:
         page.next_step = "To see how much is chance, add seeds. Finished trials are reused."
         page.rerun_with = {"seeds": 3}
+    _add_noises(page, curves["noise"])
     if surfaces:
         _add_sizes(page, surfaces)
     if fits:
@@ -72,6 +77,7 @@ def fit_page(analysis: Analysis, name: str) -> Page:
     panels = panels_of(analysis.fits)
     subtitle = f"{_metric(panels)} in terms of the noise level ε"
     page = _measured_page(f"Formulas for {name}", subtitle, panels)
+    _add_noises(page, [panel.origin.noise or "" for panel in panels])
     if analysis.surfaces:
         _add_sizes(page, analysis.surfaces)
     _add_curves(page, panels, analysis.fits)
@@ -81,10 +87,10 @@ def fit_page(analysis: Analysis, name: str) -> Page:
     return page
 
 
-def forecast_page(result: "Forecast") -> Page:
-    curves = _forecast_curves(result)
+def forecast_page(result: Forecast) -> Page:
+    curves = result.by_noise
     losses = [
-        Loss.of(name, checked_points(rows["level"], rows["f1"], None))
+        ScoreLoss.of(name, checked_points(rows["level"], rows["f1"]))
         for name, rows in curves.items()
     ]
     page = Page(
@@ -98,42 +104,17 @@ def forecast_page(result: "Forecast") -> Page:
     page.table(loss_table(losses))
     page.text(f"A level says how strong the noise is, from 0 to 1; {result.metric} is on 0-100.")
     page.heading("Curves")
-    if "low" in result.points:
-        page.text("The line is the forecast. The band holds one training's score 9 times in 10.")
-    draw = partial(_draw_forecast, result.metric)
-    _add_figures(page, {name: partial(draw, name, rows) for name, rows in curves.items()})
+    page.text("The line is the forecast. The band holds one training's score 9 times in 10.")
+    _add_figures(page, {name: partial(result.draw, name) for name in curves})
+    _add_noises(page, curves)
     return page
-
-
-def plot_forecast(result: "Forecast") -> Figure:
-    curves = _forecast_curves(result)
-    figure, axes = curve_grid(len(curves))
-    for (name, rows), ax in zip(curves.items(), axes, strict=True):
-        _draw_forecast(result.metric, name, rows, ax)
-    label_edges(axes)
-    shared_legend(figure, axes)
-    return figure
-
-
-def _forecast_curves(result: "Forecast") -> dict[str, pd.DataFrame]:
-    groups = result.points.groupby("noise", sort=False)
-    return {str(name): rows.sort_values("level") for name, rows in groups}
-
-
-def _draw_forecast(metric: str, name: str, rows: pd.DataFrame, ax: Axes) -> None:
-    ax.plot(rows["level"], rows["f1"], ".--", color=BLUE, ms=3, label="forecast")
-    if "low" in rows:
-        edges = rows["level"], rows["low"], rows["high"]
-        ax.fill_between(*edges, color=BLUE, alpha=0.2, lw=0, label="90% of trainings")
-    frame_curve(ax, name)
-    ax.set_ylabel(f"forecast {metric}")
 
 
 def _measured_page(title: str, subtitle: str, panels: list[Panel]) -> Page:
     """Several formulas of one curve have the same trials, which count once."""
     curves = {panel.origin: panel.points for panel in panels if len(panel.points)}
     names = titles(list(curves))
-    losses = [Loss.of(*each) for each in zip(names, curves.values(), strict=True)]
+    losses = [ScoreLoss.of(*each) for each in zip(names, curves.values(), strict=True)]
     repeated = all(len(points) >= 2 * points.distinct for points in curves.values())
     sureness = "This is read off the trials, not off the formulas. " + (
         "Scores are means over the trials at each level."
@@ -145,6 +126,12 @@ def _measured_page(title: str, subtitle: str, panels: list[Panel]) -> Page:
     page.table(loss_table(losses))
     page.text(LEVELS)
     return page
+
+
+def _add_noises(page: Page, names: Iterable[str]) -> None:
+    if said := [f"{name}: {text}" for name in dict.fromkeys(names) if (text := meaning(name))]:
+        page.heading("The kinds of noise")
+        page.bullets(said)
 
 
 def _metric(panels: list[Panel]) -> str:
@@ -184,26 +171,22 @@ def _add_sizes(page: Page, surfaces: Surfaces) -> None:
 def _add_curves(page: Page, panels: list[Panel], fits: Fits) -> None:
     page.heading("Curves")
     page.text(
-        "Dots are trials and the line is the formula. The dark band holds the mean score with 90% "
-        "confidence, and the light band one more trial."
+        "Dots are trials, and the solid line is the formula. The narrower band around it holds the "
+        "mean score with 90% confidence, and the wider band one more trial."
         if fits
-        else "Dots are trials. They are too few, or too alike, for a formula."
+        else "Dots are trials. They are too few, or too alike, for a formula.",
+        "Crosses are the same models, scored on test labels as noisy as their training labels."
+        * any(panel.noisy for panel in panels),
     )
     _add_figures(page, {panel.title: panel.draw for panel in panels})
     if fits:
         rows = [
-            (
-                each.title,
-                each.fit.short_formula.replace("eps", "ε"),
-                each.fit.mse,
-                each.fit.test_mse,
-            )
-            for each in panels
-            if each.fit
+            (title, fit.short_formula.replace("eps", "ε"), fit.mse, fit.test_mse)
+            for fit, title in fits.titled()
         ]
         page.heading("Formulas")
         page.table(pd.DataFrame(rows, columns=["noise", f"{_metric(panels)} =", "MSE", "test MSE"]))
-        page.text(" ".join(["MSE is the mean squared error, in points.", *protocol_notes(fits)]))
+        page.text(" ".join(["MSE is the mean squared error, in points.", *fits.protocols()]))
 
 
 def _add_figures(page: Page, drawings: dict[str, Callable[[Axes], None]]) -> None:
@@ -219,13 +202,11 @@ def _figure(draw: Callable[[Axes], None]) -> Figure:
 
 
 def _bands(curves: pd.DataFrame) -> dict[str, list[dict[str, Any]]]:
+    """For the page's box that turns a score into levels."""
+
+    def fields(title: str, band: Band) -> dict[str, Any]:
+        edges = {x: getattr(band, x).round(3).tolist() for x in ("levels", "mean", "low", "high")}
+        return {"title": title, "turns": turning_points(band)} | edges
+
     with holding_warnings():  # told when fitting
-        found = {scored_on: bands(curves, scored_on) for scored_on in ("clean", "noisy")}
-    return {on: [_band_fields(*each) for each in its.items()] for on, its in found.items()}
-
-
-def _band_fields(title: str, band: Band) -> dict[str, Any]:
-    edges = {
-        name: getattr(band, name).round(3).tolist() for name in ("levels", "mean", "low", "high")
-    }
-    return {"title": title, "turns": turning_points(band)} | edges
+        return {on: [fields(*each) for each in bands(curves, on).items()] for on in SCORES}

@@ -17,11 +17,10 @@ from numpy.typing import NDArray
 
 from noiseperf.corpus.items import Indices, numbered
 from noiseperf.corpus.labels import Labels, SpanLabels
-from noiseperf.corpus.metrics import count
 from noiseperf.corpus.probabilities import MIXED_TYPES_COST, Probabilities
 from noiseperf.noise.matrix import TransitionMatrix
 
-Floats = NDArray[np.floating]
+Floats = NDArray[np.floating]  # of single precision, for speed
 
 TYPICAL_SHARE = 0.05
 # Second thoughts are the clean log-probabilities times SOFTENING, shaken by SHAKE.
@@ -71,9 +70,6 @@ class Simulator:
             (counts / counts.sum()).astype(np.float32),
             (words + units * np.arange(copies)[:, None]).ravel(),
         )
-
-    def f1(self, matrix: TransitionMatrix, blur: Blur) -> float:
-        return count(self.test, self.predict(matrix, blur)).f1
 
     def predict(self, matrix: TransitionMatrix, blur: Blur) -> Labels:
         """What a model trained under `matrix` would make of the test split."""

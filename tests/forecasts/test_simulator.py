@@ -5,14 +5,18 @@ import pytest
 
 from noiseperf.corpus.items import Sentences, Texts
 from noiseperf.corpus.labels import CONLL_LABELS, ClassLabels, SpanLabels
-from noiseperf.curves.studies.calibration import PRIOR, blur_at, calibrate
-from noiseperf.curves.studies.probes import Probe, probe_matrices
-from noiseperf.curves.studies.simulator import Blur, Simulator
+from noiseperf.corpus.metrics import count
+from noiseperf.curves.forecasts.calibration import Probe, blur_at, calibrate, probe_matrices
+from noiseperf.curves.forecasts.simulator import Blur, Simulator
 from noiseperf.noise.families import parse_noise
 from noiseperf.noise.matrix import TransitionMatrix
 
-TAGGERS = blur_at(np.zeros(len(PRIOR)))
+TAGGERS = blur_at(np.zeros(len(Blur._fields)))
 NO_BLUR = TAGGERS._replace(log_size=-20, overlap_drift=0, shared_drift=0)
+
+
+def f1(simulator, matrix, blur):
+    return count(simulator.test, simulator.predict(matrix, blur)).f1
 
 
 def sure_of(test):
@@ -30,15 +34,15 @@ def texts():
 )
 def test_with_no_blur_the_cliff_is_where_the_commonest_label_changes(texts, noise, cliff, floor):
     path = parse_noise(noise, CONLL_LABELS)
-    assert texts.f1(path.matrix(cliff - 0.01), NO_BLUR) == 100
-    assert texts.f1(path.matrix(cliff + 0.01), NO_BLUR) == floor
+    assert f1(texts, path.matrix(cliff - 0.01), NO_BLUR) == 100
+    assert f1(texts, path.matrix(cliff + 0.01), NO_BLUR) == floor
 
 
 def test_a_larger_error_costs_more_but_nothing_on_clean_labels(texts):
     path = parse_noise("uni", CONLL_LABELS)
     blurs = [TAGGERS._replace(log_size=size) for size in (-2, -1, 0, 1)]
-    assert {texts.f1(path.matrix(0), blur) for blur in blurs} == {100}
-    assert (np.diff([texts.f1(path.matrix(0.5), blur) for blur in blurs]) < 0).all()
+    assert {f1(texts, path.matrix(0), blur) for blur in blurs} == {100}
+    assert (np.diff([f1(texts, path.matrix(0.5), blur) for blur in blurs]) < 0).all()
 
 
 def test_names_that_the_matrix_gives_one_type_stay_apart():
@@ -56,8 +60,8 @@ def test_three_probes_recover_a_blur_far_from_the_prior(texts):
     probes = [Probe(each, texts.predict(each, true)) for each in probe_matrices(CONLL_LABELS)[:3]]
     found, path = calibrate(texts, probes, texts.test), parse_noise("cs", CONLL_LABELS)
     for level in (0.1, 0.3, 0.7):
-        expected = texts.f1(path.matrix(level), true)
-        assert abs(texts.f1(path.matrix(level), TAGGERS) - expected) > 5
+        expected = f1(texts, path.matrix(level), true)
+        assert abs(f1(texts, path.matrix(level), TAGGERS) - expected) > 5
         assert found.scores(path, level)[0][0] == pytest.approx(expected, abs=1.5)
 
 

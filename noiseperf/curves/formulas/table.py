@@ -8,15 +8,18 @@ import os
 import re
 import unicodedata
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, TypeAlias
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 
+from noiseperf.curves.formulas.points import Formula, Origin, Points, checked_points, titles
 from noiseperf.errors import InputError, warn
 from noiseperf.formats.tables import MISSING, Table, parse_number, parse_table, read_table
+from noiseperf.sampling.intervals import Floats
 from noiseperf.store.files import PathLike, shipped
+from noiseperf.store.migrations.results import with_forecast_intervals
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -61,11 +64,11 @@ def read_curves(source: Source) -> "pd.DataFrame":
 def read_columns(source: Source) -> Columns:
     """The same as arrays, for those that cannot wait for pandas to load."""
     if not isinstance(source, str | os.PathLike):
-        return _columns_of(_table_of(source), typed=False)
+        return with_forecast_intervals(_columns_of(_table_of(source), typed=False))
     path = locate(source, CURVES_FILE)
     if path.parent == shipped("published"):
         raise InputError("the paper published formulas, but not the trials behind them")
-    return _columns_of(read_table(path, expect=HEADER), typed=True)
+    return with_forecast_intervals(_columns_of(read_table(path, expect=HEADER), typed=True))
 
 
 def locate(source: PathLike, name: str) -> Path:
@@ -83,27 +86,23 @@ def score_column(scored_on: str) -> str:
     return SCORES[scored_on]
 
 
-def rows_where(curves: Columns, chosen: np.ndarray | list[int]) -> Columns:
-    return {name: column[chosen] for name, column in curves.items()}
+def names_in(names: str | Sequence[str] | None) -> list[str]:
+    """From a list, or from one text with commas between."""
+    each = names.split(",") if isinstance(names, str) else names or []
+    return [name.strip() for name in each if name.strip()]
 
 
-def with_noises(curves: "pd.DataFrame", names: Sequence[str]) -> "pd.DataFrame":
-    """The rows of these noises, or every row if none is named."""
-    if not names:
-        return curves
-    return curves[curves["noise"].isin(matching(names, list(curves["noise"].unique())))]
-
-
-def matching(names: Sequence[str], known: Sequence[str]) -> list[str]:
-    """The `known` noises that these names mean, in any letter case unless that is ambiguous."""
+def of_noises(curves: list[Formula], noise: str | Sequence[str] | None) -> list[Formula]:
+    """Those of the named noises, in any letter case unless that is ambiguous; by default, all."""
+    known = list(dict.fromkeys(curve.origin.noise or "" for curve in curves))
     found = []
-    for name in names:
+    for name in [noise] if isinstance(noise, str) and noise in known else names_in(noise):
         alike = [name] if name in known else [n for n in known if n.casefold() == name.casefold()]
         if len(alike) != 1:
-            choice = ", ".join(filter(None, dict.fromkeys(known))) or "no names: leave it out"
+            choice = ", ".join(filter(None, known)) or "no names: leave it out"
             raise InputError(f"no curve has the noise {name!r}; these curves have {choice}")
         found += alike
-    return found
+    return [curve for curve in curves if not found or (curve.origin.noise or "") in found]
 
 
 def _table_of(frame: "pd.DataFrame") -> Table:
@@ -117,8 +116,7 @@ def _table_of(frame: "pd.DataFrame") -> Table:
 def _columns_of(table: Table, typed: bool) -> Columns:
     """`typed` tables are files that a person may have written: scores may be fractions."""
     found = _find_columns(table)
-    ours = _check_version(table)
-    typed = typed and not ours
+    typed = not _has_our_version(table) and typed
     curves = {name: _names(table, found.get(name), typed) for name in IDENTITY}
     curves["level"] = _levels(table, found["level"])
     scores = [name for name in SCORES.values() if name in found]
@@ -138,11 +136,11 @@ def _columns_of(table: Table, typed: bool) -> Columns:
         row = int(unnamed.argmax())
         raise InputError(f"{table.where(row)}: the noise is missing; name it on every row")
     if empty.any():
-        _warn(
+        warn(
             f"{table.where(int(empty.argmax()))}: the level or the score is missing; "
             f"{empty.sum()} such row(s) left out"
         )
-    return rows_where(curves, ~empty)
+    return {name: column[~empty] for name, column in curves.items()}
 
 
 def _find_columns(table: Table) -> dict[str, int]:
@@ -150,11 +148,8 @@ def _find_columns(table: Table) -> dict[str, int]:
     found = {
         name: index for name, names in NAMES.items() if (index := plain.find(*names)) is not None
     }
-    if (
-        "level" not in found
-        and "noise" in found
-        and _other(table.column(found["noise"])).dtype != object
-    ):
+    numeric_noise = "noise" in found and _other(table.column(found["noise"])).dtype != object
+    if numeric_noise and "level" not in found:
         found["level"] = found.pop("noise")
     for name in ("level", "noisy_f1" if "noisy_f1" in found else "f1"):
         if name not in found:
@@ -165,7 +160,7 @@ def _find_columns(table: Table) -> dict[str, int]:
     return found
 
 
-def _check_version(table: Table) -> bool:
+def _has_our_version(table: Table) -> bool:
     index = table.find("format_version")
     for row, cell in enumerate([] if index is None else table.column(index)):
         if cell and parse_number(cell, table.where(row)) != FORMAT_VERSION:
@@ -201,7 +196,7 @@ def _levels(table: Table, index: int) -> np.ndarray:
     bare = np.unique(levels[~percent & (levels > 0)])
     # One stray 1.5 among fractions is a slip; a column that is mostly above 1 is in percent.
     if len(bare) and np.mean(bare > 1) > 0.5 and bare.max() <= 100:
-        _warn(f"{table.path}: levels run up to {bare.max():g}, so they are read as percent")
+        warn(f"{table.path}: levels run up to {bare.max():g}, so they are read as percent")
         percent[:] = True
     levels = np.where(percent, (levels / 100).round(12), levels)
     _check_range(table, index, levels, 1)
@@ -228,7 +223,7 @@ def _scores(table: Table, index: int, may_be_fractions: bool) -> np.ndarray:
     scores, percent = _numbers(table, index)
     bare = scores[~percent & (scores > 0)]
     if may_be_fractions and len(bare) and bare.max() <= 1:
-        _warn(f"{table.path}: no {table.header[index]} is above 1, so they are read as fractions")
+        warn(f"{table.path}: no {table.header[index]} is above 1, so they are read as fractions")
         scores = np.where(percent, scores, (100 * scores).round(10))
     _check_range(table, index, scores, 100)
     return scores
@@ -252,5 +247,50 @@ def _other(cells: list[str]) -> np.ndarray:
     return numbers.astype(int) if whole else numbers
 
 
-def _warn(message: str) -> None:
-    warn(message)
+@dataclass(frozen=True, eq=False)
+class Curve:
+    """The trials of one noise, method and size, scored in one way, with their rows of the table."""
+
+    title: str
+    origin: Origin
+    points: Points
+    rows: Columns
+
+
+def curves_of(table: Columns, scored_on: str) -> list[Curve]:
+    column = score_column(scored_on)
+    if column not in table:
+        raise InputError(
+            f"these curves have no {column} column, so they say nothing of scores on {scored_on} "
+            "labels; `noiseperf study` records both kinds"
+        )
+    groups: dict[Origin, list[int]] = {}
+    for row in range(len(table["level"])):
+        groups.setdefault(_origin_at(table, row, scored_on), []).append(row)
+    curves = []
+    for title, (origin, chosen) in zip(titles(list(groups)), groups.items(), strict=True):
+        rows = {name: cells[chosen] for name, cells in table.items()}
+        points = checked_points(rows["level"], rows[column], _weights(rows))
+        if 0 < (missing := len(chosen) - len(points)) < len(chosen):
+            warn(f"{title}: {missing} row(s) with no {column} left out")
+        curves.append(Curve(title, origin, points, rows))
+    return curves
+
+
+def _weights(rows: Columns) -> Floats | None:
+    """A curve that has been joined with other trials lacks some, and then takes none."""
+    weights = rows.get(LEVEL_WEIGHT, np.array([np.nan]))
+    return None if weights.dtype == object or np.isnan(weights).any() else weights
+
+
+def _origin_at(table: Columns, row: int, scored_on: str) -> Origin:
+    names: dict[str, Any] = {name: table[name][row] or None for name in IDENTITY}
+    if "size" in table and table["size"].dtype != object and table["size"][row] > 0:
+        names["size"] = float(table["size"][row])
+    if "metric" in table and table["metric"][row] == "accuracy":
+        names["metric"] = "accuracy"
+    return Origin(**names, scored_on=scored_on)
+
+
+def at_largest_size(curves: "pd.DataFrame") -> "pd.DataFrame":
+    return curves[curves["size"] == curves["size"].max()] if "size" in curves else curves

@@ -6,9 +6,10 @@ from functools import lru_cache
 
 import numpy as np
 
-from noiseperf.curves.formulas.expressions import Floats
-from noiseperf.curves.formulas.fitting import quick_fit
-from noiseperf.curves.formulas.points import Origin, checked_points
+from noiseperf.curves.formulas.forms import FORMS
+from noiseperf.curves.formulas.points import checked_points
+from noiseperf.curves.formulas.solver import fitted
+from noiseperf.sampling.intervals import Floats
 
 GRID = np.arange(101) / 100
 LEVELS_A_ROUND = 2
@@ -18,9 +19,10 @@ PINNED_DOWN = 0.3
 
 @dataclass(frozen=True)
 class Design:
-    first: tuple[float, ...]
+    first: list[float]
     most: int
     weighted: bool  # its fits take `level_weights`
+    shares_clean_trial: bool  # curves that start from the same labels have one trial at level 0
 
     def next_levels(self, levels: Sequence[float], scores: Sequence[float]) -> list[float]:
         """The next round's, or none once the curve is pinned down. Give points in run order."""
@@ -38,8 +40,7 @@ class Design:
         return _fill_gaps(curve, tried)
 
 
-DESIGN = Design((0.0, 0.3, 0.5, 0.7, 0.95), most=11, weighted=True)
-FIRST_RELEASE = Design((0.01, 0.25, 0.42, 0.58, 0.75, 0.95), most=12, weighted=False)
+DESIGN = Design([0.0, 0.3, 0.5, 0.7, 0.95], most=11, weighted=True, shares_clean_trial=True)
 
 
 def level_weights(levels: Sequence[float]) -> Floats:
@@ -57,8 +58,8 @@ def _fitted(points: tuple[tuple[float, float], ...]) -> Floats:
     levels, scores = map(np.array, zip(*points, strict=True))
     if not np.ptp(scores):
         return np.full_like(GRID, scores[0])
-    fit = quick_fit(checked_points(levels, scores, None), "universal", Origin())
-    return fit.shape.value(fit.constants, GRID).clip(0, 100)
+    form = FORMS["universal"]
+    return form.value(fitted(form, checked_points(levels, scores)), GRID).clip(0, 100)
 
 
 def _fill_gaps(curve: Floats, tried: list[float]) -> list[float]:

@@ -20,7 +20,7 @@ model = make_pipeline(TfidfVectorizer(), RidgeClassifier())
 @pytest.mark.filterwarnings("ignore:.*too few points lie on the slope")
 def test_a_forecast_is_near_the_trained_curve_and_marked(monkeypatch):
     monkeypatch.setattr(
-        "noiseperf.curves.studies.simulator.ENOUGH_UNITS", 1
+        "noiseperf.curves.forecasts.simulator.ENOUGH_UNITS", 1
     )  # quicker, and less exact
     settings = {"noise": "f12", "levels": "0:1:0.25", "epochs": 2, "jobs": 1}
     forecast = nf.forecast(**settings)

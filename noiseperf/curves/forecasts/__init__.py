@@ -1,0 +1,1 @@
+"""The curve of any matrix, simulated from a few trainings."""
