@@ -23,6 +23,7 @@ COMMANDS = (
     "score",
     "train",
     "predict",
+    "export",
 )
 
 

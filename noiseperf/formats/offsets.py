@@ -27,7 +27,7 @@ class Span:
 
 
 @cache
-def _token_pattern() -> re.Pattern[str]:
+def token_pattern() -> re.Pattern[str]:
     """Words and single signs. Python's \\w leaves out combining marks, as of Hindi's vowels."""
     marks = "".join(c for c in map(chr, range(0x10000)) if unicodedata.category(c)[0] == "M")
     return re.compile(rf"[^\W{UNSPACED}](?:[^\W{UNSPACED}]|[{marks}])*|\S[{marks}]*")
@@ -35,7 +35,7 @@ def _token_pattern() -> re.Pattern[str]:
 
 def token_bounds(text: str) -> Bounds:
     """Tokens depend on the text alone, so that two labellings of it can be compared."""
-    return [match.span() for match in _token_pattern().finditer(text)]
+    return [match.span() for match in token_pattern().finditer(text)]
 
 
 def tokens_at(text: str, bounds: Bounds) -> list[str]:

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from noiseperf.errors import InputError
-from noiseperf.store.files import file_checksum, replacing, scratch_path, write_text
+from noiseperf.store.files import file_checksum, replacing, scratch_path
 from noiseperf.store.migrations.models import model_description
 from noiseperf.store.outputs import Outputs, results_folder
 
@@ -42,18 +42,22 @@ def write_folder(
     with scratch_path(folder / "model") as scratch:
         scratch.mkdir(0o700)
         save(scratch)
-        made = {path.name: path for path in sorted(scratch.iterdir())}
-        files = {name: file_checksum(path) for name, path in made.items()}
+        files = {path.name: file_checksum(path) for path in sorted(scratch.iterdir())}
         manifest = {"format_version": FORMAT_VERSION, **description, "files": files}
-        outputs = claim(folder, made, inputs=inputs, force=force)
-        with outputs.writing():
-            for name, path in made.items():
-                with replacing(folder / name) as target:
-                    path.replace(target)
-            for old in (path for path in outputs.paths if path.name not in (*made, MANIFEST)):
-                old.unlink(missing_ok=True)
-            manifest["checksum"] = _digest(manifest)
-            write_text(folder / MANIFEST, json.dumps(manifest, indent=1) + "\n")
+        manifest["checksum"] = _digest(manifest)
+        (scratch / MANIFEST).write_text(json.dumps(manifest, indent=1) + "\n", encoding="ascii")
+        move_in(scratch, claim(folder, files, inputs=inputs, force=force))
+
+
+def move_in(scratch: Path, outputs: Outputs) -> None:
+    """Each output becomes the file of its name in `scratch`, or goes if there is none."""
+    with outputs.writing():
+        for path in outputs.paths:
+            if (made := scratch / path.name).exists():
+                with replacing(path) as target:
+                    made.replace(target)
+            else:
+                path.unlink(missing_ok=True)
 
 
 def open_folder(folder: Path) -> dict[str, Any]:

@@ -35,6 +35,7 @@ class Pieces:
         if tokenizer.pad_token_id is None:
             raise InputError(f"{name} has no padding token; name an encoder such as BERT")
         self.tokenizer, self.prefix = tokenizer, prefix
+        self.blank = tokenizer.unk_token_id or tokenizer.pad_token_id  # for a word with no piece
         self.limit = min(limit, tokenizer.model_max_length)
         if (positions := getattr(config, "max_position_embeddings", -1)) > 0:  # XLNet's is −1
             self.limit = min(self.limit, positions - 2)  # RoBERTa reserves two
@@ -110,17 +111,20 @@ class Pieces:
         fields = [encoded[name] for name in ("input_ids", "attention_mask", "token_type_ids")]
         return [Row(torch.tensor(fields).permute(2, 1, 0))]
 
+    def frame(self) -> tuple[list[int], list[int]]:
+        """The pieces that open a row, and those that close it."""
+        framed = self.tokenizer("a", return_special_tokens_mask=True)
+        pieces, special = framed["input_ids"], framed["special_tokens_mask"]
+        return pieces[: special.index(0)], pieces[len(special) - special[::-1].index(0) :]
+
     def _sentence_rows(self, words: tuple[str, ...]) -> list[Row]:
-        frame = self.tokenizer("a", return_special_tokens_mask=True)
-        special = frame["special_tokens_mask"]
-        opening = frame["input_ids"][: special.index(0)]
-        closing = frame["input_ids"][len(special) - special[::-1].index(0) :]
+        opening, closing = self.frame()
         room = self.limit - len(opening) - len(closing)
         # The space marks the start of a word for byte-level tokenizers; the others drop it.
         encoded = self.tokenizer([f" {word}" for word in words], add_special_tokens=False)
         runs: list[tuple[list[int], list[int]]] = [([], [len(opening)])]
         for word in encoded["input_ids"]:
-            pieces = word[:room] or [self.tokenizer.unk_token_id or self.tokenizer.pad_token_id]
+            pieces = word[:room] or [self.blank]
             if len(runs[-1][0]) + len(pieces) > room:
                 runs.append(([], [len(opening)]))
             run, bounds = runs[-1]

@@ -60,9 +60,15 @@ class SavedEncoder:
         return cls(stock.to(output_layer(trained).weight.device), tokenizer, task)
 
     def predict(self, split: Labels) -> Probabilities:
-        pieces = Pieces("the model", self.network.config, self.tokenizer)
-        kind = _ClassesOfTags if self.task == "tagging" else EncoderNetwork
-        return Model(kind(self.network, self.task), pieces, BATCH_SIZE).predict(split)
+        return Model(self.reader(), self.pieces(), BATCH_SIZE).predict(split)
+
+    def reader(self) -> EncoderNetwork:
+        return (_ClassesOfTags if self.task == "tagging" else EncoderNetwork)(
+            self.network, self.task
+        )
+
+    def pieces(self) -> Pieces:
+        return Pieces("the model", self.network.config, self.tokenizer)
 
     def save(self, folder: Path) -> None:
         with quiet():
@@ -97,6 +103,6 @@ def _copy_weights(trained: Any, stock: Any, used_pieces: Tensor, tagging: bool) 
 class _ClassesOfTags(EncoderNetwork):
     """Undoes the rewriting of the head."""
 
-    def forward(self, pieces: Tensor, mask: Tensor, segments: Tensor, layout: Tensor) -> Tensor:
-        tags = super().forward(pieces, mask, segments, layout)
-        return torch.cat([tags[:, ::2], tags[:, 1:2] - tags[:, 2:3]], dim=1)
+    def logits(self, pieces: Tensor, mask: Tensor, segments: Tensor) -> Tensor:
+        tags = super().logits(pieces, mask, segments)
+        return torch.cat([tags[..., ::2], tags[..., 1:2] - tags[..., 2:3]], dim=-1)

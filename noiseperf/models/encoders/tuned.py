@@ -73,18 +73,19 @@ class EncoderNetwork(nn.Module):
 
     def forward(self, pieces: Tensor, mask: Tensor, segments: Tensor, layout: Tensor) -> Tensor:
         if self.task == "tagging":
-            logits = self._logits(pieces, mask, segments)
+            logits = self.logits(pieces, mask, segments)
             return logits.flatten(0, 1)[layout.to(logits.device)]
         if len(layout) == len(pieces):
-            return self._logits(pieces, mask, segments)
+            return self.logits(pieces, mask, segments)
         # A long text's rows are pooled by a soft maximum, since any one passage may decide its
         # class. The backward pass reads them again, so that memory does not grow with the text.
         parts = zip(*(each.split(ROWS_AT_ONCE) for each in (pieces, mask, segments)), strict=True)
-        logits = torch.cat([checkpoint(self._logits, *x, use_reentrant=False) for x in parts])
+        logits = torch.cat([checkpoint(self.logits, *x, use_reentrant=False) for x in parts])
         by_text = pad_sequence(list(logits.split(layout.tolist())), padding_value=-torch.inf)
         return by_text.logsumexp(dim=0)
 
-    def _logits(self, pieces: Tensor, mask: Tensor, segments: Tensor) -> Tensor:
+    def logits(self, pieces: Tensor, mask: Tensor, segments: Tensor) -> Tensor:
+        """For each row or, in tagging, for each of its pieces."""
         inputs = {"input_ids": pieces, "attention_mask": mask}
         if getattr(self.encoder.config, "type_vocab_size", 0) > 1:
             inputs["token_type_ids"] = segments

@@ -78,6 +78,10 @@ class SavedLSTM:
         architecture = replace(architecture, lexicon=lexicon)
         return cls(_network(architecture, weights), architecture, source)
 
+    @property
+    def is_window(self) -> bool:
+        return isinstance(self.architecture, WindowModel)
+
     def predict(self, split: Labels) -> Probabilities:
         lexicon = self._lexicon_of(list(dict.fromkeys(words_of(split)[0])))
         architecture = replace(self.architecture, lexicon=lexicon)

@@ -1,0 +1,140 @@
+"""Labels text with the model that `noiseperf export` put in this folder, as noiseperf would.
+
+It needs only `pip install numpy onnxruntime tokenizers`.
+
+    from standalone import Model
+    Model().predict(["Ann", "left", "Rome", "."])  # a tagger; a classifier takes a text
+
+As a program, it labels each line of standard input. A tagger's tokens are parted by spaces.
+"""
+
+import hashlib
+import json
+import re
+import sys
+from itertools import groupby
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import onnxruntime
+from tokenizers import Tokenizer
+
+
+class Model:
+    def __init__(self, folder: str | Path = Path(__file__).parent) -> None:
+        folder = Path(folder)
+        self.about = json.loads((folder / "model.json").read_bytes())
+        self.labels, self.tagging = self.about["labels"], self.about["task"] == "tagging"
+        self.session = onnxruntime.InferenceSession(folder / "model.onnx")
+        if (folder / "tokenizer.json").exists():
+            self.tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json"))
+            self.tokenizer.no_padding()
+            self.tokenizer.no_truncation()
+        if self.about["kind"] == "lstm":
+            self.arrays = dict(np.load(folder / "words.npz"))
+            self.rows = {digest: row for row, digest in enumerate(self.about["digests"], 1)}
+            self.table_rows = {x: row for row, x in enumerate(self.about["table_words"] or [])}
+
+    def predict(self, item: Any) -> Any:
+        """IOB2 tags for a list of tokens, or a label for a text."""
+        if self.tagging and isinstance(item, str):
+            raise TypeError("a tagger takes a list of tokens")
+        if self.tagging and not item:
+            return []
+        logits = self._lstm(item) if self.about["kind"] == "lstm" else self._encoder(item)
+        if self.tagging:
+            return self._tags(logits)
+        return self.labels[np.logaddexp.reduce(logits).argmax()]
+
+    def _run(self, inputs: Any) -> np.ndarray:
+        return self.session.run(None, {"inputs": inputs})[0]
+
+    def _tags(self, logits: np.ndarray) -> list[str]:
+        """The last logit parts two entities. A run takes one type if that is nearly as likely."""
+        scores = logits[:, :-1] - np.logaddexp.reduce(logits[:, :-1], axis=1, keepdims=True)
+        classes, evidence = scores.argmax(axis=1), np.log(np.exp(scores[:, 1:]) + 1e-9)
+        inside = classes > 0
+        for run in (list(x) for key, x in groupby(range(len(inside)), inside.item) if key):
+            whole, mixed = evidence[run].sum(axis=0), evidence[run].max(axis=1).sum()
+            if whole.max() > mixed - self.about["mixed_types_cost"]:
+                classes[run] = whole.argmax() + 1
+        begins = (logits[:, -1] > 0) | (classes != np.append(0, classes[:-1]))
+        pairs = zip(classes, begins, strict=True)
+        return [
+            f"{'B' if new else 'I'}-{self.labels[kind]}" if kind else "O" for kind, new in pairs
+        ]
+
+    def _encoder(self, item: Any) -> np.ndarray:
+        """What is too long for one row of pieces gets several."""
+        limit, opening, closing = (self.about[name] for name in ("limit", "opening", "closing"))
+        if not self.tagging:
+            if len(pieces := self.tokenizer.encode(item).ids) <= limit or len(item) < 2:
+                return self._run(np.array([pieces[:limit]], np.int64))
+            middle = item.rfind(" ", len(item) // 3, len(item) // 2 + 1) + 1 or len(item) // 2
+            return np.vstack([self._encoder(item[:middle].rstrip()), self._encoder(item[middle:])])
+        room = limit - len(opening) - len(closing)
+        rows: list[tuple[list[int], list[int]]] = [([], [])]
+        for word in item:
+            pieces = self._pieces(word)[:room] or [self.about["blank"]]
+            if len(rows[-1][0]) + len(pieces) > room:
+                rows.append(([], []))
+            rows[-1][1].append(len(opening) + len(rows[-1][0]))
+            rows[-1][0].extend(pieces)
+        framed = ((np.array([opening + row + closing], np.int64), starts) for row, starts in rows)
+        return np.vstack([self._run(row)[starts] for row, starts in framed])
+
+    def _lstm(self, item: Any) -> np.ndarray:
+        words = item if self.tagging else re.findall(self.about["token_pattern"], item) or [""]
+        rows = [self.rows.get(_digest(word), 0) for word in words]
+        pairs = zip(words, rows, strict=True)
+        inputs = np.array(
+            [self.arrays["inputs"][row] if row else self._input(x) for x, row in pairs]
+        )
+        if "learned" in self.arrays:
+            inputs = np.hstack([self.arrays["learned"][rows], inputs])
+        return self._run(inputs.astype(np.float32))
+
+    def _input(self, word: str) -> np.ndarray:
+        """For a word that is not among the common ones of the training text."""
+        lower, title = self.about["casing"].get(_digest(word.lower()), (0, 0))
+        capital, mentions = word[:1].isupper(), lower + title + 1
+        shape = [
+            *(word.islower(), capital, word.isupper(), capital and word[1:].islower()),
+            *(word.isdigit(), any(map(str.isdigit, word)), not any(map(str.isalnum, word))),
+            *("-" in word, "." in word, len(word) <= 3, lower / mentions, title / mentions),
+        ]
+        if "table" not in self.arrays:
+            return np.array(shape)
+        vector, facts = self._vector(word)
+        flags = 2 * (np.array([*shape, *facts]) - self.arrays["usual_flags"])
+        return np.append((vector - self.arrays["centre"]) @ self.arrays["axes"], flags)
+
+    def _vector(self, word: str) -> tuple[np.ndarray, list[float]]:
+        """The source's vector, and how well it knows the word."""
+        table, forms = self.arrays["table"], (word, word.title(), word.lower())
+        if self.table_rows:
+            rows = [self.table_rows[form] for form in forms if form in self.table_rows]
+            return table[rows[:1]].sum(axis=0), [form in self.table_rows for form in forms]
+        written, title, lower = map(self._pieces, forms)
+        chosen = min(written, title, lower, key=len) if word.isupper() else written
+        lengths = [len(self.tokenizer.id_to_token(x).lstrip("#▁Ġ")) or 1 for x in chosen]
+        total = np.array(lengths) @ table[chosen].astype(float)
+        facts = [*(len(each) == 1 for each in (chosen, title, lower)), min(len(chosen), 5) / 5]
+        return total / max(float(np.linalg.norm(total)), 1e-12), facts
+
+    def _pieces(self, word: str) -> list[int]:
+        return self.tokenizer.encode(f" {word}", add_special_tokens=False).ids
+
+
+def _digest(word: str) -> str:
+    return hashlib.blake2b(word.encode(errors="surrogatepass"), digest_size=4).hexdigest()
+
+
+if __name__ == "__main__":
+    model = Model()
+    for line in sys.stdin:
+        found = (
+            " ".join(model.predict(line.split())) if model.tagging else model.predict(line.strip())
+        )
+        sys.stdout.write(f"{found}\n")

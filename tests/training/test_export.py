@@ -1,0 +1,90 @@
+"""An exported model, run by its own script, against the model that it came from."""
+
+import runpy
+import string
+import subprocess
+import sys
+from dataclasses import replace
+
+import numpy as np
+import pytest
+import torch
+import transformers
+
+import noiseperf as nf
+from noiseperf.models.recipes import RECIPES
+
+pytest.importorskip("onnxruntime")
+
+
+@pytest.fixture(scope="module")
+def encoder(tmp_path_factory):
+    """A random encoder whose pieces are letters, so that most items need several rows."""
+    folder, letters = tmp_path_factory.mktemp("encoder"), string.ascii_letters
+    pieces = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", *letters, *(f"##{c}" for c in letters)]
+    vocabulary = {piece: n for n, piece in enumerate(pieces)}
+    transformers.BertTokenizer(vocabulary, do_lower_case=False).save_pretrained(folder)
+    torch.manual_seed(0)
+    sizes = {"hidden_size": 16, "intermediate_size": 16, "max_position_embeddings": 48}
+    config = transformers.BertConfig(
+        vocab_size=len(pieces),
+        num_hidden_layers=1,
+        num_attention_heads=1,
+        initializer_range=1.0,
+        **sizes,
+    )
+    transformers.BertModel(config).save_pretrained(folder)
+    return str(folder)
+
+
+def small(name):
+    corpus = nf.load_corpus(name)
+    return corpus.with_splits({x: each.select(np.arange(60)) for x, each in corpus.splits.items()})
+
+
+@pytest.mark.parametrize(
+    ("name", "source"),
+    [
+        *(("sample", source) for source in ("scratch", "pieces", "file", "encoder")),
+        *(("sample-topics", source) for source in ("scratch", "encoder")),
+    ],
+)
+def test_the_script_gives_the_models_labels(encoder, tmp_path, name, source):
+    corpus, rng = small(name), np.random.default_rng(0)
+    words = sorted({word.lower() for text in corpus.train.texts for word in text.split()})
+    rows = (f"{word} {' '.join(map(str, rng.random(6)))}\n" for word in words)
+    (tmp_path / "vectors.txt").write_text("".join(rows))
+    vectors = {"scratch": "scratch", "pieces": encoder, "file": str(tmp_path / "vectors.txt")}
+    options = {"vectors": vectors[source], "epochs": 8} if source in vectors else {"model": encoder}
+    model = nf.train(corpus, **options).model
+    nf.export(model, out=tmp_path / "out")
+    theirs = runpy.run_path(tmp_path / "out" / "standalone.py")["Model"]()
+    items = [*corpus.test.texts, "", "NEW words 12-3 \u200b", " ".join(corpus.dev.texts[:5])]
+    items = [text.split() for text in items] if name == "sample" else items
+    expected = model.predict(items)
+    assert list(map(theirs.predict, items)) == expected
+    assert len(set(map(str, expected))) > 1
+
+
+def test_the_command_writes_a_program_that_needs_neither_torch_nor_noiseperf(run, tmp_path):
+    trained = nf.train(small("sample"), epochs=8, out=tmp_path / "model")
+    assert (
+        "standalone.py"
+        in run("export", trained.out, "--out", tmp_path / "out", "--json").json["files"]
+    )
+    text = small("sample").test.texts[0]
+    program = (
+        "import runpy, sys; sys.modules.update(torch=None, noiseperf=None); "
+        "runpy.run_path('out/standalone.py', run_name='__main__')"
+    )
+    command = [sys.executable, "-c", program]
+    said = subprocess.check_output(command, cwd=tmp_path, input=text, text=True)
+    assert [said.split()] == trained.predict([text.split()])
+    (tmp_path / "out" / "standalone.py").write_text("mine")
+    assert "--force" in run("export", trained.out, "--out", tmp_path / "out").err
+
+
+def test_the_window_model_is_refused(tmp_path):
+    recipe = replace(RECIPES["window"], units=8, epochs=1, vectors="scratch")
+    with pytest.raises(nf.InputError, match="only a bi-LSTM or an encoder"):
+        nf.export(nf.train(small("sample"), model=recipe).model, out=tmp_path)
