@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
 
-from noiseperf.corpus.items import Flags, Indices, Items, Sentences, Texts
+from noiseperf.corpus.items import Flags, Items, Sentences, Texts
 from noiseperf.corpus.labels import ClassLabels, Labels, SpanLabels, concatenate
 from noiseperf.corpus.probabilities import Probabilities
 from noiseperf.errors import InputError, warn
@@ -138,12 +138,6 @@ class TrainedModel:
         items: list[Item] = split.sentences() if isinstance(split, SpanLabels) else split.texts
         items = list(zip(items, split.choices, strict=True)) if split.choices else items
         return (found for _, found in self._in_chunks(zip(items, repeat(None))) if found)
-
-    def tag(self, tokens: list[str], offsets: Indices) -> SpanLabels:
-        """Sentences that lie end to end, all at once."""
-        tagged = self._predicted(Sentences(tokens, offsets)).likeliest
-        assert isinstance(tagged, SpanLabels)
-        return tagged
 
     def _in_chunks(
         self, entries: Iterable[tuple[Item, Context]]

@@ -10,7 +10,7 @@ from tokenizers import Tokenizer, models, pre_tokenizers
 
 from noiseperf.errors import InputError, NoiseperfWarning
 from noiseperf.models.words import sources
-from noiseperf.models.words.lexicon import SPREAD, reduce, word_vectors
+from noiseperf.models.words.lexicon import SPREAD, fitted_vectors, reduce
 from noiseperf.store.files import cache_folder
 
 PIECES = ["[UNK]", "Paris", "walk", "##ed", "P", "##A", "##R", "##I", "##S"]
@@ -95,10 +95,10 @@ def test_the_cache_follows_the_files_content_and_survives_damage(tmp_path, monke
     monkeypatch.setenv("NOISEPERF_CACHE", str(tmp_path / "cache"))
     path, words = tmp_path / "v.txt", ["a", "b", "c"]
     path.write_text("a 1 0 0\nb 0 2 0\nc 0 0 5\n")
-    first, _ = word_vectors(str(path), words, Counter(words), 2)
+    first, _, _ = fitted_vectors(str(path), words, Counter(words), 2)
     (cached,) = cache_folder("vectors").iterdir()
     cached.write_bytes(cached.read_bytes()[:-8] + bytes(range(8)))
     with pytest.warns(NoiseperfWarning, match="damaged"):
-        np.testing.assert_array_equal(word_vectors(str(path), words, Counter(words), 2)[0], first)
+        np.testing.assert_array_equal(fitted_vectors(str(path), words, Counter(words), 2)[0], first)
     path.write_text("a 9 0 0\nb 0 2 0\nc 0 0 5\n")
-    assert not np.allclose(word_vectors(str(path), words, Counter(words), 2)[0], first)
+    assert not np.allclose(fitted_vectors(str(path), words, Counter(words), 2)[0], first)

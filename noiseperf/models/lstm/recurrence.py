@@ -1,7 +1,9 @@
 """A bidirectional LSTM layer over sentences stored end to end.
 
-On the CPU it is one large product and `recurrence.py`. On a GPU, PyTorch's own LSTM does the same
-with the same weights.
+On a GPU it is PyTorch's own. On the CPU it is one large product, and then the step-by-step part:
+`Compiled`, or `Stepwise` without a compiler. Both take the inputs' `projections` (rows,
+2 × 4 units), each token's row of them, the sentences' offsets, and the recurrent `weights`
+(2, 4 units, units). Both give `hidden` (tokens, 2 × units).
 """
 
 from functools import cache

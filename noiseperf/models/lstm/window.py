@@ -55,7 +55,11 @@ _through_tanh = torch.ops.aten.tanh_backward.grad_input
 
 
 def final_states(lstm: nn.LSTM, table: Tensor, rows: Tensor) -> Tensor:
-    """Both directions' final states for `table[rows]`: (windows, steps) → (windows, 2 × units)."""
+    """Both directions' final states for `table[rows]`: (windows, steps) → (windows, 2 × units).
+
+    It takes fewer products than torch's: a word is projected once a batch however often it occurs,
+    the first step has no state to multiply, and each weight's gradient is a single product.
+    """
     if not table.is_cpu:  # there the time goes to launching kernels, and torch's is one
         return torch.cat(list(lstm(table[rows.to(table.device)])[1][0]), dim=1)
     halves = []

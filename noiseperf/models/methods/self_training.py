@@ -1,4 +1,9 @@
-"""Self-training for tagging: small teachers, one after another, fill in what the labels missed."""
+"""Self-training for tagging: small teachers, one after another, fill in what the labels missed.
+
+The labelled entities are taken as a sample of the true ones (Elkan and Noto, KDD 2008). The tokens
+that a teacher finds most like entities are entities, so the share of them that is labelled is the
+share that the annotation found.
+"""
 
 from typing import Any, NamedTuple
 
@@ -28,15 +33,15 @@ def teach(
         return confident_spans(given, targets, types)
     teachers = Teachers(model, given)
     first = [teachers.train(targets, types, rng) for _ in range(FIRST_TEACHERS)]
-    verdict = TeacherScores(*np.mean(first, axis=0))
-    rounds = most_rounds * trust(ranked(targets, 1 - verdict.pooled[:, 0]))
+    scores = TeacherScores(*np.mean(first, axis=0))
+    rounds = most_rounds * trust(ranked(targets, 1 - scores.pooled[:, 0]))
     for done in range(int(np.ceil(rounds))):
         if done:
-            verdict = teachers.train(targets, types, rng)
-        share_found = found(ranked(targets, 1 - verdict.blind[:, 0]), LIKELY)
-        revised = revise(targets, 1 - verdict.pooled[:, 0], share_found)
+            scores = teachers.train(targets, types, rng)
+        share_found = found(ranked(targets, 1 - scores.blind[:, 0]), LIKELY)
+        revised = revise(targets, 1 - scores.pooled[:, 0], share_found)
         targets = targets + min(rounds - done, 1) * (revised - targets)
-        guesses = verdict.pooled[:, 1:] + TINY
+        guesses = scores.pooled[:, 1:] + TINY
         types = np.where(labelled[:, None], types, guesses / guesses.sum(axis=1, keepdims=True))
     return confident_spans(given, targets, types)
 

@@ -19,6 +19,7 @@ from typing import Any
 import cloudpickle
 
 from noiseperf.errors import InputError
+from noiseperf.models.own.data_files import watching
 from noiseperf.models.own.fingerprint import Fingerprint, is_users
 
 IN_FILE = re.compile(r"(?P<path>.+\.py)(?::(?P<name>[^:]*)(?P<rest>:.*)?)?", re.IGNORECASE)
@@ -34,7 +35,7 @@ class OwnCodeError(InputError):
 def running(who: str, doing: str) -> Iterator[None]:
     """Around a call of the user's code. What it prints stays out of a command's own output."""
     try:
-        with redirect_stdout(sys.stderr):
+        with redirect_stdout(sys.stderr), watching():
             yield
     except OwnCodeError:
         raise
@@ -198,6 +199,7 @@ def _cached(function: Any, parameters: dict[str, Any]) -> Any:
 
 
 def dumps(value: object, by_value: set[str]) -> bytes:
+    """A pickle that holds these modules' code itself, for workers that cannot import it."""
     modules = modules_named(by_value - cloudpickle.list_registry_pickle_by_value()).values()
     for module in modules:
         cloudpickle.register_pickle_by_value(module)

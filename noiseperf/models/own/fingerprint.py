@@ -147,11 +147,11 @@ def is_users(name: str | None) -> bool:
     if spec is None or package == "__main__":
         return True
     places = [spec.origin] if spec.has_location else spec.submodule_search_locations
-    return any(not _installed(place) for place in places or ())
+    return any(not is_installed(place) for place in places or ())
 
 
 @cache
-def _installed(place: str) -> bool:
+def is_installed(place: str) -> bool:
     """In the standard library, or in a folder that an installer has put its records in."""
     path = Path(place).resolve()
     home = path.parent.parent if path.stem == "__init__" else path.parent

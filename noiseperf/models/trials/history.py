@@ -1,4 +1,4 @@
-"""Scores after every epoch, so that an epoch can be picked afterwards."""
+"""After every epoch: the scores, and what training did to the right labels and the wrong ones."""
 
 from typing import Any
 

@@ -8,7 +8,8 @@ from filelock import FileLock
 
 from noiseperf.errors import InputError, warn
 from noiseperf.models.hub import digest
-from noiseperf.models.trials.trial import Record
+from noiseperf.models.own.data_files import unchanged
+from noiseperf.models.trials.trial import DATA_FILES, Record
 from noiseperf.store.migrations.models import trial_result
 
 FORMAT_VERSION = 1
@@ -26,13 +27,15 @@ class Journal:
         self._lock = FileLock(path.with_name(f".{path.name}.lock"))
 
     def read(self) -> dict[str, Record]:
-        """Results by key. Damaged lines are reported and skipped; their trials run again."""
+        """Results by key. A trial runs again if its line is damaged or its data files changed."""
         with self._lock:
             lines = self.path.read_bytes().splitlines() if self.path.exists() else []
         results: dict[str, Record] = {}
         damaged = []
         for number, line in enumerate(lines, 1):
             if entry := self._parse(line):
+                if not unchanged(entry["result"].pop(DATA_FILES, {})):
+                    continue
                 results.setdefault(entry["key"], trial_result(entry["result"]))
                 self.recipes.add(entry.get("trial", {}).get("recipe"))
             elif line.strip():

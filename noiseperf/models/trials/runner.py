@@ -1,7 +1,7 @@
 """The one runner: it reuses what the journal holds and runs the rest."""
 
 import copy
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property, partial
 from pathlib import Path
@@ -18,9 +18,10 @@ from noiseperf.models.own.code import OwnCodeError
 from noiseperf.models.recipes import OwnRecipe
 from noiseperf.models.trials.cluster import ClusterWorkers
 from noiseperf.models.trials.journal import Journal
-from noiseperf.models.trials.trial import Record, Trial
+from noiseperf.models.trials.trial import DATA_FILES, Record, Trial
 from noiseperf.models.trials.workers import LocalWorkers, Task, Workers
 from noiseperf.options import DEFAULTS, Options
+from noiseperf.store.cache import Arrays, cached_arrays
 from noiseperf.store.files import PathLike
 from noiseperf.store.migrations.models import ANY_DEVICE
 from noiseperf.store.outputs import JOURNAL_NAME
@@ -99,6 +100,12 @@ class Runner:
 
         return min(loky.cpu_count(), trials_that_fit(self.recipe, self.device))
 
+    def cached(self, kind: str, key: str, make: Callable[[], Arrays]) -> Arrays:
+        """What this corpus and recipe gave before; never for a user's model, which reads files."""
+        if isinstance(self.recipe, OwnRecipe):
+            return make()
+        return cached_arrays(kind, f"{self.identity}-{key}", make)
+
     def require_test(self) -> Labels:
         if self.corpus.test is None:
             raise InputError(f"{self.corpus.name} has no test split; name one with --test FILE")
@@ -128,7 +135,7 @@ class Runner:
             result["device"] = ANY_DEVICE if isinstance(self.recipe, OwnRecipe) else device
             if self.journal:
                 self.journal.append(key, self._describe(wanted[key]), result)
-            self._results[key] = result
+            self._results[key] = {name: result[name] for name in result if name != DATA_FILES}
             self.trials_run += 1
         return [self._describe(trial) | self._stored(trial, device) for trial in trials]
 

@@ -1,7 +1,5 @@
-"""Static word vectors from a hub model's embedding table or from a text file, cached."""
+"""A corpus's words, and the input that the LSTMs get for each: a reduced vector, and flags."""
 
-import hashlib
-import json
 import logging
 from collections import Counter
 from dataclasses import dataclass
@@ -18,7 +16,7 @@ from noiseperf.corpus.items import Indices
 from noiseperf.corpus.labels import Labels, SpanLabels
 from noiseperf.errors import warn
 from noiseperf.formats.offsets import token_bounds, tokens_at
-from noiseperf.models.hub import SCRATCH, source_identity
+from noiseperf.models.hub import SCRATCH, digest, source_identity
 from noiseperf.models.recipes import RAW, TRAINING_VERSION, Recipe
 from noiseperf.models.words.shapes import Casing, casing_of, shapes_of
 from noiseperf.models.words.sources import Vectors, open_source
@@ -40,23 +38,15 @@ class Reduction(NamedTuple):
         return (vectors - self.centre) @ self.axes
 
 
-def word_vectors(
-    source: str, words: list[str], counts: Counter[str], dimensions: int
-) -> tuple[Vectors, Vectors]:
-    """Vectors of at most `dimensions`, or `RAW` ones, and the source's facts about each word.
-
-    `counts` are those of the training text.
-    """
-    return fitted_vectors(source, words, counts, dimensions)[:2]
-
-
 def fitted_vectors(
     source: str, words: list[str], counts: Counter[str], dimensions: int
 ) -> tuple[Vectors, Vectors, Reduction]:
-    """As `word_vectors`, with the reduction that gives any other word its vector."""
+    """Vectors of at most `dimensions` or `RAW` ones, the source's facts about each word, and the
+    reduction that gives any other word its vector. `counts` are those of the training text.
+    """
     weights = np.array([counts[word] for word in words])
     identity = [TRAINING_VERSION, source_identity(source), dimensions, words, weights.tolist()]
-    name = hashlib.sha256(json.dumps([*identity, Reduction._fields]).encode()).hexdigest()[:24]
+    name = digest([*identity, Reduction._fields])
 
     def prepare() -> Arrays:
         logger.info("Preparing word vectors from %s", source)

@@ -16,6 +16,7 @@ import noiseperf as nf
 from noiseperf.corpus.corpus import Corpus
 from noiseperf.formats.tags import from_tags
 from noiseperf.models.trials.runner import Runner
+from noiseperf.models.trials.trial import Trial
 from noiseperf.quality.crossfit.folds import cross_validate
 
 pytestmark = pytest.mark.filterwarnings("ignore:no formula")
@@ -175,6 +176,25 @@ def test_a_crf_from_a_file_gives_a_second_opinion(tagged, crf):
     with Runner(tagged, model=crf, jobs=1) as runner:
         folds = cross_validate(runner, tagged.train, 0)
     assert (folds.predicted.classes == tagged.train.classes).mean() > 0.85
+
+
+def test_a_trial_runs_again_once_a_file_that_the_model_reads_has_changed(topics, tmp_path):
+    answer, scratch = tmp_path / "answer.txt", tmp_path / "checkpoint.txt"
+
+    class Constant:
+        def fit(self, X, y):
+            scratch.write_text(answer.read_text())
+
+        def predict(self, X):
+            return [scratch.read_text()] * len(X)
+
+    runs = []
+    for label in (topics.labels[0], topics.labels[0], topics.labels[1], topics.labels[0]):
+        answer.write_text(label)
+        with Runner(topics, tmp_path / "out", model=Constant, jobs=1) as runner:
+            (record,) = runner.run([Trial(None)])
+        runs.append((runner.trials_run, record[f"predicted:{label}"], "data_files" in record))
+    assert runs == [(trials, len(topics.test), False) for trials in (1, 0, 1, 0)]
 
 
 def test_the_command_resumes_until_a_neighbouring_file_is_edited(run, crf, tmp_path):
