@@ -45,8 +45,8 @@ from .quality.audit.left import Left as Left
 from .quality.diagnosis.diagnose import diagnose as diagnose
 from .quality.diagnosis.result import Diagnosis as Diagnosis
 from .quality.diagnosis.verdict import Verdict as Verdict
+from .quality.merge.annotators import Annotator as Annotator
 from .quality.merge.merge import merge as merge
-from .quality.merge.profiles import Annotator as Annotator
 from .quality.merge.result import Merge as Merge
 from .quality.repair.repair import repair as repair
 from .quality.repair.result import Repair as Repair

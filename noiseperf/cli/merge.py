@@ -2,6 +2,7 @@ from typing import Any
 
 import click
 
+from noiseperf.cli.audit import reviewed_option
 from noiseperf.cli.options import force_option, json_option, reading_options
 from noiseperf.cli.output import show
 
@@ -18,6 +19,10 @@ from noiseperf.cli.output import show
 @click.option("--abstain", metavar="LABEL", help="A label that is no vote, such as -1 or skip.")
 @click.option("--texts", metavar="FILE", help="For a label matrix: each row's text, one a line.")
 @click.option("--encoder", help="The hub model that reads the texts, or scratch for no download.")
+@click.option(
+    "--audit", metavar="PATH", multiple=True, help="A corrected audit of the merged labels."
+)
+@reviewed_option
 @reading_options
 @force_option
 @json_option

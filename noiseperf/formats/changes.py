@@ -52,6 +52,21 @@ def changes_between(old: Labels, new: Labels) -> Changes:
     return {row: new.labels[new.classes[row]] for row in rows.tolist()}
 
 
+def with_changes(old: Labels, changes: Changes) -> Labels:
+    """The reverse of `changes_between`."""
+    firsts = np.searchsorted(old.items.unit_rows, list(changes))
+    added = [
+        (first + span.start, first + span.end, span.label)
+        for first, change in zip(firsts, changes.values(), strict=True)
+        for span in (change.new if isinstance(change, Change) else [Span(0, 1, change)])
+    ]
+    labels = tuple(dict.fromkeys([*old.labels, *(label for *_, label in added)]))
+    spans = old.spans()
+    kept = spans[~np.isin(old.rows_of(spans[:, 0]), list(changes))]
+    new = [*kept, *((start, end, labels.index(label)) for start, end, label in added)]
+    return old.over(labels).with_spans(np.array(new, np.int64).reshape(-1, 3))
+
+
 def _entities(split: SpanLabels, rows: Indices) -> list[list[Span]]:
     spans = split.spans()
     owners = split.items.unit_rows[spans[:, 0]]

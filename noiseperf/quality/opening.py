@@ -5,12 +5,12 @@ import numpy as np
 from noiseperf.corpus.corpus import Corpus
 from noiseperf.corpus.labels import SpanLabels
 from noiseperf.errors import InputError
+from noiseperf.formats.annotators.merged_file import NESTED, TABLES
+from noiseperf.formats.documents import in_sentences
 from noiseperf.formats.loading import CorpusSource, open_corpus
 from noiseperf.formats.raw_file import format_suffix
-from noiseperf.models.recipes import SCRATCH
 from noiseperf.options import DEFAULTS, Options
-from noiseperf.quality.merge.merged_file import NESTED, TABLES
-from noiseperf.quality.merge.opening import in_sentences, open_merged
+from noiseperf.quality.merge.opening import open_merged
 
 MIN_ITEMS = 30  # sentences or texts, and entities
 
@@ -20,7 +20,7 @@ def open_labelled(source: CorpusSource, options: Options = DEFAULTS) -> Corpus:
     if options.row_for_item:
         corpus = open_corpus(source, options, cut=False)
     else:
-        merged = open_merged(source, options, SCRATCH if options.vectors == SCRATCH else None)
+        merged = open_merged(source, options)
         corpus = in_sentences(merged or open_corpus(source, options, cut=False), options)
     given, name = corpus.given, corpus.name
     if len(given) < MIN_ITEMS:

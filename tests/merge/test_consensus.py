@@ -1,36 +1,49 @@
+"""The merged labels beside the majority vote, and what is said of each annotator."""
+
 from itertools import combinations
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import noiseperf as nf
-from noiseperf.corpus.items import Texts
-from noiseperf.corpus.labels import ClassLabels, concatenate
 from noiseperf.corpus.metrics import count, entity_noise
-from noiseperf.formats.annotators.votes import Votes
 from noiseperf.noise.families import parse_noise
-from noiseperf.quality.merge.agreement import krippendorff_alpha, pairwise_f1
-from noiseperf.quality.merge.consensus import find_consensus
-from noiseperf.quality.merge.profiles import profile_annotators
-from noiseperf.quality.merge.text_model import text_model
 
 SIZE, CLASSES = 600, 4
+WORDS = ["goal match coach", "shares profit bank", "vote senate law", "planet orbit moon"]
+pytestmark = pytest.mark.filterwarnings("ignore::noiseperf.errors.NoiseperfWarning")
 
 
-def matrix_votes(matrix, texts=None):
+@pytest.fixture
+def rng():
+    return np.random.default_rng(0)
+
+
+@pytest.fixture(scope="module")
+def sentences():
+    return nf.load_corpus().train.select(np.arange(300))
+
+
+def frame(matrix, texts=None):
     """From (annotators, items), with −1 for no answer."""
-    item, annotator = np.nonzero(np.transpose(matrix) >= 0)
-    kept, item = np.unique(item, return_inverse=True)
-    labels = tuple(map(str, range(np.max(matrix) + 1)))
-    words = [texts[kept[each]] if texts else "" for each in item]
-    answers = ClassLabels(labels, Texts(words), np.array(matrix)[annotator, kept[item]])
-    return Votes(answers, item, annotator, tuple(map(str, range(len(matrix)))))
+    item, who = np.nonzero(np.transpose(matrix) >= 0)
+    table = pd.DataFrame({"id": item, "worker": who, "label": np.array(matrix)[who, item]})
+    return table.assign(text=np.array(texts)[item]) if texts else table
 
 
-def tagged_votes(splits):
-    size, annotators = len(splits[0]), np.arange(len(splits))
-    item, annotator = np.tile(np.arange(size), len(splits)), np.repeat(annotators, size)
-    return Votes(concatenate(splits), item, annotator, tuple(map(str, annotators)))
+def merged(matrix, texts=None):
+    return nf.merge(frame(matrix, texts), encoder="scratch")
+
+
+def merged_tags(labellings):
+    return nf.merge([nf.Corpus("", each, unsplit=True) for each in labellings])
+
+
+def texts_of(true, rng):
+    """One word in three tells the class, mostly."""
+    topics = wrong(true, 0.2, rng)
+    return [f"{rng.choice(WORDS[k].split())} item {rng.integers(10**9)}" for k in topics]
 
 
 def wrong(labels, rate, rng):
@@ -38,9 +51,14 @@ def wrong(labels, rate, rng):
     return np.where(rng.random(len(labels)) < rate, others, labels)
 
 
-@pytest.fixture(scope="module")
-def sentences():
-    return nf.load_corpus().train.select(np.arange(300))
+def errors(matrix, true, texts=None):
+    """The percent wrong of the vote, on average over its ties, and of the merge."""
+    matrix = np.array(matrix)
+    tally = np.stack([(matrix == k).sum(axis=0) for k in range(CLASSES)], axis=1)
+    top, kept = tally == tally.max(axis=1, keepdims=True), tally.any(axis=1)
+    right = top[np.arange(len(true)), true] / top.sum(axis=1)
+    found = np.array(merged(matrix, texts).labels, int)
+    return 100 * (1 - right[kept].mean()), 100 * np.mean(found != true[kept])
 
 
 def corrupted(true, levels):
@@ -56,87 +74,167 @@ def test_alpha_is_that_of_krippendorffs_worked_example():
         [-1, 3, 3, 3, 2, 3, 4, 2, 2, 5, 1, -1],
         [1, 2, 3, 3, 2, 4, 4, 1, 2, 5, 1, -1],
     ]
-    assert krippendorff_alpha(matrix_votes(matrix)) == pytest.approx(0.743, abs=5e-4)
+    assert merged(matrix).agreement == pytest.approx(0.743, abs=5e-4)
 
 
 @pytest.mark.parametrize("matrix", [[[0, 1, -1], [-1, -1, 1]], [[1, 1, 0], [1, 1, -1]]])
 def test_alpha_cannot_be_told_without_overlap_or_variety(matrix):
-    assert krippendorff_alpha(matrix_votes(matrix)) is None
+    assert merged(matrix).agreement is None
 
 
 def test_pairwise_f1_pools_the_scores_of_all_pairs(sentences):
-    splits = corrupted(sentences, (0.1, 0.2, 0.4))
+    labellings = corrupted(sentences, (0.1, 0.2, 0.4))
 
     def pooled(pairs):
-        counts = [count(splits[a], splits[b]) for a, b in pairs]
+        counts = [count(labellings[a], labellings[b]) for a, b in pairs]
         return 200 * sum(c.correct for c in counts) / sum(c.gold + c.predicted for c in counts)
 
-    overall, each = pairwise_f1(tagged_votes(splits))
-    assert overall == pytest.approx(pooled(combinations(range(3), 2)))
-    assert each[2] == pytest.approx(pooled([(0, 2), (1, 2)]))
+    result = merged_tags(labellings)
+    assert result.span_f1 == pytest.approx(pooled(combinations(range(3), 2)))
+    assert result.annotators[2].agreement == pytest.approx(pooled([(0, 2), (1, 2)]))
 
 
 @pytest.mark.parametrize("crowd", ["spammers", "copiers"])
-def test_a_bad_majority_does_not_win(crowd):
-    rng = np.random.default_rng(0)
+def test_a_bad_majority_does_not_win(crowd, rng):
     true = rng.integers(0, CLASSES, SIZE)
     bad = {
         "spammers": [*rng.integers(0, CLASSES, (3, SIZE)), true * 0, true * 0],
         "copiers": [wrong(true, 0.5, rng)] * 4,
     }[crowd]
-    votes = matrix_votes([*(wrong(true, 0.15, rng) for _ in range(3)), *bad])
-    consensus = find_consensus(votes)
-    assert np.mean(votes.tally().argmax(axis=1) != true) > 0.25
-    assert np.mean(consensus.labels.classes != true) < 0.12
-    twins = [each.twin for each in profile_annotators(consensus)]
-    assert twins[:3] == [None] * 3
-    assert all(twins[-2:])
+    matrix = [*(wrong(true, 0.15, rng) for _ in range(3)), *bad]
+    vote, merge = errors(matrix, true, texts_of(true, rng))
+    assert merge < 15 < 25 < vote
+    assert [bool(each.twin) for each in merged(matrix).annotators[1::5]] == [False, True]
 
 
-def test_the_text_overrules_a_rule_that_fires_on_everything():
-    rng = np.random.default_rng(0)
+@pytest.mark.parametrize("size", [6, 30, 150])
+def test_two_perfect_workers_beat_one_who_always_says_the_same(size, rng):
+    true = np.arange(size) % 3
+    result = merged([true, true, true * 0], texts_of(true, rng))
+    assert result.labels == list(map(str, true))
+    assert [each.noise for each in result.annotators] == pytest.approx([0, 0, 200 / 3])
+    assert result.ranked()[0].annotator == "2"
+
+
+def test_whoever_always_says_the_same_loses_every_tie():
+    true = np.arange(30) % 3
+    assert merged([true * 0, true]).labels == list(map(str, true))
+
+
+@pytest.mark.parametrize("with_text", [False, True])
+def test_good_annotators_are_not_taken_for_copies(with_text, rng):
     true = rng.integers(0, CLASSES, SIZE)
-    words = ["goal match", "shares profit", "vote senate", "planet orbit"]
-    texts = [f"{words[label]} {rng.integers(99)}" for label in true]
-    rules = [np.where((true == k) & (rng.random(SIZE) < 0.5), k, -1) for k in range(CLASSES)]
-    votes = matrix_votes([*rules, true * 0], texts)
-    consensus = find_consensus(votes, text_model(votes.text, "scratch"))
-    assert np.mean(votes.tally().argmax(axis=1) != true) > 0.3
-    assert np.mean(consensus.labels.classes != true) < 0.05
+    bad = wrong(true, 0.4, rng)
+    matrix = [true, true, true, wrong(bad, 0.1, rng), wrong(bad, 0.1, rng)]
+    assert errors(matrix, true, texts_of(true, rng) * with_text) == (0, 0)
 
 
-def test_taggers_of_one_type_each_add_up(sentences):
-    types = range(1, len(sentences.labels))
-    splits = [sentences.relabel(sentences.classes * (sentences.classes == k)) for k in types]
-    assert entity_noise(sentences, find_consensus(tagged_votes(splits)).labels) < 3
+@pytest.mark.parametrize("seed", range(3))
+def test_sparse_rules_keep_their_undisputed_items_and_are_not_judged(seed):
+    rng = np.random.default_rng(seed)
+    true = rng.choice(CLASSES, SIZE, p=[0.55, 0.25, 0.14, 0.06])
+    fires = [
+        np.where(true == k % 4, rng.uniform(0.05, 0.4), rng.uniform(0, 0.08)) for k in range(12)
+    ]
+    matrix = np.array([np.where(rng.random(SIZE) < x, k % 4, -1) for k, x in enumerate(fires)])
+    texts = texts_of(true, rng)
+    vote, merge = errors(matrix, true, texts)
+    assert merge < vote
+    result = merged(matrix, texts)
+    assert result.overruled_items == 0
+    assert {(each.noise, each.low, each.high) for each in result.annotators} == {(None, 0, 100)}
+    assert "cannot be told from rules" in str(result)
+
+
+def test_the_text_decides_against_a_rule_that_fires_on_everything(rng):
+    true = rng.integers(0, CLASSES, SIZE)
+    rules = [np.where((true == k) & (rng.random(SIZE) < 0.7), k, -1) for k in range(CLASSES)]
+    vote, merge = errors([*rules, true * 0], true, texts_of(true, rng))
+    assert merge < vote - 12
+
+
+def test_two_annotators_cannot_be_told_apart(sentences):
+    labellings = corrupted(sentences, (0.1, 0.5))
+    result = merged_tags(labellings)
+    noises = [entity_noise(sentences, each) for each in labellings]
+    assert entity_noise(sentences, result.corpus.train) < np.mean(noises)
+    for annotator, noise in zip(result.annotators, noises, strict=True):
+        assert annotator.noise is None
+        assert annotator.low < noise < annotator.high
+    assert "cannot tell" in str(result)
+
+
+@pytest.mark.parametrize("types", [[(1,), (2,), (3,), (4,)], [(1, 2), (3, 4)]])
+def test_taggers_of_different_types_add_up(types, sentences):
+    parts = [sentences.relabel(sentences.classes * np.isin(sentences.classes, x)) for x in types]
+    assert entity_noise(sentences, merged_tags(parts).corpus.train) == 0
+
+
+@pytest.mark.parametrize("third", ["nothing", "a type of their own"])
+def test_two_perfect_taggers_outvote_a_third(third, sentences):
+    labels = (*sentences.labels, "WORD")
+    true, invented = sentences.over(labels), np.isin(sentences.tokens, ["the", "in"])
+    classes = (third != "nothing") * np.where(invented, len(labels) - 1, true.classes)
+    result = merged_tags([true, true, true.relabel(classes)])
+    assert result.labels == merged_tags([true, true]).labels
+
+
+def test_long_spans_that_end_in_different_places_keep_their_middle_ends(rng):
+    size, length, workers = 120, 30, 6
+    tokens = [[f"w{x}" for x in row] for row in rng.integers(0, 300, (size, length))]
+    starts = rng.integers(4, 10, size)
+    ends = starts + rng.integers(8, 16, size)
+
+    def marked(starts, ends):
+        inside = (np.arange(length) >= starts[:, None]) & (np.arange(length) < ends[:, None])
+        return nf.Corpus.from_tokens(tokens, np.where(inside, "I-P", "O").tolist()).train
+
+    def worker():
+        slips = rng.integers(-3, 4, (2, size)) * (rng.random((2, size)) < 0.6)
+        return marked(starts + slips[0], (ends + slips[1]) * (rng.random(size) < 0.8))
+
+    true, labellings = marked(starts, ends), [worker() for _ in range(workers)]
+    votes = sum(each.classes for each in labellings) + rng.random(size * length) - 0.5
+    vote = true.relabel(1 * (votes > workers / 2), np.zeros(size * length, bool))
+    assert entity_noise(true, merged_tags(labellings).corpus.train) < entity_noise(true, vote)
 
 
 def test_tags_merge_to_less_noise_and_the_confidence_finds_what_is_left(sentences):
-    splits = corrupted(sentences, (0.15, 0.25, 0.35, 0.6))
-    votes = tagged_votes(splits)
-    consensus = find_consensus(votes, text_model(votes.text))
-    assert entity_noise(sentences, consensus.labels) < 10
-    faulty = np.bincount(sentences.items.unit_rows, consensus.labels.classes != sentences.classes)
-    assert consensus.confidence[faulty > 0].mean() < consensus.confidence[faulty == 0].mean() - 0.1
-    for profile, split in zip(profile_annotators(consensus), splits, strict=True):
-        assert profile.low < entity_noise(sentences, split) < profile.high
+    labellings = corrupted(sentences, (0.15, 0.25, 0.35, 0.6))
+    result = merged_tags(labellings)
+    found, confidence = result.corpus.train.over(sentences.labels), np.array(result.confidence)
+    assert entity_noise(sentences, found) < 10
+    faulty = sentences.by_row(np.flatnonzero(found.classes != sentences.classes))
+    assert confidence[faulty > 0].mean() < confidence[faulty == 0].mean() - 0.1
+    for annotator, labels in zip(result.annotators, labellings, strict=True):
+        assert annotator.low < entity_noise(sentences, labels) < annotator.high
 
 
-def test_intervals_hold_the_noise_of_annotators_who_err_independently():
-    held = []
-    for seed in range(6):
-        rng = np.random.default_rng(seed)
-        true, rates = rng.integers(0, CLASSES, 200), (0.1, 0.15, 0.2, 0.3, 0.5)
-        votes = matrix_votes([wrong(true, rate, rng) for rate in rates])
-        profiles = profile_annotators(find_consensus(votes))
-        held += [p.low < 100 * rate < p.high for p, rate in zip(profiles, rates, strict=True)]
-        assert max(p.high - p.low for p in profiles) < 30
-        assert [p.noise for p in profiles] == pytest.approx(100 * np.array(rates), abs=8)
-    assert np.mean(held) >= 0.8
+def test_intervals_hold_the_noise_of_annotators_who_share_errors(rng):
+    true = rng.integers(0, CLASSES, SIZE)
+    shared = wrong(true, 0.15, rng)
+    matrix = [wrong(shared, rate, rng) for rate in (0.05, 0.1, 0.1, 0.3)]
+    result = merged(matrix)
+    for annotator, labels in zip(result.annotators, matrix, strict=True):
+        assert annotator.low < 100 * np.mean(labels != true) < annotator.high < 70
+    assert "3 seems the noisiest, and 0 the most reliable" in result.finding
+
+
+def test_an_annotator_with_one_item_is_not_ranked_first(rng):
+    true = rng.integers(0, CLASSES, 200)
+    once = np.append((true[0] + 1) % CLASSES, np.full(199, -1))
+    result = merged([true, true, wrong(true, 0.1, rng), once])
+    assert [each.annotator for each in result.ranked()][::3] == ["2", "3"]
 
 
 def test_typical_errors_name_the_confusion():
     true = np.arange(200) % CLASSES
-    votes = matrix_votes([true, true, true, np.where(true == 2, 3, true)])
-    (error,) = profile_annotators(find_consensus(votes))[3].errors
+    (error,) = merged([true, true, true, np.where(true == 2, 3, true)]).annotators[3].errors
     assert (error.label, error.kind, error.count) == ("2", "3", 50)
+
+
+def test_each_annotator_is_a_labelling_of_the_merged_corpus():
+    corpus = merged([[0, 1, 1], [0, -1, 2], [0, 1, -1]]).corpus
+    assert list(corpus.labellings) == ["0", "1", "2"]
+    assert corpus.labellings["1"].known.tolist() == [True, False, True]
+    assert corpus.labellings["1"].spans()[:, 2].tolist() == [0, 2]

@@ -1,3 +1,4 @@
+import datetime
 import json
 import zipfile
 
@@ -321,3 +322,77 @@ def test_the_command_reports_and_keeps_users_text_as_text(tmp_path, run):
 def test_a_label_matrix_on_its_side_is_refused_by_its_shape():
     with pytest.raises(nf.InputError, match=r"5,001 annotators.*a row for each item"):
         nf.merge(np.zeros((3, 5001), int))
+
+
+def own_columns():
+    """A user's table of votes, with cells and types that a careless writer would alter."""
+    rows = [(n, f"@shop {text}", name, given) for n, text, name, given in every_answer(False)]
+    frame = pd.DataFrame(rows, columns=["id", "text", "annotator", "label"])
+    return frame.assign(confidence="high", stars=np.int8(3), day=datetime.datetime(2021, 5, 6))
+
+
+@pytest.mark.parametrize("suffix", [".csv", ".xlsx", ".parquet"])
+def test_a_merge_changes_only_the_labels(suffix, tmp_path, no_page):
+    kind = {".xlsx": "excel"}.get(suffix, suffix[1:])
+    read, source, out = (
+        getattr(pd, f"read_{kind}"),
+        tmp_path / f"v{suffix}",
+        tmp_path / f"m{suffix}",
+    )
+    getattr(own_columns().iloc[::-1], f"to_{kind}")(source, index=False)
+    nf.merge(source, out=out)
+    before, after = read(source).drop_duplicates("id", ignore_index=True), read(out)
+    assert after["label"].tolist() == TRUE[::-1]
+    assert after.pop("merged_confidence").between(0, 1).all()
+    changed = ["label", "annotator"]
+    pd.testing.assert_frame_equal(after.drop(columns=changed), before.drop(columns=changed))
+
+
+def test_a_wide_table_keeps_its_columns_and_its_former_label(tmp_path, no_page):
+    frame = pd.read_csv(wide(tmp_path, False)).assign(label=[f"lot {n}" for n in ITEMS])
+    nf.merge(frame, out=tmp_path / "merged.csv")
+    after = pd.read_csv(tmp_path / "merged.csv")
+    assert (after["label"].tolist(), after["former_label"].tolist()) == (TRUE, list(frame["label"]))
+    pd.testing.assert_frame_equal(after[frame.columns[:-1]], frame.iloc[:, :-1])
+
+
+def test_a_crowd_platforms_batch_is_read_without_its_key_or_its_rejected_work():
+    rows = [
+        {"HITId": f"H{n}", "Title": "Judge the mood of one short review", "WorkerId": name}
+        | {"AssignmentStatus": "Approved", "Input.review": text, "Input.gold": TRUE[n]}
+        | {"Answer.mood": given}
+        for n, text, name, given in every_answer(False)
+    ]
+    rows.append(rows[0] | {"WorkerId": "bot", "AssignmentStatus": "Rejected"})
+    result = nf.merge(pd.DataFrame(rows))
+    assert (result.labels, result.corpus.train.texts) == (TRUE, TEXTS)
+    assert [(x.annotator, x.noise > 0) for x in result.annotators] == [
+        (x, x == "cy") for x in NAMES
+    ]
+
+
+@pytest.mark.parametrize("key", ["answer_key", "CorrectLabel", "expected", "Input.mood", "teacher"])
+def test_a_column_of_right_answers_is_no_annotator(key):
+    names = {name: f"rater_{name}" if key == "teacher" else name for name in NAMES}
+    rows = [{"text": TEXTS[n], key: TRUE[n], **answers(n, False)} for n in ITEMS]
+    result = nf.merge(pd.DataFrame(rows).rename(columns=names))
+    assert [each.annotator for each in result.annotators] == list(names.values())
+
+
+def test_a_file_or_worker_named_gold_votes_only_if_the_user_names_it(tmp_path):
+    paths = file_each(tmp_path, True)
+    paths[0] = paths[0].rename(tmp_path / "gold.conll")
+    frame = long_frame(None, False).replace("ann", "ground truth")
+    for source in (tmp_path, frame):
+        with pytest.warns(nf.NoiseperfWarning, match="is taken for the right answer"):
+            assert [each.annotator for each in nf.merge(source).annotators] == ["bob", "cy"]
+    assert len(nf.merge(paths).annotators) == 3
+    assert len(nf.merge(frame, annotator_column="worker").annotators) == 3
+
+
+def test_the_pages_next_step_keeps_the_flags(tmp_path, no_page):
+    frame = long_frame(None, False).rename(columns={"class": "mood"})
+    nf.merge(frame, out=tmp_path / "m.csv", encoder="scratch", label_column="mood")
+    page = (tmp_path / "m.csv.html").read_text()
+    assert all(x in page for x in ("--out=audit.csv", "--label-column=mood", "--vectors=scratch"))
+    assert "cy seems the noisiest" in page

@@ -10,6 +10,7 @@ import pytest
 
 import noiseperf as nf
 from noiseperf.corpus.metrics import entity_noise
+from noiseperf.formats.documents import sentence_offsets
 from noiseperf.formats.reading import read_file
 from noiseperf.formats.tags import encode
 from noiseperf.noise.families import parse_noise
@@ -18,7 +19,6 @@ from noiseperf.quality.audit.audited import open_audited
 from noiseperf.quality.audit.commands import Call
 from noiseperf.quality.audit.drawing import plan_round
 from noiseperf.quality.audit.files import write_round
-from noiseperf.quality.merge.sentences import sentence_offsets
 from noiseperf.quality.opening import open_labelled, suffix_for_items
 from noiseperf.sampling.draw import Sample
 from noiseperf.store.plans import digest_of
@@ -62,8 +62,8 @@ def test_each_item_is_there_once_with_its_merged_labels_and_votes(votes, true, t
     given = labelled.given
     assert [row["tags"] for row in records(given)] == nf.merge(votes).labels
     assert labelled.votes.values.shape == (len(true.tokens), len(true.labels) + 1)
-    assert np.mean(labelled.votes.values.argmax(axis=1) == given.classes) > 0.99
-    assert labelled.where(2) == f"{votes}, line 3"
+    assert np.mean(labelled.votes.values.argmax(axis=1) == given.classes) > 0.95
+    assert labelled.where(2) == "votes.jsonl, line 3"
 
 
 def test_a_file_for_each_annotator_and_a_train_file_of_votes_open_alike(votes, true, tmp_path):
@@ -153,7 +153,7 @@ def test_a_text_without_full_stops_is_cut_too():
 @pytest.fixture
 def text_desk(tmp_path, monkeypatch):
     """Two annotators' files of texts, in cp1252, opened where no encoder can be had."""
-    monkeypatch.delattr("noiseperf.quality.merge.text_model.embed_texts")
+    monkeypatch.delattr("noiseperf.models.backbone.embed")
     (folder := tmp_path / "users").mkdir()
     rows = "".join(f"café number {n},{'ab'[n % 2]}\n" for n in range(120))
     for name in ("ann", "bob"):

@@ -1,22 +1,31 @@
 """From the ways in which tools lay out several annotators' work to one record for each answer."""
 
+import re
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 from noiseperf.errors import InputError
-from noiseperf.formats.records.argilla import RESPONSES
+from noiseperf.formats.records.argilla import is_submitted, question_of, responses
+from noiseperf.formats.records.fields import is_categorical
+from noiseperf.formats.records.paths import value_at
 from noiseperf.formats.records.records import Record, Records, cell_text
-from noiseperf.formats.source_file import listing
+from noiseperf.formats.source_file import counted
+from noiseperf.formats.tables import column_key
 from noiseperf.options import Reading
 
 MERGED = "merged"  # the annotator of a merged label
 ANNOTATOR_NAMES = (
     *("annotator", "annotator_id", "annotator_name", "_annotator_id", "_session_id", "worker"),
     *("worker_id", "workerid", "rater", "rater_id", "coder", "labeler", "labeller", "completed_by"),
-    *("labeling_function", "lf"),
+    *("labeling_function", "lf", "_worker_id", "contributor_id", "participant_id", "prolific_pid"),
 )
+KEY_WORDS = (
+    "gold|golden|goldstandard|truth|groundtruth|true|gt|answer_?key|correct|expected|reference|"
+    "solution|actual|majority|final|consensus|merged|aggregated|adjudicated"
+)
+ANSWER_KEY = re.compile(rf"(?<![a-z])({KEY_WORDS})(?![a-z])")
 # In a file that is not known to hold annotators, these may well name a text's author or origin.
 DOUBTFUL_NAMES = ("user", "user_id", "username", "judge", "reviewer", "rule", "model", "source")
 
@@ -36,16 +45,33 @@ class Answer(NamedTuple):
     place: int  # of its record in the file
     annotator: str  # empty where the file does not say
     record: Record  # as if theirs were the only labels
-    others: Record | None = None  # everyone's work, where a merged file has a place for it
 
 
 @dataclass(frozen=True)
 class Spread:
+    """The answers that some records hold."""
+
+    source: Records
     answers: list[Answer]
     reading: Reading  # for the answers' records
-    remark: str
-    signed: Record = field(default_factory=dict)  # what a merged record says of its annotator
+    remark: str = ""
     doubts: Sequence[str] = ()
+    signed: Record = field(default_factory=dict)  # what a merged record says of its annotator
+    renamed: Mapping[str, str | None] = field(default_factory=dict)  # in one; None to leave out
+
+    @property
+    def without(self) -> list[str]:
+        """The source's fields that a merged record lacks."""
+        return [name for name in self.renamed if name != self.reading.label_column]
+
+    def patch(self, old: Record, merged: Record) -> Record:
+        """What turns a record of the source into a merged one, given its relabelled answer."""
+        patch = {name: new for name, new in merged.items() if name not in old or old[name] != new}
+        if "data" in old and "annotations" in patch:  # in Label Studio, the merged one goes first
+            others = [each for each in old["annotations"] if not each.get("merged_by")]
+            patch["annotations"] = [merged["annotations"][0] | {"ground_truth": True}, *others]
+        kept = {new: old.get(name) for name, new in self.renamed.items() if new}
+        return kept | patch | {name: merged[name] for name in self.renamed if name in merged}
 
 
 def label_studio(records: Records, reading: Reading, hints: Hints) -> Spread | None:
@@ -61,17 +87,11 @@ def label_studio(records: Records, reading: Reading, hints: Hints) -> Spread | N
             raise InputError(f"{records.where(index)}: not a task; export it as JSON")
         if every and every[0].get("merged_by") and not hints.expected:
             return None
-        every = [each for each in every if not each.get("merged_by")]
-        for each in (each for each in every if not each.get("was_cancelled")):
-            alone = task | {
-                "annotations": [{"result": each.get("result"), "merged_by": "noiseperf"}]
-            }
-            answers.append(
-                Answer(index, _user(each.get("completed_by")), alone, {"annotations": every})
-            )
-    return Spread(
-        _numbered(answers, lambda each: each.place), reading, "annotators in completed_by"
-    )
+        for each in (x for x in every if not (x.get("merged_by") or x.get("was_cancelled"))):
+            alone = {"annotations": [{"result": each.get("result"), "merged_by": "noiseperf"}]}
+            answers.append(Answer(index, _user(each.get("completed_by")), task | alone))
+    answers = _numbered(answers, lambda each: each.place)
+    return Spread(records, answers, reading, "annotators in completed_by")
 
 
 def _user(value: Any) -> str:
@@ -90,16 +110,8 @@ def _numbered(answers: list[Answer], item_of: Callable[[Answer], object]) -> lis
 
 def argilla(records: Records, reading: Reading, hints: Hints) -> Spread | None:
     """A record holds the responses to each question, nested or in parallel lists."""
-    asked = list(dict.fromkeys(name for row in records.sample for name, _ in _responses(row)))
-    if reading.label_column is not None:
-        wanted = str(reading.label_column)
-        asked = [name for name in asked if name == wanted.removesuffix(RESPONSES)]
-    if not asked:
+    if (question := question_of(records, reading)) is None:
         return None
-    if len(asked) > 1:
-        raise InputError(
-            f"{records.path}: {listing(asked)} hold labels; choose with --label-column"
-        )
     label, answers = str(reading.label_column or "label"), []
     for index, row in enumerate(records.iterate()):
         fields = row["fields"] if isinstance(row.get("fields"), dict) else {}
@@ -111,30 +123,13 @@ def argilla(records: Records, reading: Reading, hints: Hints) -> Spread | None:
         }
         answers += [
             Answer(index, cell_text(each.get("user_id")), text | {label: each.get("value")})
-            for each in dict(_responses(row)).get(asked[0], [])
-            if each.get("status") in (None, "submitted")
+            for each in filter(is_submitted, responses(row).get(question, []))
         ]
-    answers = _numbered(answers, lambda each: each.place)
-    return Spread(answers, replace(reading, label_column=label), f"responses to {asked[0]}")
-
-
-def _responses(row: Record) -> Iterator[tuple[str, list[Record]]]:
-    nested = row["responses"] if isinstance(row.get("responses"), dict) else {}
-    for name, found in (row | nested).items():
-        if not isinstance(found, list) or not found:
-            continue
-        if name.endswith(RESPONSES):
-            users, states = (row.get(f"{name}.{part}") or () for part in ("users", "status"))
-            user, state = dict(enumerate(users)), dict(enumerate(states))
-            yield (
-                name.removesuffix(RESPONSES),
-                [
-                    {"value": value, "user_id": user.get(at), "status": state.get(at)}
-                    for at, value in enumerate(found)
-                ],
-            )
-        elif all(isinstance(each, dict) and {"value", "user_id"} <= set(each) for each in found):
-            yield name, found
+    answers, reading = _numbered(answers, lambda x: x.place), replace(reading, label_column=label)
+    unused = (name for name in records.fields if all(name not in x.record for x in answers))
+    return Spread(
+        records, answers, reading, f"responses to {question}", renamed=dict.fromkeys(unused)
+    )
 
 
 def long_table(records: Records, reading: Reading, hints: Hints) -> Spread | None:
@@ -146,11 +141,42 @@ def long_table(records: Records, reading: Reading, hints: Hints) -> Spread | Non
     if not named and "_input_hash" not in records.fields:
         return None
     column = next(filter(records.values, named), None)
-    answers = []
+    hidden = {*named, *_keys_beside_labels(records)} - {reading.label_column}
+    answers, rejected = [], []
     for index, row in enumerate(records.iterate()):
-        own = {name: value for name, value in row.items() if name not in named}
-        answers.append(Answer(index, _user(row.get(column or "")), own))
+        if row.get("AssignmentStatus") == "Rejected":  # as Mechanical Turk marks refused work
+            rejected.append(index)
+            continue
+        own = {name: value for name, value in row.items() if name not in hidden}
+        answers.append(Answer(index, _user(value_at(row, column) if column else None), own))
     if column is None:
         answers = _numbered(answers, lambda each: each.record.get("_input_hash", each.place))
     remark = f"annotators in {column}" if column else "annotators unnamed"
-    return Spread(answers, reading, remark, dict.fromkeys(named, MERGED))
+    doubts = [
+        counted(records.where(x), "rejected, so no vote", len(rejected)) for x in rejected[:1]
+    ]
+    named = [name for name in named if name in records.fields]
+    signed = {
+        x: MERGED if all(isinstance(y, str) for y in records.values(x)) else None for x in named
+    }
+    return Spread(records, answers, reading, remark, doubts, signed)
+
+
+def _keys_beside_labels(records: Records) -> list[str]:
+    """The columns of right answers: named so, and drawing on the labels of another column."""
+    used = {name: set(map(cell_text, records.values(name))) for name in records.fields}
+    keys = list(filter(is_answer_key, used))
+    others = [
+        used[name] for name in used if name not in keys and is_categorical(records.values(name))
+    ]
+    return [
+        name
+        for name in keys
+        if any(used[name] <= x and len(x) < 2 * len(used[name]) + 2 for x in others)
+    ]
+
+
+def is_answer_key(name: str) -> bool:
+    """Whether a column is named as the right answer, or as somebody's merge."""
+    key = column_key(re.sub(r"(?<=[a-z])(?=[A-Z])", "_", name))
+    return bool(ANSWER_KEY.search(key)) and not key.startswith(("lf_", "rule_"))

@@ -1,8 +1,9 @@
 """From several annotators' files to votes: which answers are to the same item."""
 
 import logging
+import re
 from collections import Counter
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -14,17 +15,26 @@ from noiseperf.corpus.items import Indices, numbered
 from noiseperf.corpus.label_sets import label_key, ordered
 from noiseperf.corpus.labels import Labels, concatenate
 from noiseperf.errors import InputError, holding_warnings, warn
-from noiseperf.formats.annotators.layouts import Hints
+from noiseperf.formats.annotators.layouts import KEY_WORDS, Hints
 from noiseperf.formats.annotators.sheets import Sheet, read_sheets
-from noiseperf.formats.annotators.sources import MAX_ANNOTATORS, Annotations, Source, find_sources
+from noiseperf.formats.annotators.sources import (
+    MAX_ANNOTATORS,
+    Annotations,
+    Source,
+    find_sources,
+    is_one_each,
+)
 from noiseperf.formats.annotators.votes import Votes
 from noiseperf.formats.label_sense import NoLabels
 from noiseperf.formats.raw_file import RawFile
 from noiseperf.formats.reading import united
 from noiseperf.formats.source_file import SourceFile, announce, counted
+from noiseperf.formats.tables import column_key
 from noiseperf.options import Reading
 
 logger = logging.getLogger(__name__)
+
+ONLY_A_KEY = re.compile(rf"(ground_)?({KEY_WORDS})(_(labels?|answers?|standard|vote))?")
 
 Origin = tuple[Sheet, int]  # a row of a sheet
 
@@ -34,11 +44,16 @@ class Answers:
     votes: Votes
     origins: list[Origin]  # of each item: its first answer
     paths: list[Path]
-    notes: list[str]
+    notes: tuple[str, ...]
 
     @cached_property
+    def sheets(self) -> list[Sheet]:
+        """Those that hold first answers."""
+        return list(dict.fromkeys(sheet for sheet, _ in self.origins))
+
+    @property
     def textless(self) -> bool:
-        return any(sheet.textless for sheet, _ in self.origins)
+        return any(sheet.file.textless for sheet in self.sheets)
 
 
 def read_answers(
@@ -59,7 +74,10 @@ def read_answers(
     named = _named(sheets, hints)
     answers = _joined([sheet.file for sheet in named])
     origins = [(sheet, row) for sheet in named for row in range(len(sheet.file.split))]
-    who, names = pd.factorize(np.array([x for sheet in named for x in sheet.annotators], object))
+    givers = np.array([name for sheet in named for name in sheet.annotators], object)
+    rows = np.flatnonzero(~np.isin(givers, _answer_keys(givers, annotations, hints)))
+    answers, origins = answers.select(rows), [origins[row] for row in rows]
+    who, names = pd.factorize(givers[rows])
     keys, how = _item_keys(origins, answers, who, hints)
     item = numbered(keys)
     items = len(np.unique(item))
@@ -80,7 +98,7 @@ def read_answers(
     votes = Votes(answers.select(rows), item[rows], who[rows], tuple(names))
     firsts = rows[np.unique(votes.item, return_index=True)[1]]
     paths = [source.data.path for source in sources if isinstance(source.data, RawFile)]
-    return Answers(votes, [origins[row] for row in firsts], paths, notes)
+    return Answers(votes, [origins[row] for row in firsts], paths, tuple(notes))
 
 
 def _sheets(
@@ -111,6 +129,20 @@ def _named(sheets: list[tuple[Source, Sheet]], hints: Hints) -> list[Sheet]:
             sheet = replace(sheet, annotators=[source.name] * len(sheet.annotators))
         named.append(sheet)
     return named
+
+
+def _answer_keys(givers: Iterable[str], annotations: Annotations, hints: Hints) -> list[str]:
+    """Those named like `gold` among several annotators, unless the user named them all."""
+    names = list(dict.fromkeys(givers))
+    keys = [name for name in names if ONLY_A_KEY.fullmatch(column_key(name))]
+    if len(names) < len(keys) + 2 or hints.annotator_column or is_one_each(annotations):
+        return []
+    for name in keys:
+        warn(
+            f"{name} is taken for the right answer or an earlier merge, and given no vote; to "
+            "count it, name each file, or the annotators' column with --annotator-column"
+        )
+    return keys
 
 
 def _joined(files: list[SourceFile]) -> Labels:

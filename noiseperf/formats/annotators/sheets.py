@@ -1,8 +1,8 @@
 """One file's answers, parsed by the readers of any corpus, with who gave each and to which item."""
 
-import json
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import cast
 
 from noiseperf.errors import InputError
 from noiseperf.formats.annotators.layouts import (
@@ -15,12 +15,14 @@ from noiseperf.formats.annotators.layouts import (
 )
 from noiseperf.formats.annotators.sources import Source, records_of
 from noiseperf.formats.annotators.wide import COLUMNS, wide_table
+from noiseperf.formats.changes import Changes
 from noiseperf.formats.files import format_of
 from noiseperf.formats.label_sense import NoLabels, sensible
 from noiseperf.formats.raw_file import RawFile
 from noiseperf.formats.reading import parse
 from noiseperf.formats.records.fields import mean_words
-from noiseperf.formats.records.records import Record, RecordLayout, Records, cell_text
+from noiseperf.formats.records.paths import value_at
+from noiseperf.formats.records.records import Patches, Record, RecordLayout, Records, cell_text
 from noiseperf.formats.records.spans import entries_of, find_span_field
 from noiseperf.formats.records.tasks import read_records
 from noiseperf.formats.records.token_rows import has_token_rows
@@ -28,7 +30,17 @@ from noiseperf.formats.source_file import TEXT_NAMES, TOKEN_NAMES, SourceFile, c
 from noiseperf.options import Reading
 
 ITEM_NAMES = (
-    *("_input_hash", "item_id", "item", "task_id", "task", "example_id", "record_id", "text_id"),
+    *(
+        "_input_hash",
+        "_unit_id",
+        "item_id",
+        "item",
+        "task_id",
+        "task",
+        "example_id",
+        "record_id",
+        "text_id",
+    ),
     *("sentence_id", "sent_id", "doc_id", "document_id", "id", "uid", "uuid", "idx", "hitid"),
 )
 UNLIKELY = 0.01  # that so many records in a row have no entity
@@ -41,9 +53,17 @@ class Sheet:
     file: SourceFile
     annotators: list[str]  # empty strings where the file names none
     ids: Sequence[str | None]
-    answers: list[Answer] | None = None  # if its records can be written again
-    signed: Record | None = None
-    textless: bool = False  # the items' ids stand in for their texts
+    spread: Spread | None = None  # with an answer for each row, if its records can be written again
+
+    def records(self, changes: Changes, rows: Sequence[int]) -> list[Record]:
+        """Some answers' records with other labels, and signed as merged."""
+        layout, spread = self.file.layout, self.spread
+        assert spread and isinstance(layout, RecordLayout)
+        patches = cast(Patches, layout.whole(changes, ""))  # see `_listed`
+        return [
+            spread.answers[row].record | patches.get(layout.kept[row], {}) | spread.signed
+            for row in rows
+        ]
 
 
 def read_sheets(
@@ -58,8 +78,8 @@ def read_sheets(
         return None
     if records and not spread and records.format != COLUMNS and not has_token_rows(records):
         spread = _one_annotator(records, reading)
-    if records and spread:
-        return _parsed(records, spread, hints, texts) if spread.answers else []
+    if spread:
+        return _parsed(spread, hints, texts) if spread.answers else []
     raw = source.data
     if isinstance(raw, RawFile):
         return [_whole(sensible(format_of(raw).read(raw, reading), reading), "")]
@@ -91,19 +111,19 @@ def _one_annotator(records: Records, reading: Reading) -> Spread:
     """Doccano gives each user's file every text, and no entities to those they never reached."""
     answers = [Answer(index, "", row) for index, row in enumerate(records.iterate())]
     if not answers or not (spans := find_span_field(records, reading)):
-        return Spread(answers, reading, "")
+        return Spread(records, answers, reading)
     marked = [bool(entries_of(answer.record.get(spans))) for answer in answers]
     reached = len(marked) - [*marked[::-1], True].index(True)
     chance = ((reached - sum(marked) + 1) / (reached + 2)) ** (len(marked) - reached)
     if reached and (chance > UNLIKELY or len(marked) - reached < 3):
-        return Spread(answers, reading, "")
+        return Spread(records, answers, reading)
     note = "no entity from here to the end, so taken as not annotated"
     doubts = [counted(records.where(reached), note, len(marked) - reached)]
-    return Spread(answers[:reached], reading, "", doubts=doubts)
+    return Spread(records, answers[:reached], reading, doubts=doubts)
 
 
-def _parsed(records: Records, spread: Spread, hints: Hints, texts: list[str] | None) -> list[Sheet]:
-    answers, reading = spread.answers, spread.reading
+def _parsed(spread: Spread, hints: Hints, texts: list[str] | None) -> list[Sheet]:
+    records, answers, reading = spread.source, spread.answers, spread.reading
     listed = _listed(records, answers)
     if has_token_rows(listed):  # a sentence is a run of one annotator's rows
         names = dict.fromkeys(answer.annotator for answer in answers)
@@ -114,7 +134,7 @@ def _parsed(records: Records, spread: Spread, hints: Hints, texts: list[str] | N
         ]
     item = next(iter(records.chosen(hints.item_column) or records.named(ITEM_NAMES)), None)
     rows = list(records.iterate())
-    ids = [cell_text(rows[answer.place].get(item or "")) or None for answer in answers]
+    ids = [cell_text(item and value_at(rows[answer.place], item)) or None for answer in answers]
     textless = hints.expected and reading.text_column is None and not _has_text(listed, item)
     if texts is not None and not textless:
         raise InputError(f"{records.path} has texts of its own; leave out --texts")
@@ -128,33 +148,26 @@ def _parsed(records: Records, spread: Spread, hints: Hints, texts: list[str] | N
         answers = _with_texts(answers, ids, item, texts, len(rows))
     file = sensible(read_records(_listed(records, answers), reading), reading)
     assert isinstance(file.layout, RecordLayout)
-    kept = [
-        row
-        for row, at in enumerate(file.layout.kept)
-        if not hints.abstain or file.split.task == "tagging" or _label(file, row) != hints.abstain
-    ]
-    if len(kept) < len(file.split):
-        voting = [spread.answers[file.layout.kept[row]] for row in kept]
-        return _parsed(records, replace(spread, answers=voting), hints, texts)
+    abstains = [x == hints.abstain and file.split.task != "tagging" for x in file.split.labels]
+    if any(abstains[x] for x in file.split.classes):
+        pairs = zip(file.layout.kept, file.split.classes, strict=True)
+        voting = [spread.answers[at] for at, given in pairs if not abstains[given]]
+        return _parsed(replace(spread, answers=voting), hints, texts)
     answers, ids = [answers[at] for at in file.layout.kept], [ids[at] for at in file.layout.kept]
     remarks = [each for each in (spread.remark, *file.remarks) if each]
-    file = replace(file, remarks=remarks, repairs=[*spread.doubts, *file.repairs])
-    writable = answers if records.headed or textless else None
-    annotators = [answer.annotator for answer in answers]
-    return [Sheet(file, annotators, ids, writable, spread.signed, textless and not texts)]
-
-
-def _label(file: SourceFile, row: int) -> str:
-    return file.split.labels[file.split.classes[row]]
+    repairs = [*spread.doubts, *file.repairs]
+    file = replace(file, remarks=remarks, repairs=repairs, textless=textless and not texts)
+    writable = replace(spread, answers=answers) if records.headed or textless else None
+    return [Sheet(file, [answer.annotator for answer in answers], ids, writable)]
 
 
 def _listed(records: Records, answers: list[Answer]) -> Records:
-    """Their `dump` is JSON, so that the merged file can choose its own format."""
+    """They are no file, so an edit only hands back its patches, for the merged file to apply."""
     return replace(
         records,
         iterate=lambda: (answer.record for answer in answers),
         lines=[records.lines[answer.place] for answer in answers],
-        dump=lambda rows, suffix: json.dumps(rows, default=str).encode(),
+        edit=lambda patches, _: cast(bytes, patches),
     )
 
 
@@ -168,15 +181,16 @@ def _has_text(records: Records, item: str | None) -> bool:
 def _with_texts(
     answers: list[Answer], ids: list, item: str | None, texts: list[str] | None, rows: int
 ) -> list[Answer]:
-    """A text for each row, or else its id. The item's column must not pass for the labels."""
+    """A text for each row, or else its id."""
     if texts is not None and len(texts) != rows:
         raise InputError(
             f"there are {len(texts):,} texts for {rows:,} rows of votes; give one each"
         )
     return [
         answer._replace(
-            record={"id": name, "text": texts[answer.place] if texts else name}
-            | {key: value for key, value in answer.record.items() if key != item}
+            record={item or "id": name}
+            | answer.record
+            | {"text": texts[answer.place] if texts else name}
         )
         for answer, name in zip(answers, ids, strict=True)
     ]

@@ -8,7 +8,7 @@ from typing import Any
 
 from noiseperf.corpus.label_sets import label_key
 from noiseperf.errors import InputError
-from noiseperf.formats.annotators.layouts import Answer, Hints, Spread
+from noiseperf.formats.annotators.layouts import Answer, Hints, Spread, is_answer_key
 from noiseperf.formats.columns.finding import DOCUMENT_START, cells_of, is_header
 from noiseperf.formats.label_sense import marks_no_label
 from noiseperf.formats.raw_file import RawFile, lines_of
@@ -23,9 +23,10 @@ from noiseperf.formats.tables import column_key
 from noiseperf.formats.tags import is_tag
 from noiseperf.options import Reading
 
-NO_ANNOTATOR = re.compile(
-    r"(.*_)?(gold|true|truth|gt|majority|final|consensus|merged|conf|confidence|score)(_.*)?"
-    r"|idx|unnamed:_0"
+NO_ANNOTATOR = re.compile(r"(.*[_.])?(conf|confidence|score)(_.*)?|idx|unnamed:_0|input[.:].*")
+# Where several columns are named so, the others hold something else, such as the right answer.
+ROLE = re.compile(
+    r"(ann(?=_?\d)|annot(ator|ation)|rater|worker|coder|label+er|judge|answer(?=\.))([\d_.].*)"
 )
 UNTAGGED = {"?", "_", "-", ""}  # a whole sentence of one of these is an abstention
 MATRIX, COLUMNS = "label matrix", "columns"
@@ -33,23 +34,32 @@ SPANS = "\0spans"
 
 
 def wide_table(records: Records, reading: Reading, hints: Hints) -> Spread | None:
-    columns = _named_columns(records, hints) or _alike_columns(records, reading, hints)
+    columns, others = _named_columns(records, hints), []
+    if not columns:
+        alike = _alike_columns(records, reading, hints)
+        columns, others = _annotators_among(alike), alike
     if len(columns) < 2:
         return None
     if not hints.expected and _reads_plainly(records, reading):
         return None
     rows, answers = list(records.iterate()), []
     blank = hints.abstain if hints.abstain is not None else _usual_blank(rows, columns, reading)
+    # In the merged file, no other column may pass for the labels.
+    renamed = {name: f"former_{name}" for name in records.fields if column_key(name) in TAG_NAMES}
     for index, row in enumerate(rows):
-        rest = {_beside_label(name): row[name] for name in row if name not in columns}
-        cells = {_beside_label(name): row.get(name) for name in columns}
+        rest = {name: row[name] for name in row if name not in (*columns, *others, *renamed)}
         answers += [
-            Answer(index, name, rest | {"label": row[name]}, cells)
+            Answer(index, name, rest | {"label": row[name]})
             for name in columns
             if not _abstains(row.get(name), blank)
         ]
     remark = f"annotators in the columns {listing(columns)}" + f"; {blank} abstains" * bool(blank)
     doubts = []
+    if others := [name for name in others if name not in columns]:
+        doubts.append(
+            f"{records.path}: {listing(others)} taken for the right answer or an earlier merge, "
+            "and given no vote; to count it, name all the annotators with --annotator-column A,B,C"
+        )
     if (
         hints.abstain is None
         and not blank
@@ -61,7 +71,8 @@ def wide_table(records: Records, reading: Reading, hints: Hints) -> Spread | Non
             f"{records.path}: {listing(columns)} are merged as annotators; "
             "to read one column alone, name it with --label-column"
         )
-    return Spread(answers, replace(reading, label_column="label"), remark, doubts=doubts)
+    reading = replace(reading, label_column="label")
+    return Spread(records, answers, reading, remark, doubts, renamed=renamed)
 
 
 def _reads_plainly(records: Records, reading: Reading) -> bool:
@@ -70,15 +81,6 @@ def _reads_plainly(records: Records, reading: Reading) -> bool:
     except InputError:
         return False
     return True
-
-
-def _beside_label(name: str) -> str:
-    """In the merged file, no other column may pass for the labels."""
-    return f"former_{name}" if _is_label(name) else name
-
-
-def _is_label(name: str) -> bool:
-    return column_key(name) in (*LABEL_NAMES, *TAG_NAMES)
 
 
 def _named_columns(records: Records, hints: Hints) -> list[str]:
@@ -107,10 +109,16 @@ def _alike_columns(records: Records, reading: Reading, hints: Hints) -> list[str
         alike = [group for group in groups if any(labels & used[other] for other in group)]
         groups = [group for group in groups if group not in alike] + [{name}.union(*alike)]
     columns = max([set(), *(group for group in groups if len(group) > 1)], key=len)
-    if len(others := {name for name in columns if not _is_label(name)}) > 1:
-        columns = others  # beside annotators, a plain `label` is somebody's merge, or the truth
     rules = {name for name in used if len(used[name]) == 1 and len(cells[name]) < len(rows)}
     return [name for name in used if name in columns or (name in rules and len(rules) > 1)]
+
+
+def _annotators_among(columns: list[str]) -> list[str]:
+    """Beside annotators, a plain `label` is somebody's merge too, or the truth."""
+    columns = [name for name in columns if not is_answer_key(name)] or columns
+    named = [name for name in columns if ROLE.fullmatch(column_key(name))]
+    own = [name for name in columns if column_key(name) not in (*LABEL_NAMES, *TAG_NAMES, "key")]
+    return next((each for each in (named, own) if len(each) > 1), columns)
 
 
 def _is_no_annotator(name: str) -> bool:

@@ -1,31 +1,34 @@
 """One label set from several annotators."""
 
-import logging
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from noiseperf.errors import InputError, warn
+from noiseperf.corpus.corpus import Corpus
+from noiseperf.errors import InputError
 from noiseperf.formats.annotators.layouts import Hints
-from noiseperf.formats.annotators.reading import Answers, read_answers
+from noiseperf.formats.annotators.merged_file import check_suffix, merged_file, reading_flags
+from noiseperf.formats.annotators.reading import read_answers
 from noiseperf.formats.annotators.sources import Annotations
-from noiseperf.formats.raw_file import RawFile, format_suffix, lines_of, other_encoding, read_bytes
+from noiseperf.formats.documents import in_sentences
+from noiseperf.formats.raw_file import RawFile, format_suffix, lines_of
 from noiseperf.formats.table_writing import write_table
-from noiseperf.options import READING, Reading, public
-from noiseperf.quality.merge.agreement import krippendorff_alpha, pairwise_f1
-from noiseperf.quality.merge.consensus import Consensus, find_consensus
-from noiseperf.quality.merge.merged_file import check_suffix, merged_file
-from noiseperf.quality.merge.profiles import profile_annotators
-from noiseperf.quality.merge.result import Merge, file_paths
-from noiseperf.quality.merge.sentences import by_sentence
-from noiseperf.quality.merge.text_model import text_model
+from noiseperf.models.hub import SCRATCH
+from noiseperf.options import READING, REVIEWING, Options, public
+from noiseperf.quality.audit.files import Audits, audit_files, audit_paths, options_for
+from noiseperf.quality.audit.reviews import Reviewed, read_reviews
+from noiseperf.quality.merge.annotators import judge_annotators, krippendorff_alpha, pairwise_f1
+from noiseperf.quality.merge.consensus import find_consensus
+from noiseperf.quality.merge.result import Merge
+from noiseperf.quality.merge.reviewed import with_reviews
 from noiseperf.store.files import PathLike, is_path
 from noiseperf.store.outputs import Outputs
 
-logger = logging.getLogger(__name__)
+ENDINGS = {"labels": "", "items": ".items.csv", "annotators": ".annotators.csv", "report": ".html"}
 
 
-@public(READING)
+@public(READING, REVIEWING)
 def merge(
     annotations: Annotations,
     *,
@@ -35,6 +38,8 @@ def merge(
     abstain: str | int | None = None,
     texts: PathLike | Sequence[str] | None = None,
     encoder: str | None = None,
+    audit: Audits = None,
+    reviewed: Reviewed = None,
     force: bool = False,
     **shared: Any,
 ) -> Merge:
@@ -44,34 +49,42 @@ def merge(
     with a file or table for each; or a Snorkel label matrix, whose rows' `texts` may be given.
     `annotator_column` names the column of annotators or, as "a,b,c", the column of each.
     `abstain` is a label that is no vote. `encoder` embeds texts; "scratch" needs no download.
+    `audit` is a corrected audit of the merged labels, or several; `reviewed` is as in `repair`.
     With `out`, the labels go there, beside OUT.items.csv, OUT.annotators.csv and OUT.html.
     """
-    reading, files = Reading(**shared), file_paths(out)
-    Outputs("merge", files.values(), inputs=[annotations], force=force)
+    reader: dict[str, Any] = {"vectors" if encoder == SCRATCH else "model": encoder}
+    options = options_for(audit, Options(**shared, **reader))
+    files = {} if out is None else {kind: Path(f"{out}{end}") for kind, end in ENDINGS.items()}
+    Outputs("merge", files.values(), inputs=[annotations, *audit_files(audit)], force=force)
     blank = None if abstain is None else str(abstain)
     hints = Hints(annotator_column, item_column, blank, expected=True)
-    answers = read_answers(annotations, reading, hints, _texts(texts, reading))
-    if answers is None or len(answers.votes.names) < 2:
-        named = annotations if is_path(annotations) else "the input"
+    answers = read_answers(annotations, options, hints, _texts(texts, options.encoding))
+    if answers is None or len(answers.votes) < 2:
         raise InputError(
-            f"{named} shows one annotator only; give a file for each, or name the annotators' "
-            "column, or each one's as A,B,C, with --annotator-column"
+            f"{annotations if is_path(annotations) else 'the input'} shows one annotator only; "
+            "give a file for each, or name the annotators' column, or each one's as A,B,C, with "
+            "--annotator-column"
         )
-    outputs = Outputs("merge", files.values(), inputs=[*answers.paths, texts], force=force)
+    votes, inputs = answers.votes, [*answers.paths, texts]
     if out is not None:
-        check_suffix(answers.votes.text, format_suffix(out))
-    consensus = consensus_of(answers, encoder)
-    votes = consensus.votes
-    agreement, span_f1 = krippendorff_alpha(votes), pairwise_f1(votes)[0]
+        check_suffix(votes.first, format_suffix(out))
+    judging = None if answers.textless else options
+    merged = find_consensus(votes, judging)
     result = Merge(
-        len(votes.text),
-        agreement,
-        span_f1 if votes.tagging else None,
-        profile_annotators(consensus),
+        len(votes.first),
+        krippendorff_alpha(votes),
+        pairwise_f1(votes)[0] if votes.first.task == "tagging" else None,
+        judge_annotators(votes, merged.given),
         files,
-        consensus,
+        merged,
         answers,
     )
+    if audit_paths(audit):
+        corpus = Corpus("merged", merged_file(answers, merged.given).labels, votes=merged)
+        flags = reading_flags(answers, options, format_suffix(audit_files(audit)[0]))
+        reading = replace(options, **flags)
+        reviews = read_reviews(audit, in_sentences(corpus, reading), reading, reviewed)
+        result, inputs = with_reviews(result, reviews, judging), [*inputs, *reviews.inputs]
     if out is not None:
         from noiseperf.quality.merge.page import merge_page
 
@@ -82,35 +95,19 @@ def merge(
             "abstain": abstain,
             "texts": texts if is_path(texts) else None,
             "encoder": encoder,
+            "audit": audit_paths(audit),
+            "reviewed": reviewed,
         }
-        with outputs.writing():
-            merged_file(answers, consensus.labels, consensus.confidence.tolist()).write(out)
+        flags = reading_flags(answers, options, format_suffix(out)) | reader
+        with Outputs("merge", files.values(), inputs=inputs, force=force).writing():
+            merged_file(answers, result._merged.given, result.confidence).write(out)
             write_table(result.to_frame(), files["items"], digits=4)
             write_table(result.annotator_table(), files["annotators"], digits=4)
-            merge_page(result, annotations, arguments | shared).write(files["report"])
+            merge_page(result, annotations, arguments | shared, flags).write(files["report"])
     return result
 
 
-def consensus_of(answers: Answers, encoder: str | None = None) -> Consensus:
-    votes = answers.votes
-    if votes.overlap.max() < 2:
-        message = (
-            "no item has two annotators, so their labels are only put together; if some should, "
-            "check that the texts are the very same, or name the ids with --item-column"
-        )
-        warn(message)
-        return Consensus(votes, votes.tally())
-    logger.info("Merging the annotators' labels")
-    sentences = by_sentence(votes)
-    model = None if answers.textless else text_model(sentences.text, encoder)
-    return Consensus(votes, find_consensus(sentences, model).chances)
-
-
-def _texts(texts: PathLike | Sequence[str] | None, reading: Reading) -> list[str] | None:
-    if texts is None:
-        return None
-    if not is_path(texts):
-        return [str(text) for text in texts]  # type: ignore[union-attr]
-    path = Path(str(texts))
-    raw = RawFile(path, read_bytes(path), other_encoding(reading.encoding))
-    return [line.strip() for line in lines_of(raw.content.rstrip())]
+def _texts(texts: PathLike | Sequence[str] | None, encoding: str | None) -> list[str] | None:
+    if isinstance(texts, str | Path):
+        return [x.strip() for x in lines_of(RawFile.open(Path(texts), encoding).content.rstrip())]
+    return None if texts is None else list(map(str, texts))  # type: ignore[arg-type]

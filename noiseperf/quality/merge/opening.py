@@ -1,6 +1,5 @@
 """A corpus whose files may hold several annotators' work, opened with one label an item."""
 
-import logging
 import re
 from collections.abc import Iterator
 from dataclasses import replace
@@ -10,10 +9,10 @@ from typing import Any
 import numpy as np
 
 from noiseperf.corpus.corpus import Corpus
-from noiseperf.corpus.labels import concatenate
 from noiseperf.corpus.probabilities import Probabilities
 from noiseperf.errors import InputError
 from noiseperf.formats.annotators.layouts import Hints
+from noiseperf.formats.annotators.merged_file import merged_file
 from noiseperf.formats.annotators.reading import Answers, read_answers
 from noiseperf.formats.annotators.sources import is_one_each
 from noiseperf.formats.folders import SPLIT_NAMES, data_files
@@ -23,19 +22,13 @@ from noiseperf.formats.reading import is_by_split, parse, split_keys, united
 from noiseperf.formats.source_file import SourceFile, announce
 from noiseperf.formats.sources import locate
 from noiseperf.options import SOURCES, Options, Reading
-from noiseperf.quality.merge.merge import consensus_of
-from noiseperf.quality.merge.merged_file import merged_file
-from noiseperf.quality.merge.sentences import holds_documents, sentence_file
+from noiseperf.quality.merge.consensus import find_consensus
 from noiseperf.store.files import is_path
-
-logger = logging.getLogger(__name__)
 
 SPLIT_FILE = re.compile(rf"(?<![a-z])({'|'.join(SPLIT_NAMES.values())})(?![a-z])", re.IGNORECASE)
 
 
-def open_merged(
-    source: CorpusSource, options: Options, encoder: str | None = None
-) -> Corpus | None:
+def open_merged(source: CorpusSource, options: Options) -> Corpus | None:
     """None where no item has two annotators."""
     name, sources = _located(source)
     sources = {
@@ -48,12 +41,12 @@ def open_merged(
     chances, paths = [], []
     for split, item, answers in held:
         if answers:
-            consensus = consensus_of(answers, encoder)
-            merged = merged_file(answers, consensus.labels)
+            consensus = find_consensus(answers.votes, options)
+            merged = merged_file(answers, consensus.given)
             # An audit of it is read back with the same --encoding.
             encoding = other_encoding(options.encoding)
             files.append(replace(merged, repairs=answers.notes, encoding=encoding))
-            chances.append(consensus.chances)
+            chances.append(consensus.values)
             paths += answers.paths
         else:
             files.append(announce(parse(item, options, f"dataset[{split}]")))
@@ -96,23 +89,3 @@ def _answers(item: Any, reading: Reading) -> Answers | None:
             "the same items; name one file, or a folder with train.* and perhaps dev.* and test.*"
         )
     return answers
-
-
-def in_sentences(corpus: Corpus, reading: Reading) -> Corpus:
-    """With its noisy documents cut into sentences, if that is what it holds."""
-    if not corpus.train.items.origins or not holds_documents(corpus.train):
-        return corpus
-    splits = {}
-    for name, split in corpus.noisy.items():
-        files = (replace(x, split=x.split.over(corpus.labels)) for x in split.items.files)
-        splits[name] = concatenate([sentence_file(file, reading).labels for file in files])
-    cut = corpus.with_splits(splits)
-    if len(cut.given) == len(corpus.given):
-        return corpus
-    note = (
-        f"{len(corpus.given):,} documents are cut into {len(cut.given):,} sentences, "
-        "and written back whole"
-    )
-    logger.info("%s", note)
-    votes = corpus.votes and replace(corpus.votes, given=cut.given)
-    return replace(cut, notes=(*corpus.notes, note), votes=votes)

@@ -1,6 +1,7 @@
 """What a merge found."""
 
-from dataclasses import asdict, dataclass, field
+from collections.abc import Iterator
+from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -10,42 +11,30 @@ import pandas as pd
 
 from noiseperf.corpus.corpus import Corpus
 from noiseperf.corpus.labels import Labels, SpanLabels
+from noiseperf.corpus.metrics import unmatched
+from noiseperf.corpus.probabilities import Probabilities
 from noiseperf.formats.annotators.reading import Answers
+from noiseperf.formats.source_file import so_many
 from noiseperf.formats.tags import item_labels
-from noiseperf.quality.merge.consensus import Consensus
-from noiseperf.quality.merge.profiles import COVERAGE, Annotator, TypicalError
-from noiseperf.store.files import PathLike
+from noiseperf.quality.audit.reviews import Reviews
+from noiseperf.quality.merge.annotators import COVERAGE, Annotator, TypicalError
+from noiseperf.quality.merge.consensus import item_confidence
+from noiseperf.report.result import Line, Result, TextTable
 
 UNSURE = 0.8
 SHOWN_ANNOTATORS = 12
+SHOWN_TWINS = 5
+RANKED_ITEMS = 10  # an annotator with fewer is listed after the others
 SPAN_ERRORS = {
     "missed": "misses {}",
     "spurious": "adds {}",
     "type": "mistypes {}",
     "boundary": "misplaces the ends of {}",
 }
-RULES = (
-    "Rules of one class can be judged only where they meet, so a sound one may look bad: "
-    "read some of its items before you drop it."
-)
-BLIND_SPOT = (
-    "Errors that most annotators share cannot show here, so the true noise is likely higher "
-    "and the confidence lower."
-)
 
 
-def file_paths(out: PathLike | None) -> dict[str, Path]:
-    endings = {
-        "labels": "",
-        "items": ".items.csv",
-        "annotators": ".annotators.csv",
-        "report": ".html",
-    }
-    return {} if out is None else {kind: Path(f"{out}{end}") for kind, end in endings.items()}
-
-
-@dataclass(frozen=True, eq=False)
-class Merge:
+@dataclass(frozen=True, eq=False, repr=False)
+class Merge(Result):
     """Items and annotators are in order of first appearance. None is "cannot tell"."""
 
     items: int
@@ -53,66 +42,172 @@ class Merge:
     span_f1: float | None  # between two annotators of a sentence, on 0-100
     annotators: list[Annotator]
     files: dict[str, Path]
-    _consensus: Consensus = field(repr=False)
+    _merged: Probabilities = field(repr=False)
     _answers: Answers = field(repr=False)
+    _reviews: Reviews | None = field(default=None, repr=False)
+    reweighed: bool = False  # whether the votes are weighed by an audit
 
     @property
     def task(self) -> str:
-        return self._consensus.labels.task
+        return self._merged.given.task
 
     @property
     def corpus(self) -> Corpus:
-        """The merged labels, for any function that takes a corpus."""
-        return Corpus(
-            "merged", self._consensus.labels, notes=tuple(self._answers.notes), unsplit=True
-        )
+        """The merged labels, for any function that takes a corpus, and each annotator's."""
+        labels, answers = self._merged.given, self._answers
+        labels = labels.on(replace(labels.items, origins=None))
+        return Corpus("merged", labels, notes=answers.notes, unsplit=True, labellings=answers.votes)
 
     @cached_property
     def labels(self) -> list[Any]:
         """Each text's label, or each sentence's IOB2 tags."""
-        return item_labels(self._consensus.labels)
+        return item_labels(self._merged.given)
 
-    @property
+    @cached_property
     def confidence(self) -> list[float]:
         """For each item, the chance that its merged labels are right, as far as the votes show."""
-        return self._consensus.confidence.tolist()
+        return item_confidence(self._merged).tolist()
 
     @property
     def shared_items(self) -> int:
-        return int(np.sum(self._consensus.votes.overlap > 1))
+        return int(np.sum(self._answers.votes.overlap > 1))
 
     @property
     def unsure_items(self) -> int:
-        return int(np.sum(self._consensus.confidence < UNSURE))
+        return sum(each < UNSURE for each in self.confidence)
+
+    @property
+    def overruled_items(self) -> int:
+        """Those where some merged label has fewer votes than another."""
+        tally, merged = self._answers.votes.tally(), self._merged.given
+        behind = tally[np.arange(len(tally)), merged.classes] < tally.max(axis=1)
+        return int(np.count_nonzero(merged.by_row(np.flatnonzero(behind))))
 
     def to_frame(self) -> pd.DataFrame:
         """A row for each item. `agreeing` of its `answers` are the merged one, label for label."""
-        votes, merged = self._consensus.votes, self._consensus.labels
-        given = votes.answers
-        differs = given.classes != merged.classes[votes.unit]
-        if isinstance(given, SpanLabels) and isinstance(merged, SpanLabels):
-            differs |= given.begins != merged.begins[votes.unit]
-        agreeing = np.bincount(votes.item, np.bincount(votes.answer, differs) == 0).astype(int)
-        texts, labels = worded(merged)
+        votes, merged = self._answers.votes, self._merged.given
+        differences = unmatched(merged.select(votes.item), votes.answers)[0]
         return pd.DataFrame(
             {
                 "id": [sheet.ids[row] or "" for sheet, row in self._answers.origins],
-                "text": texts,
-                "label": labels,
+                "text": merged.texts,
+                "label": in_words(merged),
                 "confidence": self.confidence,
                 "answers": votes.overlap,
-                "agreeing": agreeing,
+                "agreeing": np.bincount(votes.item, differences == 0).astype(int),
                 "where": [sheet.file.where(row) for sheet, row in self._answers.origins],
             }
         )
 
     def annotator_table(self) -> pd.DataFrame:
-        rows = [asdict(each) | {"errors": self.typical(each)} for each in self.annotators]
-        return pd.DataFrame(rows).astype(
-            dict.fromkeys(("noise", "low", "high", "agreement"), float)
+        rows = [asdict(each) | {"errors": self._typical(each, 3)} for each in self.annotators]
+        figures = dict.fromkeys(("noise", "low", "high", "agreement"), float)
+        return pd.DataFrame(rows).astype(figures)
+
+    def to_dict(self) -> dict[str, Any]:
+        counts = ("items", "shared_items", "unsure_items", "overruled_items")
+        return {
+            **{name: getattr(self, name) for name in ("task", *counts, "agreement", "span_f1")},
+            "annotators": [asdict(each) for each in self.annotators],
+            "reweighed": self.reweighed,
+            **(self._reviews.to_dict() if self._reviews else {}),
+            "files": {kind: str(path) for kind, path in self.files.items()},
+        }
+
+    def lines(self) -> Iterator[Line]:
+        more = len(self.annotators) - SHOWN_ANNOTATORS
+        yield from (self.finding, self.agreed, "")
+        yield TextTable({name: x[:SHOWN_ANNOTATORS] for name, x in self.table(1).items()})
+        yield f"... and {more:,} more" if more > 0 else None
+        yield from ("", self.twins, self.sureness, *self.audited)
+        yield f"Wrote {', '.join(map(str, self.files.values()))}" if self.files else None
+
+    @property
+    def finding(self) -> str:
+        said = f"Merged {len(self.annotators):,} annotators' labels for {self.items:,} items. "
+        noisiest = [x for x in self.ranked() if _rank(x)[0]]
+        if len(noisiest) < 2:
+            return f"{said}Who is right cannot be told from {self._too_little}."
+        worst, best = noisiest[0], min(noisiest, key=lambda each: each.high or 0)
+        if worst is best or (worst.noise or 0) < (best.noise or 0) + 1:
+            return f"{said}The annotators seem about equally noisy."
+        return (
+            f"{said}{worst.annotator} seems the noisiest, and {best.annotator} the most reliable."
         )
 
-    def typical(self, annotator: Annotator, most: int = 3) -> str:
+    @property
+    def _too_little(self) -> str:
+        if self._reviews and not self._reviews.unconfirmed:
+            return "so few reviewed items of each annotator"
+        if self._answers.votes.rules.any():
+            return "rules that each give one class, but an audit can tell: see --audit"
+        if len(self.annotators) == 2:
+            return "two annotators, but an audit can tell: see --audit"
+        return "so few items that several annotators share"
+
+    @property
+    def agreed(self) -> str:
+        if self.agreement is None:
+            return "Their agreement cannot be told."
+        spans = "" if self.span_f1 is None else f" by token, span F1 {self.span_f1:.1f}"
+        return (
+            f"Agreement on the {so_many(self.shared_items, 'item')} with several answers: "
+            f"Krippendorff's alpha {self.agreement:z.2f}{spans}."
+        )
+
+    @property
+    def sureness(self) -> str:
+        if not self.shared_items:
+            return "Have some items labelled twice, to measure the annotators."
+        said = (
+            f"The merge overrules the majority in {so_many(self.overruled_items, 'item')}, and has "
+            f"a confidence below {UNSURE:g} in {self.unsure_items:,}."
+        )
+        unseen = "Only an audit can count the errors that most annotators share."
+        return said if self._reviews else f"{said} {unseen}"
+
+    @property
+    def audited(self) -> list[str]:
+        """What an audit has added."""
+        if (reviews := self._reviews) is None or reviews.unconfirmed:
+            return list(reviews.lines()) if reviews else []
+        size = so_many(len(reviews.sample.rows), reviews.true.items.noun)
+        said = f"The {size} of the audit have their reviewed labels. " + (
+            "The other votes are weighed by the audit, as that did better on held-out reviews."
+            if self.reweighed
+            else "Weighing the other votes by the audit did no better, so they merge as before."
+        )
+        if few := sum(not each.reviewed_items for each in self.annotators):
+            said += f" It has too few items to measure {few:,} of the annotators."
+        return [said, *reviews.lines()]
+
+    @property
+    def twins(self) -> str | None:
+        pairs = {" and ".join(sorted([x.annotator, x.twin])): 0 for x in self.annotators if x.twin}
+        more = f", and {len(pairs) - SHOWN_TWINS} more pairs" * (len(pairs) > SHOWN_TWINS)
+        named = ", ".join(list(pairs)[:SHOWN_TWINS])
+        return f"Nearly always alike, even where others differ: {named}{more}." if pairs else None
+
+    def ranked(self) -> list[Annotator]:
+        """The most surely noisy first; then those whose noise cannot be told, the busiest first."""
+        return sorted(self.annotators, key=_rank, reverse=True)
+
+    def table(self, most_errors: int) -> dict[str, list[str]]:
+        """The annotators as they are shown, by column."""
+        ranked, labels = self.ranked(), self._merged.given
+        noise = labels.noise_name.lower() + f", {labels.noise_sign}".rstrip(", ")
+        return {
+            "annotator": [x.annotator for x in ranked],
+            noise: ["cannot tell" if x.noise is None else f"{x.noise:.1f}" for x in ranked],
+            f"{COVERAGE:.0%} interval": [
+                "–" if x.low is None else f"{x.low:.1f}–{x.high:.1f}" for x in ranked
+            ],
+            "items": [f"{x.items:,}" for x in ranked],
+            **({"reviewed": [f"{x.reviewed_items:,}" for x in ranked]} if self._reviews else {}),
+            "differs from the merge": [self._typical(x, most_errors) for x in ranked],
+        }
+
+    def _typical(self, annotator: Annotator, most: int) -> str:
         def said(error: TypicalError) -> str:
             if self.task == "tagging":
                 return SPAN_ERRORS[error.kind].format(error.label)
@@ -120,84 +215,19 @@ class Merge:
 
         return "; ".join(f"{said(error)} ({error.count:,})" for error in annotator.errors[:most])
 
-    def to_dict(self) -> dict[str, Any]:
-        counts = ("items", "shared_items", "unsure_items", "agreement", "span_f1")
-        return {
-            "task": self.task,
-            **{name: getattr(self, name) for name in counts},
-            "annotators": [asdict(each) for each in self.annotators],
-            "files": {kind: str(path) for kind, path in self.files.items()},
-        }
 
-    @property
-    def finding(self) -> str:
-        said = (
-            f"Merged {len(self.annotators):,} annotators' labels for {self.items:,} items; "
-            f"{self.shared_items:,} have several answers. "
-        )
-        if self.agreement is None:
-            return f"{said}Their agreement cannot be told."
-        said += f"Agreement: Krippendorff's alpha {self.agreement:z.2f}"
-        return said + ("." if self.span_f1 is None else f" by token, span F1 {self.span_f1:.1f}.")
-
-    @property
-    def sureness(self) -> str:
-        if not self.shared_items:
-            return "Have some items labelled twice, to measure the annotators."
-        return f"{self.unsure_items:,} items have a confidence below {UNSURE:g}. {BLIND_SPOT}"
-
-    @property
-    def remarks(self) -> list[str]:
-        twins = {
-            frozenset((each.annotator, each.twin)): each for each in self.annotators if each.twin
-        }
-        pairs = [f"{each.twin} and {each.annotator}" for each in twins.values()]
-        more = f", and {len(pairs) - 5} more pairs" * (len(pairs) > 5)
-        usage = self._consensus.votes.usage
-        rules = self.task != "tagging" and 2 * np.sum((usage > 0).sum(axis=1) == 1) > len(usage)
-        return [RULES] * bool(rules) + [
-            f"Nearly always alike, even where others differ, so sharing a vote: "
-            f"{', '.join(pairs[:5])}{more}."
-        ] * bool(pairs)
-
-    def ranked(self) -> list[Annotator]:
-        """The noisiest first."""
-        return sorted(self.annotators, key=lambda each: 1 if each.noise is None else -each.noise)
-
-    def readable(self, most_errors: int) -> pd.DataFrame:
-        rows = [
-            (
-                each.annotator,
-                f"{each.items:,}",
-                "–" if each.noise is None else f"{each.noise:.1f}",
-                "–" if each.noise is None else f"{each.low:.1f}–{each.high:.1f}",
-                self.typical(each, most_errors),
-            )
-            for each in self.ranked()
-        ]
-        noise = "entity noise" if self.task == "tagging" else "wrong, %"
-        columns = ["annotator", "items", noise, f"{COVERAGE:.0%} interval", "typical errors"]
-        return pd.DataFrame(rows, columns=columns)
-
-    def __str__(self) -> str:
-        table = self.readable(1)
-        lines = [self.finding, "", table.head(SHOWN_ANNOTATORS).to_string(index=False)]
-        if len(table) > SHOWN_ANNOTATORS:
-            lines.append(f"... and {len(table) - SHOWN_ANNOTATORS:,} more; the noisiest come first")
-        lines += ["", *self.remarks, self.sureness]
-        if self.files:
-            lines.append(f"Wrote {', '.join(map(str, self.files.values()))}")
-        return "\n".join(lines)
-
-    __repr__ = __str__
+def _rank(annotator: Annotator) -> tuple[bool, float, float, int]:
+    enough = bool(annotator.reviewed_items) or annotator.shared_items >= RANKED_ITEMS
+    noise = annotator.noise
+    return noise is not None and enough, annotator.low or 0, noise or 0, annotator.items
 
 
-def worded(split: Labels) -> tuple[list[str], list[str]]:
-    """Each item's text, and its label or entities."""
-    if not isinstance(split, SpanLabels):
-        return split.texts, [split.labels[index] for index in split.classes]
-    entities: list[list[str]] = [[] for _ in range(len(split))]
-    spans = split.spans()
-    for row, (start, end, kind) in zip(split.items.unit_rows[spans[:, 0]], spans, strict=True):
-        entities[row].append(f"{' '.join(split.tokens[start:end])} ({split.labels[kind]})")
-    return [" ".join(words) for words in split.sentences()], ["; ".join(x) for x in entities]
+def in_words(labels: Labels) -> list[str]:
+    """Each item's label, or its entities."""
+    if not isinstance(labels, SpanLabels):
+        return [labels.labels[index] for index in labels.classes]
+    entities: list[list[str]] = [[] for _ in range(len(labels))]
+    spans = labels.spans()
+    for row, (start, end, kind) in zip(labels.rows_of(spans[:, 0]), spans, strict=True):
+        entities[row].append(f"{' '.join(labels.tokens[start:end])} ({labels.labels[kind]})")
+    return ["; ".join(each) for each in entities]

@@ -1,123 +1,108 @@
-"""What the text itself says of each label: linear models that never saw the label in question."""
+"""What the text itself says of each label, learned from the other items' labels.
+
+The models are plain averages. A stronger one would learn the annotators' errors too.
+"""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Hashable
+from functools import partial
+from typing import Any
 
 import numpy as np
-from scipy import sparse
-from scipy.optimize import minimize, minimize_scalar
+from scipy.optimize import minimize_scalar
 from scipy.special import log_softmax, softmax
 
-from noiseperf.corpus.items import Indices, numbered
+from noiseperf.corpus.corpus import Corpus
+from noiseperf.corpus.folds import cut_folds
+from noiseperf.corpus.items import Floats, Indices, Sentences, numbered
 from noiseperf.corpus.labels import Labels, SpanLabels
-from noiseperf.errors import InputError
-from noiseperf.formats.annotators.votes import Floats, incidence
-from noiseperf.models.backbone import embed_texts
-from noiseperf.models.recipes import SCRATCH
-from noiseperf.models.words.shapes import word_shapes
-from noiseperf.quality.merge.consensus import TextModel
+from noiseperf.formats.annotators.votes import group_sums, shares
+from noiseperf.models.backbone import Backbone
+from noiseperf.options import Options
 
-LEAST_ITEMS = 100  # fewer teach a model nothing
-FOLDS = 3
-PASSAGES = 12  # runs of sentences: a document's annotators, and their habits, stay in one fold
-ITERATIONS = 15  # in each round, which goes on from the last
-PENALTY = 1.0
+LEAST_TEXTS = 100  # fewer teach a model nothing
+FOLDS = 5
 PIECES = 30_000  # of words, where no encoder reads the texts
-PRIOR_MENTIONS = 3  # what the linear model's view of a word is worth
+PRIOR_COUNT = 5  # what the wider average is worth, beside that of a class or a context
+PRIOR_MENTIONS = 3  # and beside a word's own other mentions
+CUE_WEIGHT = 0.6  # a token's cues partly repeat each other
+
+# From each unit's label probabilities to those that the other units suggest: (units, classes).
+TextModel = Callable[[Floats], Floats]
 
 
-def text_model(text: Labels, encoder: str | None = None) -> TextModel | None:
-    """None where there is nothing to learn: in multiple choice, a class is only a position."""
-    if len(text) < LEAST_ITEMS or text.task == "choice":
-        return None
+def class_shares(labels: Floats) -> Floats:
+    """The model that reads no text."""
+    return np.broadcast_to(shares(labels.mean(axis=0) + 1e-6), labels.shape)
+
+
+def text_model(text: Labels, options: Options | None) -> TextModel:
+    """`options` choose what reads whole texts; they are None where ids stand in for those."""
     if isinstance(text, SpanLabels):
-        return _Tagger(text)
-    folds = np.random.default_rng(0).permutation(len(text)) % FOLDS
-    if encoder == SCRATCH:
-        from sklearn.feature_extraction.text import TfidfVectorizer
-
-        pieces = TfidfVectorizer(analyzer="char_wb", ngram_range=(3, 5), max_features=PIECES)
-        return _OutOfFold(sparse.csr_array(pieces.fit_transform(text.texts)), folds)
-    try:
-        vectors = embed_texts(text.texts, encoder)
-    except InputError as error:
-        raise InputError(
-            f"{str(error).split(';')[0]}; name another with `noiseperf merge --encoder`, where "
-            "scratch needs no download"
-        ) from error
-    return _OutOfFold(vectors - vectors.mean(axis=0), folds)
+        return _token_model(text.items)
+    # In multiple choice, a class is only a position.
+    if options is None or len(text) < LEAST_TEXTS or text.choices:
+        return class_shares
+    features = Backbone(Corpus("votes", text), options).features(text.items)
+    features = word_pieces(text.texts) if features is None else features
+    return partial(by_centroids, features, cut_folds(text.items.groups, FOLDS))
 
 
-class _OutOfFold:
-    """Logistic regressions on soft labels, which scikit-learn's does not take."""
+def word_pieces(texts: list[str]) -> Any:
+    from sklearn.feature_extraction.text import TfidfVectorizer
 
-    def __init__(self, features: sparse.csr_array | np.ndarray, folds: Indices) -> None:
-        self.features, self.folds = features, folds
-        self.weights: dict[int, Floats] = {}
-
-    def __call__(self, labels: Floats) -> Floats:
-        scores, usual = np.empty_like(labels), np.log(labels.mean(axis=0) + 1e-6)
-        for fold in range(FOLDS):
-            seen = self.folds != fold
-            start = self.weights.get(fold, np.zeros((self.features.shape[1], labels.shape[1])))
-            self.weights[fold] = _fit(self.features[seen], labels[seen], usual, start)
-            scores[~seen] = self.features[~seen] @ self.weights[fold]
-
-        def loss(trust: float) -> float:
-            return -np.sum(labels * log_softmax(usual + trust * scores, axis=1))
-
-        # A model that has learned nothing must not add its whims to the votes.
-        trust = minimize_scalar(loss, bounds=(0, 1), options={"xatol": 0.02}).x
-        return softmax(usual + trust * scores, axis=1)
+    return TfidfVectorizer(
+        analyzer="char_wb", ngram_range=(3, 5), max_features=PIECES, sublinear_tf=True
+    ).fit_transform(texts)
 
 
-def _fit(
-    features: sparse.csr_array | np.ndarray, labels: Floats, usual: Floats, start: Floats
-) -> Floats:
-    # A step in a frequent feature's weight moves the loss far more than one in a rare feature's.
-    scale = (PENALTY + 0.1 * np.asarray((features**2).sum(axis=0)).reshape(-1, 1)) ** -0.5
+def by_centroids(features: Any, folds: Indices, labels: Floats) -> Floats:
+    """Cross-fitted and calibrated likeness to each class's mean. `features` may be sparse."""
+    scores, usual = np.zeros_like(labels), np.log(class_shares(labels))
+    for fold in np.unique(folds) if folds.any() else ():
+        seen = folds != fold
+        mean, sizes = features.T @ (seen / seen.sum()), labels[seen].sum(axis=0)
+        centroids = (features[seen].T @ labels[seen] - np.outer(mean, sizes)) / (
+            sizes + PRIOR_COUNT
+        )
+        scores[~seen] = features[~seen] @ centroids - mean @ centroids
+    scores /= scores.std() + 1e-9
 
-    def loss(flat: Floats) -> tuple[float, Floats]:
-        weights = scale * flat.reshape(start.shape)
-        chances = softmax(features @ weights + usual, axis=1)
-        value = PENALTY / 2 * np.sum(weights**2) - np.sum(labels * np.log(chances + 1e-300))
-        return value, (scale * (features.T @ (chances - labels) + PENALTY * weights)).ravel()
+    def loss(scale: float) -> float:
+        return -np.sum(labels * log_softmax(usual + scale * scores, axis=1))
 
-    options = {"maxiter": ITERATIONS, "maxcor": 5}
-    found = minimize(loss, (start / scale).ravel(), jac=True, method="L-BFGS-B", options=options)
-    return scale * found.x.reshape(start.shape)
-
-
-class _Tagger:
-    """A token's spelling and neighbours, and what the word's other mentions are taken for."""
-
-    def __init__(self, text: SpanLabels) -> None:
-        folds = text.items.unit_rows * PASSAGES // len(text) % FOLDS
-        self.linear = _OutOfFold(_token_features(text), folds)
-        self.word = numbered(token.lower() for token in text.tokens)
-
-    def __call__(self, labels: Floats) -> Floats:
-        mentions = incidence(self.word, np.arange(len(labels)))
-        others = ((mentions @ labels)[self.word] - labels).clip(0)
-        total = others + PRIOR_MENTIONS * self.linear(labels)
-        return total / total.sum(axis=1, keepdims=True)
+    # A model that has learned nothing gets a scale near 0, and adds nothing to the votes.
+    scale = minimize_scalar(loss, bounds=(0, 10), options={"xatol": 0.02}).x
+    return softmax(usual + scale * scores, axis=1)
 
 
-def _token_features(text: SpanLabels) -> sparse.csr_array:
-    words, word = list(dict.fromkeys(text.tokens)), numbered(text.tokens)
-    lower = [each.lower() for each in words]
-    capitals = word_shapes(words, text.tokens, text.offsets)[:, -2:]
-    shape = sparse.hstack([_flags(map(_shape, words)), sparse.csr_array(capitals)], format="csr")
-    ends = [_flags(each[:4] for each in lower), _flags(each[-3:] for each in lower)]
-    window = [(shape, range(-2, 3)), (_flags(lower), (-1, 1)), *((end, (0,)) for end in ends)]
-    sentence = text.items.unit_rows
-    blocks = [
-        table[np.roll(word, step)] * (np.roll(sentence, step) == sentence)[:, None]
-        for table, steps in window
-        for step in steps
+def _token_model(text: Sentences) -> TextModel:
+    """Naive Bayes on a token's spelling and neighbours; then the word's other mentions."""
+    words, token, sentence = list(dict.fromkeys(text.tokens)), numbered(text.tokens), text.unit_rows
+
+    def by(key: Callable[[str], Hashable]) -> Indices:
+        return numbered(map(key, words))[token] + 1
+
+    def beside(values: Indices, step: int) -> Indices:
+        return np.roll(values, step) * (np.roll(sentence, step) == sentence)
+
+    known, word, shape = set(words), by(str.lower), by(_shape)
+    spelling = by(lambda each: (_shape(each), each.lower() in known))
+    contexts = [beside(word, 1), beside(word, -1), by(lambda each: each.lower()[-3:])]
+    contexts.append(beside(shape, 1) * (shape.max() + 1) + beside(shape, -1))
+    cues = [
+        np.unique(x * (spelling.max() + 1) + spelling, return_inverse=True)[1] for x in contexts
     ]
-    features = sparse.hstack(blocks, format="csr")
-    return features[:, (features > 0).sum(axis=0) > 2]
+
+    def model(labels: Floats) -> Floats:
+        def others(groups: Indices, prior: Floats, worth: float) -> Floats:
+            return shares((group_sums(labels, groups) - labels).clip(0) + worth * prior)
+
+        alike = others(spelling, class_shares(labels), PRIOR_COUNT)
+        evidence = sum(np.log(others(cue, alike, PRIOR_COUNT) / alike) for cue in cues)
+        return others(word, softmax(np.log(alike) + CUE_WEIGHT * evidence, axis=1), PRIOR_MENTIONS)
+
+    return model
 
 
 def _shape(word: str) -> str:
@@ -125,8 +110,3 @@ def _shape(word: str) -> str:
         "A" if c.isupper() else "a" if c.isalpha() else "0" if c.isdigit() else c for c in word
     )
     return re.sub(r"(.)\1+", r"\1", "".join(kinds))
-
-
-def _flags(values: Iterable[str]) -> sparse.csr_array:
-    numbers = numbered(values)
-    return incidence(np.arange(len(numbers)), numbers)

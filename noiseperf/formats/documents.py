@@ -1,5 +1,6 @@
 """Long documents as sentences. Tokens keep their order, so labels go back to their offsets."""
 
+import logging
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -7,22 +8,32 @@ from itertools import pairwise
 
 import numpy as np
 
+from noiseperf.corpus.corpus import Corpus
 from noiseperf.corpus.items import Flags, Indices, Sentences
-from noiseperf.corpus.labels import Labels, SpanLabels
-from noiseperf.formats.annotators.votes import Votes
-from noiseperf.formats.changes import Changes, changes_between
-from noiseperf.formats.offsets import Span
+from noiseperf.corpus.labels import Labels, SpanLabels, concatenate
+from noiseperf.formats.changes import Changes, changes_between, with_changes
 from noiseperf.formats.plain import PlainLayout
 from noiseperf.formats.records.objects import records_bytes
 from noiseperf.formats.records.records import Record
 from noiseperf.formats.source_file import SourceFile
 from noiseperf.options import Reading
-from noiseperf.quality.merge.merged_file import PlacedFile
+
+logger = logging.getLogger(__name__)
 
 DOCUMENT_TOKENS = 80  # on average; no corpus of sentences comes near
 LEAST_TOKENS, MOST_TOKENS = 5, 150
 FULL_STOPS = frozenset(".!?。!?।؟።…")
 CLOSERS = frozenset("\"')]”’»」』")
+
+
+@dataclass(frozen=True, eq=False)
+class PlacedFile(SourceFile):
+    """A file whose items are not its lines, so that each says where it stands."""
+
+    places: Sequence[str] = ()
+
+    def where(self, row: int, token: int = 0) -> str:
+        return self.places[row]
 
 
 def holds_documents(split: Labels) -> bool:
@@ -50,32 +61,32 @@ def _ends_sentence(before: str, last: str, after: str) -> bool:
     return last in FULL_STOPS or (last in CLOSERS and before in FULL_STOPS)
 
 
-def _continuing(split: SpanLabels) -> Flags:
-    return (split.classes > 0) & ~split.begins
-
-
-def by_sentence(votes: Votes) -> Votes:
-    """The same votes, with an answer for each sentence. No annotator's entity is cut."""
-    text, answers = votes.text, votes.answers
-    if not (
-        isinstance(text, SpanLabels) and isinstance(answers, SpanLabels) and holds_documents(text)
-    ):
-        return votes
-    offsets = sentence_offsets(text, np.bincount(votes.unit, _continuing(answers)) > 0)
-    starts = np.flatnonzero(np.isin(votes.unit, offsets))
-    cut = answers.on(Sentences(answers.tokens, np.append(starts, len(votes.unit))))
-    return Votes(
-        cut, np.searchsorted(offsets, votes.unit[starts]), votes.voter[starts], votes.names
+def in_sentences(corpus: Corpus, reading: Reading) -> Corpus:
+    """With its noisy documents cut into sentences, if that is what it holds."""
+    if not corpus.train.items.origins or not holds_documents(corpus.train):
+        return corpus
+    splits = {}
+    for name, split in corpus.noisy.items():
+        files = (replace(x, split=x.split.over(corpus.labels)) for x in split.items.files)
+        splits[name] = concatenate([_sentence_file(file, reading).labels for file in files])
+    cut = corpus.with_splits(splits)
+    if len(cut.given) == len(corpus.given):
+        return corpus
+    note = (
+        f"{len(corpus.given):,} documents are cut into {len(cut.given):,} sentences, "
+        "and written back whole"
     )
+    logger.info("%s", note)
+    votes = corpus.votes and replace(corpus.votes, given=cut.given)
+    return replace(cut, notes=(*corpus.notes, note), votes=votes)
 
 
-def sentence_file(file: SourceFile, reading: Reading) -> SourceFile:
+def _sentence_file(file: SourceFile, reading: Reading) -> SourceFile:
     """Written whole, it is the file of documents again. For review, it is tokens and tags."""
     documents = file.split
     assert isinstance(documents, SpanLabels)
-    split = documents.on(
-        Sentences(documents.tokens, sentence_offsets(documents, _continuing(documents)))
-    )
+    offsets = sentence_offsets(documents, (documents.classes > 0) & ~documents.begins)
+    split = documents.on(Sentences(documents.tokens, offsets))
     owners = documents.items.unit_rows[split.offsets[:-1]]
     firsts = split.offsets[:-1] - documents.offsets[owners]
     places = [
@@ -103,22 +114,14 @@ class SentenceLayout:
     def ids(self) -> list[str | None]:
         return [self.documents.item_id(owner) for owner in self.owners]
 
+    def column(self, choice: str | int) -> list[str]:
+        cells = self.documents.layout.column(choice)
+        return [cells[owner] for owner in self.owners]
+
     def whole(self, changes: Changes, suffix: str) -> bytes:
         old = self.documents.split
-        assert isinstance(old, SpanLabels)
-        labels = tuple(
-            dict.fromkeys([*old.labels, *(s.label for c in changes.values() for s in c.new)])
-        )
-        spans = old.spans()
-        kept = spans[~np.isin(self.split.items.unit_rows[spans[:, 0]], list(changes))]
-        added = [self._flat(row, span, labels) for row in changes for span in changes[row].new]
-        spans = np.array([*kept, *added], dtype=np.int64).reshape(-1, 3)
-        new = replace(old, labels=labels).with_spans(spans)
+        new = with_changes(self.split, changes).on(old.items)
         return self.documents.layout.whole(changes_between(old, new), suffix)
-
-    def _flat(self, row: int, span: Span, labels: tuple[str, ...]) -> tuple[int, int, int]:
-        start = self.split.offsets[row]
-        return start + span.start, start + span.end, labels.index(span.label)
 
     def items(self, changes: Changes, rows: Sequence[int]) -> list[Record]:
         return PlainLayout(self.split).items(changes, rows)
