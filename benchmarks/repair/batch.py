@@ -1,6 +1,8 @@
 """Next month's batch: 200 of a set's first 2,000 items are reviewed, then 1,000 are added."""
 
 from dataclasses import replace
+from functools import partial
+from itertools import product
 
 import numpy as np
 import pandas as pd
@@ -11,11 +13,22 @@ from benchmarks.repair import after_round, audited
 from noiseperf.corpus.metrics import entity_noise
 from noiseperf.quality.audit.reviews import reviews_of
 
+# Whether the set is shuffled first, and the rounds of review, in thousandths of a batch.
+SCENARIOS = {
+    "shuffled, one audit": (True, [200]),
+    "in order, one audit": (False, [200]),
+    "in order, three rounds": (False, [100, 50, 50]),
+}
 
-def first_rows(labels, size, name, given=None):
-    rows = np.arange(size)
-    given = labels.given if given is None else given
-    return replace(labels, name=name, given=given.select(rows), true=labels.true.select(rows))
+
+def some_rows(labels, rows, name):
+    given, true = labels.given.select(rows), labels.true.select(rows)
+    return audited(replace(labels, name=f"{labels.name}-{name}", given=given, true=true))
+
+
+def with_rounds(longer, shorter):
+    """The old items have the same rows in the longer corpus."""
+    return replace(longer, seed=shorter.seed).given(reviews_of(longer.corpus, shorter.read.rounds))
 
 
 def removed(found, true, rows):
@@ -31,48 +44,49 @@ def covers(found, true):
     return 100 * bool(before), 100 * bool(left.low <= entity_noise(true, repaired) <= left.high)
 
 
-def batch_draws(labels, draws, unit):
-    old, new = np.arange(2 * unit), np.arange(2 * unit, 3 * unit)
-    relabelled = labels.given.put(new, labels.true.select(new))
-    before, after, other = (
-        audited(first_rows(labels, size * unit, f"{labels.name}-{name}-{unit}", given))
-        for size, name, given in ((2, "old", None), (3, "both", None), (3, "other", relabelled))
+def batch_draws(labels, draws, unit, shuffled, sizes):
+    rows = np.random.default_rng(0).permutation(len(labels.given)) if shuffled else range(3 * unit)
+    rows, old, new = np.array(rows)[: 3 * unit], np.arange(2 * unit), np.arange(2 * unit, 3 * unit)
+    name, true = f"{unit}{'-shuffled' * shuffled}", labels.true.select(rows)
+    before, after = (
+        some_rows(labels, rows[old], f"old-{name}"),
+        some_rows(labels, rows, f"both-{name}"),
     )
+    mended = replace(labels, given=labels.given.put(rows[new], true.select(new)))
+    other = None if shuffled else some_rows(mended, rows, f"other-{name}")
     for draw in range(draws):
         found = replace(before, seed=draw)
-        for size in (unit // 10, unit // 20, unit // 20):
-            found = after_round(found, size, labels.true)
-        # The rows of the old items are the same in the longer corpus.
-        same, changed = (
-            replace(each, seed=draw).given(reviews_of(each.corpus, found.reviews.rounds))
-            for each in (after, other)
-        )
-        later, changed_later = (
-            after_round(each, unit // 20, labels.true) for each in (same, changed)
-        )
-        unreviewed = np.setdiff1d(old, same.reviews.sample.rows)
-        yield {
-            "old": removed(same, labels.true, old),
-            "old unreviewed": removed(same, labels.true, unreviewed),
-            "new": removed(same, labels.true, new),
-            "new, later": removed(later, labels.true, new),
-            **dict(zip(("given holds", "left holds"), covers(same, labels.true), strict=True)),
-            **dict(zip(("given, later", "left, later"), covers(later, labels.true), strict=True)),
+        for size in sizes:
+            found = after_round(found, size * unit // 1000, true)
+        same = with_rounds(after, found)
+        later = after_round(same, unit // 20, true)
+        record = {
+            "old": removed(same, true, old),
+            "old unreviewed": removed(same, true, np.setdiff1d(old, same.reviews.sample.rows)),
+            "new": removed(same, true, new),
+            "new, later": removed(later, true, new),
+            **dict(zip(("given holds", "left holds"), covers(same, true), strict=True)),
+            **dict(zip(("given, later", "left, later"), covers(later, true), strict=True)),
             "false alarm": 100 * same.batch_differs,
             "false, later": 100 * later.batch_differs,
-            "alarm": 100 * changed.batch_differs,
-            "alarm, later": 100 * changed_later.batch_differs,
         }
+        if other:
+            changed = with_rounds(other, found)
+            record["alarm"] = 100 * changed.batch_differs
+            record["alarm, later"] = 100 * after_round(changed, unit // 20, true).batch_differs
+        yield record
 
 
 def batch(options):
     """`later` is after a round of 50 new items. For `alarm`, the new labels are the true ones."""
-    draws, unit, tables = *((1, 100) if options.quick else (options.draws or 10, 1000)), []
-    for labels in label_sets.chosen(options):
+    draws, unit = (1, 100) if options.quick else (options.draws or 4, 1000)
+    scenarios, tables = list(SCENARIOS.items())[-1 * options.quick :], []
+    for labels, (name, settings) in product(label_sets.chosen(options), scenarios):
         if labels.noise > 15 and len(labels.given) >= 3 * unit:
-            path = options.work / "batch" / f"{labels.group}-{labels.name}-{draws}.json"
-            found = remembered(path, lambda labels=labels: list(batch_draws(labels, draws, unit)))
-            tables.append(pd.DataFrame(found).assign(set=labels.title))
-    table = pd.concat(tables).groupby("set").mean()
-    table.loc["mean"] = table.mean()
-    print(table.round().to_string())
+            path = options.work / "batch" / f"{labels.group}-{labels.name}-{name}-{draws}.json"
+            simulation = batch_draws(labels, draws, unit, *settings)
+            found = pd.DataFrame(remembered(path, partial(list, simulation)))
+            tables.append(found.assign(scenario=name, set=labels.title))
+    table = pd.concat(tables).set_index(["scenario", "set"])
+    print(table.groupby(level=[0, 1]).mean().round().to_string())
+    print(f"\nAll sets\n{table.groupby(level=0).mean().round().to_string()}")

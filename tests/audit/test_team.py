@@ -65,8 +65,9 @@ def test_two_outvote_the_last_and_the_lead_settles_a_tie(topics, files):
 
     drawn = topics.audit("team/lead.csv", after="team", disputed=True)
     assert drawn.command.count("--audit") == 1
+    assert topics.repair("team", reviewed_only=True).to_dict()["disputed"] == 1
     assert list(topics.correct("team/lead.csv")["id"]) == [tied]
-    settled = topics.repair("team", reviewed_only=True)
+    settled = topics.repair("team", reviewed_only=True, trust="lead")
     assert settled.labels[tied - 100] == topics.truth(topics.table)[tied - 100]
     assert (settled.reviewed, settled.to_dict()["disputed"]) == (128, 0)
 

@@ -76,9 +76,12 @@ def with_added_labels(
     # An annotation tool's export has its own way to hold a review.
     if not _fields(file) or file.format == "Label Studio":
         return split
-    records, olds = _records([(file, place) for place in places.tolist()]), _source_records(items)
+    records = _records([(file, place) for place in places.tolist()])
     if drawn.isdisjoint(records[0]):  # it was converted
         return split
+    # A second column of labels may have had gaps. Only then is the whole corpus gone through.
+    labelled = [x for x in drawn if any(cell_text(each.get(x)) in known for each in records)]
+    olds = _source_records(items) if len(labelled) > 1 else []
     added: dict[str, dict[int, str]] = defaultdict(dict)
     for index, record in enumerate(records):
         old = olds[index] if len(olds) == len(records) else {}

@@ -1,5 +1,6 @@
 """A file does not say which of its items were read. These tests notice those that were not."""
 
+import shlex
 from collections.abc import Sequence
 
 from noiseperf.corpus.items import Flags
@@ -11,22 +12,25 @@ from noiseperf.quality.audit.files import Round
 FEWEST_SUSPECTS, SUSPECTS_PER_CORRECTION = 3, 4
 
 
-def objection(parts: Sequence[Round], answers: AnswersByRow, suspects: Flags | None) -> str | None:
-    """Why nothing may be concluded from the files of one round, until the user confirms them."""
+def objection(
+    parts: Sequence[Round], rounds: Sequence[Round], answers: AnswersByRow, suspects: Flags | None
+) -> str | None:
+    """Why nothing may be concluded from one round's files, until they are confirmed."""
     reason = (
         _mostly_unread(parts) or _only_volunteered(answers) or _at_odds(parts, answers, suspects)
     )
-    if not reason:
-        return None
-    first, names = parts[0], dict.fromkeys(x.reviewer for each in parts for x in each.answers)
-    if len(parts) > 1:
-        audit, confirm = f"The round of {first.path}", f"give --trust {','.join(names)}"
-    else:
-        audit, confirm = str(first.path), f"say how far you got, as in --reviewed {len(first.plan)}"
-    return (
+    audit = f"The round of {parts[0].path}" if len(parts) > 1 else parts[0].path
+    return reason and (
         f"{audit} may not have been reviewed: {reason}. Nothing is concluded from it until you "
-        f"finish it, or {confirm}."
+        f"finish it. If it was all read, give {confirmation(parts, rounds)}."
     )
+
+
+def confirmation(parts: Sequence[Round], rounds: Sequence[Round]) -> str:
+    """The flag that says that these files were read. One --reviewed is for the last audit."""
+    if list(parts) == [rounds[-1]] and not parts[0].plan.reviewer:
+        return f"--reviewed {len(parts[0].plan)}"
+    return f"--trust {shlex.quote(','.join(each.reviewer for each in parts))}"
 
 
 def _mostly_unread(parts: Sequence[Round]) -> str | None:

@@ -62,6 +62,7 @@ class Round:
     reviewed: int | None = None  # how far the reviewer got, if the user said so
     unread: Sequence[range] = ()  # stretches of the file that were left out, as it seems unread
     lost: int = 0  # reviews of items that are gone
+    reviewer: str = SOLE  # of a file; a page's round may have several
 
 
 def audit_paths(audits: Audits) -> list[PathLike]:
@@ -196,11 +197,15 @@ def file_round(
             f"the corpus already holds the corrections of {path}; "
             "give the original corpus with this audit, never a repaired one"
         )
+    if not len(plan.frame) and how == "presumed" and not corrected:
+        answers = []  # unopened, it would settle every dispute for the given labels
     if count and count < len(audit.file.split):
         _check_progress(audit, count, corrected)
         answers = [each for each in answers if places[each.position] < count]
     gone = [at for at in np.flatnonzero(audit.rows < 0) if places[at] < (count or len(plan))]
-    return read_part(Round(path, plan, audit.rows, answers, count, lost=len(gone)))
+    return read_part(
+        Round(path, plan, audit.rows, answers, count, lost=len(gone), reviewer=reviewer)
+    )
 
 
 def _check_progress(audit: AuditFile, count: int, corrected: list[int]) -> None:

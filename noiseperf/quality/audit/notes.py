@@ -1,9 +1,11 @@
 """What a command says of the reviews that it used."""
 
+import shlex
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from noiseperf.formats.source_file import so_many
+from noiseperf.quality.audit.confirming import confirmation
 
 if TYPE_CHECKING:
     from noiseperf.quality.audit.reviews import Reviews
@@ -31,7 +33,7 @@ def _of_team(reviews: "Reviews", noun: str) -> Iterator[str]:
             if each.reviewer in left_out:
                 line += (
                     ". These answers look unread or random, and are left out unless you give "
-                    f"--trust {each.reviewer}"
+                    f"--trust {shlex.quote(each.reviewer)}"
                 )
             yield f"{line}."
     if divided := len(reviews.disputed):
@@ -43,10 +45,10 @@ def _of_team(reviews: "Reviews", noun: str) -> Iterator[str]:
 
 def _of_files(reviews: "Reviews") -> Iterator[str]:
     for each in reviews.rounds:
+        confirm = confirmation([each], reviews.rounds)
+        if not (len(each.plan.frame) or each.answers):
+            yield f"{each.path} is just as it was drawn; if it was read, give {confirm}."
         for stretch in each.unread:
-            confirm = f"--trust {each.answers[0].reviewer}"
-            if each is reviews.rounds[-1] and not each.plan.reviewer:
-                confirm = f"--reviewed {len(each.plan)}"
             yield (
                 f"Items {stretch.start + 1} to {stretch.stop} of {each.path} have no correction "
                 f"and seem unread, so they were left out. If they were read, give {confirm}."

@@ -22,6 +22,7 @@ from noiseperf.quality.audit import team
 from noiseperf.quality.audit.answers import AnswersByRow
 from noiseperf.quality.audit.confirming import objection
 from noiseperf.quality.audit.files import (
+    SOLE,
     AuditFile,
     Audits,
     Round,
@@ -139,7 +140,9 @@ class Reviews:
     @cached_property
     def unconfirmed(self) -> str | None:
         """Why nothing may be concluded from these reviews, if a round seems not to be done."""
-        objections = (objection(x, self.answers, self.suspects) for x in self._parts.values())
+        objections = (
+            objection(x, self.rounds, self.answers, self.suspects) for x in self._parts.values()
+        )
         return next(filter(None, objections), None)
 
     def widened(self, low: float, high: float, whole: bool = False) -> tuple[float, float]:
@@ -288,11 +291,12 @@ def read_reviews(
         announce(audit.file)
         if audit.plan.served:
             stored, new = decisions_of(audit)
-            rounds.append(served_round(audit, stored + new, count))
+            rounds.append(served_round(audit, stored + new, count, SOLE in trusted))
         else:
             rounds.append(file_round(audit, opened, name, count, name in trusted))
     reviews = reviews_of(corpus, rounds, options)
-    known = [each.reviewer for each in reviews.reviewers]
+    named = (each.reviewer for each in rounds if not each.plan.served)
+    known = list(dict.fromkeys([*(each.reviewer for each in reviews.reviewers), *named]))
     if strangers := [name for name in trusted if name not in known]:
         raise InputError(f"--trust names {strangers[0]}, but the reviewers are {listing(known)}")
     if len(reviews.sample.rows) < 2 and not reviews.unconfirmed:

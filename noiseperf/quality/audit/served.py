@@ -83,7 +83,7 @@ def standing(decisions: Sequence[Decision]) -> dict[int, dict[str, Decision]]:
 
 
 def served_round(
-    audit: AuditFile, decisions: Sequence[Decision], count: int | None = None
+    audit: AuditFile, decisions: Sequence[Decision], count: int | None = None, trusted: bool = False
 ) -> Round:
     """A page's round. Its first `count` items were reviewed, on the page or in its file."""
     on_page = {each.position for each in decisions if each.source == "page"}
@@ -103,7 +103,7 @@ def served_round(
     answered = {each.position for each in answers}
     rest = [at for at in audit.marks if at not in answered and at < (count or len(audit.plan))]
     if count or _finished_in_file(answers, rest):
-        how: Literal["decided", "presumed"] = "decided" if count else "presumed"
+        how: Literal["decided", "presumed"] = "decided" if count or trusted else "presumed"
         answers = [replace(x, how=how) if x.how == "volunteered" else x for x in answers]
         answers += [Answer(at, SOLE, audit.as_drawn(at), audit.plan.given[at], how) for at in rest]
     answers.sort(key=lambda each: each.position)
@@ -153,10 +153,12 @@ class ServedFile:
         """Change the labels in the file as it stands, so that its owner's notes stay."""
         audit, states = self.audit, dict.fromkeys(range(len(self.audit.plan)), "open")
         wanted = {at: audit.as_drawn(at) for at in audit.marks}
+        on_page = {each.position for each in self.decisions if each.source == "page"}
         for at, each in self.standing.items():
             sure = {name: x.marks or [] for name, x in each.items() if x.state == "reviewed"}
             if sure:
-                states[at], wanted[at] = "reviewed", team.merged(sure, audit.plan.given[at])
+                wanted[at] = team.merged(sure, audit.plan.given[at])
+                states[at] = "reviewed" if at in on_page else "open"
             elif any(x.state == "unsure" for x in each.values()):
                 states[at] = "unsure"
         plan = replace(
