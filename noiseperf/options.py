@@ -35,6 +35,7 @@ class Reading:
     encoding: str | None = _option(
         READING, "Of text files, such as latin-1. [default: UTF-8]", "NAME"
     )
+    requests: Dataset = _option(READING, "The requests that a batch's results answer.", "FILE")
     # These are set by the caller, never by the user.
     expected_scheme: str | None = None  # of a sister file: its tag scheme, or how answers count
     reviewed: bool = False  # a reviewer returns the file, so their annotation is the one to read
@@ -42,10 +43,12 @@ class Reading:
     textless: bool = False  # a table may have no text; each row's id then stands for it
     expected_labels: tuple[str, ...] = ()  # of a sister file or a model
     to_label: str | None = None  # the task of a model whose labels will be put into the file
-    tokeniser: Callable[[str], list[tuple[int, int]]] | None = None  # that model's, for uncut text
+    tokeniser: Callable[[str], list[tuple[int, int]]] | None = None  # a sister file's, or a model's
     pairs: bool = True  # two columns with usual names are read as a pair of texts
     row_for_item: bool = False  # annotators' rows are not merged, nor documents cut
     literal_labels: bool = False  # whatever a label's cell holds is a class
+    tidy_labels: bool = True  # an LLM's decorated and failed answers are told from classes
+    fine_tokens: bool = True  # words are cut where spans may end inside them
     most_with_several: float = 0.05  # of the texts may be left out for having several labels
 
     @property

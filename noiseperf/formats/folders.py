@@ -13,27 +13,68 @@ SPLIT_NAMES = {
     "test": "test|testing|testb",
 }
 NOT_DATA = re.compile(
-    r"[.~_]|readme|licen[cs]e|dataset_(infos?|dict)\.json|.*(\.plan\.json|~)$", re.IGNORECASE
+    r"[.~_]|readme|licen[cs]e|dataset_(infos?|dict)\.json|cache-\w+\.arrow|.*(\.plan\.json|~)$",
+    re.IGNORECASE,
 )
 OTHER_SUFFIXES = (".md", ".py", ".sh", ".pdf", ".html", ".png", ".bak", ".log", ".npy", ".ipynb")
+BRAT_SETTINGS = ("annotation", "visual", "tools", "kb_shortcuts")
 SHARD = re.compile(r".*-\d+-of-\d+.*")
 
 
 def data_files(folder: Path) -> list[Path]:
-    return sorted(
+    files = sorted(
         path
         for path in folder.iterdir()
         if path.is_file() and not NOT_DATA.match(path.name)
         if format_suffix(path) not in OTHER_SUFFIXES
     )
+    others = {other for path in files for other in companions(path)}
+    return [path for path in files if path not in others]
+
+
+def all_data_files(folder: Path) -> list[Path]:
+    """What a copy of the corpus needs: also its splits' own folders, and each file's companions."""
+    inner = re.compile("|".join(["data", *SPLIT_NAMES.values()]), re.IGNORECASE)
+    files = data_files(folder)
+    files += dict.fromkeys(other for path in files for other in companions(path))
+    folders = (
+        path for path in sorted(folder.iterdir()) if path.is_dir() and inner.fullmatch(path.name)
+    )
+    return [
+        *files,
+        *folder.glob("dataset_dict.json"),
+        *(x for each in folders for x in all_data_files(each)),
+    ]
+
+
+def companions(path: Path) -> list[Path]:
+    """The files that belong with one of brat's, or with one that `datasets` saved."""
+    names = {
+        ".ann": [path.with_suffix(".txt").name, *(f"{x}.conf" for x in BRAT_SETTINGS)],
+        ".arrow": ["state.json", "dataset_info.json"],
+    }
+    return [x for name in names.get(path.suffix, []) if (x := path.with_name(name)).is_file()]
 
 
 def find_splits(folder: Path) -> dict[str, list[Path]] | Path:
-    """The files of each split that is there, or else the folder's only file."""
-    files = data_files(folder)
-    found = {split: _files_of(split, files) for split in SPLIT_NAMES}
+    """The files of each split that is there, or "all" for those of an unsplit corpus; or one file.
+
+    A split may have a folder of its own, and all may lie in `data`, as on the Hugging Face hub.
+    """
+    files, inner = data_files(folder), [path for path in sorted(folder.iterdir()) if path.is_dir()]
+    if not files and folder / "data" in inner:
+        return find_splits(folder / "data")
+    if len(files) > 1 and all(path.suffix == ".ann" for path in files):
+        return {"all": files}
+    found = {
+        split: _files_of(split, files)
+        or [x for each in inner if re.fullmatch(names, each.name.lower()) for x in data_files(each)]
+        for split, names in SPLIT_NAMES.items()
+    }
     if len(files) == 1 and not found["train"]:
         return files[0]
+    if files and not any(found.values()) and all(SHARD.fullmatch(path.name) for path in files):
+        return {"all": files}
     if not found["train"]:
         inside = sorted(path.name for path in folder.iterdir() if not NOT_DATA.match(path.name))
         raise InputError(

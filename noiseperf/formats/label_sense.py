@@ -4,9 +4,11 @@ import re
 from collections import Counter
 from collections.abc import Collection, Iterator
 from dataclasses import replace
+from difflib import get_close_matches
 
 import numpy as np
 
+from noiseperf.corpus.label_sets import label_key
 from noiseperf.corpus.labels import SpanLabels
 from noiseperf.errors import InputError
 from noiseperf.formats.source_file import SourceFile
@@ -17,13 +19,45 @@ NO_LABEL = re.compile(
     r"|nan|<na>|null|\\n|#?n/a|\?|unlabell?ed|abstain|#(value|ref|div/0|num|null)!|#name\?",
     re.IGNORECASE,
 )
-DOUBTFUL = ("None", "NA", "-1")  # as often a class as the lack of one
+# What labelling tools write for an answer that failed.
+FAILED = re.compile(
+    r"[\W_]*(no[ _-]?label|unparse?able|not[ _]parsed|\w*guidelines_not_followed|undefined)[\W_]*"
+    r"|(\w*error|exception)( code)?:\s+\S+\s.*|failed to (parse|get|call) .*",
+    re.IGNORECASE | re.DOTALL,
+)
+# As often a class as the lack of one. Naming the column confirms it as a class.
+DOUBTFUL = ("None", "NA", "-1")
+MAYBE_FAILED = re.compile(
+    r"[\W_]*(none|na|(\w+[ _])?(error|failed|failure)|invalid(_\w+)?|unknown|garbage|refus(ed|al)"
+    r"|timeout|skip(ped)?|no[ _](answer|response)|content_filter(ed)?)[\W_]*",
+    re.IGNORECASE,
+)
+FEW_FAILURES = 0.2  # of the labels; a commoner word is a class
+# What an LLM puts around a label. The label is the last group.
+DECORATIONS = re.compile(
+    r"""<(think\w*|reasoning)>.*</\1>(.+)
+    | <(\w+)>(.+)</\3>
+    | ```\w*\n(.+)```
+    | ([*_`"']{1,3})(.*\w.*)\6[.!]?
+    | [“‘«](.+)[”’»]\.?
+    | \{\s*"\w+":\s*"([^"]+)"\s*(?:,\s*"\w+":\s*[\d.]+\s*)?\}
+    | \**(?:(?:the|final|predicted|my)\s)?
+      (?:label|answer|class|classification|category|output|result|prediction|response|verdict
+        |sentiment|intent|topic|rating|score)
+      \**(?::\**|\sis:?|\s=)\s+(.+?)\.?""",
+    re.IGNORECASE | re.DOTALL | re.VERBOSE,
+)
+# A label with a remark, or a whole sentence.
+REMARK = re.compile(r"\w[.!:]\s|\n|, .* .* | [-–—] .* | \(.*\d.*\)")
+SENTENCE = re.compile(r" .* .* .*[.!?]$|^(I|I'm|It|This|The|Based|As|Sorry)\b.* .* .* ", re.DOTALL)
+NEGATION = re.compile(r"\b(not|no|non|neither|nor|cannot|unable)\b|n['’]t\b", re.IGNORECASE)
 STRUCTURE = re.compile(r"""[\[{(]\s*["'\[{(].*|\[[\d.\s-]+[, ][\d.,\s-]+\]""", re.DOTALL)
 TAG_NOTATIONS = {
     r"\w+=[^=]+(\|.*)?": "a list of features, as in CoNLL-U",
     r"(\(\w+)+\*?\)+|(\(\w+)+\*|\*\)+": "a bracket, as in CoNLL-2012",
     r".+\[\d+\]": "a numbered span, as in WebAnno TSV",
     r".+[|+#,; ]([BIESLU]-.+|O)": "several tags",
+    r"[BI]-[A-Z]{3,}": "the tag of a piece of an entity",
 }
 ENOUGH, FEW = 20, 5  # units, to say that labels ought to repeat; fewer with no header to trust
 
@@ -34,6 +68,76 @@ class NoLabels(InputError):
 
 def marks_no_label(value: str) -> bool:
     return len(value) < 11 and bool(NO_LABEL.fullmatch(value))
+
+
+def marks_failure(value: str) -> bool:
+    """Where a list of entities should be, no such word is a class."""
+    return marks_no_label(value) or bool(FAILED.fullmatch(value) or MAYBE_FAILED.fullmatch(value))
+
+
+def tidied(counts: Counter[str], reading: Reading) -> dict[str, str]:
+    """The answers that are no class of their own: each with its label, or empty if it has none.
+
+    They are told by the file's other labels, and by those that are expected.
+    """
+    expected = set(reading.expected_labels)
+    bare = {cell: cell if cell in expected else _bare(cell) for cell in counts}
+    totals: Counter[str] = Counter()
+    for cell, label in bare.items():
+        totals[label] += counts[cell]
+    rare = (
+        x for x, n in totals.items() if n <= max(2, 0.05 * counts.total()) and x not in expected
+    )
+    wordy = {label for label in rare if SENTENCE.search(label) or REMARK.search(label)}
+    if 2 * sum(totals[label] for label in wordy) > counts.total() and not expected:
+        wordy = set()
+    plain = [label for label in totals if label not in wordy and not marks_failure(label)]
+    classes = {label_key(label): label for label in (*plain, *expected)}
+    spellings = {_spelling(label) for label in classes.values() if label}
+    confirmed = expected.union(DOUBTFUL if reading.label_column is not None else ())
+
+    def meaning(label: str) -> str:
+        most = FEW_FAILURES if label in DOUBTFUL else 0.45
+        odd = totals[label] <= most * counts.total() and _spelling(label) not in spellings
+        if marks_no_label(label) or FAILED.fullmatch(label) or (odd and marks_failure(label)):
+            return ""
+        if label in wordy:
+            return _named_in(label, list(classes.values())) or label * (not SENTENCE.search(label))
+        bracketed = label[0] + label[-1] in ("[]", "()", "<>")
+        return classes.get(label_key(label[1:-1]), label) if bracketed else label
+
+    meant = {cell: x if x in confirmed else meaning(x) for cell, x in bare.items()}
+    return {cell: label for cell, label in meant.items() if label != cell}
+
+
+def _bare(answer: str) -> str:
+    while len(answer) < 10_000 and (match := DECORATIONS.fullmatch(answer)):
+        if not (inner := match[match.lastindex or 0].strip()):
+            break
+        answer = inner
+    return answer
+
+
+def _spelling(label: str) -> tuple[bool, ...]:
+    """A tool's own mark seldom looks like the classes: ERROR or <error> among pos and neg."""
+    return label.isupper(), label[0].isupper(), label[0].isalpha()
+
+
+def _named_in(sentence: str, classes: list[str]) -> str:
+    """The class that an answer opens with, or else the only one that it names and does not deny."""
+    names = sorted(classes, key=len, reverse=True)
+    pattern = "|".join(
+        f"({re.escape(x)})" if len(x) == 1 else f"((?i:{re.escape(x)}))" for x in names
+    )
+    found = list(re.finditer(rf"(?<!\w)(?:{pattern})(?!\w)", sentence)) if names else []
+    held = {names[(match.lastindex or 1) - 1] for match in found}
+    for match in found[:1]:
+        before, after = sentence[: match.start()], sentence[match.end() :].lstrip("*_`\"' ")
+        opens = not any(map(str.isalnum, before)) and not after[:1].isalnum()
+        stated = SENTENCE.search(sentence) or re.fullmatch(r"[A-Z][\w ]*:\W+", before)
+        if opens or (stated and len(held) == 1 and not NEGATION.search(before)):
+            return names[(match.lastindex or 1) - 1]
+    return ""
 
 
 def joined_labels(names: Collection[str]) -> dict[str, str]:
@@ -75,14 +179,15 @@ def _checked(file: SourceFile, reading: Reading) -> list[str]:
     for label, kind in _strangers(file):
         found = f"{_first_place(file, label)}: {label[:60]!r} is {kind}, not a label"
         if reading.label_column is None or STRUCTURE.fullmatch(label):
-            raise InputError(
-                f"{found}; give one plain label in its place, or name the labels' column with "
-                "--label-column"
-            )
+            flag = ", or name another column with --label-column" * (reading.label_column is None)
+            raise InputError(f"{found}; give one plain label in its place{flag}")
         warned = [f"{found}; read as one all the same"]
         break
+    by_label = dict(zip(file.split.labels, counts.tolist(), strict=True))
     if reading.label_column is None and not reading.reviewed:
-        warned += _doubts(file, dict(zip(file.split.labels, counts.tolist(), strict=True)))
+        warned += _doubts(file, by_label)
+    if file.split.task == "classification" and not reading.reviewed:
+        warned += _strays(file, by_label)
     return warned
 
 
@@ -114,6 +219,21 @@ def _doubts(file: SourceFile, counts: dict[str, int]) -> Iterator[str]:
             yield (
                 f"{_first_place(file, mark)}: {mark!r} is read as a class ({counts[mark]:,} in "
                 f"all); if it means no label, empty those cells, or else {confirm}"
+            )
+
+
+def _strays(file: SourceFile, counts: dict[str, int]) -> Iterator[str]:
+    """Rare labels that may be a failed answer, or a common label misspelt or with words added."""
+    common = [label for label, count in counts.items() if count >= 10]
+    for label, count in counts.items() if len(common) <= ENOUGH else ():
+        alike = [x for x in common if 10 * count <= counts[x] and len(x) > 3]
+        alike = [x for x in alike if x in label.split()] or get_close_matches(label, alike, 1, 0.9)
+        failed = MAYBE_FAILED.fullmatch(label) and count <= FEW_FAILURES * len(file.split)
+        if alike or (failed and label not in DOUBTFUL):
+            guess = f"is {alike[0]!r}, correct" if alike else "marks a failed answer, empty"
+            yield (
+                f"{_first_place(file, label)}: {label[:60]!r} is read as a class ({count:,} in "
+                f"all); if it {guess} those cells"
             )
 
 

@@ -16,7 +16,7 @@ from noiseperf.corpus.labels import Labels, concatenate
 from noiseperf.errors import InputError, warn
 from noiseperf.formats.label_sense import NoLabels
 from noiseperf.formats.reading import is_by_split, parse, split_keys, united
-from noiseperf.formats.source_file import SourceFile, announce, listing
+from noiseperf.formats.source_file import SourceFile, announce, describe, listing
 from noiseperf.formats.sources import locate, sample_at
 from noiseperf.options import DEFAULTS, READING, SOURCES, Dataset, Options, Reading, public
 from noiseperf.store.files import PathLike
@@ -24,6 +24,7 @@ from noiseperf.store.manifest import Cutter
 
 logger = logging.getLogger(__name__)
 
+MANY_FILES = 10  # of one split are summed up in one line
 MANY_COPIES = 0.1  # of the rows: so many get a warning, and fewer a note
 
 
@@ -64,20 +65,19 @@ def open_corpus(
     name, sources, notes = locate(source, options.corpora)
     notes = [_logged(note) for note in notes]
     sources |= {split: [item] for split, item in clean.items()}
-    owners, read = _read_all(sources, options, set(clean), notes)
-    files = united(read)
-    splits = by_split(owners, files)
+    owners, read, said = _read_all(sources, options, set(clean))
+    splits = by_split(owners, united(read))
     own_test = "test" in splits
-    if splits.pop("all", None) is not None:
+    if (whole := splits.pop("all", None)) is not None:
         held_out = [split for split in ("dev", "test") if cut and split not in clean]
-        shares, more = _cut(files[owners.index("all")], held_out, seed, cutter)
+        shares, more = _cut(whole, _place_of(whole.items.files), held_out, seed, cutter)
         splits, notes = splits | shares, notes + more
     generated = sample_at(read[0].path.resolve().parent) == name
     corpus = Corpus(
         name,
         **splits,
         clean=frozenset(clean),
-        notes=(*(note for file in read for note in file.notes), *notes),
+        notes=(*said, *notes),
         generated=generated,
         folder=named_folder(source),
     )
@@ -98,29 +98,49 @@ def named_folder(source: object) -> Path | None:
 
 
 def _read_all(
-    sources: dict[str, list[Any]], reading: Reading, vouched: set[str], notes: list[str]
-) -> tuple[list[str], list[SourceFile]]:
-    """Each file and its split. A dev or test file whose labels are hidden is left out."""
+    sources: dict[str, list[Any]], reading: Reading, vouched: set[str]
+) -> tuple[list[str], list[SourceFile], list[str]]:
+    """Each file's split, the files, and notes. A dev or test file with no labels is left out."""
     owners: list[str] = []
     files: list[SourceFile] = []
+    notes: list[str] = []
     for split, named in sources.items():
         for item in named:
             try:
-                file = _read(item, split, reading)
+                file = _read(item, split, _like(files[0], reading) if files else reading)
                 if files and file.split.labels == ("-1",) and "-1" not in files[0].split.labels:
                     raise NoLabels(f"{file.path}: every label is -1; give a file with labels")
             except NoLabels as error:
                 if not files or split in ("train", *vouched):
                     raise
                 which = item if isinstance(item, str | os.PathLike) else f"the {split} split"
-                cause = str(error).split(";")[0].split(": ")[-1]
-                notes.append(_warned(f"{which} has no labels, and is left out; found: {cause}"))
+                notes.append(_warned(f"{which} has no labels, and is left out ({error})"))
                 continue
             owners.append(split)
             files.append(file)
-            if files[0].split.task == "choice":
-                reading = replace(reading, expected_scheme=files[0].scheme)
-    return owners, files
+        notes += _announced([x for x, owner in zip(files, owners, strict=True) if owner == split])
+    return owners, files, notes
+
+
+def _like(first: SourceFile, reading: Reading) -> Reading:
+    """Each split has its own tag scheme, but answers count alike in all."""
+    alike = first.sister(reading)
+    return alike if first.split.task == "choice" else replace(alike, expected_scheme=None)
+
+
+def _announced(files: list[SourceFile]) -> list[str]:
+    if len(files) <= MANY_FILES:
+        return [note for file in files for note in announce(file).notes]
+    whole = describe(concatenate(unite([file.split for file in files])))
+    summary = f"{_place_of(files)}: {whole}; {len(files):,} files, {files[0].format}"
+    logger.info("Read %s", summary)
+    repairs = [repair for file in files for repair in file.repairs]
+    more = [f"{_place_of(files)}: {len(repairs) - MANY_FILES:,} more such warnings"]
+    return [summary, *map(_warned, repairs[:MANY_FILES] + more * (len(repairs) > MANY_FILES))]
+
+
+def _place_of(files: Sequence[SourceFile]) -> Path:
+    return files[0].path.parent if len(files) > 1 else files[0].path
 
 
 def _checked(corpus: Corpus, overlap: bool) -> Corpus:
@@ -161,11 +181,11 @@ def _read(item: Any, split: str, reading: Reading) -> SourceFile:
         item = held[keys[0]]
     elif is_by_split(held) and len(held) > 1:
         raise InputError(f"{split}: found the splits {listing(list(map(str, held)))}; give one")
-    return announce(parse(item, reading, "dataset" if split == "all" else f"dataset[{split}]"))
+    return parse(item, reading, "dataset" if split == "all" else f"dataset[{split}]")
 
 
 def _with_clean(corpus: Corpus, clean: dict[str, Any], reading: Reading) -> Corpus:
-    files = {split: _read(item, split, reading) for split, item in clean.items()}
+    files = {split: announce(_read(item, split, reading)) for split, item in clean.items()}
     for file in files.values():
         if file.split.task != corpus.task:
             raise InputError(f"{file.path} is for {file.split.task}; give a {corpus.task} file")
@@ -176,22 +196,20 @@ def _with_clean(corpus: Corpus, clean: dict[str, Any], reading: Reading) -> Corp
 
 
 def _cut(
-    file: SourceFile, held_out: list[str], seed: int, cutter: Cutter
+    whole: Labels, path: Path, held_out: list[str], seed: int, cutter: Cutter
 ) -> tuple[dict[str, Labels], list[str]]:
     """Each split, and notes."""
     if not held_out:
-        cut_rows(np.arange(len(file.split)), held_out, seed, file.path)  # it checks the arguments
-        return {"train": file.labels}, []
+        cut_rows(np.arange(len(whole)), held_out, seed, path)  # it checks the arguments
+        return {"train": whole}, []
 
-    notes, groups = [], file.split.items.groups
-    rows = cutter(groups, held_out, seed, file.path)
+    notes, groups = [], whole.items.groups
+    rows = cutter(groups, held_out, seed, path)
     if (distinct := groups.max() + 1) < len(groups):
-        disputed = disputed_texts(
-            file.split.select(np.flatnonzero(np.bincount(groups)[groups] > 1))
-        )
+        disputed = disputed_texts(whole.select(np.flatnonzero(np.bincount(groups)[groups] > 1)))
         parted = sum(len(np.unique(groups[each])) for each in rows.values()) > distinct
         message = (
-            f"{file.path}: {len(groups):,} rows hold {distinct:,} distinct texts, {disputed:,} of "
+            f"{path}: {len(groups):,} rows hold {distinct:,} distinct texts, {disputed:,} of "
             "them with differing labels; "
         ) + (
             "copies lie in several splits, as this study began"
@@ -204,7 +222,7 @@ def _cut(
         notes.append(_warned(message) if serious else _logged(message))
     sizes = ", ".join(f"{split} {len(chosen):,}" for split, chosen in rows.items())
     notes.append(_logged(f"Cut at random with seed {seed}: {sizes}"))
-    return {split: file.labels.select(chosen) for split, chosen in rows.items()}, notes
+    return {split: whole.select(chosen) for split, chosen in rows.items()}, notes
 
 
 def _warned(message: str) -> str:

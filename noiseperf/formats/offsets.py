@@ -1,18 +1,26 @@
-"""From spans of characters to spans of tokens."""
+"""Cutting text into tokens, and from spans of characters to spans of tokens."""
 
 import re
 import sys
 import unicodedata
 from bisect import bisect_left, bisect_right
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
-from itertools import accumulate
+from itertools import accumulate, pairwise
 
 from noiseperf.errors import InputError
 
 # Scripts that put no spaces between words: Thai, Lao, kana and Han. Each character is a token.
 UNSPACED = "\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff\uf900-\ufaff\U00020000-\U0003ffff"
+# Also Burmese, Khmer, the Tai scripts, Balinese, Yi, Javanese and narrow kana; and Korean, which
+# joins its particles to names.
+BY_LETTER = UNSPACED + (
+    "\u1000-\u109f\u1780-\u17ff\u1950-\u19df\u1a20-\u1aaf\u1b00-\u1b7f\ua000-\ua48f\ua980-\ua9df"
+    "\uff66-\uff9f\uac00-\ud7af"
+)
+MANY_CUTS = 0.15  # of a file's spans end inside a word, in a language that joins affixes to names
+LONGEST_AFFIX = 6
 
 Bounds = list[tuple[int, int]]
 Note = Callable[[str], None]
@@ -27,15 +35,57 @@ class Span:
 
 
 @cache
-def token_pattern() -> re.Pattern[str]:
+def token_pattern(by_letter: str = UNSPACED) -> re.Pattern[str]:
     """Words and single signs. Python's \\w leaves out combining marks, as of Hindi's vowels."""
     marks = "".join(c for c in map(chr, range(0x10000)) if unicodedata.category(c)[0] == "M")
-    return re.compile(rf"[^\W{UNSPACED}](?:[^\W{UNSPACED}]|[{marks}])*|\S[{marks}]*")
+    return re.compile(rf"[^\W{by_letter}](?:[^\W{by_letter}]|[{marks}])*|\S[{marks}]*")
 
 
-def token_bounds(text: str) -> Bounds:
-    """Tokens depend on the text alone, so that two labellings of it can be compared."""
-    return [match.span() for match in token_pattern().finditer(text)]
+def token_bounds(text: str, by_letter: str = UNSPACED) -> Bounds:
+    """Saved models count on the default, so it must stay as it is."""
+    return [match.span() for match in token_pattern(by_letter).finditer(text)]
+
+
+@dataclass(frozen=True)
+class Tokeniser:
+    """Cuts a text into words and signs, and these affixes off every word that has them.
+
+    Tokens never depend on a text's own spans. That would give its labels away, and two labellings
+    of it could not be compared.
+    """
+
+    prefixes: tuple[str, ...] = ()
+    suffixes: tuple[str, ...] = ()
+
+    @classmethod
+    def fitted(cls, examples: Iterable[tuple[list[Span], str]]) -> "Tokeniser":
+        """With the parts of words that spans leave out, as in Hebrew or Finnish, if many do."""
+        prefixes, suffixes, total = [], [], 0
+        for spans, text in examples:
+            bounds, total = cls()(text), total + len(spans)
+            for span, tokens in zip(spans, on_tokens(spans, bounds, unreported), strict=True):
+                if tokens:
+                    prefixes += filter(None, [text[bounds[tokens.start][0] : span.start]])
+                    suffixes += filter(None, [text[span.end : bounds[tokens.end - 1][1]]])
+        if len(prefixes) + len(suffixes) < max(MANY_CUTS * total, 3):
+            return cls()
+        short = (
+            sorted({x for x in each if len(x) <= LONGEST_AFFIX}) for each in (prefixes, suffixes)
+        )
+        return cls(*map(tuple, short))
+
+    def __call__(self, text: str) -> Bounds:
+        return self.parted(text, token_bounds(text, BY_LETTER))
+
+    def parted(self, text: str, words: Bounds) -> Bounds:
+        if not (self.prefixes or self.suffixes):
+            return words
+        bounds: Bounds = []
+        for start, end in words:
+            cuts = {start + len(x) for x in self.prefixes if text.startswith(x, start, end)}
+            cuts |= {end - len(x) for x in self.suffixes if text.endswith(x, start, end)}
+            bounds += pairwise(sorted({start, *cuts, end}))
+        return bounds
 
 
 def tokens_at(text: str, bounds: Bounds) -> list[str]:
@@ -49,10 +99,11 @@ class Counting:
     how: str = ""
     encoding: str | None = None  # whose units were counted; else code points
     line_break: int | None = None  # what each counted for; else what the text has
+    shifts: tuple[int, int] = (0, 0)  # what a start and an end lack, to count as Python's slices do
 
     def offsets(self, text: str) -> Sequence[int]:
         """The offset of each character, and of the end."""
-        if self == PLAIN:
+        if not (self.encoding or self.line_break):
             return range(len(text) + 1)
         unit = len("a".encode(self.encoding or "utf-32-le"))
         widths = [len(c.encode(self.encoding or "utf-32-le", "replace")) // unit for c in text]
@@ -65,10 +116,14 @@ class Counting:
         """The same spans in code points."""
         if self == PLAIN:
             return spans
-        offsets = self.offsets(text)
+        offsets, (early, late) = self.offsets(text), self.shifts
         return [
-            replace(s, start=bisect_left(offsets, s.start), end=bisect_left(offsets, s.end))
-            if s.start >= 0
+            replace(
+                s,
+                start=bisect_left(offsets, s.start + early),
+                end=bisect_left(offsets, s.end + late),
+            )
+            if s.start + early >= 0
             else s
             for s in spans
         ]
@@ -81,14 +136,23 @@ BROWSERS = (
     Counting("with each CRLF as one character", None, 1),
     Counting("in UTF-16 units, with each CRLF as one", "utf-16-le", 1),
 )
-RARE = (Counting("in UTF-8 bytes", "utf-8"), Counting("with each line break as CRLF", None, 2))
+RARE = (
+    Counting("in UTF-8 bytes", "utf-8"),
+    Counting("with each line break as CRLF", None, 2),
+    Counting("with their ends included", shifts=(0, 1)),
+    Counting("from 1, with their ends included", shifts=(-1, 0)),
+    Counting("from 1", shifts=(-1, -1)),
+)
 
 
 def usual_counting(examples: Sequence[tuple[list[Span], str, Bounds]]) -> Counting:
     """The counting under which a file's spans fit. One that only half fits is chance."""
     edges = 2 * sum(len(spans) for spans, _, _ in examples)
-    fits = {}
+    fits, caseless = {}, all(text.lower() == text.upper() for _, text, _ in examples)
     for counting in (PLAIN, *BROWSERS, *RARE):
+        # A span or two may just as well cut a word, as may one after a Hebrew or Arabic prefix.
+        if (any(counting.shifts) and edges < 6) or (counting.shifts[0] and caseless):
+            continue
         each = [_fit(counting.converted(spans, text), text, at) for spans, text, at in examples]
         fits[counting] = [sum(fit[i] for fit in each) for i in range(3)]
         if fits[PLAIN][2] == edges and fits[PLAIN][0] == edges // 2:
@@ -106,19 +170,38 @@ def counting_of(spans: list[Span], text: str, bounds: Bounds, usual: Counting) -
     return max(rivals, key=lambda counting: _fit(counting.converted(spans, text), text, bounds))
 
 
-def check_spans(spans: list[Span], text: str, place: str) -> None:
+def at_their_words(spans: list[Span], text: str, note: Note, place: str) -> list[Span]:
+    """A span whose offsets miss the words that it quotes moves to the nearest place of them."""
+    taken = {(span.start, span.end) for span in spans if span.quoted and _quotes(span, text)}
+    placed = []
     for span in spans:
-        if not 0 <= span.start < span.end <= len(text):
+        start, end = span.start, span.end
+        if not _quotes(span, text) and (places := places_of(str(span.quoted), text)):
+            start, end = min(places, key=lambda at: (at in taken, abs(at[0] - span.start)))
+            taken.add((start, end))
+            if span.end >= 0:  # else it had none
+                note("a span's offsets miss its words; moved to them")
+        elif not 0 <= start < end <= len(text):
             raise InputError(
-                f"{place}: the span {span.start}-{span.end} is not within the text's "
+                f"{place}: the span {start}-{end} is not within the text's "
                 f"{len(text)} characters; correct or remove it"
             )
-        if not _quotes(span, text):
-            covered = text[span.start : span.end]
+        elif not _quotes(span, text):
             raise InputError(
-                f"{place}: characters {span.start}-{span.end} are {covered[:40]!r}, "
-                f"but the span says {str(span.quoted)[:40]!r}; export the file again"
+                f"{place}: characters {start}-{end} are {text[start:end][:40]!r}, but the span "
+                f"says {str(span.quoted)[:40]!r}, which is not in the text; correct or remove it"
             )
+        placed.append(Span(start, end, span.label))
+    return placed
+
+
+def places_of(words: str, text: str) -> Bounds:
+    """Where the words stand: in this letter case, or else in any, or else within other words."""
+    pattern = r"\s*".join(map(re.escape, words.split()))
+    for each in (rf"(?<!\w){pattern}(?!\w)", rf"(?i)(?<!\w){pattern}(?!\w)", f"(?i){pattern}"):
+        if pattern and (found := [match.span() for match in re.finditer(each, text)]):
+            return found
+    return []
 
 
 def _quotes(span: Span, text: str) -> bool:
@@ -126,7 +209,9 @@ def _quotes(span: Span, text: str) -> bool:
     covered = text[span.start : span.end]
     if span.quoted in (None, covered):
         return True
-    these, those = (re.sub(r"\\[nr]", " ", each).split() for each in (str(span.quoted), covered))
+    these, those = (
+        re.sub(r"\\[nr]|\s", "", each).casefold() for each in (str(span.quoted), covered)
+    )
     return these == those
 
 
@@ -168,3 +253,7 @@ def disjoint(spans: list[Span], length: int, note: Note) -> list[Span]:
             taken[span.start : span.end] = b"\1" * (span.end - span.start)
             kept.add(span)
     return sorted(kept, key=lambda span: span.start)
+
+
+def unreported(repair: str) -> None:
+    """In place of a `Note`, where the repairs are reported by another pass over the file."""

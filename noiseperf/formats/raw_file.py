@@ -18,7 +18,8 @@ from noiseperf.store.files import PathLike, replacing
 MAX_FILE_BYTES = 2**30
 SAMPLED_LINES = 5000
 ZIP, PARQUET, ARROW = b"PK\x03\x04", b"PAR1", b"\xff\xff\xff\xff"
-BINARY = (ZIP, PARQUET, ARROW, b"ARROW1")
+ZLIB = b"x\x9c"
+BINARY = (ZIP, PARQUET, ARROW, b"ARROW1", ZLIB)
 SIGNATURES: dict[str, bytes | tuple[bytes, ...]] = {
     **dict.fromkeys((".json", ".jsonl"), (b"{", b"[")),
     **dict.fromkeys((".xlsx", ".xlsm"), ZIP),

@@ -1,7 +1,7 @@
 """What every reader takes and gives: the options, and a file that can be written back."""
 
 import logging
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, NamedTuple, Protocol, Self
@@ -12,8 +12,10 @@ from noiseperf.corpus.items import Indices, Origins
 from noiseperf.corpus.labels import Labels, SpanLabels
 from noiseperf.errors import InputError, warn
 from noiseperf.formats.changes import IO_JOINS, Changes, changes_between
+from noiseperf.formats.offsets import Bounds
 from noiseperf.formats.raw_file import format_suffix, save
 from noiseperf.formats.tables import column_key
+from noiseperf.options import Reading
 from noiseperf.store.files import PathLike
 from noiseperf.store.privacy import shown_path
 
@@ -127,6 +129,7 @@ class SourceFile:
     gaps: Sequence[Tally] = ()  # why labels are missing
     textless: bool = False  # ids or row numbers stand for the texts
     columns: Mapping[str, Any] = field(default_factory=dict)  # the options that name those read
+    tokeniser: Callable[[str], Bounds] | None = None  # if its texts were cut into tokens
 
     @property
     def labels(self) -> Labels:
@@ -144,6 +147,11 @@ class SourceFile:
     @property
     def notes(self) -> tuple[str, ...]:
         return (self.summary, *self.repairs)
+
+    def sister(self, reading: Reading) -> Reading:
+        """How to read another labelling of these items, so that the two can be compared."""
+        alike = replace(reading, expected_scheme=self.scheme, expected_labels=self.split.labels)
+        return replace(alike, tokeniser=self.tokeniser)
 
     def select(self, rows: Indices) -> Self:
         """Only these items. A copy of the file still holds the others, as they are."""

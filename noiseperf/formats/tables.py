@@ -272,7 +272,8 @@ def _header_row(rows: list[Row], expected: set[str]) -> int:
     for index, (_, cells) in enumerate(rows):
         corner = not cells[0]  # matrices, and tables with an index, leave it empty
         comment = cells[0].startswith("# ") and len(cells) != usual
-        if _filled(cells) >= max(usual - corner, min(usual, 2)) and not comment:
+        indexed = corner and len(cells) == usual and not index
+        if _filled(cells) >= max(usual - corner, min(usual, 2) - indexed) and not comment:
             return index
     return 0
 

@@ -8,7 +8,7 @@ from pathlib import Path
 from noiseperf.corpus.corpus import Corpus
 from noiseperf.corpus.labels import Labels
 from noiseperf.formats.changes import changes_between
-from noiseperf.formats.folders import data_files
+from noiseperf.formats.folders import all_data_files
 from noiseperf.formats.plain import plain_file
 from noiseperf.formats.raw_file import format_suffix, save
 from noiseperf.formats.source_file import SourceFile
@@ -62,12 +62,17 @@ class Copy:
         if len(splits) == 1 and self.corpus.folder is None:
             return dict.fromkeys(splits, self.out)
         if all(file.path.is_file() for file in splits):
-            return {file: self.out / file.path.name for file in splits}
+            return {file: self._copy_of(file.path) for file in splits}
         return {file: self.out / f"{name}.jsonl" for file, name in splits.items()}
 
     @cached_property
     def _unchanged(self) -> dict[Path, Path]:
         """The folder's other data, such as a test file that was given as clean."""
-        others = data_files(self.corpus.folder) if self.corpus.folder else []
-        pairs = {path: self.out / path.name for path in others}
-        return {path: copy for path, copy in pairs.items() if copy not in self._files.values()}
+        others = all_data_files(self.corpus.folder) if self.corpus.folder else []
+        pairs, written = {path: self._copy_of(path) for path in others}, set(self._files.values())
+        return {path: copy for path, copy in pairs.items() if copy not in written}
+
+    def _copy_of(self, path: Path) -> Path:
+        folder = self.corpus.folder
+        inside = folder is not None and path.is_relative_to(folder)
+        return self.out / (path.relative_to(folder or "") if inside else path.name)

@@ -4,14 +4,14 @@ import re
 import unicodedata
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass
 from functools import cache, cached_property
 from itertools import groupby
 from typing import Any
 
 from noiseperf.corpus.items import Items
 from noiseperf.errors import warn
-from noiseperf.formats.offsets import Bounds, token_bounds
+from noiseperf.formats.offsets import Bounds, Tokeniser, token_bounds
 from noiseperf.store.privacy import common_words, short_digest
 
 SIGNS = "-./,:'’&@"
@@ -31,6 +31,8 @@ class Cutting:
     by_letter: Sequence[str] = ()  # the scripts of which each letter is a token
     longest_word: int = 0  # in unspaced scripts, if the corpus has words of them; else 0
     word_digests: Sequence[str] = ()  # of the common ones
+    prefixes: Sequence[str] = ()  # that the corpus's reader cut off words
+    suffixes: Sequence[str] = ()
 
     @classmethod
     def of(cls, items: Items) -> "Cutting":
@@ -48,10 +50,19 @@ class Cutting:
         if UNSPACED & tokens.keys() - set(by_letter):
             longest, known = max(map(len, unspaced)), common_words(sentences).intersection(unspaced)
         joiners = "".join(sign for sign in SIGNS if sign in inside)
-        return cls(joiners, by_letter, longest, sorted(map(short_digest, known)))
+        cuts = (file.tokeniser for file in items.files if isinstance(file.tokeniser, Tokeniser))
+        affixes = astuple(next(cuts, Tokeniser()))
+        return cls(joiners, by_letter, longest, sorted(map(short_digest, known)), *affixes)
 
     def tokens(self, text: str) -> list[str]:
         """Words and single signs, but a joiner between two words makes them one."""
+        words = self._words(text)
+        if not (self.prefixes or self.suffixes):
+            return words
+        part = Tokeniser(tuple(self.prefixes), tuple(self.suffixes)).parted
+        return [word[start:end] for word in words for start, end in part(word, [(0, len(word))])]
+
+    def _words(self, text: str) -> list[str]:
         words = text.split()
         by_script = (self.by_letter or self.longest_word) and any(map(_script, set(text)))
         if self.joiners and not by_script and ALREADY_CUT.search(text):

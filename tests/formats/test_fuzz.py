@@ -3,6 +3,7 @@
 import json
 import os
 import random
+from dataclasses import replace
 
 import pytest
 
@@ -15,7 +16,7 @@ ROUNDS = int(os.environ.get("FUZZ_ROUNDS", "60"))
 PIECES = [
     *"\t\n\r ,;|\"'#[]{}:-=0O\x00\xa0😀\\",
     *["B-", "I-X", "null", "[]", "{}", "-1", "1e999", "\n\n", "label", "-DOCSTART-", "__label__"],
-    *["*", "(", ")", "_", "[1]", "NaN"],
+    *["*", "(", ")", "_", "[1]", "NaN", "<", "</", "."],
 ]
 JSON_VALUES = [
     None,
@@ -48,6 +49,18 @@ RECORDS = {
     "gliner": {"tokenized_text": ["Ann", "ran"], "ner": [[0, 0, "PER"]]},
     "mentions": {"text": "Ann ran", "entities": [{"entity": "Ann", "type": "PER"}]},
     "argilla": {"text": "Ann ran", "q.responses": ["a", "b"], "q.responses.status": ["submitted"]},
+    "pieces": {"text": "Ann ran", "ner": [{"entity": "B-PER", "word": "An", "start": 0, "end": 2}]},
+    "inner": {
+        "text": "Ann ran",
+        "found": [{"a_class": "X", "a_text": "Ann", "at": {"start": 1, "end": 3}}],
+    },
+    "chat": {
+        "messages": [
+            {"role": "user", "content": "so"},
+            {"role": "gpt", "content": '{"label": "a"}'},
+        ]
+    },
+    "marked": {"text": "Ann ran", "output": "<PER>Ann</PER> ran"},
     "texts": {"text": "Ann ran", "label": 1},
     "choice": {"question": "Why?", "choices": ["so", "not so"], "answer": 1},
 }
@@ -58,6 +71,9 @@ FILES = {
     "csv": 'Title\nid,text,label\n1,"Good, fine",pos\n2,Bad one,neg\n3,So so,neg\n',
     "lists": "tokens,tags\n\"['Ann', 'ran']\",\"['B-PER', 'O']\"\n['Go'],['O']\n",
     "questions": "o\tWhy so?\tit is\tit was\tit may\t0\ni\tWho is?\tme too\tnot me\tyou do\t2\n",
+    "joined": 'tokens,tags\nAnn ran,"B-PER,O"\nGo,O\n',
+    "answers": "text,label,note\nso so,a\nno no,**a**,x\nah so,It is b I think.\noh no,b\n",
+    "marked lines": "[Ann](PER) ran\nto [Rome](LOC)\n",
     "fasttext": "__label__a one two\n__label__b three\n",
     "label first": "LOC:city Where is it ?\nNUM:count How many , then ?\n",
     "conllu": "# sent_id = 1\n1-2\tAnn's" + 8 * "\t_" + "\n1\tAnn" + 7 * "\t_" + "\tA=b|NE=B-PER\n"
@@ -82,6 +98,8 @@ def check(path):
         read.item_id(0)
         read.write(copy, split.relabel(split.classes[::-1].copy()))
         read.write(copy, rows=[0])
+        every = read_file(path, unlabelled=True)
+        every.write(copy, replace(every.split, missing=None))
     except InputError as error:
         assert str(path) in str(error) or "cannot write" in str(error)
         return False

@@ -179,7 +179,7 @@ def test_character_spans_are_checked_and_repairs_reported(
     [
         ([4, 99, "X"], "not within the text"),
         ({"start": 0, "end": 3, "text": "Bob", "label": "X"}, "are 'Ann', but the span says 'Bob'"),
-        ({"start": 0, "end": 3, "labels": ["X", "Y"]}, "one label"),
+        ({"start": 0, "end": 3, "labels": [["X"]]}, "an end and a label"),
     ],
 )
 def test_spans_that_contradict_the_text_are_refused(file, span, message):

@@ -15,6 +15,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import noiseperf as nf
+from noiseperf.corpus.probabilities import Probabilities
 from noiseperf.formats import parts
 from noiseperf.formats.reading import read_file
 from noiseperf.training.tokens import Cutting
@@ -22,6 +23,9 @@ from noiseperf.training.tokens import Cutting
 
 class Rule:
     """A capital makes a name; a text is pos if it says good; the longest choice is right."""
+
+    def predict(self, split):
+        return Probabilities(split, np.eye(len(split.labels))[self.label(split).classes])
 
     def label(self, split):
         if split.task == "tagging":
@@ -31,9 +35,9 @@ class Rule:
         return split.relabel(np.array([int("good" in text) for text in split.texts]))
 
 
-TAGGER = nf.TrainedModel("tagging", ("O", "PER"), "rule", "ce", ".-", Rule())
-CLASSIFIER = nf.TrainedModel("classification", ("neg", "pos"), "rule", "ce", "", Rule())
-CHOOSER = nf.TrainedModel("choice", ("0", "1"), "rule", "ce", "", Rule())
+TAGGER = nf.TrainedModel("tagging", ("O", "PER"), "rule", "ce", Cutting(".-"), Rule())
+CLASSIFIER = nf.TrainedModel("classification", ("neg", "pos"), "rule", "ce", Cutting(), Rule())
+CHOOSER = nf.TrainedModel("choice", ("0", "1"), "rule", "ce", Cutting(), Rule())
 
 
 @pytest.fixture(autouse=True)

@@ -20,6 +20,7 @@ SENTENCE_NAME = re.compile(r"sent(ence)?_?(#|id|idx|no|num|number|index)?")
 MARKS = ("_", "-", "?", "")  # in place of every tag
 LONGEST_MEAN_TOKEN = 12  # longer lines with no space are sentences of an unspaced script
 OTHER_NAMES = ("text", "entity", "ne", "class", "gold", "predicted")
+SEVERAL_TAGS = re.compile(r"[,;|](O|[BI]-\w+)[,;|]")  # a whole sentence's, in one cell
 CHUNK_TAG = re.compile(r".-(NP|VP|PP)")
 
 
@@ -126,6 +127,7 @@ def tag_columns(rows: Sequence[Sequence[str]]) -> list[int]:
         index
         for index, cells in enumerate(columns)
         if _share(cells) >= 0.2 and all(len(cell) < 100 for cell in cells)
+        if 3 * sum(bool(SEVERAL_TAGS.search(cell)) for cell in cells[:200]) <= len(cells[:200])
     ]
     found = [index for index in found if not any(map(CHUNK_TAG.fullmatch, columns[index]))] or found
     used = [index for index in found if any(cell != "O" for cell in columns[index])]

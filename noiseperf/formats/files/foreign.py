@@ -7,10 +7,11 @@ from contextlib import suppress
 
 from noiseperf.errors import InputError
 from noiseperf.formats.raw_file import RawFile
+from noiseperf.formats.records.tasks import NO_SQUAD, SQUAD
 from noiseperf.formats.source_file import SourceFile, listing
 from noiseperf.options import Reading
 
-RANK = 0
+RANK = 5
 CONVERT = "convert it to a column file, JSON Lines or CSV"
 KINDS = {
     rb"%PDF-": ("a PDF document", "give a file of labelled text"),
@@ -20,10 +21,15 @@ KINDS = {
     rb"\x80[\x02-\x05]": ("a pickle, which is never opened", "load it yourself and pass the data"),
     rb"\x93NUMPY": ("a numpy array, with no text", "give texts with their labels"),
     rb"SQLite format 3": ("a database", "export it as JSON Lines, as Prodigy's db-out does"),
-    rb"x\x9c": ("a packed file, such as spaCy's DocBin", CONVERT),
+    rb"x\x9c": ("a packed file", "unpack it or, if it is spaCy's DocBin, name it .spacy"),
     rb"(?i)(\xef\xbb\xbf)?\s*<(\?xml|!doctype|html)": ("XML or HTML", CONVERT),
-    rb"T\d+\t\S+ \d+ \d+[\t;]": ("brat's standoff, whose text is in another file", CONVERT),
-    rb'(?s)\s*\[\s*\{.{0,80}"paragraphs"\s*:': ("spaCy 2's or SQuAD's nested JSON", CONVERT),
+    rb"T\d+\t\S+ \d+ \d+[\t;]": ("brat's standoff", "name it .ann, and put its .txt beside it"),
+    rb'(?s)\s*[\[{].{0,300}"paragraphs"\s*:.*"(context|qas)"': (SQUAD, NO_SQUAD),
+    rb'(?s)\s*\[\s*\{.{0,80}"paragraphs"\s*:': ("spaCy 2's nested JSON", "use spacy convert"),
+    rb"(?s)(.*\n)?nlu:\s*- \w+:": (
+        "Rasa's YAML",
+        "put its examples in a text file, one on each line, or in a table of text and intent",
+    ),
     rb"(?=.*[/|]O\s)(\S+[/|][A-Z][\w-]* )+\S+[/|][A-Z][\w-]*\s*\n": (
         "words with /TAG after each",
         CONVERT,

@@ -7,6 +7,7 @@ from itertools import islice
 from typing import Any
 
 from noiseperf.errors import InputError
+from noiseperf.formats.batches import with_requests
 from noiseperf.formats.raw_file import RawFile, decode, lines_of, text_like
 from noiseperf.formats.records.json_edits import edited_json
 from noiseperf.formats.records.objects import records_bytes
@@ -26,7 +27,7 @@ def recognises(raw: RawFile) -> bool:
 
 
 def read(raw: RawFile, reading: Reading) -> SourceFile:
-    return read_records(records(raw, reading), reading)
+    return read_records(with_requests(records(raw, reading), reading), reading)
 
 
 def records(raw: RawFile, reading: Reading) -> Records:
@@ -80,6 +81,7 @@ def _record_lists(document: Record, depth: int = 3) -> list[str]:
     """The paths of its lists of records."""
     found = [key for key, value in document.items() if _is_record_list(value)]
     inner = [(key, value) for key, value in document.items() if type(value) is dict and depth]
+    inner *= all(isinstance(value, dict | list) for value in document.values())  # else a record
     return found or [f"{key}.{path}" for key, x in inner for path in _record_lists(x, depth - 1)]
 
 

@@ -87,10 +87,13 @@ def find_label_field(
     free = [name for name in free if not _never_repeats(records.values(name))]
     classes = [name for name in free if is_categorical(records.values(name))]
     named = [name for name in records.found((*known, "accept")) if name not in taken]
+    replies = [x for x in _plain_fields(records) if records.keys[x] == REPLY and not ASKED.match(x)]
+    if replies or any(map(ANSWERED.match, classes)):  # a key among the inputs is not the answer
+        named = [name for name in named if not ASKED.match(name)]
     answers = [name for name in classes if ANSWERED.match(name)]
     found = (
         [name for name in named if records.keys[name] in ("label", "accept")]
-        or [name for name in _plain_fields(records) if records.keys[name] == REPLY]
+        or replies
         or [name for name in named if _varies(records, name) or not answers]
         or answers
         or _narrowed(classes, records.fields.__contains__)
@@ -101,7 +104,7 @@ def find_label_field(
             f"{records.path}: none of the columns {listing(_plain_fields(records))} looks like "
             "labels; name theirs with --label-column or, if it has none, leave this file out"
         )
-    if len(found := _narrowed(found, lambda name: not ASKED.match(name))) != 1:
+    if len(found) != 1:
         flags = all({*map(cell_text, records.values(name))} <= {"0", "1"} for name in found)
         raise InputError(
             f"{records.path}: cannot tell which of the columns {listing(found)} holds the label; "

@@ -69,7 +69,7 @@ def _with(old: Any, path: str, new: Any) -> Any:
         return packed_like(old, value | patch_at(value, path, new))
     at, rest = _step(value, path)
     if at is None:
-        raise InputError(f"cannot put a label at {path} in {str(old)[:60]!r}; name a new column")
+        raise InputError(f"cannot write a label at {path} in {str(old)[:60]!r}; name a new column")
     item = _with(value[at], rest, new) if rest else new
     return packed_like(old, [*value[:at], item, *value[at + 1 :]])
 

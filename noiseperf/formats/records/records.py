@@ -25,7 +25,10 @@ from noiseperf.formats.tables import column_key
 SAMPLED_RECORDS = 1000
 EXPLORED_RECORDS = 100  # of those, for paths
 MOST_FAULTS = 0.02  # of the records may be left out as unreadable; more, and the file is refused
-ID_NAMES = ("id", "item_id", "sent_id", "sentence_id", "task_id", "uid", "uuid", "guid", "idx")
+ID_NAMES = (
+    *("custom_id", "id", "item_id", "sent_id", "sentence_id", "task_id"),
+    *("uid", "uuid", "guid", "idx"),
+)
 ID_NAME = re.compile(r"(.*_)?(id|index|input_hash)|task|item|key")
 ASIDE = re.compile(r"(meta|metadata|extra|info|usage)\.", re.IGNORECASE)
 NOT_THE_ITEMS = re.compile(r"annotat|user|worker|author|label|session|view|project")

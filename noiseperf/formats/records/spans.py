@@ -1,11 +1,10 @@
-"""Records with a text and a list of spans, as annotation tools and LLM pipelines write them."""
+"""Records with a text and its entities, as annotation tools and LLM pipelines write them."""
 
-import ast
-import json
-import warnings
 from array import array
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from difflib import SequenceMatcher
 from functools import partial
 from typing import Any
 
@@ -16,21 +15,32 @@ from noiseperf.corpus.label_sets import ordered
 from noiseperf.corpus.labels import SpanLabels
 from noiseperf.errors import InputError
 from noiseperf.formats.changes import Change
-from noiseperf.formats.offsets import Bounds, Span, token_bounds, tokens_at, usual_counting
-from noiseperf.formats.records.json_edits import edited_json
-from noiseperf.formats.records.mentions import Mentions, keys_of
-from noiseperf.formats.records.records import Ledger, Record, Records
+from noiseperf.formats.label_sense import marks_failure
+from noiseperf.formats.offsets import (
+    Bounds,
+    Span,
+    Tokeniser,
+    token_bounds,
+    tokens_at,
+    unreported,
+    usual_counting,
+)
+from noiseperf.formats.records.fields import find_text_fields, is_categorical
+from noiseperf.formats.records.markup import Markup, find_markup
+from noiseperf.formats.records.paths import PROMPT, packed_like, patch_at, unpacked, value_at
+from noiseperf.formats.records.records import ASIDE, Ledger, Record, Records, cell_text
 from noiseperf.formats.records.span_entries import (
-    END_KEYS,
-    LABEL_KEYS,
-    START_KEYS,
+    Mentions,
     Offsets,
-    key_of,
+    Sentence,
+    has_offsets,
+    keys_of,
     sentence_of,
+    words_of,
 )
 from noiseperf.formats.records.verdicts import Verdicts, is_binary
 from noiseperf.formats.source_file import LABEL_NAMES, TEXT_NAMES, TOKEN_NAMES, SourceFile, listing
-from noiseperf.formats.tags import check_lengths
+from noiseperf.formats.tags import check_lengths, is_tag
 from noiseperf.options import Reading
 
 SPAN_NAMES = ("spans", "entities", "label", "labels", "ner")
@@ -38,69 +48,83 @@ SENTENCE_NAMES = (*TEXT_NAMES, "data", "tokenized_text", *TOKEN_NAMES)
 COUNTED_EXAMPLES = 100
 BINARY = "a yes or no to one span, as from ner.teach, which leaves the other tokens unlabelled"
 
+Style = Offsets | Mentions
+
 
 def entries_of(value: Any) -> Any:
-    """A field's spans as a list. Entities may be grouped by type: {"PER": ["Ann"]}."""
-    value = _parsed(value)
+    """A field's entities as a list. They may be grouped by type: {"PER": ["Ann"]}."""
+    value = [] if value in (None, "") else unpacked(value)
     groups = [words or [] for words in value.values()] if isinstance(value, dict) else [None]
     if all(type(group) is list and all(type(x) is str for x in group) for group in groups):
         return [[words, label] for label in value for words in value[label] or []]
     return value
 
 
-def _parsed(value: Any) -> Any:
-    """Spans in a table's cell are JSON, or as Python prints them."""
-    if isinstance(value, str) and value.startswith(("[{", "[[", "[(", '{"', "{'", "{}")):
-        with suppress(ValueError, RecursionError):
-            return json.loads(value)
-        unreadable = ValueError, SyntaxError, TypeError, RecursionError, MemoryError
-        with suppress(*unreadable), warnings.catch_warnings(action="ignore"):
-            return json.loads(json.dumps(ast.literal_eval(value)))
-    return [] if value in (None, "", "[]") else value
-
-
-def _are_spans(value: Any) -> bool:
-    first = value[0] if isinstance(value, list) and value else None
-    if isinstance(first, dict):
-        return bool({*START_KEYS, "token_start"} & set(first)) and bool({*LABEL_KEYS} & set(first))
-    return isinstance(first, list) and len(first) == 3
-
-
-def _are_mentions(value: Any) -> bool:
-    return isinstance(value, list) and bool(value) and bool(keys_of(value[0]))
+def _first_entries(records: Records, name: str) -> list[Any]:
+    return [x[0] for x in map(entries_of, records.values(name)) if isinstance(x, list) and x]
 
 
 def find_span_field(records: Records, reading: Reading) -> str | None:
-    """The field of spans, if these records have one and no tags for their tokens."""
+    """The field of entities, if these records have one and no tags for their tokens."""
     if reading.label_column is None and len(records.named(("tokens", "ner_tags"))) == 2:
         return None
-    found = [
-        name
-        for name in records.chosen(reading.label_column) or records.fields
-        if any(_are_spans(entries_of(value)) for value in records.values(name))
-    ]
-    if not found and records.named(TEXT_NAMES) and not _has_classes(records, reading):
-        fields = records.chosen(reading.label_column) or records.fields
-        fields = [name for name in fields if _may_name_entities(records, name)]
-        listed = {name: map(entries_of, records.values(name)) for name in fields}
-        found = [name for name in fields if any(map(_are_mentions, listed[name]))]
-    named = [name for name in records.named(SPAN_NAMES) if name in found]
+    chosen, classified = records.chosen(reading.label_column), _has_classes(records, reading)
+    fields = [x for x in records.keys if x in records.fields or not (classified or ASIDE.match(x))]
+    if chosen:
+        fields = [*chosen, *(x for x in records.keys if x.startswith(f"{chosen[0]}."))]
+    found = [name for name in fields if any(map(has_offsets, _first_entries(records, name)))]
+    if not found and not classified:
+        found = [name for name in fields if _names_entities(records, name)]
+    if not found and not classified:
+        found = [name for name in fields if _is_marked_up(records, name, reading)]
+    named = [name for key in SPAN_NAMES for name in found if records.keys.get(name) == key]
     if len(found) > 1 and not named:
         raise InputError(f"{records.path}: {listing(found)} hold spans; choose with --label-column")
     return next(iter(named or found or _empty_span_fields(records, reading)), None)
 
 
-def _may_name_entities(records: Records, name: str) -> bool:
-    """Lists of words under keys could be anything, such as choices, unless the field says so."""
-    grouped = any(isinstance(_parsed(value), dict) for value in records.values(name))
-    return not grouped or name in records.named(("entities", "ner"))
+def _names_entities(records: Records, name: str) -> bool:
+    """Words with a type could be anything, unless the field says so, or they are in the texts."""
+    if not any(map(words_of, _first_entries(records, name))):
+        return False
+    beside = [x for x in records.keys if not f"{x}.".startswith(f"{name}."[: len(x) + 1])]
+    stands = []
+    for record in records.sample[:COUNTED_EXAMPLES]:
+        entries = entries_of(value_at(record, name))
+        others = (value_at(record, path) for path in beside)
+        text = " ".join(each for each in others if isinstance(each, str)).casefold()
+        if isinstance(entries, list):
+            stands += [words_of(entry).casefold() in text for entry in entries]
+    return records.keys.get(name) in ("entities", "ner") or 2 * sum(stands) > len(stands)
+
+
+def _is_marked_up(records: Records, name: str, reading: Reading) -> bool:
+    """Beside a column of classes, marks such as <e1> are part of the text."""
+    if records.keys.get(name) == PROMPT or not (markup := find_markup(records.values(name))):
+        return False
+    if reading.label_column is not None or _unmarked_field(records, name, markup):
+        return True
+    return not any(is_categorical(records.values(x)) for x in records.keys if x != name)
+
+
+def _unmarked_field(records: Records, marked: str, markup: Markup) -> str | None:
+    """The field that holds the same texts without their marks, in most records."""
+    rows = records.sample[:COUNTED_EXAMPLES]
+    texts = [markup.parted(cell_text(value_at(row, marked)))[0].split() for row in rows]
+    for name in (name for name in records.keys if name != marked):
+        own = (cell_text(value_at(row, name)).split() for row in rows)
+        if 2 * sum(map(list.__eq__, own, texts)) >= len(rows):
+            return name
+    return None
 
 
 def _has_classes(records: Records, reading: Reading) -> bool:
     """Entities beside a class, as in intent data, are not what the file is labelled with."""
-    values = (value for name in records.named(LABEL_NAMES) for value in records.values(name))
-    plain = any(not isinstance(_parsed(value), list) for value in values)
-    return plain and reading.label_column is None
+    named = (name for name in records.named(LABEL_NAMES) if not find_markup(records.values(name)))
+    values = (value for name in named for value in records.values(name))
+    return reading.label_column is None and any(
+        not isinstance(unpacked(x), list | dict) for x in values
+    )
 
 
 def _empty_span_fields(records: Records, reading: Reading) -> list[str]:
@@ -117,118 +141,171 @@ def _empty_span_fields(records: Records, reading: Reading) -> list[str]:
     ]
 
 
+@dataclass(frozen=True)
+class _Fields:
+    """Where records have their text and their entities. With `markup`, these may be one field."""
+
+    text: str
+    spans: str
+    markup: Markup | None
+    cut: Callable[[str], Bounds]
+
+    def sentence(self, record: Record) -> Sentence | None:
+        text = value_at(record, self.text)
+        if self.markup and self.text == self.spans:
+            text = self.markup.parted(cell_text(text))[0]
+        return sentence_of(text, record.get("tokens"), self.cut)
+
+    def entries(self, record: Record, text: str) -> Any:
+        """None where a labeller failed. One that marks a text may also have changed it."""
+        value = value_at(record, self.spans)
+        if isinstance(value, str | float) and cell_text(value) and marks_failure(cell_text(value)):
+            return None
+        if not self.markup:
+            return entries_of(value)
+        plain, entries = self.markup.parted(cell_text(value))
+        if plain == text or entries:
+            moved = [{"text": plain[x["start"] : x["end"]], "label": x["label"]} for x in entries]
+            return entries if plain == text else moved
+        return [] if SequenceMatcher(None, plain.split(), text.split()).ratio() > 0.5 else None
+
+    def examples(self, records: Iterable[Record]) -> Iterator[tuple[Sentence, list[Any]]]:
+        """Those that have entities."""
+        for record in records:
+            entries = (sentence := self.sentence(record)) and self.entries(record, sentence.text)
+            if sentence and entries and isinstance(entries, list):
+                yield sentence, entries
+
+
 def read_spans(records: Records, span_field: str, reading: Reading) -> SourceFile:
-    text_field, ledger = _text_field(records, span_field, reading), Ledger(records)
-    cut = reading.tokeniser or token_bounds
-    style, remark = _style(records, text_field, span_field)
-    verdicts, labelled, missing = Verdicts(records, reading.reviewed), [], []
+    fields, ledger = _fields(records, span_field, reading), Ledger(records)
+    style, remark = _style(records, fields)
+    if reading.tokeniser is None and reading.fine_tokens and not records.named(TOKEN_NAMES):
+        fields = replace(fields, cut=_tokeniser(records, fields, style))
+    verdicts = Verdicts(records, reading.reviewed)
+    # Where other records spell out that they have no entity, a null says that nobody looked.
+    spelled = any(unpacked(value_at(record, span_field)) == [] for record in records.sample)
+    nulls_lack = spelled and reading.tidy_labels and verdicts.are_silent
     tokens: list[str] = []
-    entities: list[tuple[int, int]] = []
-    labels: list[str] = []
-    owners: list[int] = []
-    offsets = array("q", [0])
+    entities: list[tuple[int, int, str, int]] = []  # the last is the record
+    offsets, labelled, missing = array("q", [0]), [], []
     for index, record in enumerate(records.iterate()):
-        note, entries = partial(ledger.note, index=index), entries_of(record.get(span_field))
         if why := BINARY if is_binary(record) else verdicts.against(record, index):
             ledger.skip(why, index)
             continue
-        if not (sentence := sentence_of(record, text_field, cut)):
+        if not (sentence := fields.sentence(record)):
             ledger.skip("no text", index)
             continue
+        entries, place = fields.entries(record, sentence.text), records.where(index)
         try:
-            place = records.where(index)
-            spans = style.read(sentence, _listed(entries, span_field, place), note, place)
+            listed = _listed(entries or [], span_field, place)
+            spans = style.read(sentence, listed, partial(ledger.note, index=index), place)
         except InputError as error:
             ledger.fault(error, index)
             continue
-        entities += [(len(tokens) + span.start, len(tokens) + span.end) for span in spans]
-        labels += [span.label for span in spans]
-        owners += [index] * len(spans)
+        entities += [(len(tokens) + x.start, len(tokens) + x.end, x.label, index) for x in spans]
         tokens += tokens_at(*sentence)
         offsets.append(len(tokens))
         ledger.kept.append(index)
+        null = value_at(record, span_field) in (None, "") and (nulls_lack or bool(reading.to_label))
         labelled.append(bool(entries))
-        missing.append(not entries and (verdicts.unreached(record) or span_field in records.added))
+        missing.append(entries is None or null or (not entries and verdicts.unreached(record)))
         if missing[-1]:
             ledger.lack("not annotated", index)
     ledger.check_not_empty()
-    split = _split(tokens, np.array(offsets), entities, ledger.respelled(labels, owners), records)
+    split = _split(Sentences(tokens, np.array(offsets)), entities, ledger)
     split = replace(split, missing=np.array(missing) if any(missing) else None)
     check_lengths(split.offsets, lambda u: records.where(ledger.kept[split.items.unit_rows[u]]))
 
     def relabel(record: Record, change: Change) -> Record:
-        old, sentence = record.get(span_field), sentence_of(record, text_field, cut)
-        old = "" if old is None and records.tabular else old
+        old, sentence = value_at(record, span_field), fields.sentence(record)
         assert sentence
-        new = style.rewritten(sentence, entries_of(old), change)
-        return {span_field: _like(old, new), **_relations(record, entries_of(old), new)}
+        if fields.markup:
+            new = style.rewritten(sentence, [], change)
+            return patch_at(record, span_field, fields.markup.marked(sentence.text, new))
+        entries = fields.entries(record, sentence.text) or []
+        new = style.rewritten(sentence, entries, change)
+        return patch_at(record, span_field, _like(old, new)) | _relations(record, entries, new)
 
-    doubts = [] if reading.reviewed else list(verdicts.doubts(ledger.kept, labelled))
-    return ledger.corpus_file(
-        split, relabel, (text_field, span_field), [f"{remark} in {span_field}"], repairs=doubts
-    )
-
-
-def _relations(record: Record, old: list[Any], new: list[Any]) -> Record:
-    """Less those of spans that are gone, as a patch. Doccano ends its import at such a one."""
-    before, after = ([x.get("id") for x in each if isinstance(x, dict)] for each in (old, new))
-    gone = [name for name in before if name is not None and name not in after]
-    relations = _parsed(record.get("relations"))
-    if not gone or not isinstance(relations, list):
-        return {}
-    ends = ((x.get("from_id"), x.get("to_id")) if isinstance(x, dict) else () for x in relations)
-    kept = [x for x, two in zip(relations, ends, strict=True) if not any(y in gone for y in two)]
-    return {"relations": _like(record["relations"], kept)} if kept != relations else {}
+    doubts = [] if reading.reviewed else list(verdicts.doubts(ledger.kept, labelled, missing))
+    remarks = [f"{remark} in {span_field}"] * ("_line" not in records.fields)
+    if isinstance(cut := fields.cut, Tokeniser) and cut != Tokeniser():
+        affixes = [*(f"{x}-" for x in cut.prefixes), *(f"-{x}" for x in cut.suffixes)]
+        remarks.append(f"tokens cut off words: {listing(affixes, 6)}")
+    file = ledger.corpus_file(split, relabel, (fields.text, span_field), remarks, repairs=doubts)
+    return replace(file, tokeniser=cut)
 
 
-def _text_field(records: Records, span_field: str, reading: Reading) -> str:
-    found = records.chosen(reading.text_column) or records.named(SENTENCE_NAMES)
-    if not found:
-        values = {name: records.values(name) for name in records.fields if name != span_field}
-        found = [name for name in values if any(" " in x for x in values[name] if type(x) is str)]
-        if len(found) != 1:
-            raise InputError(
-                f"{records.path}: no text for the spans; name its field by --text-column"
-            )
-    return found[0]
+def _fields(records: Records, span_field: str, reading: Reading) -> _Fields:
+    listed = _first_entries(records, span_field)
+    markup = None if listed else find_markup(records.values(span_field))
+    if markup and reading.text_column is None:
+        text = _unmarked_field(records, span_field, markup) or span_field
+    elif reading.text_column is None and (usual := records.named(SENTENCE_NAMES)):
+        text = usual[0]
+    else:
+        taken = [x for x in records.keys if f"{x}.".startswith(f"{span_field}.")]
+        (text,) = find_text_fields(records, replace(reading, textless=False), SENTENCE_NAMES, taken)
+    cut = reading.tokeniser or (Tokeniser() if reading.fine_tokens else token_bounds)
+    return _Fields(text, span_field, markup, cut)
 
 
-def _style(records: Records, text_field: str, span_field: str) -> tuple[Offsets | Mentions, str]:
-    """How the file gives its spans."""
-    rows = [(row, entries_of(row.get(span_field))) for row in records.sample]
-    named = [entries[0] for _, entries in rows if _are_mentions(entries)]
-    rows = [(row, entries) for row, entries in rows if _are_spans(entries)]
-    if named and not rows:
+def _style(records: Records, fields: _Fields) -> tuple[Style, str]:
+    """How the file gives its entities."""
+    if fields.markup:
+        return Offsets({"start": 0, "end": 0, "label": ""}), "entities marked"
+    firsts = _first_entries(records, fields.spans)
+    placed = list(filter(has_offsets, firsts))
+    if not placed and (named := list(filter(words_of, firsts))):
         return Mentions(named[0]), "entities found by their words,"
-    usual = {"start": 0, "end": 0, "text": "", "labels": [""]} if "_task" in records.fields else {}
-    usual = usual or (
-        [0, 0, ""] if "label" in span_field else {"start": 0, "end": 0, "label": "", "text": ""}
-    )
-    style = Offsets(rows[0][1][0] if rows else usual)
-    if any(isinstance(text, list) for text in records.values(text_field)):
-        ends = [_ends(entry) for _, entries in rows for entry in entries]
-        inclusive = text_field == "tokenized_text" or any(a == b for a, b in filter(None, ends))
+    usual: Any = {"start": 0, "end": 0, "label": "", "text": ""}
+    if "_task" in records.fields:
+        usual = {"start": 0, "end": 0, "text": "", "labels": [""]}
+    elif "label" in fields.spans:  # as Doccano writes them
+        usual = [0, 0, ""]
+    tags = [str(value_at(entry, keys_of(entry).label)) for entry in placed]
+    tagged = any(tag[:2] in ("B-", "I-") for tag in tags) and 2 * sum(map(is_tag, tags)) > len(tags)
+    style = Offsets(placed[0] if placed else usual, tagged=tagged)
+    if any(isinstance(text, list) for text in records.values(fields.text)):
+        inclusive = fields.text == "tokenized_text" or _ends_are_included(records, fields)
         remark = f"token spans, their ends {'included' if inclusive else 'excluded'},"
-        return Offsets(style.model, past_end=int(not inclusive)), remark
-    examples: list[tuple[list[Span], str, Bounds]] = []
-    for row, entries in rows:
-        text = row.get(text_field)
-        doubtful = isinstance(text, str) and ("\n" in text or not text.isascii())
-        if (
-            doubtful
-            and len(examples) < COUNTED_EXAMPLES
-            and (found := sentence_of(row, text_field))
-        ):
+        return replace(style, past_end=int(not inclusive)), remark
+    # Countings differ most in texts with line breaks or other scripts.
+    examples = sorted(
+        fields.examples(records.sample), key=lambda x: x[0].text.isascii() and "\n" not in x[0].text
+    )
+    spans: list[tuple[list[Span], str, Bounds]] = []
+    for sentence, entries in examples[:COUNTED_EXAMPLES]:
+        with suppress(InputError):
+            given = (style.given(entry, sentence, unreported, "") for entry in entries)
+            spans.append(([span for span in given if span and span.end >= 0], *sentence))
+    return replace(style, counting=usual_counting(spans)), "character spans"
+
+
+def _ends_are_included(records: Records, fields: _Fields) -> bool:
+    """Some span of tokens then starts and ends alike, or quotes a word more than lie between."""
+    for _, entries in fields.examples(records.sample):
+        for entry, keys in ((x, keys_of(x)) for x in entries if has_offsets(x)):
+            start, end = value_at(entry, keys.start), value_at(entry, keys.end)
+            if type(start) is type(end) is int:
+                quoted = len(words_of(entry).split()) if keys.quote else 0
+                if start == end or quoted == end - start + 1:
+                    return True
+    return False
+
+
+def _tokeniser(records: Records, fields: _Fields, style: Style) -> Tokeniser:
+    """The first records tell whether spans end inside words; if so, all tell which affixes."""
+
+    def examples(rows: Iterable[Record]) -> Iterator[tuple[list[Span], str]]:
+        for sentence, entries in fields.examples(rows):
             with suppress(InputError):
-                spans = [style.given(entry, found.bounds, "") for entry in entries]
-                examples.append(([span for span in spans if span], *found))
-    return Offsets(style.model, usual_counting(examples)), "character spans"
+                if not (isinstance(style, Offsets) and style.are_pieces(entries)):
+                    spans, _ = style.in_characters(sentence, entries, unreported, "")
+                    yield [span for span in spans if span], sentence.text
 
-
-def _ends(entry: Any) -> list[Any] | None:
-    if isinstance(entry, dict) and key_of(entry, START_KEYS) in entry:
-        return [entry.get(key_of(entry, keys)) for keys in (START_KEYS, END_KEYS)]
-    return entry[:2] if isinstance(entry, list) and len(entry) == 3 else None
+    first = Tokeniser.fitted(examples(records.sample[: 3 * COUNTED_EXAMPLES]))
+    return first if first == Tokeniser() else Tokeniser.fitted(examples(records.iterate()))
 
 
 def _listed(entries: Any, span_field: str, place: str) -> list[Any]:
@@ -240,31 +317,33 @@ def _listed(entries: Any, span_field: str, place: str) -> list[Any]:
 
 
 def _like(old: Any, entries: list[Any]) -> Any:
-    """The entries as the field held its own: grouped by type or not, and in a cell or not."""
+    """The entries as the field held its own: grouped by type or not, and as text or not."""
     new: Any = entries
-    if isinstance(grouped := _parsed(old), dict) and all(len(each) == 2 for each in entries):
+    if isinstance(grouped := unpacked(old), dict) and all(len(each) == 2 for each in entries):
         labels = [*grouped, *(label for _, label in entries)]
         new = {label: [words for words, its in entries if its == label] for label in labels}
-    if not isinstance(old, str):
-        return new
-    try:
-        return edited_json(old, json.loads(old), new)
-    except ValueError:
-        if not old:
-            return json.dumps(new, ensure_ascii=False)
-        return str([tuple(entry) for entry in new] if old[1] == "(" else new)
+    return packed_like(old, new)
+
+
+def _relations(record: Record, old: list[Any], new: list[Any]) -> Record:
+    """Less those of spans that are gone, as a patch. Doccano ends its import at such a one."""
+    before, after = ([x.get("id") for x in each if isinstance(x, dict)] for each in (old, new))
+    gone = [name for name in before if name is not None and name not in after]
+    relations = unpacked(record.get("relations"))
+    if not gone or not isinstance(relations, list):
+        return {}
+    ends = ((x.get("from_id"), x.get("to_id")) if isinstance(x, dict) else () for x in relations)
+    kept = [x for x, two in zip(relations, ends, strict=True) if not any(y in gone for y in two)]
+    return {"relations": packed_like(record["relations"], kept)} if kept != relations else {}
 
 
 def _split(
-    tokens: list[str],
-    offsets: Any,
-    entities: list[tuple[int, int]],
-    names: list[str],
-    records: Records,
+    sentences: Sentences, entities: list[tuple[int, int, str, int]], ledger: Ledger
 ) -> SpanLabels:
-    labels = ordered(names, tagging=True, source=records.path)
+    names = ledger.respelled([each[2] for each in entities], [each[3] for each in entities])
+    labels, size = ordered(names, tagging=True, source=ledger.records.path), len(sentences.tokens)
     index = {label: number for number, label in enumerate(labels)}
-    classes, begins = np.zeros(len(tokens), np.int64), np.zeros(len(tokens), bool)
-    for (start, end), label in zip(entities, names, strict=True):
+    classes, begins = np.zeros(size, np.int64), np.zeros(size, bool)
+    for (start, end, _, _), label in zip(entities, names, strict=True):
         classes[start:end], begins[start] = index[label], True
-    return SpanLabels(labels, Sentences(tokens, offsets), classes, begins)
+    return SpanLabels(labels, sentences, classes, begins)

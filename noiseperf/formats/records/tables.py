@@ -29,8 +29,8 @@ def table_records(
 ) -> Records:
     """`edited` gives the file with some cells changed."""
     flagged = [str(name) for name in (reading.label_column, reading.text_column) if name]
-    known = KNOWN_NAMES | ({"id"} if reading.to_label else set())
-    known -= set(map(column_key, reading.expected_labels))  # a class may be called `review`
+    labels = reading.expected_labels if reading.to_label else ()  # one may be called `review`
+    known = {*KNOWN_NAMES, *["id"] * bool(labels)} - set(map(column_key, labels))
     known |= {column_key(name) for name in flagged if not name.lstrip("-").isdecimal()}
     table = table_in(raw, known, ragged=True)
     if table.title_lines and not _looks_titled(table):
@@ -40,7 +40,7 @@ def table_records(
             f"{raw.where(table.header_line)}: found one column, {table.header[0][:60]!r}; "
             "expected a token and a tag, or a text and a label, on each line"
         )
-    if headed := _has_header(table, known, reading.expected_labels):
+    if headed := _has_header(table, known, labels):
         names = [
             name if name and name not in table.header[:index] else str(index + 1)
             for index, name in enumerate(table.header)

@@ -26,6 +26,8 @@ from noiseperf.formats.tables import column_key
 from noiseperf.formats.tags import is_tag
 from noiseperf.options import Reading
 
+SQUAD = "in SQuAD's layout, whose answers are spans of a passage"
+NO_SQUAD = "that task is not supported, only entities, classes and multiple choice"
 SURE_NAMES = {  # a field so named is for labels, whatever it holds
     "tagging": ("spans", "entities", *TAG_NAMES),
     "classification": ("accept", "label", "labels"),
@@ -37,6 +39,7 @@ def read_records(records: Records, reading: Reading) -> SourceFile:
     if not records.sample:
         raise InputError(f"{records.path} has no rows; expected texts with labels")
     records, reading = from_argilla(from_label_studio(records, reading), reading)
+    _refuse_other_tasks(records, reading)
     if reading.to_label:
         return _read_to_label(records, reading, reading.to_label)
     try:
@@ -46,6 +49,18 @@ def read_records(records: Records, reading: Reading) -> SourceFile:
             raise
     task = "tagging" if records.found(TOKEN_NAMES) else "classification"
     return _read_to_label(records, reading, task)
+
+
+def _refuse_other_tasks(records: Records, reading: Reading) -> None:
+    if reading.label_column is not None or reading.to_label or records.named(LABEL_NAMES[:2]):
+        return
+    if {"chosen", "rejected"} <= set(records.keys.values()):
+        raise InputError(
+            f"{records.path} holds chosen and rejected answers, and preference pairs are not "
+            "supported; give them as two columns in a random order, and label the better one"
+        )
+    if "answer_start" in records.keys.values() and records.found(("context", "question")):
+        raise InputError(f"{records.path} is {SQUAD}; {NO_SQUAD}")
 
 
 def _read(records: Records, reading: Reading) -> SourceFile:

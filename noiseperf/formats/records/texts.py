@@ -9,10 +9,10 @@ from typing import Any
 import numpy as np
 
 from noiseperf.corpus.items import Texts
-from noiseperf.corpus.label_sets import ordered, respellings
+from noiseperf.corpus.label_sets import MAX_LABELS, ordered, respellings
 from noiseperf.corpus.labels import ClassLabels
 from noiseperf.errors import InputError
-from noiseperf.formats.label_sense import joined_labels, marks_no_label
+from noiseperf.formats.label_sense import joined_labels, marks_no_label, tidied
 from noiseperf.formats.records.fields import (
     find_label_field,
     find_pair,
@@ -57,13 +57,14 @@ def read_texts(records: Records, reading: Reading) -> SourceFile:
     names, ledger = reading.names or records.class_names.get(label_field), Ledger(records)
 
     texts, cells = texts_and_cells(ledger, fields, label_field, reading)
-    split = _classified(ledger, texts, cells, _meanings(ledger, cells, names, reading))
+    meanings = _meanings(ledger, cells, names, reading)
+    split = _classified(ledger, texts, cells, meanings)
     usual = next((x for x in records.values(label_field) if one_label(x) in split.labels), None)
     numbered = names if any(x.lstrip("-").isdecimal() for x in {*cells}) or not any(cells) else None
 
     def relabel(record: Record, new: str) -> Record:
         old = value_at(record, label_field)
-        if marks_no_label(one_label(old)):
+        if one_label(old) not in meanings and (usual is not None or marks_no_label(one_label(old))):
             old = ([0] if isinstance(old, list) else 0) if usual is None else usual
         new = str(numbered_label(new, numbered)) if numbered else new
         if isinstance(old, str) and (listed := as_list(old)):
@@ -123,13 +124,23 @@ def _meanings(
     """The label that each distinct cell stands for. The ledger learns why any other has none."""
     counts, records = Counter(cells), ledger.records
     firsts = dict(zip(cells[::-1], ledger.kept[::-1], strict=True))
-    gaps = {"": "no label"} | {x: f"no label ({x})" for x in ("-1", "-100") if names}
-    if not reading.literal_labels:
-        gaps |= {cell: f"no label ({cell})" for cell in counts if cell and marks_no_label(cell)}
-        gaps |= _several(
-            Counter({x: n for x, n in counts.items() if x not in gaps}), firsts, records, reading
-        )
-    named = {x: named_label(x, names, records.where(firsts[x])) for x in counts if x not in gaps}
+    blanks = [x for x in counts if marks_no_label(x) and not (x and reading.literal_labels)]
+    gaps = {
+        x: f"no label ({x})" if x else "no label" for x in [*blanks, *("-1", "-100") * bool(names)]
+    }
+
+    def left() -> Counter[str]:
+        return Counter({cell: count for cell, count in counts.items() if cell not in gaps})
+
+    gaps |= {} if reading.literal_labels else _several(left(), firsts, records, reading)
+    tidy = (
+        tidied(left(), reading)
+        if reading.tidy_labels and len(counts) <= 0.5 * len(cells) + MAX_LABELS
+        else {}
+    )
+    for cell in (cell for cell, label in tidy.items() if not label):
+        gaps[cell] = f"no label ({cell})" if len(cell) < 30 else "an answer names no one label"
+    named = {x: named_label(tidy.get(x, x), names, records.where(firsts[x])) for x in left()}
     totals: Counter[str] = Counter()
     for cell, label in named.items():
         totals[label] += counts[cell]
@@ -137,6 +148,10 @@ def _meanings(
     for cell, count in counts.items():
         if cell in gaps:
             ledger.lack(gaps[cell], firsts[cell], count)
+        elif cell in tidy:
+            first = next(iter(filter(tidy.get, tidy)))
+            repair = f"answers such as {first[:40]!r} read as their labels"
+            ledger.note(repair, firsts[cell], count=count)
         elif (label := named[cell]) in usual:
             ledger.note(f"the label {label!r} read as {usual[label]!r}", firsts[cell], count=count)
     return {cell: usual.get(label, label) for cell, label in named.items()}

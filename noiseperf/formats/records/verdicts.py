@@ -1,6 +1,7 @@
 """What an annotation tool says of a record: that nobody labelled it, or turned it down."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
+from itertools import compress
 
 from noiseperf.formats.records.records import Record, Records, cell_text, is_rejected
 
@@ -26,13 +27,17 @@ class Verdicts:
         """Whether its having no entity means only that nobody has annotated it."""
         return bool(self.marks) and not any(_done(record.get(name)) for name in self.marks)
 
-    def doubts(self, kept: Sequence[int], labelled: Sequence[bool]) -> Iterator[str]:
+    @property
+    def are_silent(self) -> bool:
+        """Whether nothing tells the records that somebody annotated."""
+        return not self.marks and "answer" not in self.records.fields
+
+    def doubts(self, kept: list[int], labelled: list[bool], missing: list[bool]) -> Iterator[str]:
         """Doccano exports the rows that nobody has reached just as those with no entity."""
-        records, empty = (
-            self.records,
-            [i for i, any_ in zip(kept, labelled, strict=True) if not any_],
-        )
-        if self.marks or "answer" in records.fields or not empty or not any(labelled):
+        records, known = self.records, [not each for each in missing]
+        kept, labelled = list(compress(kept, known)), list(compress(labelled, known))
+        empty = [index for index, some in zip(kept, labelled, strict=True) if not some]
+        if not self.are_silent or not empty or not any(labelled):
             return
         run = labelled[::-1].index(True)
         chance = ((len(empty) - run + 1) / (len(kept) - run + 2)) ** run

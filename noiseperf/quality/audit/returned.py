@@ -37,10 +37,8 @@ LETTERS_COMPARED = 1000  # a workbook cuts a long text short
 def parse_returned(path: Path, corpus: Corpus, options: Reading) -> SourceFile:
     """Only its labels are used, so bytes that are no text need not stop it from being read."""
     sources = corpus.given.items.files
-    scheme = sources[0].scheme if sources else None
     reading = replace(
-        options,
-        expected_scheme=scheme,
+        sources[0].sister(options) if sources else options,
         expected_labels=corpus.labels,
         reviewed=True,
         unlabelled=True,

@@ -31,7 +31,9 @@ from noiseperf.store.plans import (
 )
 
 # How the release that wrote each format read a corpus, since its plans count those rows.
-READINGS: dict[int, dict[str, Any]] = {2: {"most_with_several": 0.5}}
+READINGS: dict[int, dict[str, Any]] = {
+    2: {"most_with_several": 0.5, "tidy_labels": False, "fine_tokens": False}
+}
 READINGS[1] = READINGS[2] | {"pairs": False, "literal_labels": True, "row_for_item": True}
 
 
