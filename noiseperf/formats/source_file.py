@@ -127,7 +127,7 @@ class SourceFile:
     encoding: str | None = None
     skipped: Sequence[Tally] = ()  # records that are no items, such as those with no text
     gaps: Sequence[Tally] = ()  # why labels are missing
-    textless: bool = False  # ids or row numbers stand for the texts
+    text_fields: tuple[str, ...] | None = None  # of classified texts; none if ids stand for them
     columns: Mapping[str, Any] = field(default_factory=dict)  # the options that name those read
     tokeniser: Callable[[str], Bounds] | None = None  # if its texts were cut into tokens
 
@@ -137,6 +137,10 @@ class SourceFile:
         rows = np.arange(len(self.split))
         origins = Origins([self], np.zeros_like(rows), rows)
         return self.split.on(replace(self.split.items, origins=origins))
+
+    @property
+    def textless(self) -> bool:
+        return self.text_fields == ()
 
     @property
     def summary(self) -> str:
@@ -151,7 +155,7 @@ class SourceFile:
     def sister(self, reading: Reading) -> Reading:
         """How to read another labelling of these items, so that the two can be compared."""
         alike = replace(reading, expected_scheme=self.scheme, expected_labels=self.split.labels)
-        return replace(alike, tokeniser=self.tokeniser)
+        return replace(alike, tokeniser=self.tokeniser, expected_texts=self.text_fields)
 
     def select(self, rows: Indices) -> Self:
         """Only these items. A copy of the file still holds the others, as they are."""

@@ -77,3 +77,22 @@ def test_a_table_needs_no_text_and_gives_its_other_columns(tmp_path):
 def test_sentences_have_other_columns_too(tmp_path, text):
     (tmp_path / "a.txt").write_text(text)
     assert column_of(read_file(tmp_path / "a.txt").labels.items, "genre") == ["news", "chat"]
+
+
+@pytest.mark.parametrize(
+    "table",
+    [
+        "model,label\nm1,pass\nm2,fail\nm1,fail\nm2,pass\n",
+        "asked,first,second,label\nwhy is it so,it just is,,a\n"
+        "why is it so,it just is,no one knows,b\n"
+        "why is it so,ask me later,it is not so,a\nwhy is it so,it just is,who can say,a\n",
+    ],
+)
+def test_some_rows_of_a_judges_table_are_read_as_all_were(tmp_path, table):
+    (tmp_path / "a.csv").write_text(table)
+    file = read_file(tmp_path / "a.csv", textless=True)
+    assert file.split.texts[3] in ("row 4", "why is it so ||| it just is ||| who can say")
+    write_items(some := file.labels.select(np.array([3, 0])), tmp_path / "b.csv")
+    assert (
+        read_file(tmp_path / "b.csv", file.sister(Options(textless=True))).split.texts == some.texts
+    )

@@ -60,7 +60,7 @@ def find_text_fields(
         if name in free and (name in usual or not ASIDE.match(name)):
             return [name]
     if reading.textless:
-        return [name for name in free if _is_prose(records, name) and _is_diverse(records, name)]
+        return [name for name in free if _is_prose(records, name) and _has_words(records, name)]
     free = _narrowed(free, lambda name: _is_diverse(records, name))
     free = _narrowed(free, lambda name: _has_words(records, name))
     longest = max((mean_words(records, name) for name in free), default=0)

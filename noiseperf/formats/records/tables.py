@@ -97,8 +97,11 @@ class _Writer:
         return table_bytes(rows, self._separator(suffix), guarded=False)
 
     def dump(self, records: list[Record], suffix: str) -> bytes:
-        cells = [[cell_of(record.get(name, "")) for name in self.names] for record in records]
-        rows = [self.table.header] * self.headed + cells
+        added = [name for name in next(iter(records), {}) if name not in self.names]
+        cells = [
+            [cell_of(record.get(name)) for name in (*self.names, *added)] for record in records
+        ]
+        rows = [[*self.table.header, *added]] * self.headed + cells
         return table_bytes(rows, self._separator(suffix), guarded=True)
 
     def subset(

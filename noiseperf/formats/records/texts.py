@@ -44,7 +44,12 @@ DECIMAL = re.compile(r"(-?\d+)[.,]0+")
 
 
 def read_texts(records: Records, reading: Reading) -> SourceFile:
-    fields = find_pair(records, reading) or find_text_fields(records, reading, TEXT_NAMES, [])
+    fields = _text_fields(records, reading)
+    if not fields and records.id_field is None:  # so that a file of some rows still tells which
+        rows = records.iterate
+        records = replace(
+            records, iterate=lambda: ({**x, "item": f"row {n}"} for n, x in enumerate(rows(), 1))
+        )
     if reading.label_column is None and _asks_one_question(records):
         label_field, remarks = "answer", [f"labels in answer, to {records.values('label')[0]}"]
     else:
@@ -83,7 +88,20 @@ def read_texts(records: Records, reading: Reading) -> SourceFile:
         )
     remarks = [f"texts in {' and '.join(fields)}" if fields else "no texts", *remarks]
     file = ledger.corpus_file(split, relabel, columns, remarks, repairs=warned)
-    return replace(file, textless=not fields)
+    return replace(file, text_fields=tuple(fields))
+
+
+def _text_fields(records: Records, reading: Reading) -> list[str]:
+    """A few rows of a file, such as an audit's, might suggest other columns than all of them do."""
+    expected = reading.expected_texts
+    if (
+        expected is not None
+        and reading.text_column is None
+        and {*expected} <= {*records.keys}
+        and (expected or reading.textless)
+    ):
+        return list(expected)
+    return find_pair(records, reading) or find_text_fields(records, reading, TEXT_NAMES, [])
 
 
 def _asks_one_question(records: Records) -> bool:
@@ -102,7 +120,8 @@ def texts_and_cells(
     verdicts, key = Verdicts(records, reading.reviewed), records.id_field or ""
     for index, record in enumerate(records.iterate()):
         parts = [_text(value_at(record, name)) for name in text_fields]
-        parts = parts or [cell_text(record.get(key)) or f"row {index + 1}"]
+        if reading.textless and not any(parts):
+            parts = [cell_text(record.get(key)) or f"row {index + 1}"]
         cell, why = one_label(value_at(record, label_field)), verdicts.against(record, index)
         if why and (label_field, cell) != ("answer", "reject"):
             ledger.skip(why, index)
