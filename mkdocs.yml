@@ -54,6 +54,7 @@ nav:
           - guides/repair.md
           - guides/annotators.md
       - Models:
+          - guides/evaluate.md
           - guides/models.md
           - guides/trainers.md
           - guides/own-models.md
@@ -86,6 +87,7 @@ nav:
   - Evidence:
       - evidence/estimates.md
       - evidence/repair.md
+      - evidence/evaluation.md
       - evidence/annotators.md
       - evidence/trainers.md
       - evidence/curves.md

@@ -45,6 +45,8 @@ from .quality.audit.left import Left as Left
 from .quality.diagnosis.diagnose import diagnose as diagnose
 from .quality.diagnosis.result import Diagnosis as Diagnosis
 from .quality.diagnosis.verdict import Verdict as Verdict
+from .quality.evaluation.evaluate import evaluate as evaluate
+from .quality.evaluation.result import Evaluation as Evaluation
 from .quality.merge.annotators import Annotator as Annotator
 from .quality.merge.merge import merge as merge
 from .quality.merge.result import Merge as Merge

@@ -16,6 +16,7 @@ COMMANDS = (
     "audit",
     "review",
     "repair",
+    "evaluate",
     "merge",
     "forecast",
     "compare",

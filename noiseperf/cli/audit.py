@@ -26,6 +26,23 @@ reviewed_option = together(
     shared_options(REVIEWING),
 )
 
+predictions_options = together(
+    click.option(
+        "--predictions",
+        metavar="FILE",
+        multiple=True,
+        help="A system's labels for CORPUS: a file, a saved model, or a column. Give it for each.",
+    ),
+    click.option("--predicted-column", metavar="COLUMN", help="Of the labels in those files."),
+    click.option(
+        "--rename", metavar="OLD=NEW", multiple=True, help="What a system's label stands for."
+    ),
+)
+question_options = together(
+    predictions_options,
+    click.option("--by", metavar="COLUMN", help="Figures are wanted for each value of it."),
+)
+
 
 @click.command("audit")
 @click.argument("corpus")
@@ -41,6 +58,7 @@ reviewed_option = together(
 @click.option(
     "--after", metavar="PATH", multiple=True, help="A corrected earlier round; give them all."
 )
+@question_options
 @reviewed_option
 @probabilities_option
 @corpus_options
@@ -48,7 +66,10 @@ reviewed_option = together(
 @force_option
 @json_option
 def command(corpus: str, as_json: bool, **options: Any) -> None:
-    """Draw items to correct by hand, for repair and estimate-noise."""
+    """Draw items to correct by hand, for repair and estimate-noise.
+
+    With --predictions or --by, the draw is aimed at what evaluate needs to know.
+    """
     from noiseperf.quality.audit.audit import audit
 
     with progress_bar() as progress:

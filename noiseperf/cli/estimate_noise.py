@@ -8,13 +8,12 @@ from click.core import ParameterSource
 from noiseperf.cli.audit import reviewed_option
 from noiseperf.cli.diagnosis_options import diagnosis_options, run_diagnosis
 from noiseperf.cli.options import json_option
-from noiseperf.cli.output import note, show
+from noiseperf.cli.output import GATE_STATUS, note, show
 from noiseperf.errors import InputError
 from noiseperf.formats.tables import parse_number
 
 OF_A_SCORE = ("f1", "report", "noise", "method", "curves", "scored_on", "test_size", "items")
 OF_BOTH = ("out", "plot_format", "force")
-GATE_STATUS = {"fail": 1, "cannot_tell": 3}  # 2 is bad input
 
 
 def _score(context: click.Context, option: click.Parameter, text: str | None) -> float | None:

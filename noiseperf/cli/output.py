@@ -14,6 +14,8 @@ import click
 # Users' text must not be able to drive the terminal.
 CONTROL_CHARACTERS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 
+GATE_STATUS = {"fail": 1, "cannot_tell": 3}  # 2 is bad input
+
 FILE = click.Path(dir_okay=False, path_type=Path)
 plot_option = click.option("--plot", type=FILE, help="Save a PNG, SVG or PDF.")
 plot_format_option = click.option("--plot-format", metavar="png|svg|pdf", help="[default: png]")

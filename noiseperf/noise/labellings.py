@@ -28,14 +28,14 @@ def read_labellings(
         message = f"{gold} is compared with itself; for two of its columns, see --predicted-column"
         warn(message)
     other = reading if predicted_column is None else replace(reading, label_column=predicted_column)
-    gold, predicted = (plain_value(x) if _is_list(x) else x for x in (gold, predicted))
-    if _is_bare(gold) and not _is_bare(predicted):
+    gold, predicted = (plain_value(x) if is_list(x) else x for x in (gold, predicted))
+    if is_bare(gold) and not is_bare(predicted):
         second = announce(parse(predicted, other, "predicted"))
-        first = _labelled(gold, second.split, reading, "gold")
+        first = read_labelling(gold, second.split, reading, "gold")
     else:
-        first = _labelled(gold, None, reading, "gold")
+        first = read_labelling(gold, None, reading, "gold")
         other = replace(other, expected_scheme=first.scheme)
-        second = _labelled(predicted, first.split, other, "predicted")
+        second = read_labelling(predicted, first.split, other, "predicted")
     first, second = aligned(first, second)
     return first.split, second.split
 
@@ -55,13 +55,13 @@ def _conlleval_columns(source: Any, reading: Reading) -> tuple[str | int, str]:
     return reading.label_column or found[-2], found[-1]
 
 
-def _is_list(source: Any) -> bool:
+def is_list(source: Any) -> bool:
     """A list, array or Series. A tuple may be texts and labels, as in fit(X, y)."""
     table = hasattr(source, "columns") or hasattr(source, "features")
     return is_sequence(source) and not table and not isinstance(source, tuple)
 
 
-def _is_bare(source: Any) -> bool:
+def is_bare(source: Any) -> bool:
     """Labels with no text, as scikit-learn's and seqeval's metrics take them."""
     if not isinstance(source, list) or not source:
         return False
@@ -75,9 +75,9 @@ def _is_bare(source: Any) -> bool:
     return not texts and not any(isinstance(first, list | dict) for first in firsts)
 
 
-def _labelled(source: Any, text: Labels | None, reading: Reading, name: str) -> SourceFile:
+def read_labelling(source: Any, text: Labels | None, reading: Reading, name: str) -> SourceFile:
     """Bare labels take the other labelling's text, or else numbers in place of one."""
-    if not _is_bare(source):
+    if not is_bare(source):
         return announce(parse(source, reading, name))
     if text is not None and len(text) != len(source):
         raise InputError(f"{name} has {len(source):,} items but the other has {len(text):,}")

@@ -15,13 +15,17 @@ from noiseperf.quality.merge.opening import open_merged
 MIN_ITEMS = 30  # sentences or texts, and entities
 
 
-def open_labelled(source: CorpusSource, options: Options = DEFAULTS) -> Corpus:
+def open_items(source: CorpusSource, options: Options = DEFAULTS) -> Corpus:
     """Annotators are merged, and documents are cut into sentences."""
     if options.row_for_item:
-        corpus = open_corpus(source, options, cut=False)
-    else:
-        merged = open_merged(source, options)
-        corpus = in_sentences(merged or open_corpus(source, options, cut=False), options)
+        return open_corpus(source, options, cut=False)
+    merged = open_merged(source, options)
+    return in_sentences(merged or open_corpus(source, options, cut=False), options)
+
+
+def open_labelled(source: CorpusSource, options: Options = DEFAULTS) -> Corpus:
+    """The same, if there is enough to learn from."""
+    corpus = open_items(source, options)
     given, name = corpus.given, corpus.name
     if len(given) < MIN_ITEMS:
         raise InputError(

@@ -163,6 +163,12 @@ class Outputs:
         return Path(os.path.relpath(path, self.home)).as_posix()
 
 
+def written_by(path: Path) -> str | None:
+    """The command that last wrote this file, if the ledger beside it says."""
+    beside = Outputs("", [], home=path.parent)
+    return next(iter(beside._ledger().get(path.name, [])), None)
+
+
 def paths_of_the_run() -> list[Path]:
     """The inputs and outputs of the `writing()` block in progress."""
     outputs = current_guard.get()

@@ -10,7 +10,7 @@ import numpy as np
 from noiseperf.errors import InputError
 from noiseperf.formats.loading import CorpusSource
 from noiseperf.formats.review_tools import review_tool
-from noiseperf.options import GROUPS, REVIEWING, Options, public
+from noiseperf.options import GROUPS, READING, REVIEWING, Options, public
 from noiseperf.quality.audit import team
 from noiseperf.quality.audit.audited import AuditedCorpus, open_audited
 from noiseperf.quality.audit.commands import Call
@@ -19,6 +19,8 @@ from noiseperf.quality.audit.files import Audits, audit_paths, options_for, writ
 from noiseperf.quality.audit.left import Left
 from noiseperf.quality.audit.reviews import Reviewed, Reviews
 from noiseperf.quality.crossfit.probabilities import ProbabilitySource
+from noiseperf.quality.evaluation.question import Question, open_question
+from noiseperf.quality.evaluation.systems import Renames, Systems, as_flags
 from noiseperf.quality.opening import suffix_for_items
 from noiseperf.report.result import Result
 from noiseperf.sampling.draw import Sample
@@ -43,6 +45,7 @@ class Audit(Result):
     left: Left | None = None  # what a repair from the earlier rounds alone leaves
     files: dict[str, int] = field(default_factory=dict)  # how many items each holds
     format: str | None = None  # the tool that they are for
+    aimed: bool = False  # at the figures of `evaluate`, which `command` then runs
     _earlier: Reviews | None = None
 
     def to_dict(self) -> dict[str, Any]:
@@ -70,6 +73,9 @@ class Audit(Result):
             yield review_tool(self.format).steps.format(
                 file=self.out if self.out in self.files else "FILE"
             )
+        if self.aimed:
+            yield from ("Then get the true figures:", f"  {self.command}")
+            return
         yield "Then carry the corrections over to the whole corpus:"
         yield f"  {self.command}"
         yield "To measure the noise and its cost, give the same --audit to estimate-noise."
@@ -86,6 +92,10 @@ def audit(
     reviewers: str | Sequence[str] | None = None,
     disputed: bool = False,
     format: str | None = None,
+    predictions: Systems = None,
+    by: str | None = None,
+    predicted_column: str | int | None = None,
+    rename: Renames = None,
     probabilities: ProbabilitySource | None = None,
     seed: int = 0,
     force: bool = False,
@@ -98,37 +108,56 @@ def audit(
     `reviewed` is how many items of the last one were reviewed, if not all. With `reviewers`, `out`
     is a folder that gets a file for each, with some items shared. With `disputed`, the items are
     those on which the reviewers of `after` are divided. `format` is label-studio, doccano or xlsx,
-    in place of the corpus's own. `probabilities` are your own model's, out of fold, in place of
-    training. The other options are those of training and of `load_corpus`.
+    in place of the corpus's own. With `predictions` or `by`, as in `evaluate`, the draw is aimed
+    at its figures, and no model is trained. `probabilities` are your own model's, out of fold, in
+    place of training. The other options are those of training and of `load_corpus`.
     """
     names, earlier = team.checked_names(reviewers), audit_paths(after)
     tool = None if format is None else review_tool(format)
     if tool and not names:
         require_suffix(out, f"{format} file", [tool.suffix])
-    audited = open_audited(corpus, options_for(after, Options(**shared)), probabilities, seed)
+    options, question = options_for(after, Options(**shared)), None
+    aim = as_flags(predictions, by, predicted_column, rename)
+    if aim["predictions"] or by is not None:
+        reading = {"predicted_column": predicted_column, "rename": rename}
+        question = open_question(corpus, options, predictions, by, **reading)
+        audited = AuditedCorpus(question.corpus, question.options, seed=seed)
+    else:
+        audited = open_audited(corpus, options, probabilities, seed)
     audited = audited.with_reviews(after, reviewed)
     given, read = audited.corpus.given, audited.read
     if names:
         refuse_corpus_folder(out, corpus)
     suffix = tool.suffix if tool else suffix_for_items(audited.corpus)
     paths = [Path(out, name + suffix) for name in names] or [Path(out)]
-    inputs = [*audited.corpus.paths, probabilities, *(read.inputs if read else [])]
+    inputs = [*(question or audited.corpus).paths, probabilities, *(read.inputs if read else [])]
     beside = [f"{path}{ending}" for path in paths for ending in (tool.beside if tool else ())]
     outputs = Outputs(
         "audit", [*paths, *map(plan_path, paths), *beside], inputs=inputs, force=force
     )
-    plan = _settling_round(audited) if disputed else _next_round(audited, size, len(names))
+    if disputed:
+        plan = _settling_round(audited)
+    else:
+        plan = _next_round(audited, question, size, len(names))
     plan = replace(plan, format=format)
     parts = [plan.share(each, name) for name, each in team.shares(len(plan), names).items()]
     with outputs.writing():
         for path, part in zip(paths, parts or [plan], strict=True):
             write_round(path, audited.corpus, part)
 
-    reviews = audited.reviews if read else None
+    reviews = audited.reviews if read and not question else read
+    repairs = reviews and not (reviews.unconfirmed or disputed or question)
     within = (
         any(Path(each).resolve() == Path(out).resolve().parent for each in earlier) and not names
     )
-    shared = {"probabilities": probabilities, "seed": seed or None, **shared}
+    rounds = earlier + [out] * (not within)
+    if question:
+        command = Call(
+            corpus, audited.corpus, rounds, aim | options.given(READING, REVIEWING)
+        ).evaluate()
+    else:
+        shared = {"probabilities": probabilities, "seed": seed or None, **shared}
+        command = Call(corpus, audited.corpus, rounds, shared).repair()
     written = [str(each) for each in paths] if names else [str(out)]
     return Audit(
         len(plan),
@@ -137,16 +166,20 @@ def audit(
         str(out),
         str(plan_path(written[0])),
         round=len(plan.after) + 1,
-        command=Call(corpus, audited.corpus, earlier + [out] * (not within), shared).repair(),
-        left=audited.left(size) if reviews and not (reviews.unconfirmed or disputed) else None,
+        command=command,
+        left=audited.left(size) if repairs else None,
+        aimed=question is not None,
         files=dict(zip(written, map(len, parts or [plan]), strict=True)),
         format=format,
         _earlier=reviews,
     )
 
 
-def _next_round(audited: AuditedCorpus, size: int, reviewers: int) -> Plan:
-    nouns, undrawn = audited.corpus.given.items.nouns, audited.undrawn
+def _next_round(
+    audited: AuditedCorpus, question: Question | None, size: int, reviewers: int
+) -> Plan:
+    nouns = audited.corpus.given.items.nouns
+    undrawn = question.undrawn(audited.read) if question else audited.undrawn
     if not undrawn:
         raise InputError(f"all the {nouns} were drawn in earlier rounds; run `noiseperf repair`")
     if not (least := min(SMALLEST * max(reviewers, 1), undrawn)) <= size <= undrawn:
@@ -154,7 +187,7 @@ def _next_round(audited: AuditedCorpus, size: int, reviewers: int) -> Plan:
         raise InputError(f"size is {size}; give from {least} to all {undrawn} {nouns}{left}")
     if size < reviewers:
         raise InputError(f"only {size} {nouns} are left; name no more reviewers than that")
-    return audited.draw(size)
+    return question.plan(audited.read, size, audited.seed) if question else audited.draw(size)
 
 
 def _settling_round(audited: AuditedCorpus) -> Plan:

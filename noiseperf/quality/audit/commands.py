@@ -39,6 +39,9 @@ class Call:
         out = out or self._free_name("repaired", 1, "" if folder else suffix_for_items(self.corpus))
         return self._command("repair", "audit", out=out)
 
+    def evaluate(self) -> str:
+        return self._command("evaluate", "audit")
+
     def _command(self, name: str, audit_flag: str, **own: object) -> str:
         rounds = {audit_flag: self.audits, "reviewed": self.reviewed or None}
         return shell_command(f"noiseperf {name}", self.source, {**rounds, **own, **self.options})

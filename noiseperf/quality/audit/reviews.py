@@ -55,9 +55,14 @@ class Reviews:
     own_labels: Labels | None = None
 
     @cached_property
+    def draws(self) -> list[Draw]:
+        """Each round's own sample."""
+        return self._draws(self.answers.merged)
+
+    @cached_property
     def sample(self) -> Sample:
         """The reviewed rows, in order. Their weights stand for the `covered` rows."""
-        return combined(self._draws(self.answers.merged), len(self.corpus.given))
+        return combined(self.draws, len(self.corpus.given))
 
     @cached_property
     def true(self) -> Labels:
@@ -90,7 +95,7 @@ class Reviews:
     def covered(self) -> Flags:
         """The rows that the sample stands for: all but those added or rewritten since."""
         size = len(self.corpus.given)
-        return np.any([each.part(size) for each in self._draws(self.answers.merged)], axis=0)
+        return np.any([each.part(size) for each in self.draws], axis=0)
 
     @cached_property
     def drawn_from(self) -> Flags:

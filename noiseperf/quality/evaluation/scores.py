@@ -68,10 +68,15 @@ class Scorer:
     ) -> Statistic:
         """The classes of a macro average are those that the totals `truth` hold."""
         candidates, metric = self.candidates, metric or self.metric
-        real = np.bincount(candidates.cell_classes, truth[: candidates.cell_count]) > 0
+        real = self.classes_in(truth, group)
         counted = metric.counted(self.given.labels, real)[candidates.cell_classes]
         labelling = [None, *self.systems].index(system)
         return metrics.score(candidates, labelling, metric, counted & self.cells(group))
+
+    def classes_in(self, truth: Floats, group: int | None = None) -> Flags:
+        """The classes of which these totals hold a true span."""
+        true = truth[: self.candidates.cell_count] * self.cells(group)
+        return np.bincount(self.candidates.cell_classes, true) > 0
 
     def share(self, label: str, group: int | None) -> Statistic:
         of_class = self.candidates.cell_classes == self.given.labels.index(label)
@@ -131,7 +136,7 @@ class TrueScores:
     def score(
         self, system: str | None, metric: Metric | None = None, group: int | None = None
     ) -> IntervalEstimate:
-        return self._bounded(self.statistic(system, metric, group))
+        return self.bounded(self.statistic(system, metric, group))
 
     def difference(
         self, first: str | None, second: str | None, metric: Metric | None = None
@@ -147,21 +152,24 @@ class TrueScores:
 
     def share(self, label: str, group: int | None = None) -> IntervalEstimate:
         """Of the true labels, in one group or in all."""
-        return self._bounded(self.scorer.share(label, group))
+        return self.bounded(self.scorer.share(label, group))
 
     def statistic(
         self, system: str | None, metric: Metric | None = None, group: int | None = None
     ) -> Statistic:
-        return self.scorer.score(system, metric, group, self._seen)
+        return self.scorer.score(system, metric, group, self.seen)
 
     @cached_property
-    def _seen(self) -> Floats:
-        """A label that only a system uses is no class, unless there are no given labels."""
+    def seen(self) -> Floats:
+        """Totals that hold each real class.
+
+        A label that only a system uses is none, unless there are no given labels.
+        """
         known = self.scorer.given.known.any()
         proposed = np.tile(self.scorer.candidates.counts.sum(axis=0), 2)
         return self.totals.observed.sum(axis=0) + (self.scorer.given_totals if known else proposed)
 
-    def _bounded(self, statistic: Statistic) -> IntervalEstimate:
+    def bounded(self, statistic: Statistic) -> IntervalEstimate:
         """Where no reviewed item bears on a figure, it would be the model's guess alone."""
         found = self.totals.estimate(statistic)
         estimate = found.share_interval(self.confidence)

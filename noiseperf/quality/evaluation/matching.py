@@ -1,0 +1,186 @@
+"""Putting a system's labels on a corpus's items, whatever their order, tokens and spelling.
+
+What cannot be matched is refused, with the first place that differs.
+"""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from itertools import zip_longest
+
+import numpy as np
+
+from noiseperf.corpus.corpus import Corpus
+from noiseperf.corpus.items import Flags, Indices, Items, Sentences, Texts
+from noiseperf.corpus.label_sets import label_key, ordered
+from noiseperf.corpus.labels import Labels
+from noiseperf.errors import InputError, warn
+from noiseperf.formats.source_file import SourceFile, listing, so_many
+from noiseperf.quality.audit.matching import matched
+
+RENAMED_SHARE = 0.02  # of the labels: so many under names that the other side lacks is no accident
+
+
+def on_corpus(file: SourceFile, corpus: Corpus, names_text: bool) -> tuple[Labels, Flags]:
+    """The file's labels for the corpus's items, and which it covers: all, or whole splits.
+
+    Unless a column's name says that it holds the text, a table's prose may be something else.
+    """
+    given, theirs = corpus.given, file.labels
+    if theirs.task != given.task:
+        raise InputError(f"{file.path} is for {theirs.task}, but {corpus.name} for {given.task}")
+    covered = np.ones(len(given), bool)
+    if _in_order(file, given.items):
+        return theirs.on(given.items), covered
+    places = _places(file, given.items, names_text)
+    if isinstance(given.items, Sentences) and places.min() < 0:
+        assert isinstance(theirs.items, Sentences)
+        if "".join(_letters(theirs.items)) == "".join(_letters(given.items)):  # other sentences
+            return _retokenised(theirs, given, file), covered
+    for rows in corpus.split_rows.values():
+        covered[rows] = 2 * np.count_nonzero(places[rows] >= 0) > len(rows)
+    if not covered.any() or (places[covered] < 0).any():
+        raise InputError(_first_difference(file, given.items, places, covered | ~covered.any()))
+    rows = np.flatnonzero(covered)
+    if len(extra := np.setdiff1d(np.arange(len(theirs)), places[rows])):
+        warn(
+            f"{file.where(extra[0])}: {corpus.name} has no such item, so it is not scored "
+            f"({len(extra):,} in all)"
+        )
+    found = _retokenised(theirs.select(places[rows]), given.select(rows), file)
+    return replace(given.blank(), labels=found.labels).put(rows, found), covered
+
+
+def _in_order(file: SourceFile, ours: Items) -> bool:
+    """The usual case, and quick to tell."""
+    theirs = file.labels.items
+    if isinstance(ours, Sentences) and isinstance(theirs, Sentences):
+        return ours.tokens == theirs.tokens and np.array_equal(ours.offsets, theirs.offsets)
+    assert isinstance(ours, Texts) and isinstance(theirs, Texts)
+    if (ours.texts, ours.choices) != (theirs.texts, theirs.choices):
+        return False
+    distinct = len(set(ours.texts)) == len(ours)
+    return distinct or not any(ids := _ids(theirs)) or ids == _ids(ours)
+
+
+def _places(file: SourceFile, ours: Items, names_text: bool) -> Indices:
+    """The file's row for each of our items, or −1: by id and text, by text, or else by id."""
+    theirs = file.labels.items
+    ids = _ids(ours), _ids(theirs)
+    if not (file.textless or any(each.textless for each in ours.files)):
+        texts = _texts(ours), _texts(theirs)
+        both = (
+            [a and (a, b) for a, b in zip(*x, strict=True)] for x in zip(ids, texts, strict=True)
+        )
+        places = matched(len(ours), [(next(both), next(both)), texts])
+        if places.max() >= 0 or names_text or not any(ids[1]) or isinstance(ours, Sentences):
+            return places
+    if ids[0] == ids[1] or not all(map(any, ids)):
+        return np.arange(len(ours)) if len(ours) == len(theirs) else np.full(len(ours), -1)
+    if len(set(ids[0])) < len(ours):
+        raise InputError(
+            f"{file.path} is in another order than the corpus, whose ids do not tell its items "
+            "apart; give both files a column id that does, or keep the order"
+        )
+    return matched(len(ours), [ids])
+
+
+def _ids(items: Items) -> list[str | None]:
+    return [items.own_id(row) for row in range(len(items))]
+
+
+def _texts(items: Items) -> list[str]:
+    """Without spaces and capitals, which tokenisers change."""
+    return ["".join("".join(words).split()).lower() for words in items.words()]
+
+
+def _letters(items: Sentences) -> list[str]:
+    return ["".join(token.split()).lower() for token in items.tokens]
+
+
+def _first_difference(file: SourceFile, ours: Items, places: Indices, wanted: Flags) -> str:
+    theirs, lacking = file.labels.items, np.flatnonzero(wanted & (places < 0))
+    row, remedy = int(lacking[0]), "give a prediction for every item, with its id or its text"
+    at = places[row - 1] + 1 if row and wanted[row - 1] else 0  # where it was due
+    if file.textless and not any(_ids(theirs)):
+        return f"{file.path} has {len(theirs):,} rows for {len(ours):,} items; {remedy}"
+    if file.textless or at >= len(theirs) or at in places:
+        others = f", nor for {len(lacking) - 1:,} more" * (len(lacking) > 1)
+        text = " ".join(ours.select(lacking[:1]).words()[0])[:40]
+        return f"{file.path} has nothing for {ours.where(row)} ({text!r}){others}; {remedy}"
+    words = [x.select(np.array([i])).words()[0] for x, i in ((theirs, at), (ours, row))]
+    token = next((i for i, (a, b) in enumerate(zip_longest(*words)) if a != b), 0)
+    first, second = (
+        f"{items.where(i, min(token, len(each) - 1))} has "
+        + (repr(each[token][:40]) if token < len(each) else "its end")
+        for items, i, each in zip((theirs, ours), (at, row), words, strict=True)
+    )
+    return f"{first} where {second} ({so_many(len(lacking), 'item')} unmatched); {remedy}"
+
+
+def _retokenised(theirs: Labels, ours: Labels, file: SourceFile) -> Labels:
+    """The same characters are entities, in our tokens. Both hold the same text."""
+    if not (isinstance(theirs.items, Sentences) and isinstance(ours.items, Sentences)):
+        return theirs.on(ours.items)
+    their_edges, edges = (
+        np.cumsum([0, *map(len, _letters(each))]) for each in (theirs.items, ours.items)
+    )
+    spans = theirs.spans()
+    first, last = their_edges[spans[:, 0]], their_edges[spans[:, 1]]
+    starts = np.searchsorted(edges, first, "right") - 1
+    ends = np.searchsorted(edges, last).clip(max=ours.items.offsets[ours.rows_of(starts) + 1])
+    if len(moved := np.flatnonzero((edges[starts] != first) | (edges[ends] != last))):
+        warn(
+            f"{theirs.items.where(theirs.rows_of(spans[moved[0], 0]))}: an entity does not fit the "
+            f"corpus's tokens, and takes the whole ones that it touches ({len(moved):,} in all)"
+        )
+    apart = np.append(True, starts[1:] >= ends[:-1])[: len(starts)]
+    blank = replace(ours, labels=theirs.labels, missing=None)
+    return blank.with_spans(np.column_stack([starts, ends, spans[:, 2]])[apart])
+
+
+def with_our_names(theirs: Labels, given: Labels, renames: Mapping[str, str], name: str) -> Labels:
+    """Labels are renamed as the user says, and spelt as the corpus spells them.
+
+    A label that is renamed to nothing is no answer.
+    """
+    spelt = {label_key(label): label for label in given.labels}
+    names = [renames.get(label, label) for label in theirs.labels]
+    names = [x if x in given.labels else spelt.get(label_key(x), x) for x in names]
+    labels = ordered([*given.labels, *filter(None, names)], tagging=given.first_class > 0)
+    spans = theirs.spans()
+    spans[:, 2] = np.array([labels.index(x) if x else -1 for x in names])[spans[:, 2]]
+    found = replace(theirs, labels=labels).with_spans(spans[spans[:, 2] >= 0])
+    if given.known.any():
+        _check_names(found, given.over(labels), list(renames.values()), name)
+    return found
+
+
+def _check_names(theirs: Labels, given: Labels, meant: Sequence[str], name: str) -> None:
+    """A label that the corpus lacks is a wrong answer, unless it stands for one that it has."""
+    ours, found = given.spans(), theirs.spans()
+    strange = np.isin(found[:, 2], ours[:, 2], invert=True)
+    strange &= ~np.isin(found[:, 2], [i for i, x in enumerate(given.labels) if x in meant])
+    if not strange.any():
+        return
+    start, _, kind = found[strange][0]
+    row = int(given.rows_of(start))
+    label, place = (
+        given.labels[kind],
+        given.items.where(row, start - given.units_of(np.array([row]))[0]),
+    )
+    unused = ours[np.isin(ours[:, 2], found[:, 2], invert=True)]
+    replaced = np.isin(unused[:, 0], found[strange, 0])
+    many = min(strange.mean(), len(unused) / len(ours) if len(ours) else 0) >= RENAMED_SHARE
+    if many or 2 * replaced.sum() > max(len(unused), 4):
+        lacking = [given.labels[each] for each in np.unique(unused[:, 2])]
+        there = unused[np.isin(unused[:, 0], found[found[:, 2] == kind, 0]), 2]
+        likely = given.labels[np.bincount(there).argmax()] if len(there) else lacking[0]
+        raise InputError(
+            f"{name} gives {place} the label {label!r}, which the corpus never uses, and never "
+            f"gives {listing(lacking)}; say what each name stands for, as in "
+            f"--rename {label}={likely}, or give numbers their --label-names"
+        )
+    warn(
+        f"{name} gives {place} the label {label!r}, which the corpus never uses; it is right only "
+        f"where a reviewer gives it too ({strange.sum():,} such in all)"
+    )

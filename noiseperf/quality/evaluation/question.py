@@ -1,0 +1,167 @@
+"""What a user wants to know of a corpus: its systems' true scores, and its classes' shares."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+
+from noiseperf.corpus.corpus import Corpus
+from noiseperf.corpus.items import Flags, Indices, numbered
+from noiseperf.corpus.label_sets import unite
+from noiseperf.corpus.labels import Labels
+from noiseperf.corpus.metrics import unmatched
+from noiseperf.errors import InputError
+from noiseperf.formats.loading import CorpusSource
+from noiseperf.formats.reading import column_of
+from noiseperf.options import Options
+from noiseperf.quality.audit import drawing
+from noiseperf.quality.audit.reviews import Reviews
+from noiseperf.quality.evaluation.figures import Figures
+from noiseperf.quality.evaluation.leaks import unseen_sample
+from noiseperf.quality.evaluation.metrics import Metric
+from noiseperf.quality.evaluation.result import Evaluation
+from noiseperf.quality.evaluation.scores import Scorer
+from noiseperf.quality.evaluation.systems import Renames, System, Systems, read_systems
+from noiseperf.quality.opening import open_items
+from noiseperf.sampling.draw import Sample
+from noiseperf.store.plans import Plan
+
+MOST_SHARES = 5000  # groups times classes
+FEW_COPIES = 0.02  # of the items: test sets often repeat so many of a model's training items
+NO_GROUP = "(blank)"
+
+
+@dataclass(frozen=True, eq=False)
+class Question:
+    """Open it once; then draw for it, and evaluate it as often as the reviews change."""
+
+    corpus: Corpus
+    options: Options  # as the corpus was read, and as its audits must be
+    systems: Mapping[str, System]
+    by: str | None = None
+    groups: Sequence[str] | None = None  # of each item
+    metric: str | None = None
+    ignore: Sequence[str] = ()
+    _scorers: dict[object, Scorer] = field(default_factory=dict, repr=False)
+
+    @cached_property
+    def rows(self) -> Flags:
+        """Those that every system labels, and that none was trained on."""
+        rows = np.ones(len(self.corpus.given), bool)
+        for name, system in self.systems.items():
+            rows &= system.covered & ~(system.learned & (system.learned.mean() > FEW_COPIES))
+            if not rows.any():
+                cause = "was trained on" if system.learned.any() else "lacks"
+                raise InputError(
+                    f"{name} {cause} all the items that could be scored; "
+                    "give a test set that every system labels, and that none has learned from"
+                )
+        return rows
+
+    @property
+    def paths(self) -> list[Path]:
+        return [*self.corpus.paths, *(x.path for x in self.systems.values() if x.path)]
+
+    def draw(self, size: int, rng: np.random.Generator, among: Indices | None = None) -> Sample:
+        """In random order. `among` are rows of the corpus, of which only `rows` can be drawn."""
+        rows = np.flatnonzero(self.rows)
+        inside = None if among is None else np.flatnonzero(np.isin(rows, among))
+        size = min(size, len(rows if inside is None else inside))
+        drawn = self._scorer(self.corpus.given, self.rows).draw(size, rng, inside)
+        return Sample(rows[drawn.rows], drawn.weights)
+
+    def undrawn(self, earlier: Reviews | None) -> int:
+        return int(np.count_nonzero(self.rows & (earlier.undrawn if earlier else True)))
+
+    def plan(self, earlier: Reviews | None, size: int, seed: int) -> Plan:
+        """The next round."""
+        rows, among = drawing.open_rows(earlier, size, len(self.rows))
+        if among is not None and (rows & self.rows).sum() < size:  # the new items are not asked of
+            rows, among = earlier.undrawn if earlier else self.rows, None
+        sample = self.draw(size, drawing.generator(earlier, seed), np.flatnonzero(rows))
+        among = self.rows if among is None else self.rows & among
+        return drawing.plan_round(
+            earlier.corpus if earlier else self.corpus, sample, earlier, among
+        )
+
+    def evaluate(
+        self,
+        reviews: Reviews | None,
+        confidence: float = 0.9,
+        fail_below: float | None = None,
+        each_class: bool = False,
+    ) -> Evaluation:
+        given = (reviews.corpus if reviews else self.corpus).given
+        rows, scores = self.rows, None
+        if reviews and not (reviews := _checked(reviews)).unconfirmed:
+            sample, rows = unseen_sample(self.systems, reviews, rows)
+            if len(sample.rows) < 2:
+                raise InputError(
+                    "the audit holds fewer than two of the items that can be scored; "
+                    "draw another with `noiseperf audit --predictions`"
+                )
+            true = reviews.true.select(np.searchsorted(reviews.sample.rows, sample.rows))
+            inside = Sample(np.cumsum(rows)[sample.rows] - 1, sample.weights)
+            scores = self._scorer(given, rows).true_scores(inside, true, confidence)
+        scorer = scores.scorer if scores else self._scorer(given, rows)
+        metric = Metric.parse(self.metric, scorer.given, self.ignore)
+        groups = list(dict.fromkeys(self._groups_of(rows) or []))
+        covered = float(reviews.covered[self.rows].mean()) if reviews else 0
+        figures = Figures(scorer, scores, metric, reviews, groups, covered)
+        unscored = len(rows) - int(rows.sum())
+        name = self.corpus.paths[0].name if len(self.corpus.paths) == 1 else self.corpus.name
+        return figures.evaluation(name, self.by, unscored, confidence, fail_below, each_class)
+
+    def _groups_of(self, rows: Flags) -> list[str] | None:
+        return self.groups and [self.groups[row] for row in np.flatnonzero(rows).tolist()]
+
+    def _scorer(self, given: Labels, rows: Flags) -> Scorer:
+        key = given.labels, hash(given.classes.tobytes()), hash(rows.tobytes())
+        if key not in self._scorers:
+            given, *others = (
+                each if rows.all() else each.select(np.flatnonzero(rows))
+                for each in (given, *(system.labels for system in self.systems.values()))
+            )
+            groups = numbered(names) if (names := self._groups_of(rows)) else None
+            self._scorers.clear()
+            self._scorers[key] = Scorer(given, dict(zip(self.systems, others, strict=True)), groups)
+        return self._scorers[key]
+
+
+def _checked(reviews: Reviews) -> Reviews:
+    """With no model to go by, a round that corrects nothing counts once the user confirms it."""
+    given, rows = reviews.corpus.given, reviews.sample.rows
+    corrected, suspects = np.zeros((2, len(given)), bool)
+    corrected[rows] = unmatched(*unite([reviews.true, given.select(rows)]))[0] > 0
+    for draw in reviews.draws:
+        suspects[draw.rows] = not corrected[draw.rows].any()
+    return reviews.checked(suspects)
+
+
+def open_question(
+    source: CorpusSource,
+    options: Options,
+    predictions: Systems = None,
+    by: str | None = None,
+    *,
+    metric: str | None = None,
+    ignore: str | Sequence[str] | None = None,
+    predicted_column: str | int | None = None,
+    rename: Renames = None,
+) -> Question:
+    """A table needs no text here, and an item with no label stays."""
+    options = replace(options, unlabelled=True, textless=True)
+    corpus = open_items(source, options)
+    groups = None if by is None else [x or NO_GROUP for x in column_of(corpus.given.items, by)]
+    count = len(set(groups or ()))
+    if count * len(corpus.labels) > MOST_SHARES or 2 * count > len(corpus.given):
+        raise InputError(
+            f"the column {by} has {count:,} different values in {len(corpus.given):,} rows; "
+            "give --by one with a few, such as a model's name or a topic"
+        )
+    systems = read_systems(predictions, corpus, options, predicted_column, rename)
+    ignored = [ignore] if isinstance(ignore, str) else list(ignore or ())
+    Metric.parse(metric, unite([corpus.given, *(x.labels for x in systems.values())])[0], ignored)
+    return Question(corpus, options, systems, by, groups, metric, ignored)

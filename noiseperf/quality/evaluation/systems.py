@@ -1,0 +1,180 @@
+"""The systems that a user names: files of predictions, columns, saved models, or Python's lists."""
+
+import os
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from noiseperf.corpus.corpus import Corpus
+from noiseperf.corpus.items import Flags
+from noiseperf.corpus.labels import Labels
+from noiseperf.errors import InputError, warn
+from noiseperf.formats.files import format_of
+from noiseperf.formats.raw_file import RawFile, read_bytes
+from noiseperf.formats.reading import column_of
+from noiseperf.formats.records.objects import object_records, plain_value
+from noiseperf.formats.records.records import Records
+from noiseperf.formats.source_file import TEXT_NAMES
+from noiseperf.noise.labellings import is_bare, is_list, read_labelling
+from noiseperf.options import Options
+from noiseperf.quality.evaluation.matching import on_corpus, with_our_names
+from noiseperf.store.files import is_path
+
+Systems = Any  # one system, a list of them, or a dict by name
+Renames = Mapping[str, str] | Sequence[str] | str | None  # a dict, or OLD=NEW
+
+PREDICTION_NAMES = ("prediction", "predictions", "predicted", "pred", "predicted_label", "y_pred")
+
+
+@dataclass(frozen=True, eq=False)
+class System:
+    labels: Labels  # of the corpus's items
+    covered: Flags  # the rows that it was asked to label: all, or some whole splits
+    learned: Flags  # the rows that it is known to have been trained on
+    path: Path | None = None
+
+
+def read_systems(
+    predictions: Systems,
+    corpus: Corpus,
+    options: Options,
+    column: str | int | None = None,
+    rename: Renames = None,
+) -> dict[str, System]:
+    """By name: a file's own, unless two have the same."""
+    renames, systems = _renames(rename), {}
+    for name, source in _named(predictions, corpus.given).items():
+        system = _read(source, name, corpus, options, column)
+        labels = with_our_names(system.labels, corpus.given, renames, name)
+        if unanswered := np.count_nonzero(system.covered & ~labels.known):
+            warn(
+                f"{name} has no label for {unanswered:,} {labels.items.nouns}; they count as wrong"
+            )
+        systems[name] = replace(system, labels=labels)
+    return systems
+
+
+def as_flags(
+    predictions: Systems, by: str | None, predicted_column: str | int | None, rename: Renames
+) -> dict[str, Any]:
+    """For a command. A system that exists only in Python is a placeholder."""
+    systems = list(predictions.values()) if isinstance(predictions, Mapping) else predictions
+    systems = systems if isinstance(systems, list | tuple) else [systems] * (systems is not None)
+    files = [str(each) if is_path(each) else "FILE" for each in systems]
+    if isinstance(rename, Mapping):
+        rename = [f"{old}={new or ''}" for old, new in rename.items()]
+    return {
+        "predictions": ["FILE"] if len(set(files)) < len(files) else files,
+        "by": by,
+        "predicted_column": predicted_column,
+        "rename": rename or None,
+    }
+
+
+def _named(predictions: Systems, given: Labels) -> dict[str, Any]:
+    if isinstance(predictions, Mapping):
+        return {str(name): source for name, source in predictions.items()}
+    listed = isinstance(predictions, list | tuple) and not _is_one_system(predictions, given)
+    sources = list(predictions) if listed else [predictions] * (predictions is not None)
+    files = [Path(os.path.abspath(x)).name if is_path(x) else None for x in sources]  # noqa: PTH100  (a link keeps its name)
+    names = [
+        f"system {number}" if file is None else file if files.count(file) == 1 else str(source)
+        for number, (source, file) in enumerate(zip(sources, files, strict=True), 1)
+    ]
+    if twice := [name for name in names if names.count(name) > 1]:
+        raise InputError(f"{twice[0]} is among the predictions twice; give it once")
+    return dict(zip(names, sources, strict=True))
+
+
+def _is_one_system(values: Sequence[Any], given: Labels) -> bool:
+    """Whether a list holds a label, some tags or a record for each item."""
+    first = values[0] if values else ""
+    if is_path(first):
+        return not os.path.exists(first) and (len(values) == len(given) or first in given.labels)  # noqa: PTH110  (any length)
+    if isinstance(first, list | tuple | np.ndarray) and given.task == "tagging":
+        return not len(first) or np.isscalar(first[0])
+    return first is None or np.isscalar(first) or isinstance(first, Mapping)
+
+
+def _renames(rename: Renames) -> dict[str, str]:
+    if isinstance(rename, Mapping):
+        return {str(old): str(new or "") for old, new in rename.items()}
+    pairs = [
+        each.partition("=") for each in ([rename] if isinstance(rename, str) else rename or [])
+    ]
+    if malformed := [old for old, sign, _ in pairs if not sign]:
+        raise InputError(f"--rename is {malformed[0]!r}; give OLD=NEW, once for each label")
+    return {old: new for old, _, new in pairs}
+
+
+def _read(
+    source: Any, name: str, corpus: Corpus, options: Options, column: str | int | None
+) -> System:
+    given, path = corpus.given, Path(source) if is_path(source) else None
+    every = np.ones(len(given), bool)
+    if hasattr(source, "learned_from") or (path and path.is_dir()):
+        # The one import from a higher layer: a saved model may stand for its predictions.
+        from noiseperf.training.model import load_model
+
+        model = load_model(path, device=options.device) if path else source
+        if model.task != given.task:
+            raise InputError(f"{name} is for {model.task}, but {corpus.name} for {given.task}")
+        labels = model.label(given).on(given.items)
+        return System(labels, every, model.learned_from(given.items), path)
+    if path and not path.exists():
+        try:
+            source, path = column_of(given.items, str(source)), None
+        except InputError as error:
+            raise InputError(f"{source} is no file or saved model, and {error}") from None
+    elif path:
+        source = _lines_of_labels(path, given, options) or source
+    source = plain_value(source) if is_list(source) else source
+    like = next(iter(given.items.files), None)
+    reading = replace(options, expected_scheme=like and like.scheme, expected_labels=given.labels)
+    if is_bare(source):
+        labels = read_labelling(source, given, reading, name).split
+        return System(labels.on(given.items), every, ~every, path)
+
+    records = _records(source, name, reading)
+    own = _columns(records, options.label_column)
+    text = _columns(records, options.text_column)
+    column = column or next(iter(records.named(PREDICTION_NAMES) if records else []), own)
+    try:
+        file = read_labelling(
+            source, None, replace(reading, label_column=column, text_column=text), name
+        )
+    except InputError as error:
+        raise InputError(
+            f"{error}. To name the predictions' column, give --predicted-column"
+        ) from None
+    names_text = bool(records is None or text or records.named(TEXT_NAMES))
+    return System(*on_corpus(file, corpus, names_text), ~every, path)
+
+
+def _records(source: Any, name: str, reading: Options) -> Records | None:
+    """Of a source that has named fields."""
+    if not is_path(source):
+        return None if isinstance(source, Corpus | Labels) else object_records(source, name)
+    kind = format_of(raw := RawFile.open(Path(source), reading.encoding))
+    return kind.records(raw, reading) if hasattr(kind, "records") else None
+
+
+def _columns(records: Records | None, choice: str | int | None) -> str | int | None:
+    """The corpus's choice of columns, if the predictions have them too."""
+    has = records and records.headed and set(str(choice).split(",")) <= set(records.fields)
+    return choice if has else None
+
+
+def _lines_of_labels(path: Path, given: Labels, options: Options) -> list[str] | None:
+    """The labels of a file that holds nothing but one a line, perhaps under a heading."""
+    if given.first_class or path.stat().st_size > 100 * len(given):
+        return None
+    lines = read_bytes(path).decode(options.encoding or "utf-8-sig", "replace").splitlines()
+    known = {label.lower() for label in given.labels}
+    first = [line.strip().lower() for line in lines[1:200]]
+    if 2 * sum(line in known or line.isdecimal() for line in first) <= len(first):
+        return None
+    return lines[lines[0].strip().lower() in ("label", *PREDICTION_NAMES) :]
