@@ -22,7 +22,7 @@ KINDS = ("missed", "spurious", "type", "boundary")
 MISSED, SPURIOUS, TYPE, BOUNDARY = range(4)
 SPAN_NOISE_NAMES = "realistic, missed, spurious, type, boundary, or a mix like missed:3+type:1@0.5"
 
-# The errors of NoiseBench's six real label sets, pooled (benchmarks/realistic.py). They come
+# The errors of NoiseBench's six real label sets, pooled (benchmarks/curves). They come
 # nearest to the real ones in the F1 that they cost when they all go with the name.
 REALISTIC = "missed:37+spurious:20+type:27+boundary:16@consistent"
 

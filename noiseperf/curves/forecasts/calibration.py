@@ -4,7 +4,7 @@ The trainings are on clean labels, and under fixed random matrices: the probes. 
 on the blur that fits the default tagger's measured curves on CoNLL-2003.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import TYPE_CHECKING
@@ -109,13 +109,24 @@ def calibrated(runner: Runner, seed: int) -> CalibratedSimulator:
 
 
 def calibrate(simulator: Simulator, probes: Sequence[Probe], test: Labels) -> CalibratedSimulator:
-    """The likeliest blur, by Gauss-Newton. The worse the probes fit, the more the prior counts."""
+    """With the blur under which the simulated probes come nearest to the trained ones."""
     observed = np.concatenate([_summary(test, probe.predicted) for probe in probes])
 
     def residuals(point: Floats) -> Floats:
         simulated = (simulator.predict(probe.matrix, blur_at(point)) for probe in probes)
         return np.concatenate([_summary(simulator.test, each) for each in simulated]) - observed
 
+    point, left, _ = likeliest_point(residuals)
+    # A sum over the classes, unlike a mean, hardly depends on how many there are.
+    misfit = np.sqrt(left @ left / len(probes)) / 3
+    return CalibratedSimulator(simulator, blur_at(point), max(float(misfit), 1.0), len(probes))
+
+
+def likeliest_point(residuals: Callable[[Floats], Floats]) -> tuple[Floats, Floats, Floats]:
+    """By Gauss-Newton: a point for `blur_at`, its residuals, and its precision matrix.
+
+    The larger the residuals, the more the prior counts.
+    """
     axes = np.eye(len(Blur._fields))
     tried = [(point, residuals(point)) for point in np.outer(STARTS, axes[0])]
     point, left = min(tried, key=lambda pair: _rms(pair[1]))
@@ -124,12 +135,11 @@ def calibrate(simulator: Simulator, probes: Sequence[Probe], test: Labels) -> Ca
         steps = STEPS * (-1) ** turn
         moved = np.array([residuals(point + step) for step in axes * steps])
         slopes = (moved - left) / steps[:, None] / scatter
-        move = -np.linalg.solve(slopes @ slopes.T + axes, slopes @ left / scatter + point)
+        precision = slopes @ slopes.T + axes
+        move = -np.linalg.solve(precision, slopes @ left / scatter + point)
         tried = [(each, residuals(each)) for each in (point + move, point + move / 3)]
         point, left = min([(point, left), *tried], key=partial(_surprise, scatter))
-    # A sum over the classes, unlike a mean, hardly depends on how many there are.
-    misfit = np.sqrt(left @ left / len(probes)) / 3
-    return CalibratedSimulator(simulator, blur_at(point), max(float(misfit), 1.0), len(probes))
+    return point, left, precision
 
 
 def blur_at(point: Floats) -> Blur:

@@ -89,7 +89,7 @@ def estimate_noise(
         ]
         notes += _curve_notes(chosen, curves, clean_f1)
     if clean_f1:
-        found = [of_another_model(band, confidence) for band in found]
+        found = [of_another_model(band, confidence, fitted("another_model")) for band in found]
     if test_size:
         quantile = critical_value(confidence, np.inf)
         found = [x.widened(quantile * sampling_deviation(x.mean, test_size)) for x in found]
@@ -118,9 +118,9 @@ def bands(
     return dict(zip(titles([band.origin for band in found]), found, strict=True))
 
 
-def of_another_model(band: Band, confidence: float) -> Band:
-    """Rescaling cannot move a cliff, and another model's comes earlier or later."""
-    quantile, deviations = critical_value(confidence, np.inf), fitted("another_model")
+def of_another_model(band: Band, confidence: float, deviations: dict[str, float]) -> Band:
+    """Rescaling cannot move a cliff, so allow for `deviations` in the level and in the score."""
+    quantile = critical_value(confidence, np.inf)
     shift = quantile * deviations["level"]
     moved = np.interp(band.levels + np.linspace(-shift, shift, 9)[:, None], band.levels, band.mean)
     low, high = band.low - band.mean + moved.min(axis=0), band.high - band.mean + moved.max(axis=0)

@@ -1,12 +1,7 @@
-"""The models and corpora that forecasts are checked on. Running it trains the reference trials.
+"""The models and corpora that forecasts are fitted and checked on, and their reference trials."""
 
-It resumes from WORK, and writes WORK/forecast.csv, of which results/forecast.csv is a copy.
-"""
-
-import argparse
 from dataclasses import dataclass, field, replace
 from functools import cache
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -17,6 +12,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.svm import LinearSVC
 
 import noiseperf as nf
+from benchmarks.common import RESULTS
 from benchmarks.speed.baselines import crf_features
 from noiseperf.models.trials.runner import Runner
 from noiseperf.models.trials.trial import Trial
@@ -140,22 +136,41 @@ def _random_noise(name, labels, rng):
     return from_identity(name, nf.TransitionMatrix(labels, end))
 
 
-def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("corpora", type=Path, help="the folder that holds conll2003/ and the rest")
-    parser.add_argument("work", type=Path, help="a folder for the journals and the table")
-    parser.add_argument("settings", nargs="*", help=f"of {', '.join(SETTINGS)}; all by default")
-    parser.add_argument("--jobs", type=int)
-    options = parser.parse_args()
-    tables = []
-    for name in options.settings or SETTINGS:
-        setting = SETTINGS[name]
-        corpus = load(options.corpora, setting.corpus)
-        with Runner(corpus, options.work / name, jobs=options.jobs, **setting.recipe) as runner:
-            tables.append(pd.DataFrame(runner.run(trials(corpus, name))).assign(setting=name))
-        table = pd.concat(tables)[["setting", "noise", "level", "seed", "f1", "noisy_f1"]]
-        table.round(3).to_csv(options.work / "forecast.csv", index=False)
+def corpus_of(name, options):
+    if options.quick:
+        return nf.load_corpus("sample-topics")
+    return load(options.corpora, SETTINGS[name].corpus)
 
 
-if __name__ == "__main__":
-    main()
+def chosen(options, default):
+    """A quick run has one setting, on the generated sample."""
+    return ["trec-logistic"] if options.quick else getattr(options, "settings", None) or default
+
+
+def train_references(name, options):
+    corpus, recipe = corpus_of(name, options), SETTINGS[name].recipe
+    with Runner(corpus, options.work / name, jobs=1, **recipe) as runner:
+        table = pd.DataFrame(runner.run(trials(corpus, name))).assign(setting=name)
+    return table[["setting", "noise", "level", "seed", "f1", "noisy_f1"]].round(3)
+
+
+def references(options):
+    """Train what forecasts are checked against. results/forecast.csv is a copy of the table."""
+    table = pd.concat(train_references(name, options) for name in chosen(options, SETTINGS))
+    table.to_csv(options.work / "forecast.csv", index=False)
+    print(f"forecast.csv: {len(table)} trials")
+
+
+def measured(name, options):
+    """A setting's reference trials. The default tagger also has those of the paper's matrices."""
+    if options.quick:
+        return train_references(name, options)
+    tables = [pd.read_csv(RESULTS / "forecast.csv").query("setting == @name")]
+    more = {"design-tagger": "conll2003", "tagger": RESULTS / "conll2003" / "fresh.csv"}
+    tables += [nf.read_curves(more[name])] if name in more else []
+    return pd.concat(tables, ignore_index=True)[["noise", "level", "f1", "noisy_f1"]]
+
+
+def noises_of(corpus, name):
+    noises = [*parse_noises(None, corpus.train), *(trial.noise for trial in trials(corpus, name))]
+    return {noise.name: noise for noise in noises}

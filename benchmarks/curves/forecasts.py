@@ -1,0 +1,127 @@
+"""How near forecasts come to trained models, and the fit of their constants."""
+
+import time
+from functools import partial
+
+import numpy as np
+import pandas as pd
+from scipy.optimize import minimize
+
+import noiseperf as nf
+from benchmarks.curves.settings import (
+    DESIGN,
+    HELD_OUT,
+    SETTINGS,
+    chosen,
+    corpus_of,
+    measured,
+    noises_of,
+)
+from benchmarks.scores import judged
+from noiseperf.corpus.metrics import count
+from noiseperf.curves.forecasts.calibration import blur_at, calibrated, likeliest_point
+from noiseperf.curves.forecasts.simulator import Blur
+from noiseperf.curves.inversion.invert import bands
+from noiseperf.curves.inversion.known_curves import COLUMNS
+from noiseperf.curves.inversion.levels import levels_that_fit
+from noiseperf.models.trials.runner import Runner
+
+MOST_TRIALS = 60  # of each setting, in fitting the prior
+
+
+def forecasts_of(table, noises, forecast):
+    """Each trial beside the forecast at its very level."""
+    points = [
+        forecast(noises[name], levels=rows["level"]).points for name, rows in table.groupby("noise")
+    ]
+    both = table.merge(pd.concat(points), on=["noise", "level"], suffixes=(" measured", ""))
+    assert len(both) == len(table)
+    return both
+
+
+def accuracy(both, scored_on):
+    score, low, high = COLUMNS[scored_on]
+    true = both[f"{score} measured"]
+    return {
+        "trials": len(both),
+        "RMSE": np.sqrt(((both[score] - true) ** 2).mean()),
+        "covered": true.between(both[low], both[high]).mean(),
+        "half width": ((both[high] - both[low]) / 2).median(),
+    }
+
+
+def inversion(table, whole, scored_on):
+    """The levels that `estimate-noise` reads off a forecast at its default levels."""
+    found, score = bands(whole, scored_on), COLUMNS[scored_on][0]
+    rows = [trial for trial in table.to_dict("records") if trial["noise"] in found]
+    read = pd.DataFrame(judged(levels_that_fit(found[t["noise"]], t[score]), t) for t in rows)
+    return {
+        "readings": len(read),
+        "level covered": read["covered"].mean(),
+        "level width": read["width"].median(),
+    }
+
+
+def report(name, options):
+    corpus, table = corpus_of(name, options), measured(name, options)
+    forecast = partial(nf.forecast, corpus, jobs=1, **SETTINGS[name].recipe)
+    both = forecasts_of(table, noises_of(corpus, name), forecast)
+    started = time.process_time()
+    whole = forecast()
+    seconds = (time.process_time() - started) / whole.points["noise"].nunique()
+    print(f"\n{name}: {seconds:.2f} core-seconds a curve, calibration cached")
+    rows = {on: accuracy(both, on) | inversion(table, whole, on) for on in COLUMNS}
+    print(pd.DataFrame(rows).T.round(3).to_string())
+    families = both.groupby(both["noise"].str.replace(r"random\d+", "random", regex=True))
+    errors = {noise: round(float(accuracy(its, "clean")["RMSE"]), 1) for noise, its in families}
+    print("RMSE:", errors, flush=True)
+
+
+def forecasts(options):
+    """Forecasts, and the levels read off them, against trained models. No matrix is a probe."""
+    for name in chosen(options, HELD_OUT):
+        report(name, options)
+
+
+def fit(options):
+    """The section `forecast` of data/constants.json, from the design settings alone.
+
+    The prior takes one step of expectation-maximisation from its present value.
+    """
+    found = [fitted_setting(name, options) for name in chosen(options, DESIGN)]
+    draws, errors, parts = (np.concatenate(each) for each in zip(*found, strict=True))
+    centre = found[0][0].mean(axis=0)  # the default tagger's
+    offsets = draws - centre
+    slopes = offsets[:, 0] @ offsets / (offsets[:, 0] @ offsets[:, 0])
+    slopes[0] = 0
+    spreads = np.sqrt(np.mean((offsets - np.outer(offsets[:, 0], slopes)) ** 2, axis=0))
+
+    def surprise(logs):
+        variances = parts @ np.exp(2 * logs) + 1e-6
+        return np.mean(np.log(variances) + errors**2 / variances)
+
+    logs = minimize(surprise, np.log([1, 0.01, 1]), method="Nelder-Mead").x
+    prior = dict(zip(Blur._fields, np.array([centre, slopes, spreads]).T.tolist(), strict=True))
+    return {"prior": prior, "deviations": np.exp(logs).tolist()}
+
+
+def fitted_setting(name, options):
+    """Draws of its blur, given its reference trials; and forecasts' errors and variance parts."""
+    corpus, table = corpus_of(name, options), measured(name, options)
+    table = table.sample(min(len(table), 5 if options.quick else MOST_TRIALS), random_state=0)
+    cases = list(zip(table["noise"].map(noises_of(corpus, name)), table["level"], strict=True))
+    with Runner(corpus, jobs=1, **SETTINGS[name].recipe) as runner:
+        found = calibrated(runner, seed=0)
+    means, parts = (
+        np.array(x) for x in zip(*(found.variance_parts(*x) for x in cases), strict=True)
+    )
+    simulator, scores = found.simulator, table["f1"].to_numpy()
+
+    def residuals(point):
+        predicted = (simulator.predict(noise.matrix(at), blur_at(point)) for noise, at in cases)
+        return np.array([count(simulator.test, each).f1 for each in predicted]) - scores
+
+    point, _, precision = likeliest_point(residuals)
+    rng = np.random.default_rng(0)
+    points = rng.multivariate_normal(point, np.linalg.inv(precision), 500)
+    return np.array([blur_at(each) for each in points]), means[:, 0] - scores, parts[:, :, 0]
