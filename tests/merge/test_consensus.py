@@ -238,3 +238,25 @@ def test_each_annotator_is_a_labelling_of_the_merged_corpus():
     assert list(corpus.labellings) == ["0", "1", "2"]
     assert corpus.labellings["1"].known.tolist() == [True, False, True]
     assert corpus.labellings["1"].spans()[:, 2].tolist() == [0, 2]
+
+
+@pytest.mark.filterwarnings("error::RuntimeWarning")
+@pytest.mark.parametrize("tagging", [False, True])
+def test_tiny_random_votes_merge_to_labels_that_somebody_gave(tagging, rng):
+    def answer(length, rate):
+        tags = np.where(rng.random(length) < rate, rng.choice(["B-X", "I-X", "B-Y"], length), "O")
+        label = {"text": f"text of {length} words", "label": str(tags[0]) + "k"}
+        return {"tokens": ["w"] * length, "tags": tags.tolist()} if tagging else label
+
+    for _ in range(25):
+        size, rate = rng.choice([1, 2, 9]), rng.choice([0.1, 0.6])
+        rows = [
+            {"id": item, "annotator": who, **answer(item + 1, rate if item or who else 1)}
+            for item in range(size)
+            for who in range(4)
+            if who < 2 or rng.random() < 0.6
+        ]
+        result = nf.merge(rows)
+        assert all(0 < each <= 1 + 1e-9 for each in result.confidence)
+        assert all(x.noise is None or x.low <= x.noise <= x.high for x in result.annotators)
+        assert tagging or result.to_frame()["agreeing"].min() > 0

@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any, NamedTuple
 
 from noiseperf.errors import InputError
@@ -59,13 +60,18 @@ class Spread:
     signed: Record = field(default_factory=dict)  # what a merged record says of its annotator
     renamed: Mapping[str, str | None] = field(default_factory=dict)  # in one; None to leave out
 
+    @cached_property
+    def rows(self) -> list[Record]:
+        return list(self.source.iterate())
+
     @property
     def without(self) -> list[str]:
         """The source's fields that a merged record lacks."""
         return [name for name in self.renamed if name != self.reading.label_column]
 
-    def patch(self, old: Record, merged: Record) -> Record:
+    def patch(self, place: int, merged: Record) -> Record:
         """What turns a record of the source into a merged one, given its relabelled answer."""
+        old = self.rows[place]
         patch = {name: new for name, new in merged.items() if name not in old or old[name] != new}
         if "data" in old and "annotations" in patch:  # in Label Studio, the merged one goes first
             others = [each for each in old["annotations"] if not each.get("merged_by")]
@@ -126,10 +132,8 @@ def argilla(records: Records, reading: Reading, hints: Hints) -> Spread | None:
             for each in filter(is_submitted, responses(row).get(question, []))
         ]
     answers, reading = _numbered(answers, lambda x: x.place), replace(reading, label_column=label)
-    unused = (name for name in records.fields if all(name not in x.record for x in answers))
-    return Spread(
-        records, answers, reading, f"responses to {question}", renamed=dict.fromkeys(unused)
-    )
+    unused = dict.fromkeys(x for x in records.fields if all(x not in y.record for y in answers))
+    return Spread(records, answers, reading, f"responses to {question}", renamed=unused)
 
 
 def long_table(records: Records, reading: Reading, hints: Hints) -> Spread | None:
@@ -166,14 +170,8 @@ def _keys_beside_labels(records: Records) -> list[str]:
     """The columns of right answers: named so, and drawing on the labels of another column."""
     used = {name: set(map(cell_text, records.values(name))) for name in records.fields}
     keys = list(filter(is_answer_key, used))
-    others = [
-        used[name] for name in used if name not in keys and is_categorical(records.values(name))
-    ]
-    return [
-        name
-        for name in keys
-        if any(used[name] <= x and len(x) < 2 * len(used[name]) + 2 for x in others)
-    ]
+    labels = [used[x] for x in used if x not in keys and is_categorical(records.values(x))]
+    return [x for x in keys if any(2 * len(used[x] & each) >= len(each) for each in labels)]
 
 
 def is_answer_key(name: str) -> bool:

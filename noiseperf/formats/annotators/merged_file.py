@@ -1,7 +1,7 @@
 """The merged labels as a corpus file: each item's first answer, relabelled."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -31,7 +31,8 @@ def merged_file(answers: Answers, labels: Labels, confidence: Sequence[float] = 
     path = first.path if len(answers.paths) < 2 else Path(answers.paths[0]).parent
     places = [sheet.file.where(row) for sheet, row in answers.origins]
     layout = MergedLayout(answers, labels, np.round(confidence, 4).tolist())
-    return PlacedFile(path, labels, first.format, 0 * labels.classes, layout, places=places)
+    file = PlacedFile(path, labels, first.format, 0 * labels.classes, layout, places=places)
+    return replace(file, repairs=answers.notes, encoding=answers.encoding)
 
 
 def check_suffix(labels: Labels, suffix: str) -> None:
@@ -45,7 +46,10 @@ def reading_flags(answers: Answers, reading: Reading, suffix: str) -> dict[str, 
     kept = _keeps_records(answers, suffix)
     columns = answers.sheets[0].file.columns if kept else {}
     named = {x: getattr(reading, x) and columns.get(x) for x in ("text_column", "label_column")}
-    return named | {"label_names": reading.label_names if kept else None, "encoding": None}
+    return named | {
+        "label_names": reading.label_names if kept else None,
+        "encoding": answers.encoding,
+    }
 
 
 def _keeps_records(answers: Answers, suffix: str) -> bool:
@@ -53,9 +57,8 @@ def _keeps_records(answers: Answers, suffix: str) -> bool:
     files = [sheet.file for sheet in answers.sheets]
     kinds = {(file.format, file.scheme, *file.columns.values()) for file in files}
     flat = files[0].split.task != "tagging" and files[0].format != "Label Studio"
-    fits = suffix in NESTED or (
-        suffix in TABLES and (flat or files[0].format in ("CSV", "TSV", "xlsx"))
-    )
+    flat |= files[0].format in ("CSV", "TSV", "xlsx")
+    fits = suffix in NESTED or (flat and suffix in TABLES)
     return fits and len(kinds) == 1 and all(sheet.spread for sheet in answers.sheets)
 
 
@@ -89,19 +92,11 @@ class MergedLayout:
             spread, source = sheet.spread, sheet.spread.source
             places = [spread.answers[self.answers.origins[row][1]].place for row in answered]
             added = self._confidences(list(answered), sheet.file.columns.get("label_column"))
-            patches = {
-                place: spread.patch(old, new) | more
-                for place, old, new, more in zip(
-                    places,
-                    picked(source.iterate(), places, {}, ()),
-                    answered.values(),
-                    added,
-                    strict=True,
-                )
-            }
+            triples = zip(places, answered.values(), added, strict=True)
+            patches = {place: spread.patch(place, new) | more for place, new, more in triples}
             if len(sheets) == 1 and source.headed and format_suffix(source.path) == suffix:
                 return source.subset(places, patches, suffix, spread.without)
-            found = picked(source.iterate(), places, patches, spread.without)
+            found = picked(spread.rows, places, patches, spread.without)
             records |= zip(answered, named_records(found, source.class_names), strict=True)
         return records_bytes([records[row] for row in rows], suffix)
 
@@ -134,7 +129,7 @@ class MergedLayout:
     def _plain(self, changes: Changes, rows: Sequence[int], suffix: str, whole: bool) -> bytes:
         check_suffix(self.labels, suffix)
         plain = PlainLayout(self.labels)
-        ids = [{"id": self.ids[row]} if named else {} for named in [any(self.ids)] for row in rows]
+        ids = [{"id": self.ids[row]} for row in rows] if any(self.ids) else [{}] * len(rows)
         added = self._confidences(rows, "label") if whole else [{}] * len(rows)
         records = zip(ids, plain.items(changes, rows), added, strict=True)
         return plain.join([a | b | c for a, b, c in records], suffix, guarded=not whole)
@@ -144,9 +139,8 @@ class MergedLayout:
         key, name = column_key(label_column or "").rpartition(".")[2], "confidence"
         if not self.confidence or not (self.labels.first_class or key in (*LABEL_NAMES, "accept")):
             return [{}] * len(rows)
-        taken = {
-            column_key(x) for s in self.answers.sheets if s.spread for x in s.spread.source.fields
-        }
+        sources = (sheet.spread.source for sheet in self.answers.sheets if sheet.spread)
+        taken = {column_key(field) for source in sources for field in source.fields}
         while name in taken:
             name = f"merged_{name}"
         return [{name: self.confidence[row]} for row in rows]

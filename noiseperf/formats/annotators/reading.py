@@ -26,7 +26,7 @@ from noiseperf.formats.annotators.sources import (
 )
 from noiseperf.formats.annotators.votes import Votes
 from noiseperf.formats.label_sense import NoLabels
-from noiseperf.formats.raw_file import RawFile
+from noiseperf.formats.raw_file import RawFile, other_encoding
 from noiseperf.formats.reading import united
 from noiseperf.formats.source_file import SourceFile, announce, counted
 from noiseperf.formats.tables import column_key
@@ -45,6 +45,7 @@ class Answers:
     origins: list[Origin]  # of each item: its first answer
     paths: list[Path]
     notes: tuple[str, ...]
+    encoding: str | None
 
     @cached_property
     def sheets(self) -> list[Sheet]:
@@ -98,7 +99,8 @@ def read_answers(
     votes = Votes(answers.select(rows), item[rows], who[rows], tuple(names))
     firsts = rows[np.unique(votes.item, return_index=True)[1]]
     paths = [source.data.path for source in sources if isinstance(source.data, RawFile)]
-    return Answers(votes, [origins[row] for row in firsts], paths, tuple(notes))
+    origins = [origins[row] for row in firsts]
+    return Answers(votes, origins, paths, tuple(notes), other_encoding(reading.encoding))
 
 
 def _sheets(

@@ -30,18 +30,9 @@ from noiseperf.formats.source_file import TEXT_NAMES, TOKEN_NAMES, SourceFile, c
 from noiseperf.options import Reading
 
 ITEM_NAMES = (
-    *(
-        "_input_hash",
-        "_unit_id",
-        "item_id",
-        "item",
-        "task_id",
-        "task",
-        "example_id",
-        "record_id",
-        "text_id",
-    ),
-    *("sentence_id", "sent_id", "doc_id", "document_id", "id", "uid", "uuid", "idx", "hitid"),
+    *("_input_hash", "_unit_id", "item_id", "item", "task_id", "task", "example_id", "record_id"),
+    *("text_id", "sentence_id", "sent_id", "doc_id", "document_id", "id", "uid", "uuid", "idx"),
+    "hitid",
 )
 UNLIKELY = 0.01  # that so many records in a row have no entity
 
@@ -133,7 +124,7 @@ def _parsed(spread: Spread, hints: Hints, texts: list[str] | None) -> list[Sheet
             for x in names
         ]
     item = next(iter(records.chosen(hints.item_column) or records.named(ITEM_NAMES)), None)
-    rows = list(records.iterate())
+    rows = spread.rows
     ids = [cell_text(item and value_at(rows[answer.place], item)) or None for answer in answers]
     textless = hints.expected and reading.text_column is None and not _has_text(listed, item)
     if texts is not None and not textless:

@@ -17,7 +17,6 @@ from noiseperf.formats.annotators.reading import Answers, read_answers
 from noiseperf.formats.annotators.sources import is_one_each
 from noiseperf.formats.folders import SPLIT_NAMES, data_files
 from noiseperf.formats.loading import CorpusSource, by_split, named_folder, open_corpus
-from noiseperf.formats.raw_file import other_encoding
 from noiseperf.formats.reading import is_by_split, parse, split_keys, united
 from noiseperf.formats.source_file import SourceFile, announce
 from noiseperf.formats.sources import locate
@@ -42,10 +41,7 @@ def open_merged(source: CorpusSource, options: Options) -> Corpus | None:
     for split, item, answers in held:
         if answers:
             consensus = find_consensus(answers.votes, options)
-            merged = merged_file(answers, consensus.given)
-            # An audit of it is read back with the same --encoding.
-            encoding = other_encoding(options.encoding)
-            files.append(replace(merged, repairs=answers.notes, encoding=encoding))
+            files.append(merged_file(answers, consensus.given))
             chances.append(consensus.values)
             paths += answers.paths
         else:

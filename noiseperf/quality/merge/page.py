@@ -40,6 +40,7 @@ def merge_page(
     if any(each.noise is not None for each in result.annotators):
         page.figures({"Each annotator's noise, with its interval": noise_plot(result)})
     table = pd.DataFrame(result.table(3))
+    errors = table.pop(table.columns[-1])
     short = table["annotator"].map(lambda name: _shortened(name, 18))  # so that a phone shows more
     page.table(
         table.assign(annotator=short) if short.is_unique else table, files["annotators"].name
@@ -50,6 +51,9 @@ def merge_page(
         "else labelled too. The intervals allow for errors in the merged labels.",
     )
     if result.shared_items:
+        page.heading("How each one differs from the merged labels")
+        pairs = zip(table["annotator"][:PLOTTED], errors, strict=False)
+        page.bullets(f"{name}: {said or 'not at all'}" for name, said in pairs)
         rows = np.flatnonzero(votes.overlap[votes.item] > 1)
         counts = confusion(merged.select(votes.item[rows]), votes.answers.select(rows))
         frame = pd.DataFrame(counts, index=merged.labels, columns=merged.labels)

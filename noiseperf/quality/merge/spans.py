@@ -124,7 +124,7 @@ class _Changes:
         return np.select([~had, ~has, moves], [ADDED, DROPPED, MOVED], RETYPED)
 
     def total(self, spans: Indices, values: Floats | Flags) -> Floats:
-        return np.bincount(self.regions[spans[:, 0]], values, len(self.kinds))
+        return np.bincount(self.regions[spans[:, 0]], values, len(self.kinds)).astype(float)
 
     def all_proposed(self, flags: Flags) -> Flags:
         """For each region, whether all the proposed spans in it have their flag."""
