@@ -124,6 +124,7 @@ class ServedFile:
         self._corpus, self._options, self.problem = corpus, options, ""
         (audit,) = open_audits([path], corpus, options)
         self.audit = replace(audit, plan=replace(audit.plan, served=True))
+        self._written = audit.file.split  # its labels as they are on disk
         self.decisions, new = decisions_of(self.audit)
         self.record(new)
         write_plan(path, self.audit.plan)  # in today's format
@@ -175,7 +176,7 @@ class ServedFile:
 
     def _relabel(self, wanted: Mapping[int, Marks]) -> None:
         audit, file = self.audit, self.audit.file
-        shown = marks_of(file.split)
+        shown = marks_of(self._written)
         stale = [
             at
             for at, marks in audit.marks.items()
@@ -184,9 +185,11 @@ class ServedFile:
         if stale:
             if not (stored := read_bytes(file.path)).startswith(BINARY):
                 _ = RawFile(file.path, stored, file.encoding).content  # or its text would be spoilt
-            labels = with_marks(file.split, audit.places[stale], [wanted[at] for at in stale])
+            labels = with_marks(self._written, audit.places[stale], [wanted[at] for at in stale])
             file.write(file.path, labels)
-            self._read()
+            marks = audit.marks | {at: wanted[at] for at in stale}
+            self.audit, self._written = replace(audit, marks=marks), labels
+            self._stamp = self._stamp_now()
 
     def _read(self) -> None:
         stamp = self._stamp_now()
@@ -195,6 +198,7 @@ class ServedFile:
         if audit.plan.name != self.audit.plan.name:
             raise InputError(f"{plan_path(audit.path)} is now that of other items; restore it")
         self.audit, self._stamp, self.problem = replace(audit, plan=self.audit.plan), stamp, ""
+        self._written = audit.file.split
 
     def _stamp_now(self) -> object:
         path = self.audit.path
