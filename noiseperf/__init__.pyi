@@ -54,6 +54,8 @@ from .quality.repair.repair import repair as repair
 from .quality.repair.result import Repair as Repair
 from .quality.review.review import Review as Review
 from .quality.review.review import review as review
+from .training.export import Export as Export
+from .training.export import export as export
 from .training.model import TrainedModel as TrainedModel
 from .training.model import load_model as load_model
 from .training.predict import Predictions as Predictions
