@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
-from noiseperf.corpus.items import Indices, numbered, ranges
+from noiseperf.corpus.arrays import Indices, numbered, ranges
 
 RUN = 5  # letters
 ALIKE = 0.75  # the Jaccard index of two texts' runs

@@ -7,7 +7,7 @@ token in a sentence, or else the whole text. So noise and training treat all tas
 import hashlib
 from abc import ABC, abstractmethod
 from collections import Counter
-from collections.abc import Hashable, Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
 from itertools import pairwise
@@ -15,25 +15,12 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
-from numpy.typing import NDArray
+
+from noiseperf.corpus.arrays import Flags as Flags
+from noiseperf.corpus.arrays import Floats, Indices, numbered, ranges
 
 if TYPE_CHECKING:
     from noiseperf.formats.source_file import SourceFile
-
-Indices = NDArray[np.int64]
-Flags = NDArray[np.bool_]
-Floats = NDArray[np.float64]
-
-
-def ranges(starts: Indices, lengths: Indices) -> Indices:
-    """The ranges [start, start + length), end to end."""
-    return np.arange(lengths.sum()) + np.repeat(starts - (np.cumsum(lengths) - lengths), lengths)
-
-
-def numbered(values: Iterable[Hashable]) -> Indices:
-    """Equal values get one number, counted from 0 in order of first appearance."""
-    numbers: dict[Hashable, int] = {}
-    return np.array([numbers.setdefault(value, len(numbers)) for value in values], dtype=np.int64)
 
 
 @dataclass(frozen=True, eq=False)
