@@ -3,6 +3,7 @@ from typing import Any
 
 import click
 
+from noiseperf.cli.audit import question_options
 from noiseperf.cli.diagnosis_options import probabilities_option
 from noiseperf.cli.options import (
     confidence_option,
@@ -25,6 +26,8 @@ from noiseperf.options import REVIEWING
 @click.option("--public-url", metavar="URL", help="Where your proxy or tunnel shows the page.")
 @click.option("--port", type=int, default=0, help="On 127.0.0.1. [default: any free one]")
 @click.option("--no-browser", is_flag=True, help="Only print the address.")
+@question_options
+@click.option("--metric", help="For --predictions, as in evaluate.")
 @shared_options(REVIEWING)
 @confidence_option
 @probabilities_option
@@ -33,7 +36,10 @@ from noiseperf.options import REVIEWING
 @force_option
 @json_option
 def command(corpus: str, as_json: bool, no_browser: bool, **options: Any) -> None:
-    """Correct labels in a browser, and end with the repaired corpus."""
+    """Correct labels in a browser, and end with the repaired corpus.
+
+    With --predictions or --by, it ends with the true scores or shares instead.
+    """
     from noiseperf.quality.review.review import review
 
     with progress_bar("Preparing") as progress:

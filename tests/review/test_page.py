@@ -34,7 +34,6 @@ def accept_to_the_end(page):
         page.wait_for_selector("body:not([data-screen=waiting])")
         if press(page, "").is_visible("#ending"):
             return page.text_content("#summary")
-        page.wait_for_timeout(300)  # or random items would use up the corpus while the model learns
         press(page, "Enter")
 
 
@@ -145,8 +144,8 @@ def test_a_long_text_of_markup_among_fifty_classes_on_a_phone(serve, visit):
 
 
 def test_slips_among_texts(serve, visit):
-    texts = [f"story {n} {'goes on and on ' * 12}" for n in range(60)]
-    client = serve(pd.DataFrame({"text": texts, "label": TOPICS * 2}), True, size=12)
+    texts = [f"story {n} {'goes on and on ' * 12}" for n in range(30)]
+    client = serve(pd.DataFrame({"text": texts, "label": TOPICS[:5] * 6}), True, size=12)
     page = visit(client.review.url)
 
     def label(number):

@@ -19,12 +19,17 @@ from noiseperf.quality.audit.commands import Call
 from noiseperf.quality.audit.drawing import new_batch
 from noiseperf.quality.audit.left import Left
 from noiseperf.quality.audit.matching import rows_of
-from noiseperf.quality.opening import suffix_for_items
+from noiseperf.quality.audit.reviews import Reviews, read_reviews
+from noiseperf.quality.evaluation.question import Question
+from noiseperf.quality.evaluation.result import Evaluation
+from noiseperf.quality.opening import open_items, suffix_for_items
 from noiseperf.quality.repair.repair import changes_path, repair_at
 from noiseperf.report.result import Result
 from noiseperf.store.plans import Plan
 
 FEWEST = 5  # reviewed items, for an estimate worth showing
+BATCH = 10  # reviewed items between two scores: a move after each would give the answers away
+MOST_SHARES = 8  # gauges
 
 
 @dataclass(frozen=True)
@@ -55,6 +60,7 @@ class Ending:
     gauges: dict[str, Gauge]
     warnings: list[str]
     files: list[Path] = field(default_factory=list)
+    advice: str | None = None
 
 
 class Analysis(ABC):
@@ -106,14 +112,14 @@ class RepairAnalysis(Analysis):
         _ = self._audited.features
 
     def estimate(self, audits: list[Path]) -> dict[str, Gauge]:
-        return _gauges(self._after(audits))
+        return _noise_gauges(self._after(audits))
 
     def next_round(self, audits: list[Path], size: int) -> NextRound:
         audited = self._after(audits)
         if audited.reviews.unconfirmed:
             return NextRound()
         left, nouns = audited.left(size), audited.corpus.given.items.nouns
-        drawn = NextRound(advice=left.advice(nouns), gauges=_gauges(audited, left))
+        drawn = NextRound(advice=left.advice(nouns), gauges=_noise_gauges(audited, left))
         if not audited.undrawn:
             return drawn
         plan = audited.draw(min(size, audited.undrawn))
@@ -136,7 +142,7 @@ class RepairAnalysis(Analysis):
         with holding_warnings() as said:
             repair = repair_at(audited, call, self._out, force=self._force)
         left = repair.left and audited.left(size)
-        gauges = _gauges(audited, left)
+        gauges = _noise_gauges(audited, left)
         files = [*Copy(audited.corpus, self._out).paths, changes_path(self._out)]
         return Ending(replace(repair, left=left, command=None), gauges, said, files)
 
@@ -145,7 +151,72 @@ class RepairAnalysis(Analysis):
             return self._audited.with_reviews(audits)
 
 
-def _gauges(audited: AuditedCorpus, left: Left | None = None) -> dict[str, Gauge]:
+class ScoreAnalysis(Analysis):
+    """Draws for the question of `evaluate`, and ends each round with its answer.
+
+    No round follows by itself, since going on until a difference shows would find false ones.
+    """
+
+    is_slow = False
+
+    def __init__(
+        self, source: CorpusSource, question: Question, seed: int, confidence: float
+    ) -> None:
+        options = replace(question.options, progress=None, scheduler=None)
+        self._sent = replace(question, corpus=question.corpus.detached(), options=options)
+        self._source, self._seed, self._confidence = source, seed, confidence
+        self._shown = 0  # reviewed items, when the gauges last moved
+
+    @cached_property
+    def _question(self) -> Question:
+        with holding_warnings():
+            return replace(self._sent, corpus=open_items(self._source, self._sent.options))
+
+    def open(self) -> None:
+        _ = self._question
+
+    def prepare(self) -> None:
+        pass
+
+    def estimate(self, audits: list[Path]) -> dict[str, Gauge]:
+        reviews = self._after(audits)
+        if len(reviews.true) < self._shown + BATCH:
+            return {}
+        self._shown = len(reviews.true)
+        return _score_gauges(self._question.evaluate(reviews, self._confidence))
+
+    def next_round(self, audits: list[Path], size: int) -> NextRound:
+        reviews, question = self._after(audits), self._question
+        size = min(size, question.undrawn(reviews))
+        return NextRound(question.plan(reviews, size, self._seed) if size else None)
+
+    def end(self, audits: list[Path], size: int) -> Ending:
+        with holding_warnings() as said:
+            found = self._question.evaluate(self._after(audits), self._confidence)
+        nouns, more = self._question.corpus.given.items.nouns, found.more_to_review
+        advice = f"About {more:,} more reviewed {nouns} should decide the first of the ties."
+        return Ending(found, _score_gauges(found), said, advice=advice if more else None)
+
+    def _after(self, audits: list[Path]) -> Reviews:
+        with holding_warnings():
+            return read_reviews(audits, self._question.corpus, self._question.options)
+
+
+def _score_gauges(found: Evaluation) -> dict[str, Gauge]:
+    """Each system's score or, with no system, the first shares."""
+    if found.has_predictions:
+        figures = [(f"True {found.metric} of {x.name}", x.score, x, "") for x in found.systems]
+    else:
+        shares = [x for x in found.shares if x.group is not None][:MOST_SHARES]
+        figures = [(f"{x.label} in {x.group}", x.share, x, "%") for x in shares]
+    return {
+        title: Gauge(title, value, each.low, each.high, sign, found.reviewed)
+        for title, value, each, sign in figures
+        if value is not None
+    }
+
+
+def _noise_gauges(audited: AuditedCorpus, left: Left | None = None) -> dict[str, Gauge]:
     given, reviewed = audited.corpus.given, len(audited.reviews.true)
     if audited.reviews.unconfirmed or (reviewed < FEWEST and not left):
         return {}

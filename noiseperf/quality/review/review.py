@@ -20,10 +20,12 @@ from noiseperf.quality.audit.files import SOLE, options_for, planned_files
 from noiseperf.quality.audit.folder import ReviewFolder
 from noiseperf.quality.audit.left import NEXT_SIZE
 from noiseperf.quality.crossfit.probabilities import ProbabilitySource
+from noiseperf.quality.evaluation.question import open_question
+from noiseperf.quality.evaluation.systems import Renames, Systems, as_flags
 from noiseperf.quality.repair.repair import FIRST_SIZE
 from noiseperf.quality.repair.result import Repair
 from noiseperf.quality.review.access import Links, PublicAddress, guarded_app
-from noiseperf.quality.review.analysis import RepairAnalysis
+from noiseperf.quality.review.analysis import Analysis, RepairAnalysis, ScoreAnalysis
 from noiseperf.quality.review.app import add_routes
 from noiseperf.quality.review.server import HOST, Server, listening
 from noiseperf.quality.review.session import Session
@@ -123,6 +125,11 @@ def review(
     reviewers: str | Sequence[str] | None = None,
     port: int = 0,
     public_url: str | None = None,
+    predictions: Systems = None,
+    by: str | None = None,
+    metric: str | None = None,
+    predicted_column: str | int | None = None,
+    rename: Renames = None,
     probabilities: ProbabilitySource | None = None,
     confidence: float = 0.9,
     seed: int = 0,
@@ -135,8 +142,10 @@ def review(
     holds a review already, that one resumes. `size` is of every round; by default the first has
     100 items and the others 50. `reviewers` get a link each, and share the rounds out. `port` is on
     this machine's loopback address, and 0 is any free one. `public_url` is where a reverse proxy or
-    tunnel shows the page. `probabilities` are your own model's, out of fold, in place of training.
-    The other options are those of training and of `load_corpus`.
+    tunnel shows the page. With `predictions` or `by`, as in `evaluate`, the items are drawn for its
+    figures, nothing is trained, and the review's `result` is an evaluation in place of a repair.
+    `probabilities` are your own model's, out of fold, in place of training. The other options are
+    those of training and of `load_corpus`.
     """
     checked_confidence(confidence)
     if size is not None and size < SMALLEST:
@@ -149,23 +158,32 @@ def review(
     with ExitStack() as running:
         listener = running.enter_context(listening(port, links.port))
         options = options_for(planned_files(out), Options(**shared))
-        audited = open_audited(corpus, options, probabilities, seed, confidence)
-        folder = ReviewFolder(out, audited.corpus, options, names, force)
-        running.callback(folder.close)
-        if not folder.plans and (plan := folder.random_round(size or FIRST_SIZE, seed)):
+        analysis: Analysis
+        if scoring := bool(as_flags(predictions, by, None, None)["predictions"] or by is not None):
+            reading = {"metric": metric, "predicted_column": predicted_column, "rename": rename}
+            question = open_question(corpus, options, predictions, by, **reading)
+            analysis = ScoreAnalysis(corpus, question, seed, confidence)
+            opened, options = question.corpus, question.options
+        else:
+            audited = open_audited(corpus, options, probabilities, seed, confidence)
+            analysis, opened = RepairAnalysis(corpus, audited, out, force), audited.corpus
+        folder = running.enter_context(closing(ReviewFolder(out, opened, options, names, force)))
+        if not folder.plans:
+            first = size or FIRST_SIZE
+            plan = question.plan(None, first, seed) if scoring else folder.random_round(first, seed)
+            assert plan is not None
             folder.add_round(plan)
         links = links.renewed([*names, lead], listener.getsockname()[1])
         if names:
             links.store_in(out)
-        worker = Worker(RepairAnalysis(corpus, audited, out, force))
-        session = Session(folder, worker, lead, size or NEXT_SIZE, seed)
+        session = Session(folder, Worker(analysis), lead, size or NEXT_SIZE, seed)
         running.enter_context(closing(session))
 
         page = address.page if address else f"http://{HOST}:{links.port}/"
         urls = {name: f"{page}?token={token}" for name, token in links.tokens.items()}
         served = Review(urls[lead], {name: urls[name] for name in names}, session)
         app = guarded_app(links.tokens, address or None)
-        add_routes(app, session, served.close, confidence=confidence)
+        add_routes(app, session, served.close, confidence=confidence, scoring=scoring)
         running.enter_context(closing(Server(app, listener)))
         served._running.push(running.pop_all())
     return served

@@ -110,7 +110,7 @@ def _ending_view(session: Session) -> View | None:
     return {
         "summary": [
             line if isinstance(line, str) else {"table": list(line.columns.items())}
-            for line in ending.result.lines()
+            for line in [*ending.result.lines(), ending.advice]
             if line
         ],
         "warnings": ending.warnings,

@@ -37,7 +37,7 @@ let shownProgress = null; // an unchanged part is left alone, so that its text c
 function showProgress(status) {
   if (same(status, shownProgress)) return;
   shownProgress = status;
-  const pending = status.step === "preparing" ? "The figures come once the model has read the corpus." : "Review a few to see the figures.";
+  const pending = SCORING ? "The figures come after ten items." : status.step === "preparing" ? "The figures come once the model has read the corpus." : "Review a few to see the figures.";
   const gauges = status.gauges.map((gauge) => gaugeOf(gauge, status));
   $("#gauges").replaceChildren(...(gauges.length ? gauges : [element("p", { className: "quiet" }, pending)]));
   $("#gauges").classList.toggle("many", gauges.length > 2);

@@ -1,4 +1,4 @@
-// Choosing a text's label. Its one mark is [0, 1, label].
+// Choosing a text's label. Its one mark is [0, 1, label]; a text that was given no label has none.
 class TextEditor {
   constructor(item, onChange) {
     Object.assign(this, { item, marks: item.marks, onChange, length: item.text.length });
@@ -16,12 +16,12 @@ class TextEditor {
 
   arrow(key) {
     if (key === "ArrowUp" || key === "ArrowDown") return $("#card").scrollBy(0, key === "ArrowUp" ? -80 : 80);
-    const at = palette.labels.indexOf(this.marks[0][2]) + (key === "ArrowRight" ? 1 : -1);
+    const at = palette.labels.indexOf(this.marks[0]?.[2]) + (key === "ArrowRight" ? 1 : -1);
     this.label(palette.labels.at(at % palette.labels.length));
   }
 
   chips(marks) {
-    return [palette.chip(marks[0][2])];
+    return [marks.length ? palette.chip(marks[0][2]) : element("span", { className: "chip none" }, "no label yet")];
   }
 
   suggestions() {
@@ -31,9 +31,9 @@ class TextEditor {
   }
 
   render() {
-    const [label, given] = [this.marks[0][2], this.item.given[0][2]];
+    const [label, given] = [this.marks[0]?.[2] ?? null, this.item.given[0]?.[2] ?? null];
     palette.render(label, given);
     const was = element("span", { className: "quiet" }, " in place of ", element("bdi", {}, given));
-    $("#before").replaceChildren(palette.chip(label), label === given ? "" : was);
+    $("#before").replaceChildren(...this.chips(this.marks), label === given || given === null ? "" : was);
   }
 }
