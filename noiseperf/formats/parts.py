@@ -20,6 +20,7 @@ from noiseperf.formats.raw_file import (
     opened,
     other_encoding,
     streamed_lines,
+    text_like,
 )
 from noiseperf.formats.records.tables import KNOWN_NAMES
 from noiseperf.formats.source_file import SourceFile
@@ -86,7 +87,8 @@ def without_opening(part: RawFile, content: bytes) -> bytes:
     """Of a part that was written back."""
     if not part.opening:
         return content
-    return "".join(islice(lines_of(content), part.opening, None)).encode()
+    opening = "".join(islice(lines_of(content), part.opening))
+    return content[len(text_like(content, opening)) :]
 
 
 def _parts(path: Path, groups: Iterator[list[str]]) -> Iterator[RawFile]:
@@ -103,7 +105,8 @@ def _parts(path: Path, groups: Iterator[list[str]]) -> Iterator[RawFile]:
         if size >= PART_CHARACTERS and not group[0].isspace():
             yield part()
             lines, size, done = [], 0, done + len(lines)
-        if not done and size < OPENING_CHARACTERS:
+        opens = not done and len(opening) == len(lines)
+        if opens and (size < OPENING_CHARACTERS or group[0].isspace()):
             opening += group
         lines += group
         size += sum(map(len, group))

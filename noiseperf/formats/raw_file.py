@@ -1,6 +1,7 @@
 """Bytes in and out: the one place that opens a file, plain or gzipped, and that saves one."""
 
 import codecs
+import gc
 import gzip
 import io
 import zlib
@@ -17,6 +18,7 @@ from noiseperf.store.files import PathLike, replacing
 
 MAX_FILE_BYTES = 2**30
 SAMPLED_LINES = 5000
+BLOCK_CHARACTERS = 2**16
 ZIP, PARQUET, ARROW = b"PK\x03\x04", b"PAR1", b"\xff\xff\xff\xff"
 ZLIB = b"x\x9c"
 BINARY = (ZIP, PARQUET, ARROW, b"ARROW1", ZLIB)
@@ -118,19 +120,37 @@ def decode(
 
 def streamed_lines(path: PathLike, encoding: str | None) -> Iterator[str]:
     """The lines of a file of any size, with their endings and any byte-order mark."""
+    return chain.from_iterable(_blocks_of_lines(path, encoding))
+
+
+def _blocks_of_lines(path: PathLike, encoding: str | None) -> Iterator[list[str]]:
     with opened(path) as stream:
-        text = io.TextIOWrapper(stream, encoding or "utf-8", newline="")
+        text, done = io.TextIOWrapper(stream, encoding or "utf-8", newline=""), 0
         try:
-            for number, line in enumerate(iter(lambda: text.readline(MAX_FILE_BYTES + 1), ""), 1):
-                if len(line) > MAX_FILE_BYTES:
+            while block := text.read(BLOCK_CHARACTERS):
+                lines = list(io.StringIO(block + text.readline(MAX_FILE_BYTES), newline=""))
+                if len(longest := max(lines, key=len)) > MAX_FILE_BYTES:
                     raise InputError(
-                        f"{path}, line {number}: over {MAX_FILE_BYTES:,} characters, the limit; "
-                        "put one item on a line"
+                        f"{path}, line {done + lines.index(longest) + 1}: over {MAX_FILE_BYTES:,} "
+                        "characters, the limit; put one item on a line"
                     )
-                yield line
+                done += len(lines)
+                yield lines
         except UnicodeError:
             problem = f"{path}: not {encoding or 'UTF-8'} text"
             raise InputError(f"{problem}; {NAME_THE_ENCODING}") from None
+
+
+@contextmanager
+def without_collecting() -> Iterator[None]:
+    """Reading makes millions of lists and no cycles. Collecting them would take as long again."""
+    was_on = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_on:
+            gc.enable()
 
 
 def other_encoding(name: str | None) -> str | None:

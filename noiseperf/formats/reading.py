@@ -18,7 +18,7 @@ from noiseperf.formats.files import format_of
 from noiseperf.formats.folders import SPLIT_NAMES
 from noiseperf.formats.label_sense import sensible
 from noiseperf.formats.plain import plain_file
-from noiseperf.formats.raw_file import RawFile
+from noiseperf.formats.raw_file import RawFile, without_collecting
 from noiseperf.formats.records.objects import object_records, paired_records
 from noiseperf.formats.records.tasks import read_records
 from noiseperf.formats.records.texts import read_texts
@@ -114,6 +114,7 @@ def parse_file(path: Path, reading: Reading) -> SourceFile:
     return parse_raw(RawFile.open(path, reading.encoding), reading)
 
 
+@without_collecting()
 def parse_raw(raw: RawFile, reading: Reading) -> SourceFile:
     return replace(sensible(format_of(raw).read(raw, reading), reading), encoding=raw.encoding)
 

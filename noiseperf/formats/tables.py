@@ -8,7 +8,8 @@ import zipfile
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import islice
+from itertools import chain, islice
+from operator import itemgetter
 from pathlib import Path
 from typing import Any
 
@@ -116,7 +117,7 @@ def table_in(file: RawFile, expect: Iterable[str] = (), *, ragged: bool = False)
         separator, quoted, (sheet, raw) = None, False, _workbook_rows(file.stored, path)
     else:
         sheet, (separator, quoted, raw) = None, _text_rows(file)
-    rows = [row for row in map(_cleaned, raw) if any(row[1])]
+    rows = [row for row in (map(_cleaned, raw) if _is_untidy(raw) else raw) if any(row[1])]
     if not rows:
         raise InputError(f"{path} is empty; expected a header and rows")
     start = _header_row(rows[:SAMPLED_ROWS], {column_key(name) for name in expect})
@@ -124,12 +125,18 @@ def table_in(file: RawFile, expect: Iterable[str] = (), *, ragged: bool = False)
     short = _short_lines(rows[start:], file, ragged)
     width = len(rows[start][1])
     used = [index for index in range(width) if any(_at(cells, index) for _, cells in rows[start:])]
-    header, *body = (
-        cells if len(cells) == len(used) > used[-1] else [_at(cells, index) for index in used]
+    whole = len(used) if len(used) > used[-1] else None
+    header, *body = [
+        cells if len(cells) == whole else [_at(cells, index) for index in used]
         for _, cells in rows[start:]
-    )
+    ]
     title, top, below = lines[:start], lines[start], lines[start + 1 :]
     return Table(path, header, body, below, top, separator, title, raw, used, quoted, sheet, short)
+
+
+def _is_untidy(rows: list[Row]) -> bool:
+    cells = list(chain.from_iterable(map(itemgetter(1), rows)))
+    return cells != list(map(str.strip, cells)) or "\0'" in "\0".join(["", *cells])
 
 
 def _cleaned(row: Row) -> Row:

@@ -13,7 +13,7 @@ from noiseperf.errors import InputError, warn
 from noiseperf.formats.changes import changes_between
 from noiseperf.formats.files import delimited, json_files
 from noiseperf.formats.parts import format_to_label, head_of, read_in_parts, without_opening
-from noiseperf.formats.raw_file import format_suffix, other_encoding, save
+from noiseperf.formats.raw_file import format_suffix, other_encoding, save, without_collecting
 from noiseperf.formats.source_file import SourceFile, Tally
 from noiseperf.options import READING, Reading, public
 from noiseperf.report.result import Result
@@ -101,8 +101,10 @@ def _label_file(model: TrainedModel, path: Path, out: Path, reading: Reading) ->
             for tally in file.skipped:
                 skipped.setdefault(tally.what, tally)
             counts.append(len(file.split))
-            changes = changes_between(file.split, model.label(file.split)) if counts[-1] else {}
-            yield without_opening(part, file.layout.whole(changes, suffix))
+            with without_collecting():
+                changes = changes_between(file.split, model.label(file.split)) if counts[-1] else {}
+                labelled = file.layout.whole(changes, suffix)
+            yield without_opening(part, labelled)
 
     save(out, labelled_parts(), other_encoding(reading.encoding))
     for tally in skipped.values():

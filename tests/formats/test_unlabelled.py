@@ -85,7 +85,7 @@ def test_sentences_have_other_columns_too(tmp_path, text):
         "model,label\nm1,pass\nm2,fail\nm1,fail\nm2,pass\n",
         "asked,first,second,label\nwhy is it so,it just is,,a\n"
         "why is it so,it just is,no one knows,b\n"
-        "why is it so,ask me later,it is not so,a\nwhy is it so,it just is,who can say,a\n",
+        "how is it so,ask me later,it is not so,a\nwhy is it so,it just is,who can say,a\n",
     ],
 )
 def test_some_rows_of_a_judges_table_are_read_as_all_were(tmp_path, table):

@@ -177,11 +177,17 @@ class ColumnLayout:
         numbers, offsets = (self.lines - 1).tolist(), self.offsets.tolist()
         for row, change in changes.items():
             places = numbers[offsets[row] : offsets[row + 1]]
-            new = self.rewrite([lines[at] for at in places], change)
-            for at, line in zip(places, new, strict=True):
+            block = slice(places[0], places[-1] + 1)
+            if block.stop - block.start == len(places):
+                lines[block] = self.rewrite(lines[block], change)
+                continue
+            for at, line in zip(
+                places, self.rewrite([lines[x] for x in places], change), strict=True
+            ):
                 lines[at] = line
         if self.form.lacks_tags and changes:
-            for at in (at for at, line in enumerate(lines) if line.startswith(DOCUMENT_START)):
+            starts = DOCUMENT_START.encode() in self.content and enumerate(lines)
+            for at in (at for at, line in starts or () if line.startswith(DOCUMENT_START)):
                 (lines[at],) = with_last_cells([lines[at]], [OUTSIDE], self.form)
             if self.form.header:
                 at = lines.index(self.form.header)

@@ -1,6 +1,7 @@
 """Column files: one token a line with its tag, and an empty line after each sentence."""
 
 from collections.abc import Iterable, Iterator
+from itertools import groupby
 
 from noiseperf.formats.columns.finding import find_format, is_column_file
 from noiseperf.formats.columns.layout import read_tags
@@ -23,12 +24,5 @@ def read(raw: RawFile, reading: Reading) -> SourceFile:
 
 
 def groups(head: RawFile, lines: Iterable[str]) -> Iterator[list[str]]:
-    """A sentence's lines, and the empty one after them."""
-    group = []
-    for line in lines:
-        group.append(line)
-        if line.isspace():
-            yield group
-            group = []
-    if group:
-        yield group
+    """A sentence's lines, and then the empty ones after them."""
+    return (list(group) for _, group in groupby(lines, str.isspace))

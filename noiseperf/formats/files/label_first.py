@@ -8,6 +8,7 @@ from noiseperf.formats.records.lines import line_records
 from noiseperf.formats.records.records import Record
 from noiseperf.formats.records.texts import read_texts
 from noiseperf.formats.source_file import SourceFile
+from noiseperf.formats.tables import is_table
 from noiseperf.formats.tags import is_tag
 from noiseperf.options import Reading
 
@@ -23,7 +24,8 @@ def recognises(raw: RawFile) -> bool:
     lines = raw.filled_lines
     rows = [line.split() for line in lines if FIRST_WORD.match(line) and "\t" not in line.strip()]
     tagged = sum(any(map(is_tag, row[1:])) for row in rows)
-    if len(rows) < MOST * len(lines) or 2 * tagged >= len(rows):
+    headed = bool(lines) and not FIRST_WORD.match(lines[0]) and is_table(lines)
+    if headed or len(rows) < MOST * len(lines) or 2 * tagged >= len(rows):
         return False
     if sum(bool(TREC.fullmatch(row[0])) for row in rows) >= MOST * len(lines):
         return True

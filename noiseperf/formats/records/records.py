@@ -7,6 +7,7 @@ from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, S
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import islice
+from operator import itemgetter
 from pathlib import Path
 from typing import Any, Self
 
@@ -37,6 +38,17 @@ Record = dict[str, Any]
 Patches = Mapping[int, Record]  # by the record's index: the fields that change
 Relabel = Callable[[Record, Any], Record]  # the fields that change, given a record and its change
 Subset = Callable[[Sequence[int], Patches, str, Collection[str]], bytes]
+
+
+@dataclass(frozen=True)
+class Rows:
+    """A table's rows as records. It can also give a column without making any."""
+
+    names: list[str]
+    rows: list[list[str]]
+
+    def __call__(self) -> Iterator[Record]:
+        return (dict(zip(self.names, row, strict=True)) for row in self.rows)
 
 
 @dataclass(frozen=True)
@@ -115,8 +127,18 @@ class Records:
 
     def column(self, choice: str | int) -> list[str]:
         """A field in every record, as text."""
-        (name,) = self.chosen(choice)
-        return [cell_text(value_at(record, name)) for record in self.iterate()]
+        (values,) = self.all_values(self.chosen(choice))
+        return [value.strip() if type(value) is str else cell_text(value) for value in values]
+
+    def all_values(self, names: Sequence[str]) -> list[list[Any]]:
+        """For each of these fields or paths, its value in every record."""
+        if isinstance(table := self.iterate, Rows) and {*names} <= {*table.names}:
+            return [list(map(itemgetter(table.names.index(x)), table.rows)) for x in names]
+        columns: list[list[Any]] = [[] for _ in names]
+        for record in self.iterate():
+            for name, column in zip(names, columns, strict=True):
+                column.append(value_at(record, name))
+        return columns
 
     def subset(
         self, indices: Sequence[int], patches: Patches, suffix: str, without: Collection[str] = ()

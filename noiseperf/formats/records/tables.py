@@ -10,7 +10,14 @@ from typing import Any
 from noiseperf.formats.columns.finding import holds_texts, tag_columns
 from noiseperf.formats.label_sense import NoLabels
 from noiseperf.formats.raw_file import RawFile
-from noiseperf.formats.records.records import SAMPLED_RECORDS, Patches, Record, Records, cell_text
+from noiseperf.formats.records.records import (
+    SAMPLED_RECORDS,
+    Patches,
+    Record,
+    Records,
+    Rows,
+    cell_text,
+)
 from noiseperf.formats.source_file import LABEL_NAMES, TAG_NAMES, TEXT_NAMES, TOKEN_NAMES, counted
 from noiseperf.formats.table_writing import SEPARATOR_OF, table_bytes
 from noiseperf.formats.tables import Table, column_key, table_in
@@ -56,7 +63,7 @@ def table_records(
     return Records(
         raw.path,
         {None: "xlsx", "\t": "TSV"}.get(table.separator, "CSV"),
-        lambda: (dict(zip(names, row, strict=True)) for row in table.rows),
+        Rows(names, table.rows),
         list(map(raw.in_file, table.lines)) if raw.gap else table.lines,
         writer.edit,
         writer.dump,

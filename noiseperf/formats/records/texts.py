@@ -116,25 +116,36 @@ def texts_and_cells(
     ledger: Ledger, text_fields: list[str], label_field: str, reading: Reading
 ) -> tuple[list[str], list[str]]:
     """Each item's text, and what its label's cell holds. With no text field, its id is its text."""
-    records, texts, cells = ledger.records, [], []
-    verdicts, key = Verdicts(records, reading.reviewed), records.id_field or ""
-    for index, record in enumerate(records.iterate()):
-        parts = [_text(value_at(record, name)) for name in text_fields]
-        if reading.textless and not any(parts):
-            parts = [cell_text(record.get(key)) or f"row {index + 1}"]
-        cell, why = one_label(value_at(record, label_field)), verdicts.against(record, index)
-        if why and (label_field, cell) != ("answer", "reject"):
-            ledger.skip(why, index)
-        elif not any(parts):
-            ledger.skip("no text", index)
-        elif cell == label_field and parts[0] in (*text_fields, key):
-            ledger.skip("the header again", index)
-        else:
-            ledger.kept.append(index)
-            texts.append(BETWEEN.join(parts))
-            cells.append(cell)
+    records, key = ledger.records, ledger.records.id_field or ""
+    values, *parts = records.all_values([label_field, *text_fields])
+    plain = {x: one_label(x) for x in {value for value in values if type(value) is str}}
+    cells = [plain[value] if type(value) is str else one_label(value) for value in values]
+    parts = [[x.strip() if type(x) is str else _text(x) for x in part] for part in parts]
+    texts = (
+        [BETWEEN.join(x) * any(x) for x in zip(*parts, strict=True)]
+        if parts[1:]
+        else [*parts, [""] * len(cells)][0]
+    )
+    if reading.textless and not all(texts):
+        ids = records.column(key) if key else [""] * len(texts)
+        texts = [text or ids[at] or f"row {at + 1}" for at, text in enumerate(texts)]
+    skipped = {at: "no text" for at, text in enumerate(texts) if not text}
+    for at in (at for at, cell in enumerate(cells) if cell == label_field):
+        skipped |= (
+            {at: "the header again"} if texts[at].split(BETWEEN)[0] in (*text_fields, key) else {}
+        )
+    if (verdicts := Verdicts(records, reading.reviewed)).may_object:
+        for at, record in enumerate(records.iterate()):
+            if (why := verdicts.against(record, at)) and (label_field, cells[at]) != (
+                "answer",
+                "reject",
+            ):
+                skipped[at] = why
+    for at in sorted(skipped):
+        ledger.skip(skipped[at], at)
+    ledger.kept = kept = [at for at in range(len(texts)) if at not in skipped]
     ledger.check_not_empty()
-    return texts, cells
+    return ([texts[at] for at in kept], [cells[at] for at in kept]) if skipped else (texts, cells)
 
 
 def _meanings(
@@ -187,8 +198,6 @@ def _classified(
 
 
 def _text(value: Any) -> str:
-    if type(value) is str:
-        return value.strip()
     return " ".join(map(cell_text, value)) if isinstance(value, list) else cell_text(value)
 
 

@@ -16,6 +16,7 @@ class Verdicts:
         # A field says nothing if no record has it set.
         self.marks = [n for n in records.named(DONE_NAMES) if any(map(_done, records.values(n)))]
         self.replaced = _replaced(records) if reviewed else set()
+        self.may_object = bool(self.replaced) or "answer" in records.fields
 
     def against(self, record: Record, index: int) -> str | None:
         """Why the record is no item."""
