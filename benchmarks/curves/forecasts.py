@@ -1,13 +1,11 @@
 """How near forecasts come to trained models, and the fit of their constants."""
 
 import time
-from functools import partial
 
 import numpy as np
 import pandas as pd
 from scipy.optimize import minimize
 
-import noiseperf as nf
 from benchmarks.curves.settings import (
     DESIGN,
     HELD_OUT,
@@ -20,23 +18,20 @@ from benchmarks.curves.settings import (
 from benchmarks.scores import judged
 from noiseperf.corpus.metrics import count
 from noiseperf.curves.forecasts.calibration import blur_at, calibrated, likeliest_point
+from noiseperf.curves.forecasts.forecast import point_at
 from noiseperf.curves.forecasts.simulator import Blur
 from noiseperf.curves.inversion.invert import bands
 from noiseperf.curves.inversion.known_curves import COLUMNS
 from noiseperf.curves.inversion.levels import levels_that_fit
 from noiseperf.models.trials.runner import Runner
+from noiseperf.noise.families import parse_noises
 
 MOST_TRIALS = 60  # of each setting, in fitting the prior
 
 
-def forecasts_of(table, noises, forecast):
-    """Each trial beside the forecast at its very level."""
-    points = [
-        forecast(noises[name], levels=rows["level"]).points for name, rows in table.groupby("noise")
-    ]
-    both = table.merge(pd.concat(points), on=["noise", "level"], suffixes=(" measured", ""))
-    assert len(both) == len(table)
-    return both
+def calibration_of(name, options):
+    with Runner(corpus_of(name, options), jobs=1, **SETTINGS[name].recipe) as runner:
+        return calibrated(runner, seed=0)
 
 
 def accuracy(both, scored_on):
@@ -64,12 +59,13 @@ def inversion(table, whole, scored_on):
 
 def report(name, options):
     corpus, table = corpus_of(name, options), measured(name, options)
-    forecast = partial(nf.forecast, corpus, jobs=1, **SETTINGS[name].recipe)
-    both = forecasts_of(table, noises_of(corpus, name), forecast)
-    started = time.process_time()
-    whole = forecast()
-    seconds = (time.process_time() - started) / whole.points["noise"].nunique()
-    print(f"\n{name}: {seconds:.2f} core-seconds a curve, calibration cached")
+    found, noises = calibration_of(name, options), noises_of(corpus, name)
+    at_trials = [point_at(found, noises[x.noise], x.level) for x in table.itertuples()]
+    both = pd.DataFrame(at_trials).join(table.reset_index(), rsuffix=" measured")
+    started, usual = time.process_time(), parse_noises(None, corpus.train)
+    whole = pd.DataFrame(point_at(found, x, step / 20) for x in usual for step in range(21))
+    seconds = (time.process_time() - started) / len(usual)
+    print(f"\n{name}: {seconds:.2f} core-seconds a curve, once calibrated")
     rows = {on: accuracy(both, on) | inversion(table, whole, on) for on in COLUMNS}
     print(pd.DataFrame(rows).T.round(3).to_string())
     families = both.groupby(both["noise"].str.replace(r"random\d+", "random", regex=True))
@@ -110,8 +106,7 @@ def fitted_setting(name, options):
     corpus, table = corpus_of(name, options), measured(name, options)
     table = table.sample(min(len(table), 5 if options.quick else MOST_TRIALS), random_state=0)
     cases = list(zip(table["noise"].map(noises_of(corpus, name)), table["level"], strict=True))
-    with Runner(corpus, jobs=1, **SETTINGS[name].recipe) as runner:
-        found = calibrated(runner, seed=0)
+    found = calibration_of(name, options)
     means, parts = (
         np.array(x) for x in zip(*(found.variance_parts(*x) for x in cases), strict=True)
     )

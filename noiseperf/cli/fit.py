@@ -6,8 +6,9 @@ from typing import Any
 import click
 
 from noiseperf.cli.options import force_option, json_option, seed_option
-from noiseperf.cli.output import FILE, Result, html_option, plot_option, show
+from noiseperf.cli.output import FILE, html_option, plot_option, show
 from noiseperf.errors import InputError
+from noiseperf.report.result import Result
 from noiseperf.store.outputs import Outputs, require_suffix
 
 NOT_WITH_A_SCORE = ("form", "search", "symmetry", "shared", "out", "plot", "html")

@@ -25,7 +25,7 @@ def command(
 ) -> None:
     """Predict the curve of any matrix on CORPUS, with an interval.
 
-    It trains the default model six times, or any other four times. The trainings are cached.
+    It trains the default model six times, or any other four times. Built-in models are cached.
     """
     from noiseperf.cli.progress import progress_bar
     from noiseperf.curves.forecasts.forecast import forecast

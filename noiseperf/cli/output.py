@@ -7,9 +7,11 @@ import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Any
 
 import click
+
+from noiseperf.report.result import Result
 
 # Users' text must not be able to drive the terminal.
 CONTROL_CHARACTERS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
@@ -20,10 +22,6 @@ FILE = click.Path(dir_okay=False, path_type=Path)
 plot_option = click.option("--plot", type=FILE, help="Save a PNG, SVG or PDF.")
 plot_format_option = click.option("--plot-format", metavar="png|svg|pdf", help="[default: png]")
 html_option = click.option("--html", type=FILE, help="Save a report, as one page.")
-
-
-class Result(Protocol):
-    def to_dict(self) -> dict[str, Any]: ...
 
 
 def show(result: Result, as_json: bool) -> None:

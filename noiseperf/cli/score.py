@@ -17,6 +17,7 @@ from noiseperf.cli.output import show
 def command(gold: str, predicted: str | None, as_json: bool, **options: Any) -> None:
     """Score predicted or noisy labels against true ones, and sort the errors by kind.
 
+    Each is a file, or a folder of splits.
     Without PREDICTED, GOLD holds both: as its last two columns of tags, or as the flags say.
     """
     from noiseperf.noise.score import score

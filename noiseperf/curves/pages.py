@@ -10,7 +10,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from noiseperf.curves.forecasts.forecast import Forecast
-from noiseperf.curves.formulas.analysis import Analysis
+from noiseperf.curves.formulas.analysis import FitAnalysis
 from noiseperf.curves.formulas.bands import Band
 from noiseperf.curves.formulas.forms import FORMS
 from noiseperf.curves.formulas.plots import Panel, draw_contours, draw_sizes, panels_of
@@ -73,7 +73,7 @@ def study_page(
     return page
 
 
-def fit_page(analysis: Analysis, name: str) -> Page:
+def fit_page(analysis: FitAnalysis, name: str) -> Page:
     panels = panels_of(analysis.fits)
     subtitle = f"{_metric(panels)} in terms of the noise level ε"
     page = _measured_page(f"Formulas for {name}", subtitle, panels)

@@ -1,5 +1,6 @@
 """Write a noisy copy of a file."""
 
+from collections.abc import Iterator
 from dataclasses import asdict, dataclass
 from typing import Any
 
@@ -13,14 +14,15 @@ from noiseperf.noise.families import NoiseLike, parse_noise
 from noiseperf.noise.spans import SpanNoise
 from noiseperf.noise.token_noise import MatrixNoise
 from noiseperf.options import READING, Dataset, public
+from noiseperf.report.result import Line, Result
 from noiseperf.store.files import PathLike
 from noiseperf.store.outputs import Outputs
 
 FAR = 2.0  # points of entity noise
 
 
-@dataclass(frozen=True)
-class Corruption:
+@dataclass(frozen=True, repr=False)
+class Corruption(Result):
     """What was asked and what the file got, in percent. For texts, each figure counts texts."""
 
     noise: str
@@ -35,20 +37,14 @@ class Corruption:
     def to_dict(self) -> dict[str, Any]:
         return asdict(self) | ({} if self.task == "tagging" else {"label_noise": self.token_noise})
 
-    def __str__(self) -> str:
-        expected = self.asked_token_noise
-        units = "tokens" if self.task == "tagging" else "labels"
-        lines = [
-            f"Wrote {self.out}: {self.noise} at level {self.level:g}, seed {self.seed}",
-            f"{self.token_noise:.2f}% of {units} are wrong"
-            + ("" if expected is None else f" (expected: {expected:.2f}%)"),
-        ]
-        if self.task == "tagging":
+    def lines(self) -> Iterator[Line]:
+        expected, tagging = self.asked_token_noise, self.task == "tagging"
+        yield f"Wrote {self.out}: {self.noise} at level {self.level:g}, seed {self.seed}"
+        wrong = f"{self.token_noise:.2f}% of {'tokens' if tagging else 'labels'} are wrong"
+        yield wrong if expected is None else f"{wrong} (expected: {expected:.2f}%)"
+        if tagging:
             asked = f"; asked: {100 * self.level:g}" if expected is None else ""
-            lines.append(f"Entity noise is {self.entity_noise:.2f} (100 − span F1{asked})")
-        return "\n".join(lines)
-
-    __repr__ = __str__
+            yield f"Entity noise is {self.entity_noise:.2f} (100 − span F1{asked})"
 
 
 @public(READING)
@@ -81,11 +77,10 @@ def corrupt(
         given = given.relabel(given.classes, np.zeros_like(given.begins))
     realised = entity_noise(true, given)
     if isinstance(family, SpanNoise) and abs(realised - 100 * level) > FAR:
-        message = (
+        warn(
             f"the entity noise is {realised:.1f}, not the {100 * level:g} asked for: "
             f"the file has too few places for {family.name} errors"
         )
-        warn(message)
     matrix = family.matrix(level) if isinstance(family, MatrixNoise) else None
     asked = matrix.expected_noise(true.classes) if matrix else None
     wrong = unit_noise(true, given)

@@ -4,16 +4,59 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from noiseperf.corpus.labels import Labels, SpanLabels
+from noiseperf.corpus.label_sets import unite
+from noiseperf.corpus.labels import Labels, SpanLabels, concatenate
 from noiseperf.errors import InputError, warn
 from noiseperf.formats.columns.finding import rival_columns
+from noiseperf.formats.folders import find_splits
 from noiseperf.formats.raw_file import BINARY, RawFile, other_encoding, read_bytes
 from noiseperf.formats.reading import aligned, parse
 from noiseperf.formats.records.objects import is_sequence, plain_value
-from noiseperf.formats.source_file import SourceFile, announce
+from noiseperf.formats.source_file import SourceFile, announce, listing
 from noiseperf.formats.tags import is_tag
 from noiseperf.options import Reading
 from noiseperf.store.files import is_path
+
+
+def read_splits(
+    gold: Any, predicted: Any, predicted_column: str | int | None, reading: Reading
+) -> dict[str, tuple[Labels, Labels]]:
+    """Both labellings of each split that two folders share, or of "all" for anything else."""
+    first, second = _splits_in(gold, predicted), _splits_in(predicted, gold)
+    if predicted is None:
+        second = {name: [None] * len(files) for name, files in first.items()}
+    names = [name for name in first if len(first[name]) == len(second.get(name, []))]
+    if not names:
+        raise InputError("the two labellings have no split in common; name one file of each")
+    if others := [name for name in first | second if name not in names]:
+        warn(f"{listing(others)} is not in both folders alike, and is left out")
+    pairs = [
+        (name, *pair) for name in names for pair in zip(first[name], second[name], strict=True)
+    ]
+    both = [read_labellings(a, b, predicted_column, reading) for _, a, b in pairs]
+    read = unite([labels for pair in both for labels in pair])
+
+    def joined(name: str, side: int) -> Labels:
+        return concatenate(
+            [x for x, pair in zip(read[side::2], pairs, strict=True) if pair[0] == name]
+        )
+
+    return {name: (joined(name, 0), joined(name, 1)) for name in names}
+
+
+def _splits_in(source: Any, other: Any) -> dict[str, list[Any]]:
+    """Beside one file, a folder stands for its own file of that name."""
+    if not _is_folder(source):
+        return {"all": [source]}
+    if is_path(other) and (namesake := Path(source, Path(other).name)).is_file():
+        return {"all": [namesake]}
+    found = find_splits(Path(source))
+    splits = {"all": [found]} if isinstance(found, Path) else found
+    return splits if len(splits) > 1 or _is_folder(other) else {"all": next(iter(splits.values()))}
+
+
+def _is_folder(source: Any) -> bool:
+    return is_path(source) and Path(source).is_dir()
 
 
 def read_labellings(
@@ -25,8 +68,7 @@ def read_labellings(
             column, predicted_column = _conlleval_columns(gold, reading)
             reading = replace(reading, label_column=column)
     elif predicted_column is None and is_path(gold) and str(gold) == str(predicted):
-        message = f"{gold} is compared with itself; for two of its columns, see --predicted-column"
-        warn(message)
+        warn(f"{gold} is compared with itself; for two of its columns, see --predicted-column")
     other = reading if predicted_column is None else replace(reading, label_column=predicted_column)
     gold, predicted = (plain_value(x) if is_list(x) else x for x in (gold, predicted))
     if is_bare(gold) and not is_bare(predicted):
@@ -34,7 +76,7 @@ def read_labellings(
         first = read_labelling(gold, second.split, reading, "gold")
     else:
         first = read_labelling(gold, None, reading, "gold")
-        other = replace(other, expected_scheme=first.scheme)
+        other = first.sister(other)
         second = read_labelling(predicted, first.split, other, "predicted")
     first, second = aligned(first, second)
     return first.split, second.split

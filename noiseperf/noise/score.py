@@ -1,19 +1,22 @@
 """Compare two labellings of one text: scores, kinds of error, and the transition matrix."""
 
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from noiseperf.corpus.labels import concatenate
 from noiseperf.corpus.metrics import Counts, count, count_by_class, entity_noise, unit_noise
 from noiseperf.formats.source_file import listing
 from noiseperf.noise.error_kinds import confusion, errors_by_class, row_shares
-from noiseperf.noise.labellings import read_labellings
+from noiseperf.noise.labellings import read_splits
 from noiseperf.noise.matrix import TransitionMatrix, matrix_fields
 from noiseperf.noise.matrix_file import write_matrix
 from noiseperf.noise.spans import KINDS, TYPE
 from noiseperf.options import READING, Dataset, Reading, public
+from noiseperf.report.result import Line, Result, TextTable
 from noiseperf.store.files import PathLike
 from noiseperf.store.outputs import Outputs
 
@@ -22,8 +25,8 @@ MOST_IN_MATRIX = 15
 CONFUSIONS = 10  # printed in place of a larger matrix
 
 
-@dataclass(frozen=True)
-class Score:
+@dataclass(frozen=True, repr=False)
+class Score(Result):
     """Scores and noise are on 0-100. For texts, all three scores are the accuracy."""
 
     overall: Counts
@@ -33,6 +36,7 @@ class Score:
     matrix: TransitionMatrix
     not_estimable: tuple[str, ...]  # absent from the gold file: their rows are the identity's
     strict: bool
+    splits: dict[str, Counts] = field(default_factory=dict)  # where two folders have several
 
     @property
     def precision(self) -> float:
@@ -60,6 +64,7 @@ class Score:
             _fields(self.overall)
             | {"classes": classes, "errors": self.errors, "strict": self.strict}
             | self.noise
+            | ({"splits": {x: _fields(c) for x, c in self.splits.items()}} if self.splits else {})
             | matrix_fields(self.matrix, self.not_estimable)
         )
 
@@ -69,29 +74,26 @@ class Score:
         frame = pd.DataFrame([*rows, whole], index=[*self.classes, "(all)"])
         return frame if "entity_noise" in self.noise else frame.drop(columns=list(KINDS))
 
-    def __str__(self) -> str:
+    def lines(self) -> Iterator[Line]:
         noise = ", ".join(f"{key.replace('_', ' ')} {x:.2f}%" for key, x in self.noise.items())
-        unit = "token" if "token_noise" in self.noise else "text"
-        lines = [self._worst().to_string(float_format="%.2f")]
+        unit, metric = ("token", "F1") if "token_noise" in self.noise else ("text", "Accuracy")
+        worst = self._worst().map(lambda x: f"{x:.2f}" if isinstance(x, float) else str(x))
+        yield TextTable({"": list(worst.index)} | {str(x): list(worst[x]) for x in worst})
         if len(self.classes) > MOST_ROWS:
-            lines.append(
+            yield (
                 f"These are the {MOST_ROWS} of {len(self.classes):,} classes with the most "
                 "errors; --json has them all."
             )
-        lines.append(f"\nTaking the first labelling as true: {noise}.")
+        if by_split := ", ".join(f"{name} {x.f1:.2f}" for name, x in self.splits.items()):
+            yield f"\n{metric} by split: {by_split}."
+        yield f"\nTaking the first labelling as true: {noise}."
         if len(self.matrix.labels) <= MOST_IN_MATRIX:
-            lines += [f"\nP(given | true), by {unit}:", repr(self.matrix)]
+            yield f"\nP(given | true), by {unit}:\n{self.matrix!r}"
         elif confusions := self._confusions():
-            lines.append(f"\nThe largest of P(given | true), by {unit}; --matrix writes them all:")
-            lines += confusions
+            yield f"\nThe largest of P(given | true), by {unit}; --matrix writes them all:"
+            yield from confusions
         if self.not_estimable:
-            lines.append(f"Not estimable, never being true: {listing(self.not_estimable)}")
-        return "\n".join(lines)
-
-    __repr__ = __str__
-
-    def _repr_html_(self) -> str:
-        return self._worst().to_html(float_format="%.2f")
+            yield f"Not estimable, never being true: {listing(self.not_estimable)}"
 
     def _worst(self) -> pd.DataFrame:
         frame = self.to_frame()
@@ -125,13 +127,14 @@ def score(
 ) -> Score:
     """Score predicted (or noisy) labels against true ones.
 
-    Each is a file, data from Python, or bare labels: a list of them, or of lists of tags. Without
-    `predicted`, they are in `gold`: in `predicted_column`, or last as in conlleval's input.
+    Each is a file, a folder of splits, data from Python, or a list of labels or of lists of tags.
+    Without `predicted`, both are in `gold`: see `predicted_column`, or as conlleval takes them.
     With `matrix`, the transition matrix is also written there, as a CSV file that `noise` takes.
     The other options are those of `load_corpus` that say how to read a file.
     """
     outputs = Outputs("score", [matrix], inputs=[gold, predicted], force=force)
-    true, given = read_labellings(gold, predicted, predicted_column, Reading(**shared))
+    pairs = read_splits(gold, predicted, predicted_column, Reading(**shared))
+    true, given = (concatenate(side) for side in zip(*pairs.values(), strict=True))
     classes, joint = count_by_class(true, given), confusion(true, given)
     table = dict(zip(true.labels, errors_by_class(true, given).astype(int).tolist(), strict=True))
     if true.task == "tagging":
@@ -146,4 +149,5 @@ def score(
             write_matrix(transitions, matrix)
     absent = tuple(label for label, row in zip(true.labels, joint, strict=True) if not row.any())
     strict = bool(shared.get("strict"))
-    return Score(count(true, given), classes, errors, noise, transitions, absent, strict)
+    splits = {name: count(*pair) for name, pair in pairs.items() if len(pairs) > 1}
+    return Score(count(true, given), classes, errors, noise, transitions, absent, strict, splits)

@@ -105,6 +105,7 @@ class Page:
             if value is not None and name not in NOT_REPRODUCED and "\0" in as_word(value, "\0")
         ]:
             self.text(f"Given in Python, so name a file in its place: {', '.join(objects)}.")
+        self.paths += corpus.paths if corpus else []
         fingerprint = f"; corpus fingerprint {corpus.digest}" if corpus else ""
         notes = corpus.notes if corpus else ()
         self.blocks.append(("notes", [*notes, f"noiseperf {version('noiseperf')}{fingerprint}."]))

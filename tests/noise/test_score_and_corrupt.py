@@ -134,3 +134,16 @@ def test_many_classes_print_the_worst_and_keep_the_rest_for_json():
     assert len(str(result)) < 3000 and "0.500  c499 → c7" in str(result)
     assert {line.split()[0] for line in str(result).splitlines()[1:3]} == {"c499", "c7"}
     assert len(result.to_dict()["classes"]) == 500
+
+
+def test_folders_are_scored_split_by_split(tmp_path, run):
+    gold, noisy = shipped("sample"), tmp_path / "noisy"
+    for name in ("train.conll", "dev.conll"):
+        nf.corrupt(gold / name, noise="uni", level=0.1, out=noisy / name)
+    apart = [nf.score(gold / name, noisy / name) for name in ("train.conll", "dev.conll")]
+    result = run("score", gold, noisy, "--json")
+    assert "test is not in both folders" in result.err
+    assert result.json["correct"] == sum(each.overall.correct for each in apart)
+    assert [split["f1"] for split in result.json["splits"].values()] == [x.f1 for x in apart]
+    assert nf.score(gold / "dev.conll", noisy).f1 == apart[1].f1
+    assert "no split in common" in run("score", gold / "test.conll", noisy).err

@@ -53,14 +53,14 @@ def comparison_page(result: Comparison) -> Page:
 
 def _sureness(result: Comparison) -> str:
     said, seeds = list(result.notes), len(result.methods[0].seeds)
-    gains = sum(map(len, result.rivals))
-    if seeds > 1 and gains:
+    rivals = len(result.rivals)
+    if seeds > 1 and rivals:
         sure = (
             f"Each gain has a {CONFIDENCE:.0%} interval from {seeds} seeds, which covers the "
             "choice of seed, not that of the test set."
         )
-        chance = f" Among {gains} gains, one or more may stand out by chance." * (gains >= 10)
-        said.insert(0, sure + chance)
+        clearer = " With so many methods, a winner needs a wider margin than that."
+        said.insert(0, sure + clearer * (rivals > 2))
     return " ".join(said)
 
 

@@ -18,7 +18,7 @@ from noiseperf.models.hub import digest
 from noiseperf.models.trials.runner import Runner
 from noiseperf.noise.matrix import TransitionMatrix
 from noiseperf.noise.token_noise import MatrixNoise
-from noiseperf.store.cache import Arrays, cached_arrays
+from noiseperf.store.cache import Arrays
 from noiseperf.store.constants import fitted
 
 if TYPE_CHECKING:
@@ -102,8 +102,7 @@ def calibrated(runner: Runner, seed: int) -> CalibratedSimulator:
         return {"blur": np.array(found.blur), "misfit": np.array([found.misfit])}
 
     versions = digest([PROBES_VERSION, CALIBRATION_VERSION, fitted("forecast")["prior"]])
-    key = f"{runner.identity}-{seed}-{versions}"
-    stored = cached_arrays("forecasts", key, fit)
+    stored = runner.cached("forecasts", f"{seed}-{versions}", fit)
     blur = Blur(*stored["blur"].tolist())
     return CalibratedSimulator(simulator, blur, stored["misfit"].item(), len(probes))
 
@@ -199,7 +198,7 @@ def train_probes(runner: Runner, seed: int) -> tuple[Simulator, list[Probe]]:
             return test.relabel(stored[f"classes {number}"], stored[f"begins {number}"])
         return test.relabel(stored[f"classes {number}"])
 
-    stored = cached_arrays("forecasts", f"{runner.identity}-{seed}-{PROBES_VERSION}", train)
+    stored = runner.cached("forecasts", f"{seed}-{PROBES_VERSION}", train)
     simulator = Simulator.of(runner.corpus.train, test, predicted(0), stored["probabilities"])
     return simulator, [Probe(matrix, predicted(at)) for at, matrix in enumerate(matrices, 1)]
 

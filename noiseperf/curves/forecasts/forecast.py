@@ -101,16 +101,15 @@ def forecast(
 ) -> Forecast:
     """Predict the test score under each matrix, by default at levels 0, 0.05, ..., 1.
 
-    It trains the default model six times, and any other `model` four times; that is cached for the
-    corpus, recipe and seed. `estimate_noise` takes the result as `curves`, or the CSV file `out`,
+    It trains the default model six times, and any other `model` four times. That is cached, unless
+    the model is your own. `estimate_noise` takes the result as `curves`, or the CSV file `out`,
     which `force` replaces even if it was edited. The other options are those of `study`.
     """
     options = Options(**shared)
     wanted = parse_levels("0:1:0.05" if levels is None else levels)
     require_suffix(out, "forecast", [".csv"])
-    outputs = Outputs(
-        "forecast", [out], inputs=[corpus, *options.given(SOURCES).values()], force=force
-    )
+    inputs = [corpus, noise, *options.given(SOURCES).values()]
+    outputs = Outputs("forecast", [out], inputs=inputs, force=force)
     loaded = open_corpus(corpus, options, seed=seed)
     noises = []
     for each in parse_noises(noise, loaded.train):
@@ -119,7 +118,7 @@ def forecast(
         noises.append(each)
     with Runner(loaded, None, options) as runner:
         calibration = calibrated(runner, seed)
-    points = pd.DataFrame([_point(calibration, each, level) for each in noises for level in wanted])
+    points = pd.DataFrame(point_at(calibration, each, level) for each in noises for level in wanted)
     result = Forecast(
         points, loaded.name, str(runner.recipe), runner.tasks_done, metric_of(loaded.task)
     )
@@ -129,7 +128,7 @@ def forecast(
     return result
 
 
-def _point(calibration: CalibratedSimulator, noise: MatrixNoise, level: float) -> dict[str, Any]:
+def point_at(calibration: CalibratedSimulator, noise: MatrixNoise, level: float) -> dict[str, Any]:
     means, deviations = calibration.scores(noise, level)
     edges = (means[:, None] + QUANTILE * deviations[:, None] * [0, -1, 1]).clip(0, 100)
     scores = dict(zip([*COLUMNS["clean"], *COLUMNS["noisy"]], edges.ravel().tolist(), strict=True))

@@ -17,7 +17,7 @@ from noiseperf.store.outputs import PICTURES, Outputs, require_suffix
 
 
 @dataclass(frozen=True, repr=False)
-class Analysis(Result):
+class FitAnalysis(Result):
     fits: Fits
     symmetry: list[Symmetry]
     shared: Sharing | None
@@ -49,7 +49,7 @@ def analyse(
     plot: PathLike | None,
     seed: int,
     force: bool,
-) -> Analysis:
+) -> FitAnalysis:
     """The arguments are the command's flags."""
     require_suffix(plot, "plot", PICTURES)
     inputs = [locate(curves, CURVES_FILE)]
@@ -75,7 +75,7 @@ def analyse(
         with picture.writing():
             write_figure(fits.plot(), plot, dpi=150)
     sized = scored_on == "clean" and len({curve.origin.size for curve in chosen}) > 1
-    return Analysis(
+    return FitAnalysis(
         fits,
         [symmetry_test(fit) for fit in fit_each(chosen, ["universal"], 0)] if symmetry else [],
         shared_formula_test(fit_each(sharing, ["universal"], 0)) if shared else None,

@@ -102,9 +102,9 @@ def symmetry_test(fit: Fit, *, margin: float = 0.05, confidence: float = 0.9) ->
     # What matters is the scatter on the cliff, where the points that place it are.
     leverage = weights * BY_MIDPOINT.linearise(found[losses.argmin()], levels)[1][-1] ** 2 + 1e-12
     slopes = universal.shape.slope(universal.constants, levels)
-    variances = weights * universal.spread.scatter.deviation(slopes) ** 2
+    variances = weights * universal.bootstrap.scatter.deviation(slopes) ** 2
     on_cliff = leverage.sum() ** 2 / (leverage**2).sum()
-    allowed = critical_value(confidence, min(universal.spread.freedom, 1 + on_cliff)) ** 2
+    allowed = critical_value(confidence, min(universal.bootstrap.freedom, 1 + on_cliff)) ** 2
     too_poor = losses > losses.min() + allowed * np.average(variances, weights=leverage)
     half_step = MIDPOINTS[1] / 2
     low, high = (MIDPOINTS[~too_poor][[0, -1]] + [-half_step, half_step]).clip(0, 1).tolist()
@@ -127,7 +127,7 @@ def shared_formula_test(
         raise InputError("these curves have no range of levels in common")
     levels, shape = np.linspace(start, end, 101), fits[0].shape
     curves = np.array([shape.value(fit.constants, levels) for fit in fits])
-    errors = [shape.value(fit.spread.draws, levels) for fit in fits] - curves[:, None]
+    errors = [shape.value(fit.bootstrap.draws, levels) for fit in fits] - curves[:, None]
     # The curves' errors are independent, but each fit draws its repeats from the same seed.
     errors = np.array([np.roll(error, shift, axis=0) for shift, error in enumerate(errors)])
     # By the triangle inequality, the gap is off by no more than the gap of the errors.

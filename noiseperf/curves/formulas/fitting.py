@@ -100,17 +100,14 @@ def where_possible(
 def _with_warnings(found: Fit, title: str) -> Fit:
     points = found.points
     if points.missed_by(found.mse):
-        rises = (
-            found.form in ("universal", "symmetric")
-            and np.corrcoef(points.levels, points.scores)[0, 1] > 0.5
-        )
-        cause = (
-            "the scores rise with the level, which it cannot follow. Check that the level is the "
-            "share of wrong labels, or use --form auto"
-            if rises
-            else "the scores may not depend on the level; --form auto tries the other forms"
-        )
-        warn(f"{title}: the {found.form} form fits no better than a flat line, for {cause}")
+        falls_only = found.form in ("universal", "symmetric")
+        advice = "--form auto tries the others"
+        if falls_only and np.corrcoef(points.levels, points.scores)[0, 1] > 0.5:
+            advice = (
+                "the scores rise with the level, which it cannot follow. Check that the level is "
+                "the share of wrong labels, or use --form auto"
+            )
+        warn(f"{title}: the {found.form} form fits no better than a flat line; {advice}")
     elif names := undetermined(found.shape, found.constants, points):
         warn(
             f"{title}: too few points lie on the slope, so its steepness ({', '.join(names)}) is "

@@ -134,13 +134,13 @@ class Fit(Result):
         return levels if levels.ndim else float(levels)
 
     @cached_property
-    def spread(self) -> uncertainty.Spread:
+    def bootstrap(self) -> uncertainty.Bootstrap:
         mse = self.test_mse if np.isnan(self.mse) else self.mse
-        return uncertainty.spread_of(self.shape, self.constants, self.points, mse)
+        return uncertainty.bootstrapped(self.shape, self.constants, self.points, mse)
 
     def intervals(self, confidence: float = 0.9) -> dict[str, tuple[float, float]]:
         """An interval for each constant; NaN where the points do not determine it."""
-        return self.spread.intervals(confidence)
+        return self.bootstrap.intervals(confidence)
 
     def band(self, confidence: float = 0.9, of_mean: bool = False) -> Band:
         """Of its points. All that a published formula says of its error is its MSE."""
@@ -150,7 +150,7 @@ class Fit(Result):
             )
             return band_of(self.points, origin, confidence, of_mean)
         grid = np.linspace(0, 1, GRID)
-        mean, deviation = self.predict(grid), np.nan if of_mean else self.spread.scatter.floor
+        mean, deviation = self.predict(grid), np.nan if of_mean else self.bootstrap.scatter.floor
         margin = critical_value(confidence, np.inf) * deviation
         return Band(self.origin, grid, mean, mean - margin, mean + margin)
 
@@ -199,7 +199,7 @@ class Fit(Result):
     def to_dict(self) -> dict[str, Any]:
         return self.summary() | {
             "intervals": {name: list(ends) for name, ends in self.intervals().items()},
-            "scatter": asdict(self.spread.scatter),
+            "scatter": asdict(self.bootstrap.scatter),
             "search": asdict(self.search) if self.search else None,
             "points": {name: values.tolist() for name, values in asdict(self.points).items()},
         }

@@ -13,7 +13,7 @@ from noiseperf.curves.formulas.expressions import VARIABLE, tidied
 from noiseperf.curves.formulas.forms import FORMS, STEEPEST, Form
 from noiseperf.curves.formulas.points import Origin, Points, checked_levels, reach_of
 from noiseperf.curves.formulas.solver import descend, guess
-from noiseperf.curves.formulas.uncertainty import Spread, spread_of
+from noiseperf.curves.formulas.uncertainty import Bootstrap, bootstrapped
 from noiseperf.errors import InputError
 from noiseperf.report.result import Line, Result
 from noiseperf.sampling.intervals import Floats, checked_confidence, critical_value
@@ -202,24 +202,24 @@ class Surface(Result):
         return self.shape.value(self.constants, at).clip(0, 100).reshape(levels.shape)
 
     @cached_property
-    def _spread(self) -> Spread:
+    def _bootstrap(self) -> Bootstrap:
         at = places(self.levels, self.items, self.most_items)
         points = Points(at, self.scores, np.ones(len(at)))
-        return spread_of(self.shape, self.constants, points, self.rmse**2)
+        return bootstrapped(self.shape, self.constants, points, self.rmse**2)
 
     def _limits(
         self, levels: Floats, items: Floats, confidence: float, single_trial: bool
     ) -> tuple[Floats, Floats]:
-        spread, at = self._spread, places(levels, items, self.most_items)
+        bootstrap, at = self._bootstrap, places(levels, items, self.most_items)
         mean = self._value(levels, items).ravel()
-        errors = np.abs(self.shape.value(spread.draws, at).clip(0, 100) - mean)
+        errors = np.abs(self.shape.value(bootstrap.draws, at).clip(0, 100) - mean)
         margin = np.quantile(errors, checked_confidence(confidence), axis=0)
         nearest = self._value(levels, items.clip(self.items.min(), self.items.max())).ravel()
         drift = DRIFT * critical_value(confidence, np.inf) / critical_value(0.9, np.inf)
         margin = np.hypot(margin, drift * (mean - nearest))
         if single_trial:
-            scatter = spread.scatter.deviation(self.shape.slope(self.constants, at))
-            margin = np.hypot(margin, critical_value(confidence, spread.freedom) * scatter)
+            scatter = bootstrap.scatter.deviation(self.shape.slope(self.constants, at))
+            margin = np.hypot(margin, critical_value(confidence, bootstrap.freedom) * scatter)
         ends = self._around_cliff(levels.ravel(), items.ravel())
         low, high = np.minimum(mean - margin, ends.min(0)), np.maximum(mean + margin, ends.max(0))
         return low.clip(0, 100).reshape(levels.shape), high.clip(0, 100).reshape(levels.shape)

@@ -49,7 +49,7 @@ def fit_scatter(residuals: Floats, slopes: Floats) -> Scatter:
 
 
 @dataclass(frozen=True, eq=False)
-class Spread:
+class Bootstrap:
     """`draws` holds the constants of each repeat: all NaN where nothing is known of the error."""
 
     form: Form
@@ -67,12 +67,12 @@ class Spread:
         }
 
 
-def spread_of(form: Form, constants: Floats, points: Points, mse: float) -> Spread:
+def bootstrapped(form: Form, constants: Floats, points: Points, mse: float) -> Bootstrap:
     freedom = len(points) - len(constants)
     if freedom < 1:
         # All that a published formula says of its error is its MSE.
         scatter = Scatter(np.nan, np.nan) if len(points) else Scatter(float(np.sqrt(mse)), 0.0)
-        return Spread(form, np.full((1, len(constants)), np.nan), scatter, np.inf, [])
+        return Bootstrap(form, np.full((1, len(constants)), np.nan), scatter, np.inf, [])
     curve, slopes = form.value(constants, points.levels), form.slope(constants, points.levels)
     residuals = (points.scores - curve) / np.sqrt(1 - leverages(form, constants, points))
     scatter = fit_scatter(residuals, slopes)
@@ -84,7 +84,7 @@ def spread_of(form: Form, constants: Floats, points: Points, mse: float) -> Spre
     starts = np.tile(constants, (DRAWS, 1))
     draws, _ = descend(form, starts, points.levels, repeats, points.weights, steps=15)
     unknown = undetermined(form, constants, points)
-    return Spread(
+    return Bootstrap(
         form, draws, scatter, freedom, [*form.bounds] if points.missed_by(mse) else unknown
     )
 
