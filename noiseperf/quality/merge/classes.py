@@ -7,7 +7,7 @@ which. So they are weighed under both readings.
 import numpy as np
 from scipy.special import softmax
 
-from noiseperf.corpus.items import Flags, Floats, Indices
+from noiseperf.corpus.items import Flags, Floats
 from noiseperf.corpus.probabilities import Probabilities
 from noiseperf.formats.annotators.votes import Votes, shares
 from noiseperf.quality.merge.reliability import shared_weights
@@ -16,7 +16,6 @@ from noiseperf.quality.merge.text_model import TextModel, class_shares
 STEPS = 8
 PRIOR_VOTES = 5  # what the crowd's average is worth, beside an annotator's own record
 LEAST_ODDS = 2  # for another label against the vote's, under each reading
-FAVOUR_TAKEN = 0.8
 LEAST_DISPUTES = 20
 CLEAR_GAP = 0.6  # of what the text usually sees between a true label and a wrong one
 
@@ -28,31 +27,33 @@ def merge_classes(votes: Votes, model: TextModel) -> Probabilities:
     # class common, and would win every tie by that.
     lift = np.log(model(plain) / class_shares(plain) + 1e-12)
     lift += 1e-6 * np.random.default_rng(0).random(tally.shape)
-    chosen = _vote(votes, lift)
+    # Whoever always says the same loses a tie, and the text settles the others.
+    counted = votes.tally(1 - 1e-6 * (votes.constant & ~votes.rules)[votes.annotator])
+    top = counted > counted.max(axis=1, keepdims=True) - 1e-9
+    fair = _without_favour(votes, lift, top)
+    chosen = np.where(top, fair, -np.inf).argmax(axis=1)
     # Two annotators cannot be told apart, and nor can rules: each is right or wrong unopposed.
     judged = len(votes) > 2 and not votes.rules.any()
     weights = [np.ones(len(votes.unit)), *([shared_weights(votes)] if judged else [])]
     readings = [_weighed(votes, each, lift, judged) for each in weights]
     if judged and _copies_are_wrong(readings, lift, voted):
         readings = readings[1:]
-    scores = np.array(readings) + lift
+    scores = np.array(readings) + fair
     best = np.where(voted, scores[0], -np.inf).argmax(axis=1)
     margin = (scores[:, rows, best] - scores[:, rows, chosen]).min(axis=0)
     chosen = np.where(judged & (margin > np.log(LEAST_ODDS)), best, chosen)
     return Probabilities(votes.first.relabel(chosen), softmax(scores, axis=2).mean(axis=0))
 
 
-def _vote(votes: Votes, lift: Floats) -> Indices:
-    """The majority. Whoever always says the same loses a tie, and the text settles the others."""
+def _without_favour(votes: Votes, lift: Floats, top: Flags) -> Floats:
+    """The text's lift, less what it grants to all of an annotator's tied votes.
+
+    It sides with an annotator who reads the text as its own model does, right or wrong.
+    """
     item, label, who = votes.item, votes.answers.classes, votes.annotator
-    tally = votes.tally(1 - 1e-6 * (votes.constant & ~votes.rules)[who])
-    top = tally > tally.max(axis=1, keepdims=True) - 1e-9
-    # The text sides with an annotator who reads it as its own model does, right or wrong. So most
-    # of what it grants to all of an annotator's tied votes is taken back.
     tied = top[item, label] & (top.sum(axis=1) > 1)[item] & ~votes.rules[who]
     favour = np.bincount(who, tied * lift[item, label]) / (np.bincount(who, tied) + PRIOR_VOTES)
-    fair = lift - FAVOUR_TAKEN * votes.tally(favour.clip(0)[who]) / tally.clip(1)
-    return np.where(top, fair, -np.inf).argmax(axis=1)
+    return lift - votes.tally(favour.clip(0)[who]) / votes.tally().clip(1)
 
 
 def _weighed(votes: Votes, weights: Floats, lift: Floats, judged: bool) -> Floats:
