@@ -54,7 +54,7 @@ class Answers:
 
     @property
     def textless(self) -> bool:
-        return any(sheet.file.textless for sheet in self.sheets)
+        return any(sheet.textless or sheet.file.textless for sheet in self.sheets)
 
 
 def read_answers(

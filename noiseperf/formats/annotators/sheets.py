@@ -45,6 +45,7 @@ class Sheet:
     annotators: list[str]  # empty strings where the file names none
     ids: Sequence[str | None]
     spread: Spread | None = None  # with an answer for each row, if its records can be written again
+    textless: bool = False  # the items' ids stand in for their texts
 
     def records(self, changes: Changes, rows: Sequence[int]) -> list[Record]:
         """Some answers' records with other labels, and signed as merged."""
@@ -147,9 +148,11 @@ def _parsed(spread: Spread, hints: Hints, texts: list[str] | None) -> list[Sheet
     answers, ids = [answers[at] for at in file.layout.kept], [ids[at] for at in file.layout.kept]
     remarks = [each for each in (spread.remark, *file.remarks) if each]
     repairs = [*spread.doubts, *file.repairs]
-    file = replace(file, remarks=remarks, repairs=repairs, textless=textless and not texts)
+    file = replace(file, remarks=remarks, repairs=repairs)
     writable = replace(spread, answers=answers) if records.headed or textless else None
-    return [Sheet(file, [answer.annotator for answer in answers], ids, writable)]
+    return [
+        Sheet(file, [answer.annotator for answer in answers], ids, writable, textless and not texts)
+    ]
 
 
 def _listed(records: Records, answers: list[Answer]) -> Records:
