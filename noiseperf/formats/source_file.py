@@ -146,7 +146,7 @@ class SourceFile:
     def summary(self) -> str:
         split = self.split
         how = ", ".join([self.format, *([self.scheme] if self.scheme else []), *self.remarks])
-        return f"{self.path}: {describe(split)}; {how}"
+        return f"{shown_path(self.path)}: {describe(split)}; {how}"
 
     @property
     def notes(self) -> tuple[str, ...]:
