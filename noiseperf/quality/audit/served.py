@@ -180,7 +180,7 @@ class ServedFile:
         stale = [
             at
             for at, marks in audit.marks.items()
-            if marks is not None and wanted[at] not in (marks, shown[audit.places[at]])
+            if wanted[at] not in (marks or [], shown[audit.places[at]])
         ]
         if stale:
             if not (stored := read_bytes(file.path)).startswith(BINARY):
