@@ -4,27 +4,27 @@ for labels in label_sets.real_sets(corpora, work, only=["noisebench/crowd", "tre
     labels.title, labels.given, labels.true, labels.test, labels.vectors
 """
 
-import json
-from dataclasses import asdict, dataclass
-from functools import cached_property, partial
+from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
 import noiseperf as nf
+from benchmarks.common import remembered
 from noiseperf.corpus.corpus import Corpus
 from noiseperf.corpus.label_sets import text_split, unite
 from noiseperf.corpus.labels import Labels, concatenate
-from noiseperf.corpus.metrics import Counts, count, entity_noise
+from noiseperf.corpus.metrics import count, entity_noise
 from noiseperf.formats.reading import read_file
 from noiseperf.models.recipes import SCRATCH
 from noiseperf.models.trials.runner import Runner
+from noiseperf.models.trials.trial import Trial
 from noiseperf.noise.families import parse_noise
-from noiseperf.quality.crossfit.folds import OutOfFold, cross_validate
-from noiseperf.quality.diagnosis.clean_test import CleanTest, measure_on_test
-from noiseperf.quality.diagnosis.costs import FIXED_SHARES
-from noiseperf.store.files import replacing, write_text
+from noiseperf.options import Options
+from noiseperf.quality.crossfit.folds import OutOfFold, cached_folds, stopped_epochs
+from noiseperf.store.files import replacing
 
 NOISEBENCH = ("clean", "expert", "crowdbest", "distant", "crowd", "weak", "llm")
 NOISYNER = ("clean", *(f"set{number}" for number in range(1, 8)))
@@ -45,6 +45,7 @@ TEXTS = {
     "trec-rules": "trec",
     "semeval-mixtral": "semeval",
     "mr-chatgpt": "mr",
+    "banking77-gpt": "banking77",
 }
 
 
@@ -78,49 +79,26 @@ class LabelSet:
     def folds(self):
         path = self.work / f"{self.group}-{self.name}.npz"
         if not path.exists():
-            by_default = Runner(Corpus(self.group, self.given))  # texts get sentence embeddings
-            runner = self.runner if self.given.task == "tagging" else by_default
-            found = vars(cross_validate(runner, self.given, seed=0))
+            corpus = Corpus(self.group, self.given)
+            found = vars(cached_folds(corpus, Options(vectors=self.vectors, jobs=1), seed=0))
             with replacing(path) as scratch:
                 np.savez(scratch, **{k: v for k, v in found.items() if isinstance(v, np.ndarray)})
         return OutOfFold(self.given, **np.load(path))
 
     @cached_property
-    def tested(self):
-        found = self._cached("test", lambda: asdict(measure_on_test(self.runner, 0, halves=True)))
-        return CleanTest(**{name: Counts(**counts) for name, counts in found.items()})
-
-    @cached_property
     def f1(self):
-        """Clean-test F1. On NoiseBench, which calibrates, it is the mean of three seeds."""
-        seeds = (1, 2) if self.group == "noisebench" else ()
-        tasks = [partial(self._test_f1, self.given, seed) for seed in seeds]
-        return np.mean([self.tested.f1, *self._cached("seeds", lambda: self.runner.map(tasks))])
+        """On the clean test split, of the model trained on these labels; a mean of two seeds."""
+        return np.mean(self.remembered("f1", lambda: [self.score(self.given, x) for x in (0, 1)]))
 
-    def _test_f1(self, labels, seed, learner):
-        return count(self.test, learner.train(labels, seed=seed).label(self.test)).f1
+    def score(self, labels, seed=0, method="ce", epochs=None):
+        """On the clean test split, of the model trained on any labels of this text."""
+        epochs = epochs or stopped_epochs(self.runner, [labels], seed)[0]
+        learner = self.runner.learner.with_epochs(epochs)
+        method = Trial(None, seed=seed, method=method).method_for(learner, labels)
+        return count(self.test, learner.train(labels, seed=seed, method=method).label(self.test)).f1
 
-    def corrected_f1(self):
-        """Test F1 once the most suspect sentences really are corrected."""
-        return self._cached(
-            "corrected",
-            lambda: self.runner.map([partial(self._f1_with_top, top) for top in FIXED_SHARES]),
-        )
-
-    def _f1_with_top(self, top, learner):
-        rows = self.folds.issues.ranking[: round(top * len(self.given) / 100)]
-        fixed = np.isin(self.given.items.unit_rows, rows)
-        mixed = self.given.relabel(
-            np.where(fixed, self.true.classes, self.given.classes),
-            np.where(fixed, self.true.begins, self.given.begins),
-        )
-        return self._test_f1(mixed, 0, learner)
-
-    def _cached(self, what, measure):
-        path = self.work / f"{self.group}-{self.name}-{what}.json"
-        if not path.exists():
-            write_text(path, json.dumps(measure()))
-        return json.loads(path.read_text())
+    def remembered(self, what, measure):
+        return remembered(self.work / f"{self.group}-{self.name}-{what}.json", measure)
 
 
 def _read(folder, *names):
@@ -206,6 +184,13 @@ def chosen(options):
         return sample_sets(options.work)
     twins = [f"{name.partition('/')[0]}/clean" for name in options.only or ()]
     return real_sets(options.corpora, options.work, options.only and [*options.only, *twins])
+
+
+def with_twins(options):
+    """Each chosen noisy set, and its clean twin."""
+    sets = chosen(options)
+    clean = {each.group: each for each in sets if each.name == "clean"}
+    return [(each, clean[each.group]) for each in sets if each.name != "clean"]
 
 
 def controls(options):

@@ -28,9 +28,9 @@ LAYERS = [
     "options",
     "errors",
 ]
-# A corpus reads and writes itself, a diagnosis reads a cost off a shipped curve, and a stored
-# review is of a corpus's items.
-UPWARD = {("corpus", "formats"), ("store", "corpus"), ("quality", "curves")}
+# A corpus reads and writes itself, a stored review is of a corpus's items, and a saved model
+# may stand for its predictions.
+UPWARD = {("corpus", "formats"), ("store", "corpus"), ("quality", "training")}
 
 
 def imports(path, for_types_too=True):

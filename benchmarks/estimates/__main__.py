@@ -3,11 +3,12 @@
 import warnings
 
 from benchmarks.common import main
-from benchmarks.estimates import alone, constants
+from benchmarks.estimates import alone, audits, constants, cost, labellings, realistic, tested
 
 
 def arguments(parser):
     parser.add_argument("--only", nargs="+", help="label sets, such as noisebench/crowd trec-rules")
+    parser.add_argument("--draws", type=int, help="audits of each set; each part has its default")
     parser.add_argument(
         "--sections", nargs="+", choices=constants.SECTIONS, help="the constants to fit again"
     )
@@ -15,4 +16,6 @@ def arguments(parser):
 
 if __name__ == "__main__":
     warnings.simplefilter("ignore")
-    main(__doc__, [alone.alone, alone.suspects, constants.constants], arguments)
+    parts = [alone.alone, alone.suspects, tested.tested, audits.audits, cost.cost]
+    parts += [labellings.labellings, realistic.realistic, constants.constants]
+    main(__doc__, parts, arguments)

@@ -1,20 +1,20 @@
 """The estimate from the corpus alone, on every real label set and its clean twin.
 
-Each set is scored with constants that were fitted without any set of its text.
+Each set is scored with constants that were fitted without any set of its text. With too few
+sets to fit them, as under --only, the shipped ones serve.
 """
 
 from dataclasses import asdict, replace
 
 import numpy as np
-import pandas as pd
-from cleanlab.rank import get_label_quality_scores
 from scipy import stats
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import cross_val_predict
 
 from benchmarks import label_sets
-from noiseperf.models.backbone import embed_texts
+from benchmarks.estimates import show, weights
 from noiseperf.quality.crossfit.alone import (
+    SHIPPED,
     Calibration,
     beyond_doubt,
     estimate_alone,
@@ -22,12 +22,6 @@ from noiseperf.quality.crossfit.alone import (
 )
 
 TOP, CONFIDENCE = 200, 0.9
-
-
-def weights(sets):
-    """Each text counts once, however many label sets it has."""
-    texts = [each.text for each in sets]
-    return [1 / texts.count(text) for text in texts]
 
 
 def blur(clean):
@@ -64,7 +58,7 @@ def calibrated(sets, without=None):
 
 def scored(labels, folds, calibration):
     found = estimate_alone(folds.disagreement, CONFIDENCE, calibration)
-    figure = np.nan if found.cannot_tell else found.noise
+    figure = np.nan if found.status == "cannot_tell" else found.value
     limits = {"low": found.low, "high": found.high}
     return {"true": labels.noise, "status": found.status, "figure": figure} | limits
 
@@ -84,7 +78,9 @@ def summary(table):
 
 def wrong_at_the_top(labels):
     """cleanlab's recipe, on the same embeddings: a logistic regression in five folds."""
-    given, vectors = labels.given.classes, embed_texts(labels.given.texts)
+    from cleanlab.rank import get_label_quality_scores
+
+    given, vectors = labels.given.classes, labels.runner.backbone.features(labels.given.items)
     chances = cross_val_predict(LogisticRegression(), vectors, given, method="predict_proba")
     rankings = {"ours": labels.folds.issues.ranking}
     for method in ("self_confidence", "normalized_margin"):
@@ -93,25 +89,20 @@ def wrong_at_the_top(labels):
     return {name: wrong[ranking[:TOP]].sum() for name, ranking in rankings.items()}
 
 
-def show(title, rows):
-    table = pd.DataFrame.from_dict(rows, orient="index")
-    print(f"\n{title}\n{table.round(1).to_string()}")
-    return table
-
-
 def _sets(options):
     return label_sets.chosen(options), label_sets.controls(options)
 
 
 def fit(options):
     real, controls = _sets(options)
-    return asdict(calibrated(real + controls))
+    return asdict(SHIPPED if options.quick else calibrated(real + controls))
 
 
 def alone(options):
     real, controls = _sets(options)
     sets = real + controls
-    fitted = {text: calibrated(sets, without=text) for text in {each.text for each in sets}}
+    texts, whole = {each.text for each in sets}, not (options.quick or options.only)
+    fitted = {text: calibrated(sets, without=text) if whole else SHIPPED for text in texts}
     rows = {each.title: scored(each, each.folds, fitted[each.text]) for each in real}
     print(summary(show("Real label sets", rows)))
     show("Controls", {each.name: scored(each, each.folds, fitted[each.text]) for each in controls})
@@ -121,5 +112,5 @@ def alone(options):
 
 
 def suspects(options):
-    texts = [x for x in label_sets.chosen(options) if x.noise and x.given.task != "tagging"]
+    texts = [x for x in label_sets.chosen(options) if x.noise and x.folds.of_truth is not None]
     show(f"Wrong labels in the top {TOP}", {each.title: wrong_at_the_top(each) for each in texts})

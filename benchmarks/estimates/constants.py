@@ -2,13 +2,15 @@
 
 import json
 
-from benchmarks.estimates import alone
+from benchmarks.estimates import alone, cost, tested
 from noiseperf.store.constants import CONSTANTS
 from noiseperf.store.files import shipped, write_text
 
 # Each section's fit: a function of the driver's options, which gives names and JSON values.
 SECTIONS = {
     "corpus_alone": alone.fit,
+    "cost_curve": tested.fit,
+    "remedies": cost.fit,
 }
 
 

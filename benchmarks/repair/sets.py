@@ -83,7 +83,7 @@ class Player:
         from cleanlab import rank
         from cleanlab.token_classification import rank as token_rank
 
-        classes, chances = self.given.classes, self.labels.folds.probabilities
+        classes, chances = self.given.classes, self.labels.folds.values
         if self.given.task == "tagging":
             cuts = self.given.offsets[1:-1]
             lists = [each.tolist() for each in np.split(classes, cuts)]

@@ -33,7 +33,7 @@ def test_a_stored_audit_and_its_suspects_still_open(run):
     found = run("estimate-noise", *OWN, "--audit", "audit.csv", "--out", "out", "--json").json
     assert found["label_noise"] == pytest.approx(12.5)
     assert found["low"] < 12.5 < found["high"]
-    assert (found["lower_bound"], found["f1_lost"]) == (False, None)
+    assert (found["status"], found["f1_lost"]) == ("ok", None)
     assert found["evidence"] == ["corpus", "probabilities", "audit"]
     run("estimate-noise", *OWN, "--out", "out")  # an audit's own items are no suspects
     for name in ("suspects.csv", "sentences.csv"):

@@ -13,7 +13,8 @@ from noiseperf.noise.families import parse_noise
 from noiseperf.quality.audit.estimate import audited_noise
 from noiseperf.quality.audit.sampling import Frame
 from noiseperf.quality.crossfit.issues import find_issues
-from noiseperf.sampling.draw import inclusion_probabilities
+from noiseperf.quality.diagnosis.breakdown import audited_breakdown
+from noiseperf.sampling.draw import Sample, inclusion_probabilities
 
 
 @pytest.fixture(scope="module")
@@ -38,15 +39,18 @@ def test_a_poor_model_keeps_the_interval_valid_and_a_good_one_narrows_it(labels)
     truth, errors = entity_noise(*labels), []
     for skill in (0, 0.99):
         found = audits(frame_of(*labels, skill), labels[0], 100, 200)
-        assert np.mean([each.noise for each in found]) == pytest.approx(truth, abs=0.8)
+        assert np.mean([each.value for each in found]) == pytest.approx(truth, abs=0.8)
         assert np.mean([each.low <= truth <= each.high for each in found]) >= 0.86
-        errors.append(np.mean([abs(each.noise - truth) for each in found]))
+        errors.append(np.mean([abs(each.value - truth) for each in found]))
     assert errors[1] < errors[0] / 2
 
 
 def test_an_audit_of_everything_is_exact(labels):
     (found,) = audits(frame_of(*labels, 0.5), labels[0], len(labels[0]), 1)
-    assert [found.low, found.noise, found.high] == pytest.approx([entity_noise(*labels)] * 3)
+    assert [found.low, found.value, found.high] == pytest.approx([entity_noise(*labels)] * 3)
+    whole = Sample(np.arange(len(labels[0])), np.ones(len(labels[0])))
+    found = audited_breakdown(frame_of(*labels, 0.5), whole, labels[0], 0.9)
+    assert found.error_limits == pytest.approx(np.array([found.errors] * 2))
     assert found.unit_noise == pytest.approx(unit_noise(*labels))
     assert found.errors == pytest.approx(errors_by_class(*labels))
 
@@ -55,7 +59,7 @@ def test_finding_no_error_gives_the_binomial_upper_limit():
     true = ClassLabels(("a", "b"), Texts([""] * 50_000), np.arange(50_000) % 2)
     (found,) = audits(Frame(find_issues(true, np.full((50_000, 2), 0.5))), true, 100, 1)
     exact = stats.binomtest(0, 100).proportion_ci(0.9).high
-    assert (found.noise, found.low) == (0, 0)
+    assert (found.value, found.low) == (0, 0)
     assert found.high == pytest.approx(100 * exact, rel=0.05)
 
 

@@ -13,7 +13,8 @@ from noiseperf.corpus.labels import ClassLabels
 from noiseperf.corpus.metrics import unit_noise
 from noiseperf.models.trials.runner import Runner
 from noiseperf.noise.families import parse_noise
-from noiseperf.quality.crossfit.folds import cross_validate, estimate_transitions
+from noiseperf.options import Options
+from noiseperf.quality.crossfit.folds import cached_folds, estimate_transitions, train_folds
 from noiseperf.store.files import shipped
 
 TRAIN, TEST = shipped("sample/train.conll"), shipped("sample/test.conll")
@@ -90,7 +91,7 @@ def test_no_fold_sees_its_own_labels():
     )
     with Runner(Corpus("random", split), epochs=30, **QUICK) as runner:
         assert unit_noise(split, runner.learner.train(split).label(split)) < 10
-        assert unit_noise(split, cross_validate(runner, split, 0).predicted) > 40
+        assert unit_noise(split, train_folds(runner, split, 0).likeliest) > 40
 
 
 def test_folds_of_words_do_not_repeat_an_error_that_goes_with_the_name(tmp_path):
@@ -109,7 +110,32 @@ def test_folds_of_words_do_not_repeat_an_error_that_goes_with_the_name(tmp_path)
     corpus = nf.load_corpus(tmp_path)
     options = {"vectors": tmp_path / "vectors.txt", "batch_size": 64, "epochs": 8, "jobs": 1}
     with Runner(corpus, **options) as runner:
-        folds = cross_validate(runner, corpus.train, 0)
+        folds = train_folds(runner, corpus.train, 0)
     never = np.array(corpus.train.tokens) == "Aname"
-    assert folds.probabilities[never, 1].mean() < 0.2
+    assert folds.values[never, 1].mean() < 0.2
     assert folds.name_blind[never, 1].mean() > 0.6
+
+
+def test_a_users_model_that_reads_a_file_is_trained_again_when_the_file_changes(tmp_path):
+    table = tmp_path / "words.json"
+    (tmp_path / "rules.py").write_text(
+        f"""import json, pathlib
+class Rules:
+    classes_ = ["a", "b"]
+    def fit(self, X, y):
+        self.table = json.loads(pathlib.Path({str(table)!r}).read_text())
+    def predict(self, X):
+        return [self.table[text.split()[0]] for text in X]
+    def predict_proba(self, X):
+        return [[0.9, 0.1] if label == "a" else [0.1, 0.9] for label in self.predict(X)]
+"""
+    )
+    texts = [
+        f"{word} {np.random.default_rng(n).bytes(9).hex()}" for n in range(20) for word in "xy"
+    ]
+    corpus, disputed = nf.Corpus.from_texts(texts, ["a", "b"] * 20), []
+    for words in ('{"x": "b", "y": "a"}', '{"x": "a", "y": "b"}'):
+        table.write_text(words)
+        folds = cached_folds(corpus, Options(model=f"{tmp_path}/rules.py:Rules", jobs=1), 0)
+        disputed.append(unit_noise(corpus.train, folds.likeliest))
+    assert disputed == [100, 0]

@@ -12,8 +12,8 @@ from scipy import stats
 
 import noiseperf as nf
 from noiseperf.formats.reading import read_file
-from noiseperf.quality.crossfit.estimate import NoiseEstimate
-from noiseperf.quality.diagnosis.gate import more_to_decide
+from noiseperf.quality.diagnosis.steps import more_to_decide
+from noiseperf.sampling.intervals import IntervalEstimate
 from noiseperf.store.files import shipped
 
 NAMES = np.array(["a", "b", "c", "d"])
@@ -61,7 +61,7 @@ def test_no_cost_is_claimed_where_the_model_learned_nothing():
     nothing = np.tile([0.96, 0.01, 0.01, 0.01, 0.01], (tokens, 1))
     nf.audit(corpus, size=40, probabilities=nothing, out="a.conll")
     alone = nf.diagnose(corpus, probabilities=nothing)
-    audited = nf.diagnose(corpus, probabilities=nothing, audit="a.conll")
+    audited = nf.diagnose(corpus, probabilities=nothing, audit="a.conll", reviewed=40)
     assert (alone.status, alone.f1_lost) == ("cannot_tell", None)
     assert np.isnan(alone.noise)
     assert (audited.status, audited.noise, audited.f1_lost) == ("ok", 0, None)
@@ -87,16 +87,72 @@ def test_the_command_runs_as_copied_and_its_audit_decides_the_gate(run):
 
 
 def test_a_class_that_cannot_be_estimated_has_no_row_in_the_matrix():
-    write_texts(wrong=0.3)
+    truth = write_texts(wrong=0.3)
     table = pd.read_csv(OWN[0])
     table.loc[5, "label"] = "rare"
     table.to_csv(OWN[0], index=False)
     own = pd.DataFrame(np.load("p.npy"), columns=NAMES).assign(rare=0.0)
-    found = nf.diagnose(OWN[0], probabilities=own, out="out")
+    nf.audit(OWN[0], probabilities=own, out="audit.csv")
+    correct("audit.csv", truth)
+    found = nf.diagnose(OWN[0], probabilities=own, audit="audit.csv", out="out")
     sums = found.matrix.to_frame().sum(axis=1, skipna=False)
     assert sums.to_list() == pytest.approx([1, 1, 1, 1, np.nan], nan_ok=True)
     assert found.not_estimable == ["rare"]
     assert nf.read_matrix("out/matrix.csv").labels == found.matrix.labels
+
+
+def test_without_an_audit_a_bound_is_one_figure_and_nothing_is_counted_by_class(run):
+    write_texts(wrong=0.3)
+    found = run("estimate-noise", *OWN, "--json").json
+    assert (found["status"], found["clean_f1"]) == ("lower_bound", None)
+    assert "lower_bound" not in found
+    assert re.findall(r"\d+", " ".join(found["verdict"][:2])) == [str(int(found["low"]))]
+    cells = [found["errors"], *found["classes"].values(), *found["matrix"].values()]
+    assert {value for each in cells for value in each.values()} == {None}
+
+
+def test_an_audits_counts_and_matrix_lie_within_their_limits(run):
+    truth = write_texts(wrong=0.3)
+    run("audit", *OWN, "--out", "audit.csv")
+    correct("audit.csv", truth)
+    found = run("estimate-noise", *OWN, "--audit", "audit.csv", "--json", "--confidence=0.99").json
+    table = pd.read_csv(OWN[0])
+    counts = pd.crosstab(table["text"].map(truth), table["label"])
+    for true in NAMES:
+        low, high = (found[f"classes_{end}"][true]["type"] for end in ("low", "high"))
+        assert low <= counts.loc[true].drop(true).sum() <= high < 220
+        for given, share in (counts.loc[true] / counts.loc[true].sum()).items():
+            assert found["matrix_low"][true][given] <= share <= found["matrix_high"][true][given]
+
+
+@pytest.mark.parametrize("done", [0, 5])
+def test_an_audit_that_was_hardly_begun_passes_no_gate(run, done):
+    truth = write_texts(wrong=0.5, size=400)
+    run("audit", *OWN, "--out", "audit.csv")
+    table = pd.read_csv("audit.csv", dtype=str)
+    table.loc[: done - 1, "label"] = table["text"].map(truth)
+    table.to_csv("audit.csv", index=False)
+    result = run("estimate-noise", *OWN, "--audit", "audit.csv", "--fail-above", 10, "--json")
+    found = json.loads(result.out)
+    assert (result.status, found["evidence"]) == (1, ["corpus", "probabilities"])
+    assert found["verdict"][0].startswith(found["unconfirmed"])
+    assert found["verdict_parts"]["next_step"].startswith("Finish the audit")
+
+
+def test_a_clean_corpus_passes_by_an_audit_that_corrects_nothing(run):
+    write_texts(wrong=0, size=400)
+    assert run("estimate-noise", *OWN, "--fail-above", 5).status == 3
+    run("audit", *OWN, "--out", "audit.csv")
+    assert run("estimate-noise", *OWN, "--audit", "audit.csv", "--fail-above", 5).status == 0
+
+
+def test_an_audit_passes_no_batch_that_came_after_it(run):
+    write_texts(wrong=0, size=600)
+    table, chances = pd.read_csv(OWN[0]), np.load("p.npy")
+    table[:400].to_csv("first.csv", index=False)
+    nf.audit("first.csv", probabilities=chances[:400], out="audit.csv")
+    found = nf.diagnose(OWN[0], probabilities=chances, audit="audit.csv", fail_above=5)
+    assert (found.noise, found.gate, found.to_dict()["more_to_review"]) == (0, "cannot_tell", 100)
 
 
 @pytest.mark.parametrize("limit", ["100", "-1", "nan", "much"])
@@ -111,7 +167,7 @@ def test_the_items_asked_for_are_about_enough(share, limit):
         interval = stats.binomtest(round(share * size), size).proportion_ci(0.9)
         return 100 * interval.low, 100 * interval.high
 
-    found = NoiseEstimate(100 * share, *exact(100), False, np.zeros(0), np.zeros(0), 0)
+    found = IntervalEstimate(100 * share, *exact(100))
     more = more_to_decide(found, limit, 100, 10**6)
     undecided = [low <= limit < high for low, high in map(exact, [100 + more // 2, 110 + more])]
     assert undecided == [True, False]

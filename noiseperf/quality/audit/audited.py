@@ -19,17 +19,13 @@ from noiseperf.quality.audit.files import Audits, audit_paths
 from noiseperf.quality.audit.left import NEXT_SIZE, Left, noise_left, repaired_labels
 from noiseperf.quality.audit.matching import checksums_of
 from noiseperf.quality.audit.reviews import Reviewed, Reviews, read_reviews
-from noiseperf.quality.correction.features import (
-    build_features,
-    cached_folds,
-    without_fine_tuning,
-)
+from noiseperf.quality.correction.features import build_features, further_labellings
 from noiseperf.quality.correction.linear import FeatureSet
 from noiseperf.quality.correction.model import CorrectionModel
-from noiseperf.quality.crossfit.estimate import NoiseEstimate
-from noiseperf.quality.crossfit.folds import OutOfFold
+from noiseperf.quality.crossfit.folds import OutOfFold, cached_folds
 from noiseperf.quality.crossfit.probabilities import ProbabilitySource, read_probabilities
 from noiseperf.quality.opening import open_labelled
+from noiseperf.sampling.intervals import IntervalEstimate
 from noiseperf.store.plans import Plan
 
 FIRM = 3  # a suspect has a label that is so many times less likely than another
@@ -65,7 +61,7 @@ class AuditedCorpus:
         assert self.read is not None
         if not self.read.presumes:
             return self.read
-        given, chances = self.corpus.given, self.folds.issues.probabilities
+        given, chances = self.corpus.given, self.folds.issues.values
         units = np.arange(len(chances))
         firm = FIRM * chances[units, given.classes] < chances.max(axis=1)
         return self.read.checked(given.by_row(units[firm]) > 0)
@@ -74,8 +70,7 @@ class AuditedCorpus:
     def folds(self) -> OutOfFold:
         if (key := ("folds", *self._key)) not in self._shared:
             if self.probabilities is None:
-                options = without_fine_tuning(self.corpus, self.options)
-                self._shared[key] = cached_folds(self.corpus, options, self.seed)
+                self._shared[key] = cached_folds(self.corpus, self.options, self.seed)
             else:
                 self._shared[key] = OutOfFold(self.corpus.given, self.probabilities)
         return self._shared[key]
@@ -91,9 +86,10 @@ class AuditedCorpus:
         return CorrectionModel(self.features, self.reviews.sample.rows, self.reviews.true)
 
     @cached_property
-    def noise(self) -> NoiseEstimate:
+    def noise(self) -> IntervalEstimate:
         """Of the given labels."""
-        return reviewed_noise(self.reviews, self.folds.issues, self.confidence)
+        issues = self.folds.issues_with(further_labellings(self.corpus))
+        return reviewed_noise(self.reviews, issues, self.confidence)
 
     @cached_property
     def held_out_rows(self) -> Flags:

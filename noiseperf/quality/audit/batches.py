@@ -25,7 +25,7 @@ def goes_wrong_differently(reviews: Reviews, folds: OutOfFold) -> bool:
     at_random = np.flatnonzero(sample.weights > 1)
     new = added[sample.rows[at_random]]
     if min(new.sum(), (~new).sum()) < FEWEST_ITEMS:
-        return _model_sees_difference(folds.given, folds.probabilities, added)
+        return _model_sees_difference(folds.given, folds.values, added)
     given = reviews.corpus.given.select(sample.rows[at_random])
     return _reviews_show_difference(reviews.true.select(at_random), given, new)
 

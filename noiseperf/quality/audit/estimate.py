@@ -1,34 +1,34 @@
 """The noise of a whole corpus from its reviewed sample, with Korn and Graubard's interval."""
 
-from dataclasses import replace
-
 import numpy as np
 
 from noiseperf.corpus.items import Floats
 from noiseperf.corpus.labels import Labels, SpanLabels
 from noiseperf.corpus.metrics import unmatched
-from noiseperf.noise.error_kinds import confusion, errors_by_class
 from noiseperf.quality.audit.reviews import Reviews
 from noiseperf.quality.audit.sampling import Frame
-from noiseperf.quality.crossfit.estimate import NoiseEstimate
 from noiseperf.quality.crossfit.issues import LabelIssues
 from noiseperf.sampling.draw import Sample
-from noiseperf.sampling.intervals import korn_graubard
+from noiseperf.sampling.intervals import IntervalEstimate, korn_graubard
 
 
-def reviewed_noise(reviews: Reviews, issues: LabelIssues, confidence: float) -> NoiseEstimate:
+def reviewed_noise(reviews: Reviews, issues: LabelIssues, confidence: float) -> IntervalEstimate:
     """Of the given labels of the rows that the reviews cover."""
+    found = audited_noise(*covered_frame(reviews, issues), reviews.true, confidence)
+    return IntervalEstimate(found.value, *reviews.widened(found.low, found.high))
+
+
+def covered_frame(reviews: Reviews, issues: LabelIssues) -> tuple[Frame, Sample]:
+    """The rows that the reviews cover, and the sample as it lies among them."""
     sample, rows = reviews.sample, np.flatnonzero(reviews.covered)
-    if len(rows) < len(issues.given):
-        values = issues.probabilities[issues.given.units_of(rows)]
-        issues = LabelIssues(issues.given.select(rows), issues.suggested.select(rows), values)
-        sample = Sample(np.searchsorted(rows, sample.rows), sample.weights)
-    found = audited_noise(Frame(issues), sample, reviews.true, confidence)
-    low, high = reviews.widened(found.low, found.high)
-    return replace(found, low=low, high=high)
+    if len(rows) == len(issues.given):
+        return Frame(issues), sample
+    return Frame(issues.select(rows)), Sample(np.searchsorted(rows, sample.rows), sample.weights)
 
 
-def audited_noise(frame: Frame, sample: Sample, true: Labels, confidence: float) -> NoiseEstimate:
+def audited_noise(
+    frame: Frame, sample: Sample, true: Labels, confidence: float
+) -> IntervalEstimate:
     """`true` holds the corrected sentences, in the sample's order."""
     given, calibrated = frame.given.select(sample.rows), frame.calibrated(sample)
     weights, (errors, spans) = calibrated.weights, unmatched(true, given)
@@ -39,16 +39,7 @@ def audited_noise(frame: Frame, sample: Sample, true: Labels, confidence: float)
     if (sample.weights < 1).any():  # a later round's items count for less, but their errors exist
         known = min(float(errors.sum()) / total, 1)
         share, low, high = (max(each, known) for each in (share, low, high))
-    by_unit = weights.clip(0)[true.items.unit_rows]
-    return NoiseEstimate(
-        noise=100 * share,
-        low=100 * low,
-        high=100 * high,
-        lower_bound=False,
-        errors=errors_by_class(true, given, by_unit),
-        joint=confusion(true, given, by_unit),
-        row_noise=float(np.clip(100 * weights @ (errors > 0) / len(frame.given), 0, 100)),
-    )
+    return IntervalEstimate(100 * share, 100 * low, 100 * high)
 
 
 def share_interval(

@@ -11,7 +11,7 @@ from noiseperf.corpus.metrics import unmatched
 from noiseperf.quality.audit.estimate import share_interval
 from noiseperf.quality.audit.reviews import Reviews
 from noiseperf.quality.correction.model import CorrectionModel
-from noiseperf.quality.crossfit.estimate import NoiseEstimate
+from noiseperf.sampling.intervals import IntervalEstimate
 
 Limits = tuple[float, float, float]  # the noise, and the ends of its interval
 
@@ -68,7 +68,7 @@ def repaired_labels(reviews: Reviews, correction: CorrectionModel, kept: Flags) 
 
 def noise_left(
     reviews: Reviews,
-    before: NoiseEstimate,
+    before: IntervalEstimate,
     correction: CorrectionModel | None,
     confidence: float,
     next_size: int = NEXT_SIZE,
@@ -82,9 +82,9 @@ def noise_left(
     unreviewed = reviews.covered.copy()
     unreviewed[reviews.sample.rows] = False
     if not unreviewed.any():
-        return Left(before.noise, 0.0, *reviews.widened(0, 0), confidence, 0, 0.0)
+        return Left(before.value, 0.0, *reviews.widened(0, 0), confidence, 0, 0.0)
     if correction is None:
-        return Left(before.noise, *_put_back(reviews, before), confidence, 0, 0.0)
+        return Left(before.value, *_put_back(reviews, before), confidence, 0, 0.0)
     repaired = repaired_labels(reviews, correction, kept)
     expected, spans = (each[unreviewed] for each in correction.posterior.expected(repaired))
     if learned := correction.is_trusted:
@@ -94,14 +94,14 @@ def noise_left(
             _reachable(before, noise, reviews, repaired),
         )
     else:
-        limits, start = _put_back(reviews, before), before.noise
+        limits, start = _put_back(reviews, before), before.value
     size, reviewed = min(next_size, int(reviews.undrawn.sum())), len(reviews.true)
     mended = np.sort(expected)[::-1][:size].sum() / (expected.sum() or 1)
     taught = learned * (1 - (reviewed / (reviewed + size)) ** LEARNING)
     return Left(start, *limits, confidence, size, float(limits[0] * max(mended, taught)))
 
 
-def _reachable(before: NoiseEstimate, after: float, reviews: Reviews, repaired: Labels) -> float:
+def _reachable(before: IntervalEstimate, after: float, reviews: Reviews, repaired: Labels) -> float:
     """The noise as given, brought within what the changes can account for.
 
     It has the wider interval of the two, and each change mends or makes at most one error.
@@ -111,7 +111,7 @@ def _reachable(before: NoiseEstimate, after: float, reviews: Reviews, repaired: 
     total = unmatched(repaired, repaired)[1][covered].sum()  # repaired and true spans, nearly
     errors = after * total / 100
     least, most = (100 * each / max(spans, 1) for each in (abs(changes - errors), changes + errors))
-    return float(np.clip(before.noise, least, most))
+    return float(np.clip(before.value, least, most))
 
 
 def _repaired(
@@ -143,13 +143,13 @@ def _repaired(
     return 100 * share, 100 * low, 100 * high
 
 
-def _put_back(reviews: Reviews, before: NoiseEstimate) -> Limits:
+def _put_back(reviews: Reviews, before: IntervalEstimate) -> Limits:
     """The noise of the given labels, less the errors that the reviewers mended."""
     sample, given = reviews.sample, reviews.corpus.given
     mended, spans = unmatched(reviews.true, given.select(sample.rows))
     labelled = unmatched(given, given)[1]
     missing = spans - labelled[sample.rows]  # true items, less given ones
     total = max(labelled[reviews.covered].sum() + sample.weights @ missing, 1)
-    errors = np.array([before.noise, before.low, before.high]) * total - 100 * mended.sum()
+    errors = np.array([before.value, before.low, before.high]) * total - 100 * mended.sum()
     noise, low, high = (errors / max(total + missing.sum(), 1)).clip(0, 100).tolist()
     return noise, low, high

@@ -18,17 +18,17 @@ class Frame:
 
     def __init__(self, issues: LabelIssues) -> None:
         self.given, labelled = issues.given, issues.given_spans
-        counts = issues.by_row(labelled[:, 0])
-        wrong = issues.by_row(labelled[:, 0], 1 - issues.chances(labelled))
+        counts = self.given.by_row(labelled[:, 0])
+        wrong = self.given.by_row(labelled[:, 0], 1 - issues.chances(labelled))
         missed, cut = (
-            issues.by_row(issues.suggested_spans[issues.suggested_fates == kind, 0])
+            self.given.by_row(issues.suggested_spans[issues.suggested_fates == kind, 0])
             for kind in (MISSED, BOUNDARY)
         )
         # Errors vary as the root of the number of entities, and Neyman's rule samples by that.
         self.sizes = np.sqrt(counts + missed + 0.2)
         self.promise = (2 * wrong + missed + cut - 0.3 * counts) / self.sizes
         commonest = np.argsort(-np.bincount(labelled[:, 2]), kind="stable")[:4]
-        by_class = [issues.by_row(labelled[labelled[:, 2] == each, 0]) for each in commonest]
+        by_class = [self.given.by_row(labelled[labelled[:, 2] == each, 0]) for each in commonest]
         clues = [self.sizes, wrong, counts, missed, cut, *by_class]
         self.clues = np.column_stack([clue for clue in clues if clue.any()])
 

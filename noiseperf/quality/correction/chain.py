@@ -12,10 +12,8 @@ from itertools import pairwise
 import numpy as np
 from numpy.typing import NDArray
 
-from noiseperf.corpus.items import Indices
+from noiseperf.corpus.items import Floats, Indices
 from noiseperf.corpus.labels import SpanLabels
-
-Floats = NDArray[np.float64]
 
 OPENS, CLOSES, TOUCHES, CONTINUES = range(4)
 EDGES = 4

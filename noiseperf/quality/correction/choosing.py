@@ -3,8 +3,7 @@
 import numpy as np
 from scipy import sparse
 
-from noiseperf.corpus.items import Flags, Indices, numbered
-from noiseperf.quality.correction.chain import Floats
+from noiseperf.corpus.items import Flags, Floats, Indices
 from noiseperf.quality.correction.model import CorrectionModel
 
 SHARED_POWER = 0.7  # a review settles less of its cluster's doubt the more there is
@@ -16,11 +15,11 @@ LENGTH_PRICES = (0, 0.2, 0.4, 0.6, 0.8, 1)  # the share of an item's cost that i
 def most_worth_reviewing(correction: CorrectionModel, open_rows: Flags, size: int) -> Indices:
     """`size` of the open rows."""
     given, clusters = correction.features.given, correction.features.clusters
-    rows = given.rows_of(np.arange(len(clusters)))
+    rows = given.items.unit_rows
     doubts = sparse.csr_array((correction.posterior.doubts * open_rows[rows], (rows, clusters)))
     shared = doubts.copy()
     shared.data *= (doubts.sum(axis=0)[doubts.indices] - doubts.data).clip(0) ** SHARED_POWER
-    lengths, copies = given.items.lengths, numbered(given.items.words())
+    lengths, copies = given.items.lengths, given.items.exact_groups
     for price in LENGTH_PRICES:
         costs = 1 - price + price * lengths / lengths.mean()
         chosen = _greedily(

@@ -5,10 +5,9 @@ from functools import cached_property
 
 import numpy as np
 
-from noiseperf.corpus.items import Flags, Indices, ranges
+from noiseperf.corpus.items import Flags, Floats, Indices, ranges
 from noiseperf.corpus.labels import Labels, SpanLabels
 from noiseperf.corpus.metrics import matches
-from noiseperf.quality.correction.chain import Floats
 from noiseperf.quality.correction.posterior import Posterior
 
 
@@ -22,7 +21,7 @@ class Edits:
 
     @cached_property
     def old(self) -> Indices:
-        """The items that the edits remove, as rows of (start, end, class)."""
+        """The spans that the edits remove, as rows of (start, end, class)."""
         return self.before.spans()[~_among(self.before.spans(), self.after)]
 
     @cached_property
@@ -42,11 +41,11 @@ class Edits:
         return np.searchsorted(self.places[:, 0], units, side="right") - 1
 
     def gains(self, true: Labels) -> Floats:
-        """How many unmatched items each edit does away with."""
+        """How many unmatched spans each edit does away with."""
         return self._balance(_among(self.new, true), _among(self.old, true))
 
     def margins(self, posterior: Posterior) -> Floats:
-        """The gain to expect for each item that an edit touches, from −1 to 1."""
+        """The gain to expect for each span that an edit touches, from −1 to 1."""
         touched = self._balance(np.ones(len(self.new)), np.zeros(len(self.old)))
         return self._balance(posterior.chances(self.new), posterior.chances(self.old)) / touched
 

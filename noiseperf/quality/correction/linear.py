@@ -1,5 +1,5 @@
-"""A linear model of the true labels. Every weight has a standard normal prior, so the size of a
-clue says how much it may matter before the reviewed items show more.
+"""A linear model of the true labels. Every weight has a standard normal prior, so the scale of a
+feature says how much it may matter before the reviewed items show more.
 """
 
 import math
@@ -10,9 +10,9 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from noiseperf.corpus.items import Flags, Indices
+from noiseperf.corpus.items import Flags, Floats, Indices
 from noiseperf.corpus.labels import Labels, SpanLabels
-from noiseperf.quality.correction.chain import LARGEST_SCORE, Chain, Floats, edges_of
+from noiseperf.quality.correction.chain import LARGEST_SCORE, Chain, edges_of
 from noiseperf.quality.correction.descent import minimise
 
 Table = NDArray[np.float32]
@@ -54,12 +54,18 @@ class FeatureSet:
     rare: sparse.csr_array  # (units, many)
     tied: Table  # (units, classes, few): evidence for each class, with one weight for all
     clusters: Indices  # a group for each unit: a review of one member tells of the others
+    plain: "FeatureSet | None" = None  # without the further labellings, where there are some
 
 
 def targets(split: Labels) -> Table:
     """(units, outputs): each unit's class as a 1 among zeros and, in tagging, its edge."""
     classes = np.eye(len(split.labels), dtype=np.float32)[split.classes]
     return np.hstack([classes, edges_of(split)]) if isinstance(split, SpanLabels) else classes
+
+
+def marked(other: Labels) -> Table:
+    """As `targets`, with zeros where the labelling is missing."""
+    return targets(other) * other.known[other.items.unit_rows, None]
 
 
 class Weights(NamedTuple):
@@ -76,7 +82,7 @@ class Models:
 
     def __init__(self, features: FeatureSet, rows: Indices, true: Labels, seen: Flags) -> None:
         units = features.given.units_of(rows)
-        self._features, self._true = features, true
+        self.features, self._true = features, true
         dense = np.hstack([each.of(units) for each in features.blocks])
         self._axes = np.linalg.eigh(dense.T @ dense)[1]  # the same prior, and quicker descent
         self._dense = dense @ self._axes
@@ -99,7 +105,7 @@ class Models:
 
     def corpus_scores(self, model: int) -> Table:
         """(outputs, units) of the whole corpus."""
-        features, (dense, rare, tied) = self._features, self._weights
+        features, (dense, rare, tied) = self.features, self._weights
         scores = (
             TRUST * targets(features.given) + features.rare[:, self._columns] @ rare[:, model].T
         )

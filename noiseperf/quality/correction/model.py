@@ -6,9 +6,10 @@ from functools import cached_property
 import numpy as np
 from scipy import optimize, special
 
-from noiseperf.corpus.items import Flags, Indices
+from noiseperf.corpus.folds import cut_folds
+from noiseperf.corpus.items import Flags, Floats, Indices
 from noiseperf.corpus.labels import Labels
-from noiseperf.quality.correction.chain import Floats
+from noiseperf.corpus.metrics import count
 from noiseperf.quality.correction.edits import Edits
 from noiseperf.quality.correction.linear import FeatureSet, Models
 from noiseperf.quality.correction.posterior import Posterior
@@ -27,16 +28,28 @@ class CorrectionModel:
     features: FeatureSet
     rows: Indices
     true: Labels
+    folds: Indices | None = None  # of `rows`; by default, drawn at random
 
     @cached_property
     def _folds(self) -> Indices:
-        return np.random.default_rng(0).permutation(len(self.rows)) % FOLDS
+        return cut_folds(self.true.items.groups, FOLDS) if self.folds is None else self.folds
 
     @cached_property
     def _models(self) -> Models:
-        """One without each fold, and a last that learns from all."""
+        """One without each fold, and a last that learns from all.
+
+        Further labellings count only if the held-out items come out better with them.
+        """
         seen = self._folds != np.arange(FOLDS + 1)[:, None]
-        return Models(self.features, self.rows, self.true, seen)
+        models = Models(self.features, self.rows, self.true, seen)
+        if self.features.plain is None:
+            return models
+        plain = Models(self.features.plain, self.rows, self.true, seen)
+        return max(models, plain, key=lambda x: count(self.true, self._held_out(x).proposed).f1)
+
+    @property
+    def uses_labellings(self) -> bool:
+        return self._models.features.plain is not None
 
     @cached_property
     def posterior(self) -> Posterior:
@@ -46,17 +59,18 @@ class CorrectionModel:
     @cached_property
     def held_out(self) -> Posterior:
         """Of each reviewed item, by a model that did not learn from it."""
-        units = np.arange(len(self.true.classes))
-        scores = self._models.reviewed_scores()[:, self._folds[self.true.rows_of(units)], units]
+        return self._held_out(self._models)
+
+    def _held_out(self, models: Models) -> Posterior:
+        folds = self._folds[self.true.items.unit_rows]
+        scores = models.reviewed_scores()[:, folds, np.arange(len(folds))]
         return Posterior(self.features.given.select(self.rows), scores)
 
     @cached_property
     def issues(self) -> LabelIssues:
         """For finding suspects, so the reviewed items, which need no second look, have none."""
-        probabilities = self.posterior.probabilities.clip(1e-9, 1)
-        return LabelIssues(self.features.given, self.posterior.proposed, probabilities).accepting(
-            self.rows
-        )
+        values, proposed = self.posterior.probabilities.clip(1e-9, 1), self.posterior.proposed
+        return LabelIssues(self.features.given, values, suggested=proposed).accepting(self.rows)
 
     @cached_property
     def held_out_edits(self) -> Edits:
@@ -66,13 +80,13 @@ class CorrectionModel:
     @cached_property
     def least_margin(self) -> float:
         """Of an edit that is made; infinite if the reviewed items show a gain from none."""
-        gains, margins = (
-            self.held_out_edits.gains(self.true),
-            self.held_out_edits.margins(self.held_out),
-        )
-        rows = self.true.rows_of(self.held_out_edits.places[:, 0])
+        return self._least_margin(np.ones(len(self.rows), bool))
+
+    def _least_margin(self, counted: Flags) -> float:
+        edits = self.held_out_edits
+        gains, margins = edits.gains(self.true), edits.margins(self.held_out)
         for least in MARGINS:
-            by_row = np.bincount(rows, gains * (margins >= least))
+            by_row = self.true.by_row(edits.places[:, 0], gains * (margins >= least))[counted]
             if by_row.sum() > PROOF * np.linalg.norm(by_row):
                 return least
         return np.inf
@@ -90,8 +104,17 @@ class CorrectionModel:
 
     @cached_property
     def repaired(self) -> Labels:
-        edits = Edits(self.features.given, self.posterior.proposed)
-        return edits.applied(self.trusted(edits, self.posterior)).put(self.rows, self.true)
+        return self._repaired(self.posterior, np.ones(len(self.rows), bool))
+
+    def repaired_without(self, fold: int) -> Labels:
+        """The corpus as it would be repaired, had the items of that fold not been reviewed."""
+        posterior = Posterior(self.features.given, self._models.corpus_scores(fold))
+        return self._repaired(posterior, self._folds != fold)
+
+    def _repaired(self, posterior: Posterior, counted: Flags) -> Labels:
+        edits, known = Edits(posterior.given, posterior.proposed), np.flatnonzero(counted)
+        labels = edits.applied(edits.margins(posterior) >= self._least_margin(counted))
+        return labels.put(self.rows[known], self.true.select(known))
 
     def calibrated(self, edits: Edits) -> Floats:
         """The chance that each edit is right, by Platt's scaling on the held-out ones."""

@@ -1,4 +1,4 @@
-"""What the model believes of some sentences or texts."""
+"""The correction model's distribution over the true labels of some items."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -6,9 +6,9 @@ from functools import cached_property
 import numpy as np
 from scipy import special
 
-from noiseperf.corpus.items import Indices
+from noiseperf.corpus.items import Floats, Indices
 from noiseperf.corpus.labels import Labels, SpanLabels
-from noiseperf.quality.correction.chain import EDGES, OPENS, TOUCHES, Chain, Floats
+from noiseperf.quality.correction.chain import EDGES, OPENS, TOUCHES, Chain
 from noiseperf.quality.correction.linear import Table
 
 LEAST_CHANCE = 0.02
@@ -51,14 +51,14 @@ class Posterior:
         return self.given.with_spans(np.array(chosen, np.int64).reshape(-1, 3))
 
     def chances(self, rows: Indices) -> Floats:
-        """That each item, a row of (start, end, class), is just so."""
+        """That each span, a row of (start, end, class), is just so."""
         if isinstance(self.given, SpanLabels):
             return np.array([self._spans.get(tuple(row), 0.0) for row in rows.tolist()])
         return self.probabilities[rows[:, 0], rows[:, 2]]
 
     @cached_property
     def _starts(self) -> Floats:
-        """The chance that a true item starts at each unit."""
+        """The chance that a true span starts at each unit."""
         if isinstance(self.given, SpanLabels):
             return self._chain.marginals[-EDGES:][[OPENS, TOUCHES]].sum(axis=0)
         return np.ones(len(self.given))
@@ -66,11 +66,9 @@ class Posterior:
     def expected(self, labels: Labels) -> tuple[Floats, Floats]:
         """What `unmatched` should give for these labels against the truth, by row."""
         found = labels.spans()
-        units = np.arange(len(labels.classes))
-        true = np.bincount(labels.rows_of(units), self._starts, len(labels)).astype(float)
-        rows = labels.rows_of(found[:, 0])
-        both = true + np.bincount(rows, minlength=len(labels))
-        return (both - 2 * np.bincount(rows, self.chances(found), len(labels))).clip(0), both
+        true = labels.by_row(np.arange(len(labels.classes)), self._starts)
+        both = true + labels.by_row(found[:, 0])
+        return (both - 2 * labels.by_row(found[:, 0], self.chances(found))).clip(0), both
 
     @cached_property
     def doubts(self) -> Floats:

@@ -1,6 +1,6 @@
-"""What hints at a text's true label: the given one, its meaning, its words, its neighbours.
+"""What hints at a text's true label: the given one, its embedding, its words, its neighbours.
 
-The sizes of the features were chosen on the development sets of the repair scorecard.
+The features' scales were chosen by hand, on the development sets of docs/evidence/repair.md.
 """
 
 from collections.abc import Sequence
@@ -9,11 +9,10 @@ from itertools import pairwise
 import numpy as np
 from scipy import sparse
 
-from noiseperf.corpus.items import numbered
-from noiseperf.corpus.labels import ClassLabels
+from noiseperf.corpus.items import Floats, numbered
+from noiseperf.corpus.labels import Labels
 from noiseperf.formats.offsets import token_bounds, tokens_at
-from noiseperf.quality.correction.chain import Floats
-from noiseperf.quality.correction.linear import FeatureSet, Table, block, one_hot, targets
+from noiseperf.quality.correction.linear import FeatureSet, Table, block, marked, one_hot, targets
 from noiseperf.quality.crossfit.folds import OutOfFold
 
 NEIGHBOURS = 20
@@ -22,25 +21,27 @@ MOST_WORDS = 300
 
 
 def text_features(
-    folds: OutOfFold, meanings: Table | None, others: Sequence[Floats] = ()
+    folds: OutOfFold,
+    embeddings: Table | None,
+    votes: Sequence[Floats],
+    labellings: Sequence[Labels],
 ) -> FeatureSet:
-    """`meanings` are the texts' embeddings, and `others` further (texts, classes) chances."""
-    given = folds.given
-    assert isinstance(given, ClassLabels)
+    """`votes` are further (texts, classes) probabilities."""
+    given, others = folds.given, list(map(marked, labellings))
     labelled, words = targets(given), _weighted_words(given.texts)
-    shares = [folds.probabilities, _labels_of_words(words, labelled), *others]
-    blocks = [block(np.ones((len(given), 1)), 2), block(labelled, 1)]
-    if meanings is not None:
-        meanings = meanings - meanings.mean(axis=0)
-        near, main = _neighbours(meanings), _main_axes_stressed(meanings)
-        shares.append(near @ labelled)
+    shares = [folds.values, _labels_of_words(words, labelled), *votes]
+    blocks = [block(np.ones((len(given), 1)), 2), *(block(x, 1) for x in (labelled, *others))]
+    if embeddings is not None:
+        embeddings = embeddings - embeddings.mean(axis=0)
+        near, main = _neighbours(embeddings), _main_axes_stressed(embeddings)
+        shares += [near @ each for each in (labelled, *others)]
         blocks += [block(main, 3), block(near @ main, 4)]
     logs = [np.log(share + 0.01) / 4 for share in shares]
     blocks += [block(each - each.mean(axis=0), 1) for each in logs]
     copies = numbered(given.items.words())
     rare = sparse.hstack([3 * words, one_hot(copies, 1.5)], format="csr")
     return FeatureSet(
-        given, blocks, rare, 2 * np.stack([labelled, *logs], 2, dtype=np.float32), copies
+        given, blocks, rare, 2 * np.stack([labelled, *others, *logs], 2, dtype=np.float32), copies
     )
 
 
@@ -67,21 +68,21 @@ def _labels_of_words(words: sparse.csr_array, labelled: Table) -> Table:
     return votes / votes.sum(axis=1, keepdims=True)
 
 
-def _neighbours(meanings: Table) -> sparse.csr_array:
+def _neighbours(embeddings: Table) -> sparse.csr_array:
     """(texts, texts): the mean over each text's nearest others."""
-    size = len(meanings)
+    size = len(embeddings)
     candidates = np.random.default_rng(0).permutation(size)[:CANDIDATES]
-    known, count, nearest = meanings[candidates].T, min(NEIGHBOURS, size // 5), []
+    known, count, nearest = embeddings[candidates].T, min(NEIGHBOURS, size // 5), []
     for rows in np.array_split(np.arange(size), size // 1000 + 1):
-        distances = -meanings[rows] @ known
+        distances = -embeddings[rows] @ known
         distances[rows[:, None] == candidates] = np.inf
         nearest.append(candidates[np.argpartition(distances, count, axis=1)[:, :count]])
     cells = np.full(size * count, 1 / count, np.float32), np.concatenate(nearest, axis=None)
     return sparse.csr_array((*cells, np.arange(size + 1) * count), shape=(size, size))
 
 
-def _main_axes_stressed(meanings: Table) -> Table:
+def _main_axes_stressed(embeddings: Table) -> Table:
     """Classes mostly part along the axes of most variance, which a few reviews cannot find."""
-    variances, axes = np.linalg.eigh(meanings.T @ meanings)
-    stressed = meanings @ (axes * variances.clip(0) ** 0.25)
+    variances, axes = np.linalg.eigh(embeddings.T @ embeddings)
+    stressed = embeddings @ (axes * variances.clip(0) ** 0.25)
     return stressed / (np.sqrt((stressed**2).sum(axis=1).mean()) or 1)

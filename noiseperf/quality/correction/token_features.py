@@ -1,6 +1,6 @@
 """What hints at a token's true label: the given ones, other models, its other mentions.
 
-The sizes of the features were chosen on the development sets of the repair scorecard.
+The features' scales were chosen by hand, on the development sets of docs/evidence/repair.md.
 """
 
 from collections.abc import Sequence
@@ -10,10 +10,18 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from noiseperf.corpus.items import Indices, numbered
-from noiseperf.corpus.labels import SpanLabels
-from noiseperf.quality.correction.chain import CONTINUES, Floats, edges_of
-from noiseperf.quality.correction.linear import Block, FeatureSet, Table, block, one_hot, targets
+from noiseperf.corpus.items import Floats, Indices, numbered
+from noiseperf.corpus.labels import Labels, SpanLabels
+from noiseperf.quality.correction.chain import CONTINUES, EDGES, edges_of
+from noiseperf.quality.correction.linear import (
+    Block,
+    FeatureSet,
+    Table,
+    block,
+    marked,
+    one_hot,
+    targets,
+)
 from noiseperf.quality.crossfit.folds import STEM, OutOfFold
 
 FLAGS = 16  # the last columns of a word's input tell how it is written
@@ -22,23 +30,29 @@ PASSAGE = 12  # sentences
 
 
 def token_features(
-    folds: OutOfFold, vectors: Table, others: Sequence[Floats] = (), encoded: Table | None = None
+    folds: OutOfFold,
+    vectors: Table,
+    encoded: Table | None,
+    votes: Sequence[Floats],
+    labellings: Sequence[Labels],
 ) -> FeatureSet:
-    """`vectors` has a row for each word, in order of first mention.
+    """`vectors` has a row for each word, in order of first mention, and `encoded` for each token.
 
-    `others` are further (tokens, classes) probabilities, and `encoded` a vector for each token.
+    `votes` are further (tokens, classes) probabilities.
     """
-    given = folds.given
+    given, others = folds.given, list(map(marked, labellings))
     assert isinstance(given, SpanLabels)
-    text = Text(given)
-    sources = [folds.probabilities, folds.issues.probabilities, *others]
+    text, classes = Tokens(given), [each[:, :-EDGES] for each in others]
+    sources = [folds.values, folds.issues.values, *votes]
     sources += [] if folds.name_blind is None else [folds.name_blind]
+    sources += [*classes, *(_elsewhere(text.lower, each) for each in classes)]
     shares = _shares(text, sources, folds.pooled)
-    namelike = np.maximum(1 - folds.issues.probabilities[:, 0], given.classes > 0)
+    namelike = np.maximum(1 - folds.issues.values[:, 0], given.classes > 0)
     blocks = [
         block(np.ones((1, 1)), 3, np.zeros_like(text.words)),
         *_label_blocks(text, shares),
-        block(_edge_features(text, [folds.predicted, folds.issues.suggested]), 0.7),
+        *(block(each, 1) for each in others),
+        block(_edge_features(text, [folds.likeliest, folds.issues.suggested]), 0.7),
         *_vector_blocks(text, vectors, namelike),
         *([] if encoded is None else [block(encoded - encoded.mean(axis=0), 6)]),
     ]
@@ -54,7 +68,9 @@ def token_features(
     )
 
 
-class Text:
+class Tokens:
+    """A corpus's tokens as numbers, each with its sentence."""
+
     def __init__(self, given: SpanLabels) -> None:
         self.given, self.sentence = given, given.items.unit_rows
         self.words = numbered(given.tokens)
@@ -84,7 +100,7 @@ def _elsewhere(groups: Indices, values: NDArray) -> NDArray:
     return (_totals(groups, values)[groups] - values) / (np.bincount(groups)[groups, None] - 0.5)
 
 
-def _shares(text: Text, sources: list[NDArray], pooled: NDArray) -> list[NDArray]:
+def _shares(text: Tokens, sources: list[NDArray], pooled: NDArray) -> list[NDArray]:
     """Each is (tokens, classes), and speaks for a class by being large."""
     given = text.given
     labelled = np.eye(len(given.labels), dtype=np.float32)[given.classes]
@@ -113,7 +129,7 @@ def _tied(given: SpanLabels, shares: list[NDArray]) -> Table:
     return tied
 
 
-def _label_blocks(text: Text, shares: list[NDArray]) -> list[Block]:
+def _label_blocks(text: Tokens, shares: list[NDArray]) -> list[Block]:
     given = text.given
     labelled, inside = targets(given).astype(np.float32), (given.classes > 0)[:, None]
     odds = [np.log((share[:, 1:].sum(axis=1) + 0.01) / (share[:, 0] + 0.01)) for share in shares]
@@ -127,7 +143,7 @@ def _label_blocks(text: Text, shares: list[NDArray]) -> list[Block]:
     ]
 
 
-def _edge_features(text: Text, labellings: list) -> Table:
+def _edge_features(text: Tokens, labellings: list) -> Table:
     """Where others put the ends of entities, and how firmly two words hold together."""
     before, has_before = text.beside(-1)
     previous = np.where(has_before, text.lower[before] + 1, 0)
@@ -146,7 +162,7 @@ def _edge_features(text: Text, labellings: list) -> Table:
     return np.column_stack(columns).astype(np.float32)
 
 
-def _vector_blocks(text: Text, vectors: Table, namelike: Floats) -> list[Block]:
+def _vector_blocks(text: Tokens, vectors: Table, namelike: Floats) -> list[Block]:
     words, flags, inside = text.words, vectors[:, -FLAGS:], text.given.classes > 0
     main = vectors[:, :48][words]
     sentences = _means(text.sentence, main)

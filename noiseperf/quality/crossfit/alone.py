@@ -8,13 +8,13 @@
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
+from noiseperf.corpus.probabilities import Probabilities
 from noiseperf.quality.crossfit.disagreement import Disagreement
-from noiseperf.quality.crossfit.estimate import NoiseEstimate
-from noiseperf.sampling.intervals import critical_value
+from noiseperf.sampling.intervals import IntervalEstimate, critical_value
 from noiseperf.store.constants import fitted
 
 # Heavy noise and a weak tagger look alike. With n entities to learn from, no more than
@@ -27,6 +27,8 @@ FIRM = 0.05  # of disagreement beyond doubt, from which `low` leaves no room for
 UNSEEN = 0.03  # of disagreement, allowed in `high` even where there is none
 FEW_CONFLICTS = 0.03  # in any corpus, some short sentences mean different things in context
 WIDEST = 0.35  # a range from 0 to beyond this tells nothing
+LEAST_SHOWN = 0.01  # a lower limit below this is as good as none
+LOW_SHARE = 0.5  # of the errors that a merge expects, taken as certain
 
 
 @dataclass(frozen=True)
@@ -45,7 +47,8 @@ SHIPPED = Calibration(**fitted("corpus_alone"))
 
 def estimate_alone(
     seen: Disagreement, confidence: float, calibration: Calibration = SHIPPED
-) -> NoiseEstimate:
+) -> IntervalEstimate:
+    """On 0-100. The limits are a rough range, with no stated coverage."""
     raw, margin, depends = seen.raw, _margin(seen, confidence), dependence(seen)
     blur, worst_blur = calibration.span_blur if seen.tagging else calibration.text_blur
     low, noise = beyond_doubt(seen, worst_blur, confidence), visible(seen, blur)
@@ -74,17 +77,30 @@ def _margin(seen: Disagreement, confidence: float) -> float:
     return float(critical_value(confidence, np.inf) * np.sqrt(seen.raw * (1 - seen.raw) / judged))
 
 
-def _with_status(seen: Disagreement, low: float, noise: float, high: float) -> NoiseEstimate:
+def _with_status(seen: Disagreement, low: float, noise: float, high: float) -> IntervalEstimate:
     if seen.conflicts.least_noise >= FEW_CONFLICTS:
         low = max(low, seen.conflicts.least_noise)
-    cannot_tell, noise = high > WIDEST and not low, min(max(noise, low), 0.999)
-    return replace(
-        seen.scaled_to(noise),
-        low=100 * low,
-        high=100 * max(high, noise),
-        lower_bound=high == 1 and not cannot_tell,
-        cannot_tell=cannot_tell,
-    )
+    low, noise = low * (low >= LEAST_SHOWN or high < 1), min(max(noise, low), 0.999)
+    figures = 100 * noise, 100 * low, 100 * max(high, noise)
+    if high > WIDEST and not low:
+        return IntervalEstimate(*figures, "cannot_tell")
+    return IntervalEstimate(*figures, "lower_bound" if high == 1 else "ok")
+
+
+def expected_wrong(votes: Probabilities) -> float:
+    """The percent of the merged spans or labels that the merge itself expects to be wrong."""
+    return float(100 * (1 - votes.chances(votes.given.spans()).mean()))
+
+
+def with_votes(found: IntervalEstimate, votes: Probabilities) -> IntervalEstimate:
+    """Errors that the annotators share do not show, so the votes can only raise an estimate."""
+    expected = expected_wrong(votes)
+    if expected < 100 * UNSEEN:
+        return found
+    low = max(found.low, LOW_SHARE * expected)
+    if found.status == "cannot_tell" or expected > found.value:
+        return IntervalEstimate(expected, low, 100.0, "lower_bound")
+    return IntervalEstimate(found.value, low, found.high, found.status)
 
 
 def dependence(seen: Disagreement) -> float:

@@ -3,22 +3,66 @@
 These are measurements; alone.py says how much noise they stand for.
 """
 
+from collections import Counter
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
 from noiseperf.corpus.items import Flags, Floats, Indices
-from noiseperf.corpus.labels import SpanLabels
+from noiseperf.corpus.labels import Labels, SpanLabels
 from noiseperf.noise.error_kinds import RIGHT, confusion, errors_by_class
-from noiseperf.noise.spans import BOUNDARY, MISSED, SPURIOUS, TYPE
-from noiseperf.quality.crossfit.conflicts import Conflicts, find_conflicts
-from noiseperf.quality.crossfit.estimate import NoiseEstimate
+from noiseperf.noise.spans import BOUNDARY, KINDS, MISSED, SPURIOUS, TYPE
 from noiseperf.quality.crossfit.issues import LabelIssues
 
 # A model often fails to know a term, so a span is spurious only below this chance of being one.
 SURELY_NONE = 0.2
 LEAST_SKILL = 0.1  # span F1, or for texts a correlation: below it, nothing was learned
+
+
+@dataclass(frozen=True, eq=False)
+class Breakdown:
+    """What a corpus's errors are."""
+
+    errors: Floats  # (classes, kinds): how many it holds
+    joint: Floats  # (true class, given class): how many units
+    row_noise: float  # percent of items that hold an error
+
+    @property
+    def commonest(self) -> str | None:
+        return KINDS[self.errors.sum(axis=0).argmax()] if self.errors.any() else None
+
+    @property
+    def unit_noise(self) -> float:
+        """Percent of tokens, or texts, whose class is wrong."""
+        return float(100 * (1 - np.trace(self.joint) / self.joint.sum()))
+
+
+@dataclass(frozen=True)
+class Conflicts:
+    """Copies of one text whose labels differ: noise that takes no model to see."""
+
+    rows: int  # that have a copy with other labels
+    least_noise: float  # a fraction; it holds if one text has one right labelling
+
+
+def find_conflicts(given: Labels) -> Conflicts:
+    """At best, the majority of each group of exact copies is right."""
+    groups = given.items.exact_groups
+    labelled, sizes = given.spans(), np.bincount(groups)
+    rows = given.rows_of(labelled[:, 0])
+    starts = given.offsets[rows] if isinstance(given, SpanLabels) else rows
+    places = np.column_stack([groups[rows], labelled[:, :2] - starts[:, None], labelled[:, 2]])
+    votes = Counter(map(tuple, places[sizes[groups[rows]] > 1].tolist()))
+    disputed = [(item[0], n) for item, n in votes.items() if n < sizes[item[0]]]
+    involved = int(sum(sizes[group] for group in {group for group, _ in disputed}))
+    if isinstance(given, SpanLabels):
+        lacking = sum(sizes[group] - n for group, n in disputed if 2 * n >= sizes[group])
+        extra = sum(n for group, n in disputed if 2 * n < sizes[group])
+        total = max(2 * len(labelled) + lacking - extra, 1)
+        return Conflicts(involved, float((lacking + extra) / total))
+    majorities = dict(sorted(disputed))  # the largest count of each group comes last
+    return Conflicts(involved, (involved - sum(majorities.values())) / len(given))
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,7 +101,7 @@ class Disagreement:
 
     @cached_property
     def conflicts(self) -> Conflicts:
-        return find_conflicts(self.issues.given, self.issues.given.items.exact_groups)
+        return find_conflicts(self.issues.given)
 
     @cached_property
     def chance(self) -> float:
@@ -73,7 +117,7 @@ class Disagreement:
         """Accuracy would not do for texts: a good model may never favour a rare class."""
         if self.tagging:
             return self.agreement < LEAST_SKILL
-        classes, chances = self.issues.given.classes, self.issues.probabilities
+        classes, chances = self.issues.given.classes, self.issues.values
         shares, spread = np.bincount(classes) / len(classes), chances - chances.mean(axis=0)
         together = spread[np.arange(len(classes)), classes].mean()
         scale = np.sqrt(chances.var(axis=0).sum() * (1 - shares @ shares))
@@ -87,7 +131,7 @@ class Disagreement:
         """
         if not isinstance(given := self.issues.given, SpanLabels):
             return 0.0
-        suggested, sureness = self.issues.suggested.classes, self.issues.probabilities.max(axis=1)
+        suggested, sureness = self.issues.suggested.classes, self.issues.values.max(axis=1)
         inside = np.flatnonzero(suggested * self._first_copy)
         last: dict[str, bool] = {}
         pairs = []
@@ -110,7 +154,7 @@ class Disagreement:
         half, quarter = (self._surest(np.ones_like(disputed), s) @ disputed for s in (0.5, 0.25))
         return float((half - quarter) / max(len(disputed) * self.raw, 1))
 
-    def scaled_to(self, noise: float) -> NoiseEstimate:
+    def scaled_to(self, noise: float) -> Breakdown:
         """Errors of the kinds that were seen, and as many as make this much noise."""
         given = self.issues.given
         unmatched, growth = self._totals()
@@ -121,8 +165,7 @@ class Disagreement:
         wrong *= np.minimum(1, totals / wrong.sum(axis=0).clip(1e-9))
         joint, errors = wrong + np.diag((totals - wrong.sum(axis=0)).clip(0)), factor * self.errors
         rows = 1 - np.exp(-errors.sum() * self.issues.error_shares).mean()
-        points = 100 * noise
-        return NoiseEstimate(points, points, points, False, errors, joint, float(100 * rows))
+        return Breakdown(errors, joint, float(100 * rows))
 
     def _totals(self) -> tuple[float, float]:
         """Spans without a match in the other set, and how many more are true than given."""
@@ -133,7 +176,7 @@ class Disagreement:
     def _first_copy(self) -> Flags:
         """For each unit, whether its row is the first of its group."""
         given, firsts = self.issues.given, np.unique(self.groups, return_index=True)[1]
-        return np.isin(given.rows_of(np.arange(len(given.classes))), firsts)
+        return np.isin(given.items.unit_rows, firsts)
 
     @cached_property
     def _weights(self) -> Floats:
@@ -149,13 +192,13 @@ class Disagreement:
         weights *= (len(issues.given_spans) - len(unmet)) / max(weights.sum(), 1)
         spurious = unmet[issues.chances(unmet * [1, 1, 0]) > 1 - SURELY_NONE]
         weights = np.append(np.where(found, weights, 1), np.ones(len(spurious)))
-        by_unit, spans = np.zeros(len(issues.probabilities)), [*issues.suggested_spans, *spurious]
+        by_unit, spans = np.zeros(len(issues.values)), [*issues.suggested_spans, *spurious]
         for (start, end, _), weight in zip(spans, weights, strict=True):
             by_unit[start:end] = weight
         return by_unit
 
     def _surest(self, among: Flags, share: float) -> Floats:
-        """Weights for the suggested items, by which the surest of each class stand for all."""
+        """Weights for the suggested spans, by which the surest of each class stand for all."""
         classes, weights = self.issues.suggested_spans[:, 2], np.zeros(len(among))
         for each in np.unique(classes[among]):
             members = np.flatnonzero(among & (classes == each))

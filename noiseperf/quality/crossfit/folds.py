@@ -7,29 +7,33 @@ Copies of a text always share a fold, or the model would repeat their labels as 
 """
 
 import zlib
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, fields, replace
 from functools import cached_property, partial
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from noiseperf.corpus.corpus import Corpus
 from noiseperf.corpus.folds import cut_folds
-from noiseperf.corpus.items import Flags, Indices
-from noiseperf.corpus.labels import ClassLabels, Labels, SpanLabels
+from noiseperf.corpus.items import Flags, Floats, Indices
+from noiseperf.corpus.labels import Labels, SpanLabels
 from noiseperf.corpus.metrics import count
 from noiseperf.corpus.probabilities import Probabilities
 from noiseperf.errors import InputError
-from noiseperf.models.backbone import embed_texts
-from noiseperf.models.recipes import choose_recipe
+from noiseperf.models.backbone import Backbone
+from noiseperf.models.hub import digest
 from noiseperf.models.trials.runner import Runner
 from noiseperf.models.trials.workers import Task
 from noiseperf.noise.error_kinds import row_shares
 from noiseperf.noise.matrix import TransitionMatrix
+from noiseperf.options import Options
 from noiseperf.quality.crossfit.alone import estimate_alone
 from noiseperf.quality.crossfit.disagreement import Disagreement
+from noiseperf.quality.crossfit.embedded import balanced, classify_out_of_fold
 from noiseperf.quality.crossfit.issues import LabelIssues, find_issues
-from noiseperf.quality.crossfit.meanings import evened, judge_by_meaning
+from noiseperf.store.cache import Arrays
 
 if TYPE_CHECKING:
     from noiseperf.models.learner import Learner
@@ -37,26 +41,24 @@ if TYPE_CHECKING:
 FOLDS = 3
 LINEAR_FOLDS = 5
 PASSAGES = 12  # runs of sentences, so that most documents stay in one fold
+FEW_EPOCHS = 5  # in so few a model memorises little, so held-out items need not stop it
 STEM = 5  # letters: the inflected forms of a name share a fold
+VERSION = 2  # of the cached folds: raise it when they change
+ALL_WRONG = 0.01  # the least chance that a class keeps, however the annotators voted
+PRIOR_UNITS = 5  # of each class, on which a further labelling is presumed to answer at random
 
 
 @dataclass(frozen=True, eq=False)
-class OutOfFold:
-    given: Labels
-    probabilities: NDArray[np.floating]  # (units, classes), from folds of passages or texts
-    boundaries: Flags | None = None
+class OutOfFold(Probabilities):
+    """`values` come from folds of passages or texts."""
+
     name_blind: NDArray[np.floating] | None = None  # the same, from folds of words
     of_truth: NDArray[np.floating] | None = None  # for suspects, where more is known of the truth
-    groups: Indices | None = None  # `copy_groups(given)`, if they are at hand
-
-    @cached_property
-    def predicted(self) -> Labels:
-        return Probabilities(self.given, self.probabilities, self.boundaries).likeliest
+    groups: Indices | None = None  # of copies, if they are at hand
 
     @property
     def pooled(self) -> NDArray[np.floating]:
-        blind = self.name_blind
-        return self.probabilities if blind is None else (self.probabilities + blind) / 2
+        return self.values if self.name_blind is None else (self.values + self.name_blind) / 2
 
     @cached_property
     def issues(self) -> LabelIssues:
@@ -64,62 +66,109 @@ class OutOfFold:
             return self._of_the_labels
         return find_issues(self.given, self.of_truth, self.boundaries)
 
-    @cached_property
-    def _of_the_labels(self) -> LabelIssues:
-        return find_issues(self.given, self.pooled, self.boundaries)
+    def issues_with(
+        self, labellings: Sequence[Labels], votes: Probabilities | None = None
+    ) -> LabelIssues:
+        """In the light of further labellings of the items, and of annotators' merged votes."""
+        if not (labellings or votes):
+            return self.issues
+        model = self.pooled if self.of_truth is None else self.of_truth
+        joint = model if votes is None else np.sqrt(model * votes.values.clip(ALL_WRONG))
+        for each in labellings:
+            joint = joint * _likelihoods(each, model)
+        return find_issues(self.given, joint / joint.sum(axis=1, keepdims=True), self.boundaries)
 
     @cached_property
     def disagreement(self) -> Disagreement:
-        agreement = count(self.given, self.predicted).f1 / 100
+        agreement = count(self.given, self.likeliest).f1 / 100
         groups = self.given.items.groups if self.groups is None else self.groups
         blind = None
         if self.name_blind is not None:
             blind = count(self.given, Probabilities(self.given, self.name_blind).likeliest).f1 / 100
         return Disagreement(self._of_the_labels, agreement, groups, blind)
 
-
-def cross_validate(runner: Runner, split: Labels, seed: int) -> OutOfFold:
-    """`split` holds text of the runner's corpus, with any labels."""
-    if not (isinstance(split, ClassLabels) and reads_meanings(runner)):
-        return train_folds(runner, split, seed)
-    groups = _groups(split)
-    vectors = embed_texts(split.texts, device=runner.device, progress=runner.progress)
-    folds = cut_folds(groups, LINEAR_FOLDS, seed)
-    found = judge_by_meaning(vectors, split.classes, len(split.labels), folds, groups)
-    return OutOfFold(split, found, of_truth=evened(found, split.classes), groups=groups)
+    @cached_property
+    def _of_the_labels(self) -> LabelIssues:
+        return find_issues(self.given, self.pooled, self.boundaries)
 
 
-def reads_meanings(runner: Runner) -> bool:
-    """Sentence embeddings stand in for the default model, but for no other that is asked for."""
-    corpus = runner.corpus
-    real_texts = corpus.task == "classification" and not corpus.generated
-    return real_texts and runner.recipe == choose_recipe(corpus)
+def _likelihoods(other: Labels, model: NDArray[np.floating]) -> Floats:
+    """(units, classes): the chance of the labelling's answer, were each class the true one.
+
+    Its confusions are counted against the model, as in one step of Dawid and Skene (1979). So a
+    labelling that answers at random says nothing.
+    """
+    known = other.known[other.items.unit_rows]
+    counts = np.zeros((model.shape[1],) * 2)  # (answer, class)
+    np.add.at(counts, other.classes[known], model[known])
+    counts += PRIOR_UNITS * counts.sum(axis=1, keepdims=True) / counts.sum()
+    return np.where(known[:, None], (counts / counts.sum(axis=0))[other.classes], 1)
+
+
+def cached_folds(corpus: Corpus, options: Options, seed: int) -> OutOfFold:
+    """Of the given labels. Later commands on the same corpus train nothing for them."""
+    backbone = Backbone(replace(corpus.pooled, test=None), options)
+    with Runner(backbone.corpus, None, backbone.quick) as runner:
+
+        def train() -> Arrays:
+            by_features = backbone.judges_by_features
+            folds = (
+                _by_features(backbone, seed) if by_features else train_folds(runner, given, seed)
+            )
+            values = {each.name: getattr(folds, each.name) for each in fields(folds)}
+            return {name: value for name, value in values.items() if isinstance(value, np.ndarray)}
+
+        given, key = corpus.given, digest([backbone.recipe.identity(), seed, VERSION])
+        arrays: dict[str, Any] = runner.cached("folds", key, train)
+    return OutOfFold(given, **arrays)
+
+
+def _by_features(backbone: Backbone, seed: int) -> OutOfFold:
+    given = backbone.corpus.train
+    groups, vectors = _groups(given), backbone.features(given.items)
+    assert vectors is not None
+    found = classify_out_of_fold(vectors, given, cut_folds(groups, LINEAR_FOLDS, seed), groups)
+    return OutOfFold(given, found, of_truth=balanced(found, given.classes), groups=groups)
 
 
 def train_folds(runner: Runner, split: Labels, seed: int) -> OutOfFold:
-    """With the runner's own recipe."""
-    groups = _groups(split)
+    """With the runner's own recipe. `split` holds text of its corpus, with any labels."""
+    groups, (epochs,) = _groups(split), stopped_epochs(runner, [split], seed)
     if not isinstance(split, SpanLabels):
         folds = cut_folds(groups, FOLDS, seed)
-        results = runner.map(_tasks(split, folds, False, seed))
+        results = runner.map(_tasks(split, folds, False, seed, epochs))
         return OutOfFold(split, _gather(folds, results)[0], groups=groups)
     passages = cut_folds(groups, FOLDS, passages=PASSAGES)[split.items.unit_rows]
-    tasks = _tasks(split, passages, False, seed)
+    tasks = _tasks(split, passages, False, seed, epochs)
     stems = (f"{seed} {word.lower()[:STEM]}".encode(errors="replace") for word in split.tokens)
     words = np.array([zlib.crc32(stem) % FOLDS for stem in stems])
     if not runner.recipe.judges_unseen_names or len(np.unique(words)) < FOLDS:
         return OutOfFold(split, *_gather(passages, runner.map(tasks)), groups=groups)
-    results = runner.map(tasks + _tasks(split, words, True, seed + FOLDS))
+    results = runner.map(tasks + _tasks(split, words, True, seed + FOLDS, epochs))
     blind = _gather(words, results[FOLDS:])[0]
     return OutOfFold(split, *_gather(passages, results[:FOLDS]), blind, groups=groups)
+
+
+def stopped_epochs(runner: Runner, splits: Sequence[Labels], seed: int) -> list[int]:
+    """For a training on each: the recipe's, or as many as held-out items choose of a long one."""
+    if runner.recipe.epochs <= FEW_EPOCHS or not runner.backbone.may_memorise:
+        return [runner.recipe.epochs] * len(splits)
+    return runner.map([partial(_chosen_epochs, each, seed) for each in splits])
+
+
+def _chosen_epochs(split: Labels, seed: int, learner: "Learner") -> int:
+    from noiseperf.models.stopping import chosen_epochs
+
+    return chosen_epochs(learner, split, seed=seed)
 
 
 def estimate_transitions(
     runner: Runner, split: Labels, seed: int = 0
 ) -> tuple[float, TransitionMatrix]:
     """What `auto` stands for: the best guess at the share of wrong units, and their matrix."""
-    estimate = estimate_alone(train_folds(runner, split, seed).disagreement, confidence=0.9)
-    return estimate.unit_noise / 100, TransitionMatrix(split.labels, row_shares(estimate.joint))
+    seen = train_folds(runner, split, seed).disagreement
+    found = seen.scaled_to(estimate_alone(seen, confidence=0.9).value / 100)
+    return found.unit_noise / 100, TransitionMatrix(split.labels, row_shares(found.joint))
 
 
 def _groups(split: Labels) -> Indices:
@@ -132,15 +181,19 @@ def _groups(split: Labels) -> Indices:
     return groups
 
 
-def _tasks(split: Labels, folds: Indices, by_word: bool, seed: int) -> list[Task]:
-    return [partial(_predict, split, folds == fold, by_word, seed + fold) for fold in range(FOLDS)]
+def _tasks(split: Labels, folds: Indices, by_word: bool, seed: int, epochs: int) -> list[Task]:
+    return [
+        partial(_predict, split, folds == fold, by_word, seed + fold, epochs)
+        for fold in range(FOLDS)
+    ]
 
 
 def _predict(
-    split: Labels, hidden: Flags, by_word: bool, seed: int, learner: "Learner"
+    split: Labels, hidden: Flags, by_word: bool, seed: int, epochs: int, learner: "Learner"
 ) -> tuple[NDArray, Flags]:
     from noiseperf.models.loop import HeldOut
 
+    learner = learner.with_epochs(epochs)
     if by_word:
         prediction = learner.train(split, seed=seed, method=HeldOut(hidden)).predict(split)
         return prediction.values[hidden], prediction.boundaries[hidden]

@@ -1,22 +1,17 @@
-"""Likely errors in given labels, from the probabilities of a model that never saw them.
+"""Likely errors in given labels, from the probabilities of a model that never saw them."""
 
-An item is an entity span or, in classification, a whole text.
-"""
-
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
 
 from noiseperf.corpus.capitals import marked_as_names
-from noiseperf.corpus.items import Flags, Indices
+from noiseperf.corpus.items import Flags, Floats, Indices
 from noiseperf.corpus.labels import Labels, SpanLabels
 from noiseperf.corpus.probabilities import Probabilities
 from noiseperf.noise.error_kinds import fates
 from noiseperf.noise.spans import MISSED, SPURIOUS
-
-Floats = NDArray[np.float64]
 
 # A model trained on labels that leave out some names gives such names a low chance, but far from
 # none. So a word that is written like a name is taken for an entity from this chance upward.
@@ -24,10 +19,10 @@ NAME_CHANCE = 0.1
 
 
 @dataclass(frozen=True, eq=False)
-class LabelIssues:
-    given: Labels
-    suggested: Labels
-    probabilities: Floats  # (units, classes), of the true class
+class LabelIssues(Probabilities):
+    """`values` are of the true classes, and `suggested` the labels that they speak for."""
+
+    suggested: Labels = field(kw_only=True)
 
     @cached_property
     def given_spans(self) -> Indices:
@@ -39,47 +34,31 @@ class LabelIssues:
 
     @cached_property
     def given_fates(self) -> Indices:
-        """What is wrong with each given item, if the suggestions are right."""
+        """What is wrong with each given span, if the suggestions are right."""
         return fates(self.given_spans, self.suggested_spans, SPURIOUS)[0]
 
     @cached_property
     def suggested_fates(self) -> Indices:
-        """What became of each suggested item in the given labels."""
+        """What became of each suggested span in the given labels."""
         return fates(self.suggested_spans, self.given_spans, MISSED)[0]
 
-    def chances(self, rows: Indices) -> Floats:
-        """The chance that each item is right: that of its weakest token, or weakest end."""
-        starts, ends, classes = rows.T
-        if not isinstance(self.given, SpanLabels):
-            return self.probabilities[starts, classes]
-        inner = [self.probabilities[start:end, kind].min() for start, end, kind in rows.tolist()]
-        runs_on = [
-            np.where(np.isin(edge, self.given.offsets), 0, self._at(beyond, classes))
-            for edge, beyond in ((starts, starts - 1), (ends, ends))
-        ]
-        return np.minimum(inner, 1 - np.maximum(*runs_on) * (classes > 0))
-
-    def _at(self, units: Indices, classes: Indices) -> Floats:
-        return self.probabilities[units % len(self.probabilities), classes]
+    def select(self, rows: Indices) -> "LabelIssues":
+        values, suggested = self.values[self.given.units_of(rows)], self.suggested.select(rows)
+        return LabelIssues(self.given.select(rows), values, suggested=suggested)
 
     def accepting(self, rows: Indices) -> "LabelIssues":
-        """The same, but with no doubt of these sentences or texts."""
-        given = self.given
-        settled = np.isin(given.rows_of(np.arange(len(given.classes))), rows)
-        probabilities = self.probabilities.copy()
-        probabilities[settled] = 1e-9
-        probabilities[settled, given.classes[settled]] = 1
-        return LabelIssues(given, self.suggested.mixed(given, settled), probabilities)
-
-    def by_row(self, units: Indices, values: Floats | None = None) -> Floats:
-        """Totals for each sentence or text."""
-        return np.bincount(self.given.rows_of(units), values, len(self.given)).astype(float)
+        """The same, but with no doubt of these items."""
+        given, values = self.given, self.values.copy()
+        settled = np.isin(given.items.unit_rows, rows)
+        values[settled] = 1e-9
+        values[settled, given.classes[settled]] = 1
+        return LabelIssues(given, values, suggested=self.suggested.mixed(given, settled))
 
     @cached_property
     def surprises(self) -> Floats:
         """For each sentence or text, −log of the chance that all its labels are right."""
-        units = np.arange(len(self.probabilities))
-        return self.by_row(units, -np.log(self.probabilities[units, self.given.classes]))
+        units = np.arange(len(self.values))
+        return self.given.by_row(units, -np.log(self.values[units, self.given.classes]))
 
     @cached_property
     def error_shares(self) -> Floats:
@@ -108,14 +87,15 @@ def find_issues(
     """
     chances = np.clip(probabilities.astype(float), 1e-9, None)
     if not isinstance(given, SpanLabels):
-        return LabelIssues(given, Probabilities(given, chances).likeliest, chances)
+        return LabelIssues(given, chances, suggested=Probabilities(given, chances).likeliest)
     types = chances[:, 1:] / chances[:, 1:].sum(axis=1, keepdims=True)
     entity = _stretched(1 - chances[:, 0], int(np.count_nonzero(given.classes)))
     odds = np.where(marked_as_names(given), (1 - NAME_CHANCE) / NAME_CHANCE, 1)
     entity = entity * odds / (entity * odds + 1 - entity)
     decided = np.column_stack([entity <= 0.5, (entity > 0.5)[:, None] * types])
     suggested = Probabilities(given, decided, boundaries).likeliest
-    return LabelIssues(given, suggested, np.column_stack([1 - entity, entity[:, None] * types]))
+    values = np.column_stack([1 - entity, entity[:, None] * types])
+    return LabelIssues(given, values, suggested=suggested)
 
 
 def _stretched(entity: Floats, labelled: int) -> Floats:

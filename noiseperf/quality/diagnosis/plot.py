@@ -10,12 +10,11 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from noiseperf.quality.crossfit.estimate import NoiseEstimate
-from noiseperf.quality.diagnosis.costs import Cost
+from noiseperf.quality.diagnosis.evidence import Evidence
 from noiseperf.report.figures import BLUE, INK, Plot, wrapped
 
-KIND_STYLES = ((BLUE, ""), ("#E69F00", "////"), ("#BBBBBB", ""), ("#009E73", "...."))
-SHOWN_CLASSES = 12
+KIND_COLOURS = (BLUE, "#E69F00", "#999999", "#009E73")
+SHOWN_BARS = 20
 
 
 @dataclass(frozen=True)
@@ -26,33 +25,26 @@ class Chart:
     height: float = 2.8
 
 
-def plot_verdict(estimate: NoiseEstimate, cost: Cost | None, errors: pd.DataFrame) -> Figure:
-    return side_by_side(charts(estimate, cost, errors))
-
-
-def charts(estimate: NoiseEstimate, cost: Cost | None, errors: pd.DataFrame) -> list[Chart]:
+def charts(evidence: Evidence, errors: Sequence[pd.DataFrame]) -> list[Chart]:
     """Those that have something to show.
 
-    `errors` has a row for each class and a column for each kind: one only, for texts.
+    `errors` are the counts and their two limits, if any. Each has a row for each class, from the
+    worst, and a column for each kind: one only, for texts.
     """
-    tagging, worst = errors.shape[1] > 1, most_errors(errors, SHOWN_CLASSES)
-    worst = worst[worst.any(axis=1)].rename(index=lambda name: wrapped(name, 24))
-    found = [Chart("The noise", partial(_draw_noise, estimate, tagging, len(worst) > 0))]
-    if len(worst):
-        names = [name.split("\n") for name in worst.index]
-        width = 3.1 + 0.07 * max(len(line) for name in names for line in name)
-        height = 1.4 + len(names) * (0.08 + 0.17 * max(map(len, names)))
-        found.append(Chart("Errors by class", partial(_draw_kinds, worst), width, max(height, 2.8)))
-    if cost and cost.lost >= 1:
-        metric = "F1" if tagging else "Accuracy"
-        found.append(Chart(f"{metric} to be won back", partial(_draw_gains, cost, metric)))
+    found = [Chart("The noise", partial(_draw_noise, evidence))]
+    if errors:
+        kinds = errors[0].shape[1]
+        shown = [each[errors[0].any(axis=1)].head(SHOWN_BARS // kinds) for each in errors]
+        names = [wrapped(name, 24) for name in shown[0].index]
+        width = 3.1 + 0.07 * max((len(x) for name in names for x in name.split("\n")), default=0)
+        height = 1.4 + sum(0.08 + 0.17 * max(name.count("\n") + 1, 0.7 * kinds) for name in names)
+        draw = partial(_draw_errors, names, shown)
+        found += [Chart("Errors by class", draw, width, max(height, 2.8))] * bool(names)
+    if evidence.gains and evidence.lost and evidence.lost.value >= 1:
+        metric = "F1" if evidence.tagging else "Accuracy"
+        won = {f"top {top}%": x for top, x in evidence.gains.items()} | {"all": evidence.lost.value}
+        found.append(Chart(f"{metric} to be won back", partial(_draw_gains, won, metric)))
     return found
-
-
-def most_errors(errors: pd.DataFrame, count: int) -> pd.DataFrame:
-    """The classes with most, leaving out those that are not estimable."""
-    known = errors.astype(float).dropna()
-    return known.loc[known.sum(axis=1).nlargest(count).index]
 
 
 def side_by_side(drawn: Sequence[Chart]) -> Figure:
@@ -65,43 +57,43 @@ def side_by_side(drawn: Sequence[Chart]) -> Figure:
     return figure
 
 
-def _draw_noise(estimate: NoiseEstimate, tagging: bool, kinds_known: bool, ax: Axes) -> None:
+def _draw_noise(evidence: Evidence, ax: Axes) -> None:
     """The line is the range. A bar is a figure, so there is none where the noise cannot be told."""
-    unit, title = "entity" if tagging else "label", "Noise"
-    if estimate.cannot_tell:
+    noise, unit = evidence.noise, evidence.given.span_noun
+    if noise.status == "cannot_tell":
         ax.set_yticks([0], [unit])
-        title = "Noise: cannot tell"
     else:
-        values = {unit: estimate.noise}
-        if tagging and kinds_known:
-            values |= {"token": estimate.unit_noise, "sentence": estimate.row_noise}
-        sign = "≥ " if estimate.lower_bound else ""
-        labels = [f"{name}\n{sign}{value:.1f}" for name, value in values.items()]
+        values = {unit: noise.low if noise.status == "lower_bound" else noise.value}
+        if evidence.tagging and evidence.knows_kinds and noise.status == "ok":
+            found = evidence.breakdown
+            values |= {"token": found.unit_noise, "sentence": found.row_noise}
+        labels = [f"{name}\n{value:.1f}" for name, value in values.items()]
         ax.barh(labels, list(values.values()), height=0.6, color=BLUE)
-    ends = [estimate.low, estimate.high]
-    ax.plot(ends, [0, 0], "|-", color=INK, ms=10, clip_on=False, zorder=3)
-    ax.set_title(f"{title}, at least" if estimate.status == "lower_bound" else title, loc="left")
+    ax.plot([noise.low, noise.high], [0, 0], "|-", color=INK, ms=10, clip_on=False, zorder=3)
+    titles = {"ok": "Noise", "lower_bound": "Noise, at least", "cannot_tell": "Noise: cannot tell"}
+    ax.set_title(titles[noise.status], loc="left")
     rows = len(ax.get_yticks())
     ax.set(xlabel="percent; the line is the range", xlim=(0, 100))
     ax.set_ylim((rows - 1) / 2 - 1.5, (rows - 1) / 2 + 1.5)
 
 
-def _draw_kinds(worst: pd.DataFrame, ax: Axes) -> None:
-    places, left = np.arange(len(worst)), np.zeros(len(worst))
-    for kind, (colour, hatch) in zip(worst, KIND_STYLES, strict=False):
-        ax.barh(places, worst[kind], left=left, color=colour, hatch=hatch, ec="white", label=kind)
-        left += worst[kind].to_numpy()
-    ax.set_yticks(places, list(worst.index), parse_math=False)
+def _draw_errors(names: list[str], errors: list[pd.DataFrame], ax: Axes) -> None:
+    (counts, low, high), places = errors, np.arange(len(names))
+    step = 0.8 / counts.shape[1]
+    for at, (kind, colour) in enumerate(zip(counts, KIND_COLOURS, strict=False)):
+        middles = places - 0.4 + (at + 0.5) * step
+        ax.barh(middles, counts[kind], height=step, color=colour, ec="white", label=kind)
+        ax.hlines(middles, low[kind], high[kind], color=INK, lw=1)
+    ax.set_yticks(places, names, parse_math=False)
     ax.set_title("Errors by class", loc="left")
-    ax.set(xlabel="estimated number", xlim=(0, 1.05 * left.max()))
-    ax.set_ylim(-0.6, max(len(worst), 4) - 0.4)
+    ax.set(xlabel="number; the line is the interval", xlim=(0, 1.05 * high.to_numpy().max()))
+    ax.set_ylim(-0.6, max(len(names), 4 // counts.shape[1]) - 0.4)
     ax.xaxis.set_major_locator(MaxNLocator(4, integer=True))
-    if worst.shape[1] > 1:
+    if counts.shape[1] > 1:
         ax.figure.legend(loc="outside lower center", ncols=2, frameon=False)
 
 
-def _draw_gains(cost: Cost, metric: str, ax: Axes) -> None:
-    won = {f"top {top}%": points for top, points in cost.gains.items()} | {"all": cost.lost}
+def _draw_gains(won: dict[str, float], metric: str, ax: Axes) -> None:
     ax.bar_label(ax.barh(list(won), list(won.values()), color=BLUE), fmt="%.1f", padding=3)
     ax.set_title(f"{metric} to win back by hand", loc="left")
-    ax.set(xlabel="points, by suspects corrected", xlim=(0, 1.25 * cost.lost))
+    ax.set(xlabel="points, by suspects corrected", xlim=(0, 1.25 * won["all"]))

@@ -1,162 +1,221 @@
-"""What noise costs and what each remedy would win, from the tryouts and the noise left by repair.
+"""What noise costs and what each remedy would win, by training the user's model with each.
 
-The cost has two parts. What a repair wins is measured. What the noise that it leaves still costs is
-that noise times a price, and further reviews win back as much of this part as they remove.
+The cost has two parts. What a repair wins is measured. What the noise that it leaves still costs
+follows from `rest_lost`, and further reviews win back as much of this part as they remove.
 """
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Literal
 
 import numpy as np
 
+from noiseperf.corpus.corpus import Corpus
+from noiseperf.corpus.labels import Labels
+from noiseperf.corpus.metrics import count, entity_noise, unmatched
+from noiseperf.models.recipes import OwnRecipe, Recipe
 from noiseperf.models.trials.runner import Runner
 from noiseperf.quality.audit.audited import AuditedCorpus
-from noiseperf.quality.audit.estimate import reviewed_noise
-from noiseperf.quality.audit.left import Left, noise_left
-from noiseperf.quality.correction.model import CorrectionModel
-from noiseperf.quality.crossfit.folds import OutOfFold
-from noiseperf.quality.diagnosis.clean_test import Interval
-from noiseperf.quality.diagnosis.tryouts import Gain, Tryouts, plans_for, set_exam, try_out
-from noiseperf.sampling.intervals import critical_value
+from noiseperf.quality.audit.left import Left
+from noiseperf.quality.correction.held_out import CrossValidation, Variant
+from noiseperf.quality.diagnosis.clean_test import SEED_SCATTER, NormalEstimate, scored
+from noiseperf.quality.opening import MIN_ITEMS
+from noiseperf.sampling.intervals import IntervalEstimate, critical_value
+from noiseperf.store.constants import fitted
 
 REVIEWS = (100, 300, 1000)  # items in all
 TIE = 1.5  # points: two trainings on the same labels differ by about as much
-# If the error falls as 1 / √size, the next doubling wins this share of the last two's mean.
-NEXT_DOUBLING = 0.6
+# If the error falls as 1 / √size, the next doubling wins 1 − 1 / √2 of it, and the last two won as
+# much as all of it.
+NEXT_DOUBLING = 1 - 0.5**0.5
 MOST_PER_POINT = 2  # that a repair can win for each point that it changes; more is chance
 
 
 @dataclass(frozen=True)
-class Prices:
-    """Fitted on real label sets; benchmarks/cost_scorecard.py leaves each text out of them."""
+class Spreads:
+    """Standard deviations, fitted on real label sets. They set the ranges, and no figure."""
 
-    left: float  # points lost for each point of noise that a repair leaves, if all is learnable
-    spread: float  # the estimate's error, for each point of that noise
-    misfit: float  # with no test file, the error of a measured gain, as a share of it
+    transfer: float  # of a gain on new text about that in the corpus, as a share of it
+    rest: float  # of what the noise left costs, as a share of `rest_lost`'s
 
 
-TAGGING, TEXTS = Prices(0.57, 0.16, 0.14), Prices(0.98, 0.23, 0.72)
+SPREADS = Spreads(**fitted("remedies"))
+
+
+@dataclass(frozen=True)
+class Trainings:
+    """What the cross-validated models showed. Scores are true ones, on 0-100."""
+
+    score: float  # of the model trained on the given labels; on the test file, if there is one
+    gains: Mapping[str, NormalEstimate]  # over that model, by variant
+    on_test: bool
+    changed: float  # how far the repaired labels are from the given ones, as noise
+    learned: float  # the repaired model's agreement with the repaired labels, over its true score
+    method: str | None  # of the robust trainer
 
 
 @dataclass(frozen=True)
 class Remedy:
-    """Points of F1 or accuracy won over the model as it is."""
+    name: str
+    description: str
+    gain: IntervalEstimate  # points of F1 or accuracy, over the model as it is
 
-    kind: Literal["review", "double_data", "robust_trainer"]
-    low: float
-    gain: float
-    high: float
-    items: int | None = None  # reviewed in all, before the repair
-    method: str | None = None
 
-    @property
-    def name(self) -> str:
-        return f"review_{self.items}" if self.items else self.kind
+def rest_lost(score: float, learned: float, noise: float) -> float:
+    """What a model would gain if the noise in its labels were gone.
 
-    def in_words(self, reviewed: int, rows: str) -> str:
-        if self.kind == "double_data":
-            return "twice the data at today's quality"
-        if self.kind == "robust_trainer":
-            return f"training with {self.method}"
-        if self.items == reviewed:
-            return f"a repair from your {reviewed:,} reviews"
-        return f"a repair from {self.items:,} reviewed {rows}"
+    Errors that it learns lower its true score, and the others lower its agreement with the labels.
+    So the product of the two is the clean-trained score squared, times 1 − noise, as in triple
+    collocation. Agreement above the true score is not counted: repaired labels are a model's, and
+    easier to learn than the truth.
+    """
+    return score * max(0.0, (min(learned, 1) / max(1 - noise / 100, 0.01)) ** 0.5 - 1)
 
 
 @dataclass(frozen=True, eq=False)
 class Outlook:
-    tried: Tryouts
+    """The cost and the remedies."""
+
+    trained: Trainings
     lefts: Mapping[int, Left]  # by the items reviewed in all, from the fewest
-    prices: Prices
-    measured_lost: Interval | None = None  # from a clean-trained score that the user knows
+    nouns: str
+    spreads: Spreads = SPREADS
+    measured_lost: IntervalEstimate | None = None  # from a clean-trained score that the user knows
 
     @cached_property
-    def lost(self) -> Interval:
+    def lost(self) -> IntervalEstimate:
         return self.measured_lost or self._won(1.0)
 
     @cached_property
     def remedies(self) -> list[Remedy]:
         """In order of the labelling that they take."""
-        tried, noise = self.tried, self._now.noise
-        found = [
-            Remedy("review", *self._won(left.next_gain / noise if noise else 1.0), items)
+        noise, reviewed = self._left.noise, min(self.lefts)
+        now, *later = (
+            Remedy(
+                f"review_{items}",
+                f"a repair from {items:,} reviewed {self.nouns}",
+                self._won(left.next_gain / noise if noise else 1.0),
+            )
             for items, left in self.lefts.items()
+        )
+        return [
+            replace(now, description=f"a repair from your {reviewed:,} reviews"),
+            *self._measured("reviewed_only", f"training on your {reviewed:,} reviews alone"),
+            *self._measured("robust_trainer", f"training with {self.trained.method}"),
+            *later,
+            *self._measured("double_data", "twice the data at today's quality"),
         ]
-        if tried.trainer:
-            gain = self._interval(*self._doubted(tried.trainer))
-            found.insert(1, Remedy("robust_trainer", *gain, method=tried.method))
-        if tried.doubling:
-            gain = self._interval(*(NEXT_DOUBLING * each for each in self._doubted(tried.doubling)))
-            found.append(Remedy("double_data", *gain))
-        return found
 
     @cached_property
     def best(self) -> list[Remedy]:
         """Several where they tie, and none where no gain stands out from chance."""
-        most = max(each.gain for each in self.remedies)
-        leaders = [each for each in self.remedies if most >= TIE > most - each.gain]
-        return leaders if any(each.low > 0 for each in leaders) else []
+        most = max(each.gain.value for each in self.remedies)
+        leaders = [each for each in self.remedies if most >= TIE > most - each.gain.value]
+        return leaders if any(each.gain.low > 0 for each in leaders) else []
 
     @property
-    def learnable(self) -> float:
-        """The noise left, times the share of the given noise that the repair has changed.
+    def _left(self) -> Left:
+        return self.lefts[min(self.lefts)]
 
-        Errors with no pattern to learn are mostly scattered or on unclear items, and cost little.
-        """
-        return self._now.noise * min(1.0, self.tried.changed / (self._now.before or 1))
+    def _measured(self, name: str, description: str) -> list[Remedy]:
+        gain = self.trained.gains.get(name)
+        if gain is None:
+            return []
+        return [Remedy(name, description, self._on_new_text(gain).interval(self._left.confidence))]
 
-    @cached_property
-    def repair(self) -> Gain:
-        points, deviation = self.tried.repair
-        most = MOST_PER_POINT * self.tried.changed
-        if self.measured_lost:
-            most = min(most, self.measured_lost[1])
-        return Gain(float(np.clip(points, 0, most)), min(deviation, most))
+    def _on_new_text(self, gain: NormalEstimate) -> NormalEstimate:
+        transfer = 0 if self.trained.on_test else self.spreads.transfer * gain.value
+        return gain._replace(error=float(np.linalg.norm([gain.error, SEED_SCATTER, transfer])))
 
-    @property
-    def _now(self) -> Left:
-        return next(iter(self.lefts.values()))
-
-    def _doubted(self, gain: Gain) -> Gain:
-        misfit = 0 if self.tried.on_test else self.prices.misfit * gain.points
-        return Gain(gain.points, float(np.hypot(gain.deviation, misfit)))
-
-    def _interval(self, points: float, deviation: float) -> Interval:
-        margin = float(critical_value(self._now.confidence, np.inf)) * deviation
-        return points - margin, points, points + margin
-
-    def _won(self, share: float) -> Interval:
+    def _won(self, share: float) -> IntervalEstimate:
         """By the repair, and by removing this share of the noise that it leaves."""
-        now, repair, price = self._now, self.repair, self.prices.left
-        rest = (
-            self.measured_lost[1] - repair.points if self.measured_lost else price * self.learnable
-        )
-        # `spread` is that of the whole cost, so it takes over from the measured part's misfit.
-        measured = self._doubted(Gain((1 - share) * repair.points, repair.deviation))
-        doubt = np.hypot(measured.deviation, share * self.prices.spread * now.noise)
-        low, won, high = self._interval(repair.points + share * rest, doubt)
-        # The noise left may be at the top of its interval, and all of it may cost the full price.
-        high = won + np.hypot(high - won, share * max(0.0, price * now.high - rest))
-        low, won, high = np.clip([low, won, high], 0, 100 - self.tried.score).tolist()
-        return low, won, high
+        trained, left = self.trained, self._left
+        most = MOST_PER_POINT * trained.changed
+        most = min(most, self.measured_lost.value) if self.measured_lost else most
+        gain, error = trained.gains["repair"]
+        gain = float(np.clip(gain, 0, most))
+        quantile = critical_value(left.confidence, np.inf)
+        margin = quantile * self._on_new_text(NormalEstimate(gain, min(error, most))).error
+
+        score = trained.score + gain
+        rest = rest_lost(score, trained.learned, left.noise)
+        least, usual, highest = (rest_lost(score, 1, x) for x in (left.low, left.noise, left.high))
+        reach = np.hypot([usual - least, highest - usual], quantile * self.spreads.rest * usual)
+        if self.measured_lost:
+            rest, reach = self.measured_lost.value - gain, np.zeros(2)
+        below, above = np.hypot(margin, share * reach)
+        figures = gain + share * rest + np.array([0, -below, above])
+        return IntervalEstimate(*figures.clip(0, 100 - trained.score).tolist())
 
 
 def look_ahead(
-    runner: Runner, audited: AuditedCorpus, folds: OutOfFold, correction: CorrectionModel
+    runner: Runner, audited: AuditedCorpus, variants: tuple[str, ...] | None = None
 ) -> Outlook | None:
-    """None where the corpus has too few distinct items to hold any out."""
-    exam = set_exam(correction, folds.disagreement.groups, runner.corpus.test, audited.seed)
-    if (
-        not len(exam.text)
-        or len(np.unique(correction.features.given.select(exam.seen).classes)) < 2
-    ):
+    """None where the corpus has too few distinct items to hold any out.
+
+    `variants` name the remedies to try beside the repair; by default, all.
+    """
+    reviews, test = audited.reviews, runner.corpus.test
+    folds = CrossValidation(
+        runner, audited.correction, reviews.sample, audited.seed, reviews.covered
+    )
+    if not folds.is_possible:
         return None
-    tried = try_out(runner, plans_for(correction, exam, runner.recipe), exam, audited.seed)
-    rounds, done = audited.reviews, len(correction.rows)
-    before = reviewed_noise(rounds, folds.issues, audited.confidence)
-    more = sorted({0, *(max(0, total - done) for total in REVIEWS)})
-    lefts = [noise_left(rounds, before, correction, audited.confidence, size) for size in more]
-    by_total = {done + left.next_size: left for left in lefts}
-    return Outlook(tried, by_total, TAGGING if runner.corpus.task == "tagging" else TEXTS)
+    method = robust_trainer(runner.corpus.task, runner.recipe)
+    changed = entity_noise(runner.corpus.train, audited.correction.repaired)
+    others = _remedies(folds, audited, method)
+    tried = {"given": folds.as_given} | ({"repair": folds.repaired} if changed else {})
+    tried |= {name: each for name, each in others.items() if variants is None or name in variants}
+    predicted, of_test = folds.predict(tried, test)
+    predicted.setdefault("repair", predicted["given"])
+    scores = folds.scores(predicted, audited.confidence)
+
+    if test is None:
+        leads = {name: scores.measured_difference(name, "given") for name in predicted}
+        gains = {name: NormalEstimate(100 * x.value, 100 * x.error) for name, x in leads.items()}
+        score = scores.score("given").value
+    else:
+        marks = {k: np.sum([unmatched(test, x) for x in v], axis=0) for k, v in of_test.items()}
+        gains = {x: scored(marks.get(x, marks["given"]), marks["given"]) for x in predicted}
+        score = scored(marks["given"]).value
+    if quarter := gains.pop("quarter", None):
+        gains["double_data"] = NormalEstimate(*NEXT_DOUBLING * np.array(quarter) * [-1, 1])
+    agreement = count(folds.held_out_repair, predicted["repair"]).f1
+    learned = agreement / max(scores.score("repair").value, 1e-9)
+
+    done = len(reviews.sample.rows)
+    lefts = map(audited.left, sorted({0, *(max(0, total - done) for total in REVIEWS)}))
+    return Outlook(
+        Trainings(score, gains, test is not None, changed, learned, method),
+        {done + left.next_size: left for left in lefts},
+        runner.corpus.train.items.nouns,
+    )
+
+
+def robust_trainer(task: str, recipe: Recipe) -> str | None:
+    """The method that gains most on real noise, of those that need only the labels."""
+    if isinstance(recipe, OwnRecipe):
+        return "prune" if task == "classification" else None
+    return "self-train" if task == "tagging" else "gce"
+
+
+def _remedies(
+    folds: CrossValidation, audited: AuditedCorpus, method: str | None
+) -> dict[str, Variant]:
+    """Those beside the repair, where they leave enough to learn from."""
+    given, true = folds.as_given, audited.reviews.true
+    reviewed = np.isin(np.arange(len(folds.folds)), audited.reviews.sample.rows)
+    variants = {
+        "reviewed_only": Variant(
+            folds.repaired.labels, given.used & reviewed, epochs=epochs_for(true, folds.runner)
+        ),
+        "quarter": replace(given, used=np.roll(~given.used, 1, axis=0)),  # one other fold
+    }
+    variants = {name: each for name, each in variants.items() if each.can_train(MIN_ITEMS)}
+    return variants | ({"robust_trainer": replace(given, method=method)} if method else {})
+
+
+def epochs_for(labels: Labels, runner: Runner) -> int:
+    """As many as the model would get if these were the whole corpus."""
+    alone = Corpus("reviewed", labels, generated=runner.corpus.generated)
+    return replace(runner.backbone, corpus=alone).recipe.epochs

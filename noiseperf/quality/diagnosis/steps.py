@@ -1,11 +1,15 @@
-"""What to do after a diagnosis, as commands with the user's own paths."""
+"""Whether the noise is within a limit, and what to do next, as commands with the user's paths."""
 
+import math
 from dataclasses import dataclass
+from typing import Literal
 
+from noiseperf.options import REVIEWING, declared
 from noiseperf.quality.audit.commands import Call
 from noiseperf.quality.diagnosis.evidence import Evidence
-from noiseperf.quality.diagnosis.gate import Gate
 from noiseperf.report.shell import shell_command
+from noiseperf.sampling.decisions import more_items
+from noiseperf.sampling.intervals import IntervalEstimate
 
 METHODS_FOR = {
     "missed": "missed,self-train,o-bias",
@@ -18,17 +22,64 @@ AUDIT_SIZE = 100
 
 
 @dataclass(frozen=True)
+class Gate:
+    limit: float
+    outcome: Literal["pass", "fail", "cannot_tell"]
+    reason: str
+    more: int | None = None  # items to review, where an audit has not decided
+
+
+def judge(evidence: Evidence, limit: float, unconfirmed: bool) -> Gate:
+    """Only checked labels let a corpus pass: errors that are made every time leave no trace."""
+    found, reviews, nouns = evidence.noise, evidence.reviews, evidence.given.items.nouns
+    uncovered = 0 if reviews is None else int((~reviews.covered).sum())
+    covered, named = 1 - uncovered / len(evidence.given), f"the limit of {limit:g}"
+    low, high = covered * found.low, found.high + (1 - covered) * (100 - found.high)
+    if low > limit:
+        return Gate(limit, "fail", f"The gate fails: all of that is above {named}.")
+    if high <= limit and not unconfirmed and (reviews or evidence.from_test):
+        return Gate(limit, "pass", f"The gate passes: none of that is above {named}.")
+    if uncovered:
+        reason = f"The gate is undecided, as {uncovered:,} {nouns} came after the audit."
+        return Gate(limit, "cannot_tell", reason, min(uncovered, AUDIT_SIZE))
+    if found.high <= limit:
+        reason = "The gate is undecided: it takes a finished audit or a clean test file to pass."
+        return Gate(limit, "cannot_tell", reason)
+    reason = f"The gate is undecided: {named} lies in that range."
+    more = reviews and more_to_decide(found, limit, evidence.reviewed, len(evidence.given))
+    if not more:
+        return Gate(limit, "cannot_tell", reason)
+    reason += f" About {more:,} more {nouns} would decide, if the figure holds."
+    return Gate(limit, "cannot_tell", reason, more)
+
+
+def more_to_decide(found: IntervalEstimate, limit: float, reviewed: int, rows: int) -> int:
+    """How many more items would shrink the interval clear of the limit, if the figure stayed.
+
+    On the arcsine scale an interval narrows at the usual rate, even near 0.
+    """
+    edge = found.high if found.value <= limit else found.low
+    centre, end, goal = (math.asin(math.sqrt(x / 100)) for x in (found.value, edge, limit))
+    return more_items((goal - centre) / (end - centre), reviewed, rows)
+
+
+@dataclass(frozen=True)
 class Step:
     sentence: str
     command: str
 
 
 def next_step(evidence: Evidence, gate: Gate | None, call: Call) -> Step:
-    if not evidence.reviewed:
-        size = min(AUDIT_SIZE, len(evidence.folds.given))
-        step = _review(f"For a firm figure, draw {size} {evidence.rows}", call.audit(size))
+    nouns = evidence.given.items.nouns
+    if call.audits and not evidence.reviews:
+        options = {"audit": call.audits, **call.options, "fail_above": gate and gate.limit}
+        command = shell_command("estimate-noise", call.source, options)
+        step = Step("Finish the audit, and run this again.", command)
+    elif not evidence.reviews:
+        size = min(AUDIT_SIZE, len(evidence.given))
+        step = _review(f"For a firm figure, draw {size} {nouns}", call.audit(size))
     elif gate and gate.more:
-        purpose = f"To decide the gate, draw {gate.more:,} more {evidence.rows}"
+        purpose = f"To decide the gate, draw {gate.more:,} more {nouns}"
         step = _review(purpose, call.audit(gate.more))
     else:
         purpose = "To carry your corrections over to the rest of the corpus, repair a copy of it."
@@ -48,16 +99,11 @@ def compare_command(evidence: Evidence, call: Call, own_model: bool) -> str:
 
     A user's model takes no loss, so `compare` chooses its methods.
     """
-    kind = evidence.estimate.commonest if evidence.tagging else "text"
+    kind = evidence.breakdown.commonest if evidence.tagging else "text"
     methods = None if own_model else METHODS_FOR.get(kind or "", GENERAL_METHODS)
     corpus = call.corpus
-    cuttable = len(call.corpus.paths) - len(corpus.clean) == 1
+    cuttable = len(corpus.paths) - len(corpus.other_inputs) - len(corpus.clean) == 1
     test = {} if corpus.test is not None or cuttable else {"test": NO_TEST_FILE}
-    options = {
-        "methods": methods,
-        "out": "comparison",
-        **call.options,
-        **test,
-        "probabilities": None,
-    }
+    unused = dict.fromkeys(["probabilities", "predictions", *(x.name for x in declared(REVIEWING))])
+    options = {"methods": methods, "out": "comparison", **call.options, **test, **unused}
     return shell_command("noiseperf compare", call.source, options)

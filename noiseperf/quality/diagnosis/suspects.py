@@ -15,7 +15,7 @@ COLUMNS += ["split", "row", "start", "end", "before", "after"]
 CONTEXT = 40  # tokens on either side
 
 
-def suspect_spans(issues: LabelIssues, labelled: Corpus) -> pd.DataFrame:
+def suspect_spans(issues: LabelIssues, corpus: Corpus) -> pd.DataFrame:
     """Wherever the suggested labels differ from the given ones, the most doubtful first.
 
     `row` counts a split's sentences from 0, and `start` and `end` a sentence's tokens.
@@ -31,41 +31,40 @@ def suspect_spans(issues: LabelIssues, labelled: Corpus) -> pd.DataFrame:
     rows = issues.given.rows_of(old[:, 0])
     records = [
         {"doubt": doubts[i], "kind": KINDS[int(named[i])]}
-        | _suspect(issues.given, old[i], new[i], int(rows[i]), labelled)
+        | _suspect(issues.given, old[i], new[i], int(rows[i]), corpus)
         for i in np.argsort(-doubts, kind="stable")
     ]
     return pd.DataFrame(records, columns=COLUMNS)
 
 
-def _suspect(split: Labels, old: Indices, new: Indices, row: int, labelled: Corpus) -> dict:
-    name, number = labelled.positions[row]
-    fields = {"given": split.labels[old[2]], "suggested": split.labels[new[2]]}
+def _suspect(given: Labels, old: Indices, new: Indices, row: int, corpus: Corpus) -> dict:
+    name, number = corpus.positions[row]
+    fields = {"given": given.labels[old[2]], "suggested": given.labels[new[2]]}
     place = {"split": name, "row": number}
-    if not isinstance(split, SpanLabels):
-        text = {"span": split.texts[row], "suggested_span": "", "before": "", "after": ""}
-        return fields | place | text | {"where": labelled.where(row)}
-    first, last = split.offsets[row : row + 2]
+    if not isinstance(given, SpanLabels):
+        text = {"span": given.texts[row], "suggested_span": "", "before": "", "after": ""}
+        return fields | place | text | {"where": corpus.where(row)}
+    first, last = given.offsets[row : row + 2]
     start, end, _ = old
     texts = {
-        "span": split.tokens[start:end],
-        "suggested_span": [] if fields["suggested"] == OUTSIDE else split.tokens[new[0] : new[1]],
-        "before": split.tokens[max(first, start - CONTEXT) : start],
-        "after": split.tokens[end : min(last, end + CONTEXT)],
+        "span": given.tokens[start:end],
+        "suggested_span": [] if fields["suggested"] == OUTSIDE else given.tokens[new[0] : new[1]],
+        "before": given.tokens[max(first, start - CONTEXT) : start],
+        "after": given.tokens[end : min(last, end + CONTEXT)],
     }
     place |= {
-        "where": labelled.where(row, start - first),
+        "where": corpus.where(row, start - first),
         "start": start - first,
         "end": end - first,
     }
     return fields | place | {key: " ".join(tokens) for key, tokens in texts.items()}
 
 
-def suspect_sentences(issues: LabelIssues, labelled: Corpus) -> pd.DataFrame:
+def suspect_sentences(issues: LabelIssues, corpus: Corpus) -> pd.DataFrame:
     """Every sentence or text, the likeliest to hold an error first."""
     given = issues.given
-    texts = map(" ".join, given.sentences()) if isinstance(given, SpanLabels) else given.texts
-    names, rows = zip(*labelled.positions, strict=True)
-    places = [labelled.where(row) for row in range(len(given))]
+    names, rows = zip(*corpus.positions, strict=True)
+    places = [corpus.where(row) for row in range(len(given))]
     doubts = -np.expm1(-issues.surprises)
-    columns = {"doubt": doubts, "where": places, "split": names, "row": rows, "text": list(texts)}
+    columns = {"doubt": doubts, "where": places, "split": names, "row": rows, "text": given.texts}
     return pd.DataFrame(columns).iloc[issues.ranking].reset_index(drop=True)

@@ -221,7 +221,7 @@ def _noise_gauges(audited: AuditedCorpus, left: Left | None = None) -> dict[str,
     if audited.reviews.unconfirmed or (reviewed < FEWEST and not left):
         return {}
     found, rest = audited.noise, (given.noise_sign, reviewed)
-    before = left.before if left else found.noise  # as a repair's summary has it
+    before = left.before if left else found.value  # as a repair's summary has it
     noise = Gauge(f"{given.noise_name}, as given", before, found.low, found.high, *rest)
     if not left:
         return {"noise": noise}

@@ -17,7 +17,7 @@ from noiseperf.corpus.corpus import Corpus
 from noiseperf.formats.tags import from_tags
 from noiseperf.models.trials.runner import Runner
 from noiseperf.models.trials.trial import Trial
-from noiseperf.quality.crossfit.folds import cross_validate
+from noiseperf.quality.crossfit.folds import train_folds
 
 pytestmark = pytest.mark.filterwarnings("ignore:no formula")
 QUICK = {"noise": "uni", "levels": [0, 0.4], "jobs": 1}
@@ -174,8 +174,8 @@ def test_labels_alone_serve_a_study_and_what_else_is_needed_is_said(topics):
 
 def test_a_crf_from_a_file_gives_a_second_opinion(tagged, crf):
     with Runner(tagged, model=crf, jobs=1) as runner:
-        folds = cross_validate(runner, tagged.train, 0)
-    assert (folds.predicted.classes == tagged.train.classes).mean() > 0.85
+        folds = train_folds(runner, tagged.train, 0)
+    assert (folds.likeliest.classes == tagged.train.classes).mean() > 0.85
 
 
 def test_a_trial_runs_again_once_a_file_that_the_model_reads_has_changed(topics, tmp_path):

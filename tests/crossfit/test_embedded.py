@@ -1,7 +1,5 @@
 """Folds of texts, with made-up embeddings."""
 
-from dataclasses import replace
-
 import numpy as np
 import pytest
 
@@ -9,8 +7,7 @@ import noiseperf as nf
 from noiseperf.corpus.corpus import Corpus
 from noiseperf.corpus.items import Texts
 from noiseperf.corpus.labels import ClassLabels
-from noiseperf.models.trials.runner import Runner
-from noiseperf.quality.crossfit.folds import cross_validate, reads_meanings
+from noiseperf.models.backbone import Backbone
 
 SIZE = 600
 RNG = np.random.default_rng(0)
@@ -20,10 +17,11 @@ VECTORS = (RNG.normal(size=(SIZE, 48)) + 4 * np.eye(48)[TRUE]).astype(np.float32
 
 @pytest.fixture(autouse=True)
 def made_up_encoder(monkeypatch):
-    def embed(texts, **_):
-        return VECTORS[[TEXTS.index(text[:40]) for text in texts]]
+    def features(backbone, items):
+        return VECTORS[[TEXTS.index(text[:40]) for text in items.texts]]
 
-    monkeypatch.setattr("noiseperf.quality.crossfit.folds.embed_texts", embed)
+    monkeypatch.setattr(Backbone, "encoder", "made up")
+    monkeypatch.setattr(Backbone, "features", features)
 
 
 def corpus_of(classes, copies=1):
@@ -49,15 +47,7 @@ def test_near_copies_hide_neither_the_noise_nor_the_wrong_labels(copies):
 
 
 def test_random_labels_cannot_be_learned_from_their_copies():
-    corpus = corpus_of(noisy(1), copies=3)
-    assert cross_validate(Runner(corpus), corpus.train, 0).disagreement.unlearnable
-
-
-def test_embeddings_stand_in_for_the_default_model_only():
-    corpus = corpus_of(TRUE)
-    others = [Runner(corpus, vectors="scratch"), Runner(corpus, model="bilstm-large")]
-    assert reads_meanings(Runner(corpus))
-    assert not any(map(reads_meanings, [*others, Runner(replace(corpus, generated=True))]))
+    assert nf.diagnose(corpus_of(noisy(1), copies=3)).to_dict()["unlearnable"]
 
 
 def test_a_corpus_of_one_text_is_refused():

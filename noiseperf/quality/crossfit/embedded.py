@@ -7,25 +7,25 @@ finds wrong labels better than either.
 import warnings
 
 import numpy as np
-from numpy.typing import NDArray
 
 from noiseperf.corpus.items import Flags, Floats, Indices
+from noiseperf.corpus.labels import Labels
+from noiseperf.models.backbone import Vectors
 
-Vectors = NDArray[np.float32]
-
-FREEDOM = 3  # scikit-learn's C, for vectors of length about 1
+INVERSE_PENALTY = 3  # scikit-learn's C, for vectors of length about 1
 NEIGHBOURS = 50
 MOST_COMPARED = 20_000  # texts among which neighbours are sought, so that the time stays linear
 CHUNK = 1000
 # Rules and LLMs drain errors into a few favourite classes, so how often a class is given says
 # little of how often it is true. A higher power would fail corpora that really are lopsided.
-EVENING = 0.5
+BALANCING = 0.5
 
 
-def judge_by_meaning(
-    vectors: Vectors, classes: Indices, size: int, folds: Indices, groups: Indices
+def classify_out_of_fold(
+    vectors: Vectors, given: Labels, folds: Indices, groups: Indices
 ) -> Floats:
-    """(texts, `size` classes). No text is judged by its own label, or by that of a copy."""
+    """(texts, classes). No text is judged by its own label, or by that of a copy."""
+    classes, size = given.classes, len(given.labels)
     centred = vectors - vectors.mean(axis=0)
     centred /= np.sqrt((centred**2).sum(axis=1).mean()) + 1e-9
     linear = np.zeros((len(classes), size))
@@ -34,10 +34,10 @@ def judge_by_meaning(
     return _as_shares(np.sqrt(linear * _neighbours_labels(centred, classes, size, groups)))
 
 
-def evened(probabilities: Floats, classes: Indices) -> Floats:
+def balanced(probabilities: Floats, classes: Indices) -> Floats:
     """From the chances of being given each class toward those of belonging to it."""
     counts = np.bincount(classes, minlength=probabilities.shape[1])
-    return _as_shares(probabilities / np.maximum(counts, 1) ** EVENING)
+    return _as_shares(probabilities / np.maximum(counts, 1) ** BALANCING)
 
 
 def _linear(vectors: Vectors, classes: Indices, size: int, hidden: Flags) -> Floats:
@@ -51,7 +51,9 @@ def _linear(vectors: Vectors, classes: Indices, size: int, hidden: Flags) -> Flo
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", ConvergenceWarning)  # a rough optimum ranks as well
         warnings.filterwarnings("ignore", "The number of unique classes")
-        model = LogisticRegression(C=FREEDOM, tol=1e-3).fit(vectors[~hidden], classes[~hidden])
+        model = LogisticRegression(C=INVERSE_PENALTY, tol=1e-3).fit(
+            vectors[~hidden], classes[~hidden]
+        )
     chances[:, known] = model.predict_proba(vectors[hidden])
     return chances
 

@@ -1,0 +1,167 @@
+"""What models really score, from a review and with no clean test file.
+
+Each fold of the corpus is labelled by a model that learned from the other folds, and those were
+repaired without that fold's reviews. So no model is scored on a review that it learned from.
+"""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from noiseperf.corpus.folds import cut_folds
+from noiseperf.corpus.items import Flags, Indices
+from noiseperf.corpus.labels import Labels
+from noiseperf.models.methods.names import PLAIN, MethodName, choose_method
+from noiseperf.models.trials.runner import Runner
+from noiseperf.models.trials.trial import Trial
+from noiseperf.quality.correction.model import FOLDS, CorrectionModel
+from noiseperf.quality.crossfit.folds import stopped_epochs
+from noiseperf.quality.evaluation.scores import TrueScores, true_scores
+from noiseperf.sampling.draw import Sample
+from noiseperf.sampling.intervals import IntervalEstimate
+
+if TYPE_CHECKING:
+    from noiseperf.models.learner import Learner
+
+PASSAGES = 100  # runs of sentences, so that most documents stay in one fold
+
+
+@dataclass(frozen=True, eq=False)
+class Variant:
+    """One way to train: the model of fold k learns from `labels[k]`, at the rows `used[k]`."""
+
+    labels: Sequence[Labels]
+    used: Flags  # (folds, rows)
+    method: str | MethodName = PLAIN
+    epochs: int | None = None  # by default, as `stopped_epochs` gives them
+
+    def training_set(self, fold: int) -> Labels:
+        return self.labels[fold].select(np.flatnonzero(self.used[fold]))
+
+    def can_train(self, fewest: int = 1) -> bool:
+        """Whether every fold's model has so many items, and more than one class."""
+        parts = map(self.training_set, range(FOLDS))
+        return all(len(part) >= fewest and np.ptp(part.classes) for part in parts)
+
+
+@dataclass(frozen=True, eq=False)
+class CrossValidation:
+    """The runner's training split is the corpus that `correction` repairs.
+
+    `sample` is the one that it learned from, and stands for the `covered` rows: by default, all.
+    """
+
+    runner: Runner
+    correction: CorrectionModel
+    sample: Sample
+    seed: int = 0
+    covered: Flags | None = None
+
+    @cached_property
+    def folds(self) -> Indices:
+        given = self.runner.corpus.train
+        passages = PASSAGES * (given.task == "tagging")  # texts may be sorted by class
+        return cut_folds(given.items.groups, FOLDS, self.seed, passages=passages)
+
+    @cached_property
+    def as_given(self) -> Variant:
+        return Variant([self.runner.corpus.train] * FOLDS, self.folds != np.arange(FOLDS)[:, None])
+
+    @cached_property
+    def repaired(self) -> Variant:
+        correction = replace(self.correction, folds=self.folds[self.correction.rows])
+        return replace(self.as_given, labels=[correction.repaired_without(k) for k in range(FOLDS)])
+
+    @cached_property
+    def held_out_repair(self) -> Labels:
+        """Each fold's labels as the reviews of the other folds repair them."""
+        pairs = enumerate(self.repaired.labels)
+        return self._joined([labels.select(self._rows(fold)) for fold, labels in pairs])
+
+    @property
+    def is_possible(self) -> bool:
+        """Not for a corpus of hardly any distinct items."""
+        return self.folds.max() + 1 == FOLDS and self.as_given.can_train()
+
+    def predict(
+        self, variants: Mapping[str, Variant], test: Labels | None = None
+    ) -> tuple[dict[str, Labels], dict[str, list[Labels]]]:
+        """Each variant's labels of the corpus, out of fold; and its models' labels of `test`."""
+        tasks = []
+        unset = [each.training_set(0) for each in variants.values() if not each.epochs]
+        stopped = iter(stopped_epochs(self.runner, unset, self.seed))
+        for each in variants.values():
+            method = choose_method(each.method) if isinstance(each.method, str) else each.method
+            epochs = each.epochs or next(stopped)
+            for fold in range(FOLDS):
+                texts = [each.labels[fold].select(self._rows(fold)), *([test] if test else [])]
+                trial = Trial(None, 0, self.seed + fold, method)
+                tasks.append(partial(_label, each.training_set(fold), texts, trial, epochs))
+        results = iter(self.runner.map(tasks))
+        found = {name: [next(results) for _ in range(FOLDS)] for name in variants}
+        return (
+            {name: self._joined([each[0] for each in parts]) for name, parts in found.items()},
+            {name: [each[1] for each in parts] for name, parts in found.items() if test},
+        )
+
+    def scores(self, predicted: Mapping[str, Labels], confidence: float) -> TrueScores:
+        """The held-out repair goes with them, since it hints at the truth."""
+        systems = {**predicted, "held-out repair": self.held_out_repair}
+        given, sample = self.runner.corpus.train, self.sample
+        if self.covered is not None and not self.covered.all():
+            rows = np.flatnonzero(self.covered)
+            given, systems = given.select(rows), {k: v.select(rows) for k, v in systems.items()}
+            sample = Sample(np.searchsorted(rows, sample.rows), sample.weights)
+        return true_scores(given, systems, sample, self.correction.true, confidence)
+
+    def _rows(self, fold: int) -> Indices:
+        return np.flatnonzero(self.folds == fold)
+
+    def _joined(self, parts: Sequence[Labels]) -> Labels:
+        labels = self.runner.corpus.train
+        for fold, part in enumerate(parts):
+            labels = labels.put(self._rows(fold), part)
+        return labels
+
+
+def _label(
+    train: Labels, texts: list[Labels], trial: Trial, epochs: int, learner: "Learner"
+) -> list[Labels]:
+    learner = learner.with_epochs(max(epochs, trial.method.kind.min_epochs))
+    model = learner.train(train, seed=trial.seed, method=trial.method_for(learner, train))
+    return list(map(model.label, texts))
+
+
+@dataclass(frozen=True)
+class ScoresAfterRepair:
+    """True scores on 0-100, of the model trained on the given labels and on the repaired ones.
+
+    They are those of four fifths of the corpus and of its reviews, so they tend to be a little low.
+    """
+
+    before: IntervalEstimate
+    after: IntervalEstimate
+    gain: IntervalEstimate
+
+
+def scores_after_repair(
+    runner: Runner,
+    correction: CorrectionModel,
+    sample: Sample,
+    *,
+    method: str | MethodName = PLAIN,
+    seed: int = 0,
+    confidence: float = 0.9,
+    covered: Flags | None = None,
+) -> ScoresAfterRepair | None:
+    """It trains the model ten times. None where the corpus is too small to hold items out."""
+    folds = CrossValidation(runner, correction, sample, seed, covered)
+    if not folds.is_possible:
+        return None
+    variants = {"before": folds.as_given, "after": folds.repaired}
+    predicted, _ = folds.predict({k: replace(v, method=method) for k, v in variants.items()})
+    scores = folds.scores(predicted, confidence)
+    return ScoresAfterRepair(*map(scores.score, variants), scores.difference("after", "before"))
