@@ -25,7 +25,9 @@ class Candidates:
         self._longest = int(np.bincount(self.unit_rows).max())
 
         keys = [self._keys(each.spans()) for each in labellings]
-        self._sorted_keys = np.unique(np.concatenate(keys))
+        merged = np.sort(np.concatenate(keys), kind="stable")  # quick, as each part is in order
+        self._sorted_keys = merged[np.diff(merged, prepend=-1) > 0]
+        del merged
         self.votes = np.zeros((len(labellings), len(self._sorted_keys)), bool)
         for votes, each in zip(self.votes, keys, strict=True):
             votes[np.searchsorted(self._sorted_keys, each)] = True

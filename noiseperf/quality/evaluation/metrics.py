@@ -63,7 +63,7 @@ def score(candidates: Candidates, labelling: int, metric: Metric, counted: Flags
     """`counted` are the cells that the score is of."""
     voted, weight = candidates.cell_votes[labelling] & counted, MEASURES[metric.measure]
     parts = candidates.cell_classes * metric.macro  # each part has a score, and they are averaged
-    count = max(len(np.unique(parts[counted])), 1)
+    count = max(np.count_nonzero(np.bincount(parts[counted])), 1)
 
     def statistic(totals: Floats) -> tuple[float, Floats]:
         true, proposed = totals.reshape(2, -1)

@@ -1,5 +1,6 @@
 """The systems that a user names: files of predictions, columns, saved models, or Python's lists."""
 
+import logging
 import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -23,10 +24,13 @@ from noiseperf.options import Options
 from noiseperf.quality.evaluation.matching import on_corpus, with_our_names
 from noiseperf.store.files import is_path
 
+logger = logging.getLogger(__name__)
+
 Systems = Any  # one system, a list of them, or a dict by name
 Renames = Mapping[str, str] | Sequence[str] | str | None  # a dict, or OLD=NEW
 
 PREDICTION_NAMES = ("prediction", "predictions", "predicted", "pred", "predicted_label", "y_pred")
+MANY_TEXTS = 20_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -133,7 +137,17 @@ def _read(
         source = _lines_of_labels(path, given, options) or source
     source = plain_value(source) if is_list(source) else source
     like = next(iter(given.items.files), None)
-    reading = replace(options, expected_scheme=like and like.scheme, expected_labels=given.labels)
+    reading = replace(like.sister(options) if like else options, expected_labels=given.labels)
+    if len(given) >= MANY_TEXTS and given.task == "classification":
+        from noiseperf.quality.evaluation import large
+
+        cells = source if is_bare(source) and len(source) == len(given) else None
+        if is_path(source) and not options.encoding:
+            usual = [*PREDICTION_NAMES, options.label_column, "label"]
+            cells = large.cells_in_order(Path(source), given, [column] if column else usual)
+        if cells is not None:
+            logger.info("Read %s: %s texts", name, f"{len(cells):,}")
+            return System(large.labels_of(cells, given, reading, name), every, ~every, path)
     if is_bare(source):
         labels = read_labelling(source, given, reading, name).split
         return System(labels.on(given.items), every, ~every, path)
@@ -172,9 +186,10 @@ def _lines_of_labels(path: Path, given: Labels, options: Options) -> list[str] |
     """The labels of a file that holds nothing but one a line, perhaps under a heading."""
     if given.first_class or path.stat().st_size > 100 * len(given):
         return None
-    lines = read_bytes(path).decode(options.encoding or "utf-8-sig", "replace").splitlines()
+    text = read_bytes(path).decode(options.encoding or "utf-8-sig", "replace")
     known = {label.lower() for label in given.labels}
-    first = [line.strip().lower() for line in lines[1:200]]
+    first = [line.strip().lower() for line in text[:10_000].splitlines()[1:]]
     if 2 * sum(line in known or line.isdecimal() for line in first) <= len(first):
         return None
+    lines = text.splitlines()
     return lines[lines[0].strip().lower() in ("label", *PREDICTION_NAMES) :]

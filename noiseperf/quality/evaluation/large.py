@@ -1,0 +1,85 @@
+"""A short cut for the classes of very many texts, which the general readers take row by row.
+
+Arrow reads just the columns that are needed. Its result counts only if it holds exactly the
+corpus's items; anything else is left to the general readers, which say what is wrong.
+"""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+from pyarrow import compute, csv, json, parquet
+
+from noiseperf.corpus.labels import Labels
+from noiseperf.formats.reading import parse
+from noiseperf.options import Reading
+
+TYPICAL = 2000  # labels that show the reader how a system words its answers
+
+
+def cells_in_order(path: Path, given: Labels, label_columns: Sequence[str]) -> pa.Array | None:
+    """The first of these columns that the table has, in the order of the corpus's items."""
+    (source, *others), ours = given.items.files or [None], {}
+    if source is None or others or (table := _table(path)) is None:
+        return None
+    label = next((name for name in label_columns if name in table.column_names), None)
+    if label is None or len(table) != len(given):
+        return None
+    if len(source.text_fields) == 1:
+        ours[source.text_fields[0]] = given.texts
+    if "id" in table.column_names and source.item_id(0) is not None:
+        ours["id"] = source.layout.ids
+    keys = {
+        name: pa.array(x, pa.string()) for name, x in ours.items() if name in table.column_names
+    }
+    if not keys or len(source.text_fields) > 1:
+        return None
+    try:
+        theirs = {name: table[name].cast(pa.string()).combine_chunks() for name in (*keys, label)}
+    except pa.ArrowException:
+        return None
+    if all(keys[name].equals(theirs[name]) for name in keys):
+        return theirs[label]
+    key = list(keys)[-1]
+    places = compute.index_in(keys[key], theirs[key])
+    if places.null_count or compute.count_distinct(places).as_py() < len(given):
+        return None
+    same = all(keys[name].equals(theirs[name].take(places)) for name in keys)
+    return theirs[label].take(places) if same else None
+
+
+def _table(path: Path) -> pa.Table | None:
+    try:
+        match path.suffix.lower():
+            case ".parquet":
+                return parquet.read_table(path)
+            case ".jsonl":
+                return json.read_json(path)
+            case ".csv" | ".tsv" as suffix:
+                between = "," if suffix == ".csv" else "\t"
+                layout = csv.ParseOptions(delimiter=between, newlines_in_values=True)
+                names = csv.open_csv(path, parse_options=layout).schema.names
+                as_text = csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string()))
+                return csv.read_csv(path, parse_options=layout, convert_options=as_text)
+    except pa.ArrowException:
+        pass
+    return None
+
+
+def labels_of(cells: pa.Array | list[Any], given: Labels, reading: Reading, name: str) -> Labels:
+    """The general reader says what each distinct cell stands for."""
+    if isinstance(cells, list):
+        numbers: dict[Any, int] = {}
+        codes = np.array([numbers.setdefault(x if x == x else None, len(numbers)) for x in cells])
+        distinct = list(numbers)
+    else:
+        encoded = cells.fill_null("").dictionary_encode()
+        codes, distinct = encoded.indices.to_numpy(), encoded.dictionary.to_pylist()
+    shown = [*distinct, *(distinct[code] for code in codes[:TYPICAL])]
+    table = {"text": [f"item {number}" for number in range(len(shown))], "label": shown}
+    read = parse(table, replace(reading, label_column="label", text_column="text"), name).split
+    missing = None if read.missing is None else read.missing[codes]
+    return replace(read, items=given.items, classes=read.classes[codes], missing=missing)
