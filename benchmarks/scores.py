@@ -22,6 +22,7 @@ from noiseperf.noise.families import parse_noise
 from noiseperf.store.constants import fitted
 
 SENTENCES, DRAWS = 300, 1000
+FITTED_ON = ["crfsuite", "encoder"]  # the models that set the allowance for another model
 LABELS = ["PER", "ORG", "LOC", "MISC"]
 
 
@@ -127,7 +128,7 @@ def other_models(options, names):
     large = nf.read_curves(RESULTS / "conll2003" / "large.csv")
     large = large.assign(clean=large.query("level == 0")["f1"].item()).query("level > 0")
     tables = [large.assign(setting="bilstm-large")] * (options.quick or "bilstm-large" in names)
-    for name in [] if options.quick else set(names) - {"bilstm-large"}:
+    for name in [] if options.quick else sorted(set(names) - {"bilstm-large"}):
         clean = remembered(options.work / f"clean-{name}.json", partial(on_clean_labels, name))
         tables.append(settings.measured(name, options).assign(setting=name, clean=clean))
     return pd.concat(tables).query("not noise.str.startswith('random')").to_dict("records")
@@ -141,7 +142,7 @@ def rescaled(trials, deviations):
         own = clean_score(curves[0], curves)
         for trial, (number, allowed) in product(trials, enumerate(deviations)):
             band = found[trial["noise"]].scaled(trial["clean"] / own)
-            rows = levels_that_fit(of_another_model(band, 0.9, allowed), trial[column])
+            rows = levels_that_fit(of_another_model(band, 0.9, allowed[scored_on]), trial[column])
             about = {"allowance": number, "scored_on": scored_on, "setting": trial["setting"]}
             results.append(judged(rows, trial) | about)
     return pd.DataFrame(results)
@@ -149,20 +150,24 @@ def rescaled(trials, deviations):
 
 def transfer(options):
     """Other models' scores, read off the default recipe's curves, without and with allowance."""
-    trials = other_models(options, ["bilstm-large", "crfsuite", "encoder"])
-    results = rescaled(trials, [{"level": 0, "score": 0}, fitted("another_model")])
+    trials = other_models(options, ["bilstm-large", "design-brief-tagger", *FITTED_ON])
+    results = rescaled(
+        trials, [{on: {"level": 0, "score": 0} for on in SCORES}, fitted("another_model")]
+    )
     print(summary(results, ["allowance", "setting", "scored_on"]))
 
 
 def fit(options):
     """The section `another_model` of data/constants.json: the narrowest that holds 9 in 10."""
-    names = ["design-crfsuite", "design-ridge-crf", "design-encoder", "design-brief-tagger"]
-    pairs = product([0.02] if options.quick else [0.01, 0.02, 0.04, 0.06, 0.08, 0.1], [1, 2, 3, 5])
-    allowances = [{"level": level, "score": score} for level, score in pairs]
-    results = rescaled(other_models(options, names), allowances).fillna({"width": 0})
-    held = results.groupby(["allowance", "scored_on"])["covered"].mean().groupby("allowance").min()
-    widths = results.groupby("allowance")["width"].mean()
-    return allowances[widths[held >= min(0.9, held.max())].idxmin()]
+    pairs = product([0.05] if options.quick else [0, 0.05, 0.1, 0.15, 0.2], [2, 3, 5, 8, 12])
+    allowances = [{on: {"level": level, "score": by} for on in SCORES} for level, by in pairs]
+    results = rescaled(other_models(options, FITTED_ON), allowances).fillna({"width": 0})
+    chosen = {}
+    for scored_on, its in results.groupby("scored_on"):
+        means = its.groupby("allowance")[["covered", "width"]].mean()
+        enough = means[means["covered"] >= min(0.9, means["covered"].max())]
+        chosen[scored_on] = allowances[enough["width"].idxmin()][scored_on]
+    return chosen
 
 
 def sampling(options):

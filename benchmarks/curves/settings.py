@@ -155,17 +155,16 @@ def train_references(name, options):
 
 
 def references(options):
-    """Train what forecasts are checked against. results/forecast.csv is a copy of the table."""
+    """Train what forecasts are checked against. results/forecast.csv has the held-out ones."""
     table = pd.concat(train_references(name, options) for name in chosen(options, SETTINGS))
     table.to_csv(options.work / "forecast.csv", index=False)
     print(f"forecast.csv: {len(table)} trials")
 
 
 def measured(name, options):
-    """A setting's reference trials. The default tagger also has those of the paper's matrices."""
-    if options.quick:
-        return train_references(name, options)
-    tables = [pd.read_csv(RESULTS / "forecast.csv").query("setting == @name")]
+    """A setting's reference trials, trained if they are not stored. The default tagger has more."""
+    stored = pd.read_csv(RESULTS / "forecast.csv").query("setting == @name")
+    tables = [stored if len(stored) and not options.quick else train_references(name, options)]
     more = {"design-tagger": "conll2003", "tagger": RESULTS / "conll2003" / "fresh.csv"}
     tables += [nf.read_curves(more[name])] if name in more else []
     return pd.concat(tables, ignore_index=True)[["noise", "level", "f1", "noisy_f1"]]

@@ -2,6 +2,8 @@
 
 import json
 
+from benchmarks import scores
+from benchmarks.curves import forecasts
 from benchmarks.estimates import alone, cost, tested
 from noiseperf.store.constants import CONSTANTS
 from noiseperf.store.files import shipped, write_text
@@ -11,6 +13,8 @@ SECTIONS = {
     "corpus_alone": alone.fit,
     "cost_curve": tested.fit,
     "remedies": cost.fit,
+    "forecast": forecasts.fit,
+    "another_model": scores.fit,
 }
 
 

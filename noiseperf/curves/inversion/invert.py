@@ -89,7 +89,9 @@ def estimate_noise(
         ]
         notes += _curve_notes(chosen, curves, clean_f1)
     if clean_f1:
-        found = [of_another_model(band, confidence, fitted("another_model")) for band in found]
+        found = [
+            of_another_model(band, confidence, fitted("another_model")[scored_on]) for band in found
+        ]
     if test_size:
         quantile = critical_value(confidence, np.inf)
         found = [x.widened(quantile * sampling_deviation(x.mean, test_size)) for x in found]
