@@ -27,6 +27,8 @@ from noiseperf.formats.source_file import SourceFile, announce, listing
 from noiseperf.options import DEFAULTS, Dataset, Reading
 from noiseperf.store.files import PathLike
 
+NO_ANSWER = "(no label)"
+
 
 def read_file(
     path: PathLike | Dataset,
@@ -120,7 +122,7 @@ def parse_raw(raw: RawFile, reading: Reading) -> SourceFile:
 
 
 def united(files: Sequence[SourceFile]) -> list[SourceFile]:
-    """Files of one task, over one label set."""
+    """Files of one task, over one label set. One file's pos is another's POS."""
     first = files[0]
     for file in files:
         if _kind(file.split) != _kind(first.split):
@@ -128,13 +130,15 @@ def united(files: Sequence[SourceFile]) -> list[SourceFile]:
                 f"{first.path} holds {_kind(first.split)} but {file.path} holds "
                 f"{_kind(file.split)}; give files of one kind"
             )
-    splits = unite([file.split for file in files])
-    spellings: dict[str, str] = {}
-    for label in splits[0].labels:
-        if (other := spellings.setdefault(label_key(label), label)) != label:
-            message = f"{other!r} in one file and {label!r} in another count as two labels"
-            warn(message)
-    return [replace(file, split=split) for file, split in zip(files, splits, strict=True)]
+    usual: dict[str, str] = {}
+    splits = []
+    for split in (file.split for file in files):
+        names = [usual.setdefault(label_key(label), label) for label in split.labels]
+        for label, name in zip(split.labels, names, strict=True):
+            if label != name:
+                warn(f"{label!r} in one file is read as {name!r} in another")
+        splits.append(replace(split, labels=tuple(names)))
+    return [replace(file, split=split) for file, split in zip(files, unite(splits), strict=True)]
 
 
 def _kind(split: Labels) -> str:
@@ -144,7 +148,18 @@ def _kind(split: Labels) -> str:
 
 
 def aligned(first: SourceFile, second: SourceFile) -> tuple[SourceFile, SourceFile]:
-    first, second = united([first, second])
+    """The items that the first labels, in both. Where the second has no label, it is wrong."""
+    rows = np.flatnonzero(first.split.known)
+    if len(first.split) != len(second.split):
+        first, second = first.select(rows), second.select(np.flatnonzero(second.split.known))
+    elif len(rows) < len(first.split):
+        first, second = first.select(rows), second.select(rows)
+    if not len(rows):
+        raise InputError(f"{first.path} has no labels; give a file with labels")
+    if not (split := second.split).known.all() and not split.first_class:
+        classes = np.where(split.known, split.classes, len(split.labels))
+        split = replace(split, labels=(*split.labels, NO_ANSWER), classes=classes)
+    first, second = united([first, replace(second, split=replace(split, missing=None))])
     check_same_text(first, second)
     return first, second
 

@@ -48,7 +48,7 @@ class Table:
     raw: list[Row]  # the whole file, untouched, for writing it back
     raw_columns: list[int]  # where each column lies in a raw row
     quoted: bool = True  # else a quote is a character like any other
-    sheet: str | None = None  # of a workbook
+    sheets: Sequence[str] = ()  # of a workbook: the one read, and then the others
     short_lines: Sequence[int] = ()  # of rows that end before a column which the others fill
 
     def find(self, *names: str) -> int | None:
@@ -114,9 +114,9 @@ def table_in(file: RawFile, expect: Iterable[str] = (), *, ragged: bool = False)
     """If it may be `ragged`, the last cells that a row lacks are empty."""
     path = file.path
     if is_workbook(file.stored):
-        separator, quoted, (sheet, raw) = None, False, _workbook_rows(file.stored, path)
+        separator, quoted, (sheets, raw) = None, False, _workbook_rows(file.stored, path)
     else:
-        sheet, (separator, quoted, raw) = None, _text_rows(file)
+        sheets, (separator, quoted, raw) = [], _text_rows(file)
     rows = [row for row in (map(_cleaned, raw) if _is_untidy(raw) else raw) if any(row[1])]
     if not rows:
         raise InputError(f"{path} is empty; expected a header and rows")
@@ -131,7 +131,7 @@ def table_in(file: RawFile, expect: Iterable[str] = (), *, ragged: bool = False)
         for _, cells in rows[start:]
     ]
     title, top, below = lines[:start], lines[start], lines[start + 1 :]
-    return Table(path, header, body, below, top, separator, title, raw, used, quoted, sheet, short)
+    return Table(path, header, body, below, top, separator, title, raw, used, quoted, sheets, short)
 
 
 def _is_untidy(rows: list[Row]) -> bool:
@@ -154,7 +154,7 @@ def plain_cell(cell: str) -> str:
     return cell[1:] if cell.startswith("'") and FORMULA_START.match(cell) else cell
 
 
-def _workbook_rows(content: bytes, path: Path) -> tuple[str, list[Row]]:
+def _workbook_rows(content: bytes, path: Path) -> tuple[list[str], list[Row]]:
     """The first sheet that has a table's two rows, with percentages as they are shown."""
     import openpyxl
 
@@ -168,7 +168,8 @@ def _workbook_rows(content: bytes, path: Path) -> tuple[str, list[Row]]:
             if sum(_filled(cells) > 1 for cells in rows) > 1:
                 break
         width = max((i + 1 for cells in rows for i, cell in enumerate(cells) if cell), default=0)
-        return sheet.title, list(enumerate(((cells + [""] * width)[:width] for cells in rows), 1))
+        titles = [sheet.title, *(each.title for each in book.worksheets if each is not sheet)]
+        return titles, list(enumerate(((cells + [""] * width)[:width] for cells in rows), 1))
     except InputError:
         raise
     except Exception as error:  # openpyxl lets through whatever its zip and XML parsers raise

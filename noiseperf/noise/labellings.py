@@ -71,6 +71,8 @@ def read_labellings(
         warn(f"{gold} is compared with itself; for two of its columns, see --predicted-column")
     other = reading if predicted_column is None else replace(reading, label_column=predicted_column)
     gold, predicted = (plain_value(x) if is_list(x) else x for x in (gold, predicted))
+    if not is_bare(gold) and not is_bare(predicted):
+        reading, other = (replace(each, unlabelled=True) for each in (reading, other))
     if is_bare(gold) and not is_bare(predicted):
         second = announce(parse(predicted, other, "predicted"))
         first = read_labelling(gold, second.split, reading, "gold")

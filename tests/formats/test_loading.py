@@ -110,7 +110,7 @@ def test_a_split_with_no_entity_does_not_change_the_format_of_picks(file, tmp_pa
 
 
 def test_a_label_spelt_differently_in_two_files_is_pointed_out(file):
-    with pytest.warns(NoiseperfWarning, match="'PER' in one file and 'per' in another"):
+    with pytest.warns(NoiseperfWarning, match="'per' in one file is read as 'PER' in another"):
         load_corpus(file(sentences("a", 5)), test=file(sentences("b", kind="per"), "test"))
 
 

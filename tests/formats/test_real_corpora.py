@@ -47,7 +47,7 @@ def test_files(real_corpora, tmp_path, name, size, entities, repair):
     read = read_file(real_corpora / name)
     assert len(read.split) == size
     assert entities is None or len(read.split.spans()) == entities
-    assert repair in read.repairs[-1] if repair else not read.repairs
+    assert repair in " ".join(read.repairs) if repair else not read.repairs
     if read.format == "columns":
         read.write(tmp_path / "copy")
         assert (tmp_path / "copy").read_bytes() == read.path.read_bytes()

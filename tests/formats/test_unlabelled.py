@@ -96,3 +96,16 @@ def test_some_rows_of_a_judges_table_are_read_as_all_were(tmp_path, table):
     assert (
         read_file(tmp_path / "b.csv", file.sister(Options(textless=True))).split.texts == some.texts
     )
+
+
+def test_a_missing_prediction_is_wrong_and_a_missing_true_label_is_not_scored(file):
+    gold = file("text,label\nt 1,a\nt 2,b\nt 3,\nt 4,b\nt 5,ok\n", "gold.csv")
+    found = file("text,label\nt 1,a\nt 2,NO_LABEL\nt 3,a\nt 4,**b**\nt 5,OK\n", "found.csv")
+    assert nf.score(gold, found).f1 == 75
+
+
+def test_the_rows_that_nobody_reached_in_doccano_have_no_labels(file):
+    rows = [
+        {"text": "Ann ran", "label": [[0, 3, "PER"]] * (n < 20), "Comments": []} for n in range(30)
+    ]
+    assert len(read_file(file(rows)).split) == 20

@@ -12,9 +12,8 @@ import numpy as np
 import pandas as pd
 
 from noiseperf.corpus.items import Indices, numbered
-from noiseperf.corpus.label_sets import label_key, ordered
 from noiseperf.corpus.labels import Labels, concatenate
-from noiseperf.errors import InputError, holding_warnings, warn
+from noiseperf.errors import InputError, warn
 from noiseperf.formats.annotators.layouts import KEY_WORDS, Hints
 from noiseperf.formats.annotators.sheets import Sheet, read_sheets
 from noiseperf.formats.annotators.sources import (
@@ -28,7 +27,7 @@ from noiseperf.formats.annotators.votes import Votes
 from noiseperf.formats.label_sense import NoLabels
 from noiseperf.formats.raw_file import RawFile, other_encoding
 from noiseperf.formats.reading import united
-from noiseperf.formats.source_file import SourceFile, announce, counted
+from noiseperf.formats.source_file import announce, counted
 from noiseperf.formats.tables import column_key
 from noiseperf.options import Reading
 
@@ -70,10 +69,11 @@ def read_answers(
         if (found := _sheets(source, reading, hints, texts)) is None:
             return None
         sheets += [(source, sheet) for sheet in found]
+        reading = replace(reading, tokeniser=sheets[0][1].file.tokeniser) if sheets else reading
     if not sheets:
         raise InputError("none of the files has labels; give the annotators' files")
     named = _named(sheets, hints)
-    answers = _joined([sheet.file for sheet in named])
+    answers = concatenate([file.split for file in united([sheet.file for sheet in named])])
     origins = [(sheet, row) for sheet in named for row in range(len(sheet.file.split))]
     givers = np.array([name for sheet in named for name in sheet.annotators], object)
     rows = np.flatnonzero(~np.isin(givers, _answer_keys(givers, annotations, hints)))
@@ -145,25 +145,6 @@ def _answer_keys(givers: Iterable[str], annotations: Annotations, hints: Hints) 
             "count it, name each file, or the annotators' column with --annotator-column"
         )
     return keys
-
-
-def _joined(files: list[SourceFile]) -> Labels:
-    """One annotator's pos is another's POS: the first spelling in use stands for all."""
-    with holding_warnings():  # that they count as two
-        splits = [file.split for file in united(files)]
-    labels = splits[0].labels
-    usual: dict[str, str] = {}
-    for split in splits:
-        for index in np.unique(split.classes):
-            usual.setdefault(label_key(labels[index]), labels[index])
-    names = [usual.get(label_key(label), label) for label in labels]
-    for label, name in zip(labels, names, strict=True):
-        if label != name:
-            _warned(f"{label!r} in one file is read as {name!r} in another")
-    kept = ordered(names, tagging=splits[0].task == "tagging")
-    numbers = np.array([kept.index(name) for name in names])
-    answers = concatenate(splits)
-    return replace(answers, labels=kept, classes=numbers[answers.classes])
 
 
 def _item_keys(

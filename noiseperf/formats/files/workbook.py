@@ -68,7 +68,7 @@ def with_cells(content: bytes, table: Table, cells: Cells) -> bytes:
     if not cells:
         return content
     members = _members(content)
-    name = _sheet_member(members, str(table.sheet))
+    name = _sheet_member(members, table.sheets[0])
     old = members[name].decode()
     new = _with_rows(old, cells)
     if len(CELL.findall(new)) > len(CELL.findall(old)):  # the stated size may be too small now

@@ -214,6 +214,7 @@ def read_spans(records: Records, span_field: str, reading: Reading) -> SourceFil
             ledger.lack("not annotated", index)
     ledger.check_not_empty()
     split = _split(Sentences(tokens, np.array(offsets)), entities, ledger)
+    doubts = [] if reading.reviewed else _unreached(ledger, labelled, missing, reading)
     split = replace(split, missing=np.array(missing) if any(missing) else None)
     check_lengths(split.offsets, lambda u: records.where(ledger.kept[split.items.unit_rows[u]]))
 
@@ -227,13 +228,34 @@ def read_spans(records: Records, span_field: str, reading: Reading) -> SourceFil
         new = style.rewritten(sentence, entries, change)
         return patch_at(record, span_field, _like(old, new)) | _relations(record, entries, new)
 
-    doubts = [] if reading.reviewed else list(verdicts.doubts(ledger.kept, labelled, missing))
     remarks = [f"{remark} in {span_field}"] * ("_line" not in records.fields)
     if isinstance(cut := fields.cut, Tokeniser) and cut != Tokeniser():
         affixes = [*(f"{x}-" for x in cut.prefixes), *(f"-{x}" for x in cut.suffixes)]
         remarks.append(f"tokens cut off words: {listing(affixes, 6)}")
     file = ledger.corpus_file(split, relabel, (fields.text, span_field), remarks, repairs=doubts)
     return replace(file, tokeniser=cut)
+
+
+def _unreached(
+    ledger: Ledger, labelled: list[bool], missing: list[bool], reading: Reading
+) -> list[str]:
+    """The end of Doccano's export that nobody reached becomes `missing`. Any doubt is given."""
+    records, verdicts = ledger.records, Verdicts(ledger.records, reviewed=False)
+    rows = [row for row, lacks in enumerate(missing) if not lacks]
+    empty, doccano = [row for row in rows if not labelled[row]], "Comments" in records.fields
+    run = verdicts.unreached_end([labelled[row] for row in rows])
+    if run and doccano and reading.tidy_labels:
+        for row in rows[-run:]:
+            missing[row] = True
+            ledger.lack("no entity from here to the end, so not annotated", ledger.kept[row])
+        return []
+    if not run and not (doccano and verdicts.are_silent and len(rows) > len(empty) > len(rows) / 5):
+        return []
+    found = f"the last {run:,}" if run else f"{len(empty):,}"
+    return [
+        f"{records.where(ledger.kept[empty[-run]])}: {found} records have no entity, and are read "
+        "so; if nobody has annotated them, remove them, or export only the confirmed ones"
+    ]
 
 
 def _fields(records: Records, span_field: str, reading: Reading) -> _Fields:

@@ -18,7 +18,14 @@ from noiseperf.formats.records.records import (
     Rows,
     cell_text,
 )
-from noiseperf.formats.source_file import LABEL_NAMES, TAG_NAMES, TEXT_NAMES, TOKEN_NAMES, counted
+from noiseperf.formats.source_file import (
+    LABEL_NAMES,
+    TAG_NAMES,
+    TEXT_NAMES,
+    TOKEN_NAMES,
+    counted,
+    listing,
+)
 from noiseperf.formats.table_writing import SEPARATOR_OF, table_bytes
 from noiseperf.formats.tables import Table, column_key, table_in
 from noiseperf.formats.tags import is_tag
@@ -58,6 +65,7 @@ def table_records(
         table = replace(table, rows=rows, lines=lines)
     writer = _Writer(table, names, headed, edited)
     skipped = [f"title on line {line} passed over" for line in table.title_lines]
+    skipped += [f"sheet {table.sheets[0]} (not {listing(x)})" for x in [table.sheets[1:]] if x]
     short = "a row ends early, and its last cells are read as empty"
     repairs = [counted(raw.where(x), short, len(table.short_lines)) for x in table.short_lines[:1]]
     return Records(

@@ -1,8 +1,5 @@
 """What an annotation tool says of a record: that nobody labelled it, or turned it down."""
 
-from collections.abc import Iterator
-from itertools import compress
-
 from noiseperf.formats.records.records import Record, Records, cell_text, is_rejected
 
 DONE_NAMES = ("annotation_id", "is_confirmed", "confirmed", "annotation_approver")
@@ -33,25 +30,16 @@ class Verdicts:
         """Whether nothing tells the records that somebody annotated."""
         return not self.marks and "answer" not in self.records.fields
 
-    def doubts(self, kept: list[int], labelled: list[bool], missing: list[bool]) -> Iterator[str]:
-        """Doccano exports the rows that nobody has reached just as those with no entity."""
-        records, known = self.records, [not each for each in missing]
-        kept, labelled = list(compress(kept, known)), list(compress(labelled, known))
-        empty = [index for index, some in zip(kept, labelled, strict=True) if not some]
-        if not self.are_silent or not empty or not any(labelled):
-            return
+    def unreached_end(self, labelled: list[bool]) -> int:
+        """How many of the last records have no entity, if that is too many for chance.
+
+        Doccano exports the rows that nobody has reached just as those with no entity.
+        """
+        if not self.are_silent or not any(labelled):
+            return 0
         run = labelled[::-1].index(True)
-        chance = ((len(empty) - run + 1) / (len(kept) - run + 2)) ** run
-        if run > 2 and chance < SURPRISING:
-            found = f"{records.where(kept[-run])}: the last {run:,} records have no entity"
-        elif "Comments" in records.fields and 5 * len(empty) > len(kept):
-            found = f"{records.where(empty[0])}: {len(empty):,} records have no entity"
-        else:
-            return
-        yield (
-            f"{found}, and are read so; if nobody has annotated them, remove them, "
-            "or export only the confirmed ones"
-        )
+        chance = ((labelled.count(False) - run + 1) / (len(labelled) - run + 2)) ** run
+        return run if run > 2 and chance < SURPRISING else 0
 
 
 def is_binary(record: Record) -> bool:

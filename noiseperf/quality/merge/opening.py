@@ -16,10 +16,9 @@ from noiseperf.formats.annotators.merged_file import merged_file
 from noiseperf.formats.annotators.reading import Answers, read_answers
 from noiseperf.formats.annotators.sources import is_one_each
 from noiseperf.formats.folders import SPLIT_NAMES, data_files
-from noiseperf.formats.loading import CorpusSource, by_split, named_folder, open_corpus
+from noiseperf.formats.loading import CorpusSource, by_split, locate, named_folder, open_corpus
 from noiseperf.formats.reading import is_by_split, parse, split_keys, united
 from noiseperf.formats.source_file import SourceFile, announce
-from noiseperf.formats.sources import locate
 from noiseperf.options import SOURCES, Options, Reading
 from noiseperf.quality.merge.consensus import find_consensus
 from noiseperf.store.files import is_path
