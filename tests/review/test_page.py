@@ -1,6 +1,7 @@
 """The real page, driven in headless Chromium."""
 
 import json
+import time
 from pathlib import Path
 
 import numpy as np
@@ -52,6 +53,15 @@ def drag(page, start, end, further=0):
     x, y = middle(page, "#item .word", end)
     page.mouse.move(x + further, y)
     page.mouse.up()
+
+
+def double_tap(page, selector):
+    """With the times stated, since a busy machine may deliver the taps far apart."""
+    tools, now = page.context.new_cdp_session(page), time.time()
+    finger = [dict(zip("xy", middle(page, selector), strict=True))]
+    for step, kind in enumerate(["touchStart", "touchEnd"] * 2):
+        touch = {"type": kind, "touchPoints": finger * (kind == "touchStart")}
+        tools.send("Input.dispatchTouchEvent", touch | {"timestamp": now + 0.07 * step})
 
 
 def write_sentences(words, tags="O B-PER O O B-LOC O"):
@@ -211,8 +221,7 @@ def test_slips_among_entities(serve, visit):
     phone.tap("[data-do=remove]")
     phone.touchscreen.tap(*middle(phone, "#item .word", 3))
     assert phone.locator("#item .chosen").all_text_contents() == ["Times"]
-    for _ in range(2):
-        phone.touchscreen.tap(*middle(phone, "#accept"))
+    double_tap(phone, "#accept")
     assert press(phone, "") and client.review.reviewed == 2
     assert "Entity noise" in accept_to_the_end(phone)
 
@@ -239,3 +248,12 @@ def test_a_change_of_answer_is_shown_by_its_key_and_words(serve, visit):
     named = ["1. red", "2. green", "3. blue"]
     page.select_option("#by", "person")
     expect(page.locator("#changes .chip")).to_have_text([named[given], named[(given + 1) % 3]])
+
+
+def test_a_pair_is_shown_by_column_and_a_number_is_typed_as_a_name(serve, visit):
+    rows = [(f"It rained on day {n}.", f"Day {n} was wet.", n % 15) for n in range(45)]
+    client = serve(pd.DataFrame(rows, columns=["premise", "hypothesis", "label"]))
+    page = visit(client.review.url)
+    expect(page.locator("#item small")).to_have_text(["premise", "hypothesis"])
+    press(page, "1 2 Enter Enter")
+    assert client.item(0)["marks"] == [[0, 1, "12"]]

@@ -204,15 +204,13 @@ class ScoreAnalysis(Analysis):
 
 def _score_gauges(found: Evaluation) -> dict[str, Gauge]:
     """Each system's score or, with no system, the first shares."""
-    if found.has_predictions:
-        figures = [(f"True {found.metric} of {x.name}", x.score, x, "") for x in found.systems]
-    else:
-        shares = [x for x in found.shares if x.group is not None][:MOST_SHARES]
-        figures = [(f"{x.label} in {x.group}", x.share, x, "%") for x in shares]
+    scores = [(f"True {found.metric} of {x.name}", x.score, x.low, x.high) for x in found.systems]
+    shares = [(f"{x.label} in {x.group}", x.share, x.low, x.high) for x in found.shares if x.group]
+    figures, sign = (scores, "") if found.has_predictions else (shares[:MOST_SHARES], "%")
     return {
-        title: Gauge(title, value, each.low, each.high, sign, found.reviewed)
-        for title, value, each, sign in figures
-        if value is not None
+        title: Gauge(title, value, low, high, sign, found.reviewed)
+        for title, value, low, high in figures
+        if value is not None and low is not None and high is not None
     }
 
 

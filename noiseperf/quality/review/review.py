@@ -160,8 +160,8 @@ def review(
         options = options_for(planned_files(out), Options(**shared))
         analysis: Analysis
         if scoring := bool(as_flags(predictions, by, None, None)["predictions"] or by is not None):
-            reading = {"metric": metric, "predicted_column": predicted_column, "rename": rename}
-            question = open_question(corpus, options, predictions, by, **reading)
+            reading: dict[str, Any] = {"predicted_column": predicted_column, "rename": rename}
+            question = open_question(corpus, options, predictions, by, metric=metric, **reading)
             analysis = ScoreAnalysis(corpus, question, seed, confidence)
             opened, options = question.corpus, question.options
         else:

@@ -64,7 +64,7 @@ class Session:
 
     @property
     def advice(self) -> str | None:
-        return self._next and self._next.advice
+        return self._next.advice if self._next else None
 
     @property
     def reviewed(self) -> int:

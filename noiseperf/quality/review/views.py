@@ -1,6 +1,5 @@
 """What the page is told, as JSON."""
 
-from collections import Counter
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
@@ -9,6 +8,7 @@ import numpy as np
 
 from noiseperf.corpus.corpus import Corpus
 from noiseperf.corpus.labels import SpanLabels
+from noiseperf.formats.records.texts import BETWEEN
 from noiseperf.quality.audit.team import checked_names
 from noiseperf.quality.repair.result import Repair
 from noiseperf.quality.review.session import Session
@@ -46,7 +46,10 @@ def item_view(session: Session, reviewer: str, row: int) -> View:
     if isinstance(item, SpanLabels):
         before, after = (_neighbour(corpus, row, step) for step in (-1, 1))
         return view | {"tokens": item.tokens, "before": before, "after": after}
-    return view | {"text": item.texts[0], "choices": item.choices and item.choices[0]}
+    text, origins = item.texts[0], item.items.origins
+    names, parts = (origins and origins[0][0].text_fields) or (), text.split(BETWEEN)
+    fields = list(zip(names, parts, strict=True)) if len(names) == len(parts) > 1 else None
+    return view | {"text": text, "fields": fields, "choices": item.choices and item.choices[0]}
 
 
 def _neighbour(corpus: Corpus, row: int, step: int) -> list[str]:
@@ -65,7 +68,7 @@ def status_view(session: Session, reviewer: str) -> View:
     return {
         "revision": folder.revision,
         "labels": folder.labels,
-        "reviewed": Counter(state for state, _ in own.values())["reviewed"],
+        "reviewed": sum(state == "reviewed" for state, _ in own.values()),
         "corrected": sum(marks != folder.given(row) for row, (_, marks) in own.items()),
         "unsure": [numbers[row] for row, (state, _) in own.items() if state == "unsure"],
         "open": len(todo),

@@ -6,7 +6,7 @@ const SHORTCUTS = {
   q: "start-earlier", w: "start-later", e: "end-earlier", r: "end-later", "/": "search", "?": "help",
 };
 const DECIDING = ["accept", "unsure"];
-const DOUBLE_CLICK = 500; // ms
+const DOUBLE_CLICK = 400; // ms
 
 function letterKey(letter) {
   return element("kbd", { className: "letter", title: letter });
@@ -33,7 +33,7 @@ function actionOf(event) {
   if (!editor) return action;
   if (key.startsWith("Arrow")) return () => editor.arrow(key, event.shiftKey);
   if (palette.byKey(key) !== undefined) return () => palette.pick(palette.byKey(key));
-  const typing = /^\p{L}$/u.test(event.key) && (palette.startsName(event.key) || !SHORTCUTS[key]);
+  const typing = /^[\p{L}\d]$/u.test(event.key) && (palette.startsName(event.key) || !(SHORTCUTS[key] || /\d/.test(key)));
   return typing && !$("#search").hidden ? () => palette.type(event.key) : action;
 }
 
@@ -46,16 +46,19 @@ addEventListener("keydown", (event) => {
   action();
 });
 
-// The second half of a double click or tap would decide the next item, unseen.
-addEventListener("click", (event) => {
+// The second half of a double click or tap would decide the next item, unseen. It may have been
+// made before that item showed, and be handled only later.
+let readyAt = 0;
+
+addEventListener("click", async (event) => {
   const button = event.target.closest("[data-do]");
-  if (!button || button.ariaDisabled) return;
-  if (DECIDING.includes(button.dataset.do)) {
-    if (event.detail > 1) return;
-    button.ariaDisabled = true;
-    setTimeout(() => (button.ariaDisabled = null), DOUBLE_CLICK);
-  }
-  ACTIONS[button.dataset.do]();
+  const action = ACTIONS[button?.dataset.do];
+  if (!DECIDING.includes(button?.dataset.do)) return action?.();
+  if (button.ariaDisabled || event.detail > 1 || event.timeStamp < readyAt) return;
+  button.ariaDisabled = true;
+  await action();
+  readyAt = performance.now() + DOUBLE_CLICK;
+  setTimeout(() => (button.ariaDisabled = null), DOUBLE_CLICK + 20);
 });
 
 // A clicked button takes no focus, so Enter still accepts.

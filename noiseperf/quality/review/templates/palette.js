@@ -9,8 +9,9 @@ const palette = {
 
   use(labels, choices) {
     Object.assign(this, { labels, choices });
-    const digits = !choices && labels.every((label) => KEYS.includes(label));
-    this.keys = digits ? labels : KEYS; // a label that is a digit has that key
+    // A label that is a digit has that key. Where names such as 12 start with one, digits spell them.
+    const spelled = choices ? [] : labels.filter((label) => /^\d/.test(label));
+    this.keys = !spelled.length ? KEYS : labels.every((label) => KEYS.includes(label)) ? labels : [];
     $("#palette").classList.toggle("many", labels.length > 2 * KEYS.length);
     $("#search").placeholder = labels.length > KEYS.length ? `Find among ${number(labels.length)} labels, or add one` : "Find or add a label";
   },
@@ -66,10 +67,9 @@ const palette = {
       const key = this.keys[this.labels.indexOf(label)];
       const button = element(
         "button",
-        { onclick: () => this.pick(label), ariaPressed: label === current },
+        { onclick: () => this.pick(label), ariaPressed: label === current, className: label === given ? "given" : "" },
         key && element("kbd", {}, key),
         element("bdi", {}, this.choices?.[this.labels.indexOf(label)] ?? label),
-        label === given && label !== current && element("small", {}, "given"),
       );
       return this.coloured(button, label);
     });

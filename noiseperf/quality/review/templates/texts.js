@@ -3,6 +3,8 @@ class TextEditor {
   constructor(item, onChange) {
     Object.assign(this, { item, marks: item.marks, onChange, length: item.text.length });
     setText($("#item"), item.text);
+    const field = ([name, text]) => [element("small", { className: "field" }, name), element("span", { className: "field", dir: direction(text) }, text)];
+    if (item.fields) $("#item").replaceChildren(...item.fields.filter(([, text]) => text.trim()).flatMap(field));
   }
 
   use(marks) {
