@@ -76,3 +76,12 @@ def test_two_outvote_the_last_and_the_lead_settles_a_tie(topics, files):
 def test_names_must_make_distinct_files(topics, names):
     with pytest.raises(nf.InputError, match="reviewer"):
         topics.audit("team", reviewers=names)
+
+
+def test_an_unopened_file_is_left_out_but_not_its_reviewers_earlier_work(topics, files):
+    for name in NAMES:
+        topics.correct(f"team/{name}.csv")
+    topics.audit("second", 100, reviewers=NAMES[:2], after="team")
+    topics.correct("second/Ann.csv")
+    result = topics.repair(["team", "second"], reviewed_only=True)
+    assert (doubted(result), result.reviewed) == (["Bo"], 128 + 60)

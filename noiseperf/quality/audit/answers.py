@@ -1,7 +1,7 @@
 """The answers of all the rounds, item by item: who gave which, and which one counts."""
 
-from collections import defaultdict
-from collections.abc import Collection, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Callable, Collection, Sequence
 from functools import cached_property
 
 from noiseperf.corpus.labels import Labels
@@ -27,25 +27,38 @@ class AnswersByRow:
         """The corpus's labels as the row's last reviewer saw them."""
         return list(self.all[row].values())[-1].given
 
-    def labelled(self, by: Collection[str], in_turn: bool = False) -> dict[int, dict[str, Marks]]:
-        """These reviewers' labels, by row and reviewer; if `in_turn`, none that was volunteered."""
+    def labelled(self, wanted: Callable[[int, Answer], bool]) -> dict[int, dict[str, Marks]]:
+        """The labels of the answers that are wanted, by row and reviewer."""
         found = {
             row: {
-                name: x.marks
-                for name, x in each.items()
-                if name in by and x.marks is not None and not (in_turn and x.how == "volunteered")
+                name: x.marks for name, x in each.items() if x.marks is not None and wanted(row, x)
             }
             for row, each in self.all.items()
         }
         return {row: each for row, each in found.items() if each}
 
+    def is_left_out(self, row: int, answer: Answer) -> bool:
+        return self._work(row, answer) in self._doubted and answer.reviewer not in self._trusted
+
+    def _work(self, row: int, answer: Answer) -> tuple[str, str]:
+        """What is judged as one: a file, which may be unopened, or all of a person's decisions."""
+        return answer.reviewer, self._round_of[row] * (answer.how == "presumed")
+
+    @cached_property
+    def _doubted(self) -> set[tuple[str, str]]:
+        # The lead's items and volunteered ones are no sample, and so say nothing of a reviewer.
+        fair = self.labelled(lambda _, x: x.reviewer != team.LEAD and x.how != "volunteered")
+        items = [
+            {self._work(row, self.all[row][name]): marks for name, marks in each.items()}
+            for row, each in fair.items()
+        ]
+        shown, rounds = [self.shown(x) or [] for x in fair], [self._round_of[x] for x in fair]
+        return team.doubtful(items, shown, rounds, self._given)
+
     @cached_property
     def reviewers(self) -> list[team.Reviewer]:
-        items = list(self.labelled(self._names).values())
-        # The lead's items and volunteered ones are no sample, and so say nothing of a reviewer.
-        fair = self.labelled(set(self._names) - {team.LEAD}, in_turn=True)
-        shown, rounds = [self.shown(x) or [] for x in fair], [self._round_of[x] for x in fair]
-        doubted = team.doubtful(list(fair.values()), shown, rounds, self._given)
+        items = list(self.labelled(lambda row, answer: True).values())
+        doubted = {name for name, _ in self._doubted}
         return [
             team.Reviewer(
                 reviewer=name,
@@ -58,12 +71,14 @@ class AnswersByRow:
         ]
 
     @cached_property
-    def left_out(self) -> set[str]:
-        return {each.reviewer for each in self.reviewers if each.doubtful} - set(self._trusted)
+    def left_out(self) -> Counter[str]:
+        """How many of each reviewer's answers are."""
+        answers = ((row, x) for row, each in self.all.items() for x in each.values())
+        return Counter(x.reviewer for row, x in answers if self.is_left_out(row, x))
 
     @cached_property
     def counted(self) -> dict[int, dict[str, Marks]]:
-        return self.labelled(set(self._names) - self.left_out)
+        return self.labelled(lambda row, answer: not self.is_left_out(row, answer))
 
     @cached_property
     def merged(self) -> dict[int, Marks]:
@@ -72,8 +87,10 @@ class AnswersByRow:
     @cached_property
     def unsure(self) -> set[int]:
         """The rows that were skipped, and that nobody else has labelled."""
-        seen = {row for row, each in self.all.items() if each.keys() - self.left_out}
-        return seen - self.merged.keys()
+        skipped = ((row, each) for row, each in self.all.items() if row not in self.merged)
+        return {
+            row for row, each in skipped if not all(self.is_left_out(row, x) for x in each.values())
+        }
 
     @cached_property
     def volunteered(self) -> set[int]:

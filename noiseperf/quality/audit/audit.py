@@ -193,6 +193,8 @@ def _next_round(
 def _settling_round(audited: AuditedCorpus) -> Plan:
     """Its items stand for no others: they have their weights from the round that drew them."""
     if not audited.read or not len(rows := audited.read.disputed):
-        raise InputError("no item is disputed; give a team's corrected audits as --after")
+        raise InputError(
+            "the reviewers of --after are evenly divided on no item; leave --disputed out"
+        )
     nothing = np.zeros(len(audited.corpus.given), bool)
     return plan_round(audited.corpus, Sample(rows, np.ones(len(rows))), audited.read, nothing)

@@ -54,7 +54,8 @@ def _at_odds(parts: Sequence[Round], answers: AnswersByRow, suspects: Flags | No
         (int(each.rows[x.position]), x.corrects)
         for each in parts
         for x in each.answers
-        if x.how == "presumed" and x.marks is not None and x.reviewer not in answers.left_out
+        if x.how == "presumed" and x.marks is not None
+        if not answers.is_left_out(int(each.rows[x.position]), x)
     ]
     corrected = {row for row, corrects in presumed if corrects}
     suspected = {row for row, _ in presumed if suspects is not None and suspects[row]}

@@ -64,6 +64,11 @@ class Round:
     lost: int = 0  # reviews of items that are gone
     reviewer: str = SOLE  # of a file; a page's round may have several
 
+    @property
+    def name(self) -> str:
+        """Of its file, or of a team's folder."""
+        return (self.path.resolve().parent if self.plan.reviewer else self.path).name
+
 
 def audit_paths(audits: Audits) -> list[PathLike]:
     """As the user named them: files, and folders of them."""

@@ -32,8 +32,8 @@ def _of_team(reviews: "Reviews", noun: str) -> Iterator[str]:
                 line += f"; agreement with the others is {each.agreement:.0f}%"
             if each.reviewer in left_out:
                 line += (
-                    ". These answers look unread or random, and are left out unless you give "
-                    f"--trust {shlex.quote(each.reviewer)}"
+                    f". {left_out[each.reviewer]:,} of these answers look unread or random, and "
+                    f"are left out unless you give --trust {shlex.quote(each.reviewer)}"
                 )
             yield f"{line}."
     if divided := len(reviews.disputed):

@@ -75,10 +75,10 @@ class Reviews:
     def labellings(self) -> dict[str, Labels]:
         """Each reviewer's own labels of the corpus, which are missing for most of it."""
         found, blank = {}, self.corpus.given.blank()
+        labelled = self.answers.labelled(lambda row, answer: True)
         for name in (each.reviewer for each in self.reviewers):
-            own = self.answers.labelled([name])
-            marks = [each[name] for each in own.values()]
-            found[name] = with_marks(blank, np.array(list(own), np.int64), marks)
+            own = {row: each[name] for row, each in labelled.items() if name in each}
+            found[name] = with_marks(blank, np.array(list(own), np.int64), list(own.values()))
         return found
 
     @property
@@ -165,7 +165,7 @@ class Reviews:
     def earlier(self) -> dict[str, Earlier]:
         """What the plan of a next round says of these."""
         return {
-            name: Earlier(first.path.name, None if rest else first.reviewed, confirmed=True)
+            name: Earlier(first.name, None if rest else first.reviewed, confirmed=True)
             for name, (first, *rest) in self._parts.items()
         }
 

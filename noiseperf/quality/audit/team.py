@@ -15,6 +15,7 @@ from noiseperf.corpus.marks import Marks
 from noiseperf.errors import InputError
 
 Answers = Mapping[str, Marks]  # to one item, by reviewer
+Work = tuple[str, str]  # a reviewer, and which part of their answers
 
 LEAD = "lead"  # the reviewer whose word is final
 SHARED_EVERY, SHARED_AMONG = 5, 3  # every fifth item goes to three reviewers
@@ -22,6 +23,7 @@ NAME = re.compile(r"\w[\w .@-]{0,59}")  # it becomes a file's name
 
 CAREFUL, ACCEPTING, GUESSING = range(3)
 EVIDENCE = 4.0  # in nats: how much likelier the answers must be if a reviewer was careless
+FEWEST_ANSWERS = 10  # in fewer, one slip would look like carelessness
 ACCEPTS = 0.99  # how often one who does not read leaves an item as it is
 WRONG_SHARES = np.array([0.005, 0.02, *np.arange(0.05, 1, 0.05)])  # of the given labels
 SLIPS = np.array([0.02, 0.05, 0.1, 0.2, 0.35])  # how often careful reviewers err
@@ -96,8 +98,11 @@ def agreement(name: str, items: Sequence[Answers], doubted: Collection[str]) -> 
 
 
 def doubtful(
-    items: Sequence[Answers], given: Sequence[Marks], rounds: Sequence[str], labels: Labels
-) -> set[str]:
+    items: Sequence[Mapping[Work, Marks]],
+    given: Sequence[Marks],
+    rounds: Sequence[str],
+    labels: Labels,
+) -> set[Work]:
     """The reviewers whose answers are far likelier if they accepted everything, or guessed.
 
     It is Dawid and Skene's (1979) model, with three kinds of reviewer. The items of one round were
@@ -122,7 +127,8 @@ def doubtful(
     # From all careful, no single step leads to several who accepted everything.
     accepting = tuple(ACCEPTING * (share > 0.95) for share in likelihood.accepted)
     best = max(map(climbed, [(CAREFUL,) * len(names), accepting]), key=support)
-    return {name for name, kind in zip(names, best, strict=True) if kind != CAREFUL}
+    counts = Counter(name for each in items for name in each)
+    return {x for x, kind in zip(names, best, strict=True) if kind and counts[x] >= FEWEST_ANSWERS}
 
 
 class _Likelihood:
@@ -134,10 +140,10 @@ class _Likelihood:
 
     def __init__(
         self,
-        items: Sequence[Answers],
+        items: Sequence[Mapping[Work, Marks]],
         given: Sequence[Marks],
         rounds: Sequence[str],
-        names: list[str],
+        names: list[Work],
         labels: Labels,
     ) -> None:
         candidates = [

@@ -108,10 +108,13 @@ class Repair(Result):
         labels, nouns = self._repaired, self._repaired.items.nouns
         who = "reviewers" if any(x.agreement is not None for x in self.reviewers) else "reviewer"
         others = f", and {self.changed_by_model:,} by the model in the others"
-        yield (
-            f"Made {so_many(self.changed, 'change')}: {self.changed - self.changed_by_model:,} by "
-            f"the {who} in {self.reviewed:,} reviewed {nouns}{others * bool(self.held_out)}."
-        )
+        if self.left:
+            yield (
+                f"Made {so_many(self.changed, 'change')}: {self.changed - self.changed_by_model:,} "
+                f"by the {who} in {self.reviewed:,} reviewed {nouns}{others * bool(self.held_out)}."
+            )
+        else:
+            yield f"Put back {so_many(self.changed, 'correction')}, and changed nothing else."
         if self.held_out and self.high:
             yield self.held_out.sentence(nouns)
         scored_on = [name for name in self.corpus.noisy if name != "train"]
