@@ -18,6 +18,8 @@ from noiseperf.corpus.labels import concatenate
 from noiseperf.formats.reading import read_file
 from noiseperf.formats.tags import encode
 
+REPAIRED = ("--out", "fixed.tsv", "--no-scores")
+
 
 def run(work, cache, *arguments):
     """Core-seconds, and the peak memory in GB."""
@@ -46,7 +48,7 @@ def first_repair(work, given, true):
     np.save(work / "p.npy", 0.5 * np.eye(5)[given.classes] + 0.1)  # to draw without training
     run(work, "cold", "audit", "noisy.tsv", "--probabilities", "p.npy", "--out", "1.tsv")
     review(work, "1.tsv", true)
-    return run(work, "cold", "repair", "noisy.tsv", "--audit", "1.tsv", "--out", "fixed.tsv")
+    return run(work, "cold", "repair", "noisy.tsv", "--audit", "1.tsv", *REPAIRED)
 
 
 def last_round(work, true):
@@ -56,7 +58,7 @@ def last_round(work, true):
         drawn = run(work, "cold", "audit", "noisy.tsv", *after, "--size=50", f"--out={number}.tsv")
         review(work, f"{number}.tsv", true)
     audits = [f"--audit={number}.tsv" for number in range(1, 6)]
-    return drawn, run(work, "cold", "repair", "noisy.tsv", *audits, "--out", "fixed.tsv")
+    return drawn, run(work, "cold", "repair", "noisy.tsv", *audits, *REPAIRED)
 
 
 def trial(given):

@@ -2,7 +2,7 @@ from typing import Any
 
 import click
 
-from noiseperf.cli.audit import reviewed_option
+from noiseperf.cli.audit import predictions_options, reviewed_option
 from noiseperf.cli.diagnosis_options import probabilities_option
 from noiseperf.cli.options import (
     confidence_option,
@@ -26,6 +26,12 @@ from noiseperf.cli.progress import progress_bar
 @click.option("--out", metavar="PATH", help="The corpus again: a file, or a folder for a folder.")
 @reviewed_option
 @click.option("--reviewed-only", is_flag=True, help="Put back the corrections, and nothing else.")
+@predictions_options
+@click.option(
+    "--scores/--no-scores",
+    default=None,
+    help="Train the model before and after, and give its true scores. [default: if it is quick]",
+)
 @confidence_option
 @probabilities_option
 @corpus_options

@@ -169,3 +169,30 @@ def test_stored_rounds_still_open():
     )
     assert (result.reviewed, list(result.changes["row"])) == (16, [1, 9, 17])
     assert result.noise_before == pytest.approx(100 * 3 / 32)  # no less than the errors found
+
+
+def test_the_reviews_show_what_the_repair_won_with_no_test_file():
+    """Trained on the given labels, a model gets one topic in six wrong."""
+    topics(one_topic_misfiled)
+    options = {"audit": "audit.csv", "epochs": 10, "jobs": 1, **QUICK}
+    assert nf.repair("noisy.csv", **options).f1_after is None
+    found = nf.repair("noisy.csv", scores=True, **options).to_dict()
+    assert (found["f1_before"], found["f1_after"]) == pytest.approx((83, 100), abs=7)
+    assert (found["scored_on"], found["scores"]["gain"]["low"] > 0) == ("reviews", True)
+
+
+def test_a_second_labelling_mends_errors_that_the_text_does_not_show():
+    rng = np.random.default_rng(0)
+    true, wrong = rng.choice(list("abc"), 300), rng.random(300) < 0.3
+    frame = pd.DataFrame({"text": [f"note {n}" for n in range(300)], "label": true})
+    frame.assign(label=np.where(wrong, np.roll(true, 1), true)).to_csv("noisy.csv", index=False)
+    frame[::-1].to_csv("second.csv", index=False)
+    np.save("p.npy", np.full((300, 3), 1 / 3))
+    nf.audit("noisy.csv", out="audit.csv", probabilities="p.npy")
+    review("audit.csv", read_file(frame).split)
+    options = {"audit": "audit.csv", **QUICK}
+    assert np.mean(nf.repair("noisy.csv", **options).labels == true) < 0.9
+    result = nf.repair("noisy.csv", predictions="second.csv", **options)
+    assert result.used_predictions and np.mean(result.labels == true) > 0.98
+    with pytest.raises(nf.InputError, match="is an input"):
+        nf.repair("noisy.csv", predictions="second.csv", out="second.csv", force=True, **options)

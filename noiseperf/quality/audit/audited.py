@@ -9,7 +9,7 @@ import numpy as np
 from noiseperf.corpus.corpus import Corpus
 from noiseperf.corpus.items import Flags, Floats
 from noiseperf.corpus.labels import Labels
-from noiseperf.errors import InputError
+from noiseperf.errors import InputError, warn
 from noiseperf.formats.loading import CorpusSource
 from noiseperf.options import Options
 from noiseperf.quality.audit import drawing
@@ -24,6 +24,7 @@ from noiseperf.quality.correction.linear import FeatureSet
 from noiseperf.quality.correction.model import CorrectionModel
 from noiseperf.quality.crossfit.folds import OutOfFold, cached_folds
 from noiseperf.quality.crossfit.probabilities import ProbabilitySource, read_probabilities
+from noiseperf.quality.evaluation.systems import Renames, Systems, read_systems
 from noiseperf.quality.opening import open_labelled
 from noiseperf.sampling.intervals import IntervalEstimate
 from noiseperf.store.plans import Plan
@@ -50,11 +51,30 @@ class AuditedCorpus:
         return self.given(read_reviews(audits, self.corpus, self.options, reviewed))
 
     def given(self, reviews: Reviews) -> "AuditedCorpus":
-        """An audit may bring labels that the corpus lacks; then everything takes them on."""
+        return replace(self._over(reviews.corpus), read=reviews)
+
+    def with_predictions(
+        self, predictions: Systems, column: str | int | None = None, rename: Renames = None
+    ) -> "AuditedCorpus":
+        """With further labellings as evidence, such as a second LLM's. Do it before the reviews."""
+        reading = replace(self.options, unlabelled=True, textless=True)
+        systems = read_systems(predictions, self.corpus, reading, column, rename, to_score=False)
+        labellings = {}
+        for name, system in systems.items():
+            # A model may have learned the reviews, and would then seem right wherever it is tested.
+            if len(rows := np.flatnonzero(system.learned)):
+                warn(f"{name} is no evidence for the {len(rows):,} items that it was trained on")
+            labellings[name] = system.labels.put(rows, system.labels.select(rows).blank())
+        paths = (each.path for each in systems.values() if each.path)
+        corpus = replace(self.corpus, other_inputs=(*self.corpus.other_inputs, *paths))
+        return self._over(corpus.with_labellings(labellings)) if systems else self
+
+    def _over(self, corpus: Corpus) -> "AuditedCorpus":
+        """The same items may come with labels that the corpus lacks; everything takes them on."""
         own = self.probabilities
         if own is not None:
-            own = own @ np.equal.outer(self.corpus.labels, reviews.corpus.labels)
-        return replace(self, corpus=reviews.corpus, probabilities=own, read=reviews)
+            own = own @ np.equal.outer(self.corpus.labels, corpus.labels)
+        return replace(self, corpus=corpus, probabilities=own)
 
     @cached_property
     def reviews(self) -> Reviews:
@@ -77,7 +97,7 @@ class AuditedCorpus:
 
     @cached_property
     def features(self) -> FeatureSet:
-        if (key := ("features", *self._key)) not in self._shared:
+        if (key := ("features", *self._key, *self.corpus.labellings)) not in self._shared:
             self._shared[key] = build_features(self.corpus, self.folds, self.options)
         return self._shared[key]
 
@@ -143,6 +163,6 @@ def open_audited(
     seed: int = 0,
     confidence: float = 0.9,
 ) -> AuditedCorpus:
-    corpus = open_labelled(source, options)
+    corpus = replace(open_labelled(source, options), labellings={})  # only predictions count
     own = None if probabilities is None else read_probabilities(probabilities, corpus.given)
     return AuditedCorpus(corpus, options, own, seed, confidence)

@@ -10,7 +10,7 @@ from noiseperf.corpus.labels import Labels
 from noiseperf.corpus.marks import marks_of
 from noiseperf.quality.audit.matching import checksums_of
 from noiseperf.quality.audit.reviews import Reviews
-from noiseperf.quality.audit.sampling import Frame
+from noiseperf.quality.audit.sampling import frame_of
 from noiseperf.quality.correction.choosing import most_worth_reviewing
 from noiseperf.quality.correction.model import CorrectionModel
 from noiseperf.quality.crossfit.issues import LabelIssues
@@ -78,7 +78,7 @@ def random_sample(
 
 def doubt_sample(issues: LabelIssues, rows: Flags, size: int, rng: np.random.Generator) -> Sample:
     """At random, and spread evenly from the least doubtful of the rows to the most."""
-    return Frame(issues).draw(size, rng, np.flatnonzero(rows)).shuffled(rng)
+    return frame_of(issues).draw(size, rng, np.flatnonzero(rows)).shuffled(rng)
 
 
 def teaching_sample(
@@ -91,6 +91,6 @@ def teaching_sample(
     """Mostly what is most worth reviewing; the others stand for all that is left."""
     at_random = max(math.ceil(RANDOM_SHARE * size), min(size, 2))
     chosen = most_worth_reviewing(correction, rows, size - at_random)
-    drawn = Frame(issues).draw(at_random, rng, np.setdiff1d(np.flatnonzero(rows), chosen))
+    drawn = frame_of(issues).draw(at_random, rng, np.setdiff1d(np.flatnonzero(rows), chosen))
     both = Sample(np.append(chosen, drawn.rows), np.append(np.ones(len(chosen)), drawn.weights))
     return both.shuffled(rng)

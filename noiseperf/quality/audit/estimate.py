@@ -6,7 +6,7 @@ from noiseperf.corpus.items import Floats
 from noiseperf.corpus.labels import Labels, SpanLabels
 from noiseperf.corpus.metrics import unmatched
 from noiseperf.quality.audit.reviews import Reviews
-from noiseperf.quality.audit.sampling import Frame
+from noiseperf.quality.audit.sampling import Frame, frame_of
 from noiseperf.quality.crossfit.issues import LabelIssues
 from noiseperf.sampling.draw import Sample
 from noiseperf.sampling.intervals import IntervalEstimate, korn_graubard
@@ -22,7 +22,7 @@ def covered_frame(reviews: Reviews, issues: LabelIssues) -> tuple[Frame, Sample]
     """The rows that the reviews cover, and the sample as it lies among them."""
     sample, rows = reviews.sample, np.flatnonzero(reviews.covered)
     if len(rows) == len(issues.given):
-        return Frame(issues), sample
+        return frame_of(issues), sample
     return Frame(issues.select(rows)), Sample(np.searchsorted(rows, sample.rows), sample.weights)
 
 

@@ -4,6 +4,8 @@ The model only makes the estimate sharper. Every sentence has a known chance of 
 the estimate and its interval hold however poor the model is.
 """
 
+from functools import lru_cache
+
 import numpy as np
 
 from noiseperf.corpus.items import Indices
@@ -38,3 +40,7 @@ class Frame:
 
     def calibrated(self, sample: Sample) -> Calibrated:
         return calibrate(sample, self.clues, self.sizes)
+
+
+# The page asks for the same frame after every decision.
+frame_of = lru_cache(maxsize=1)(Frame)

@@ -47,6 +47,7 @@ def read_systems(
     options: Options,
     column: str | int | None = None,
     rename: Renames = None,
+    to_score: bool = True,
 ) -> dict[str, System]:
     """By name: a file's own, unless two have the same."""
     renames, systems = _renames(rename), {}
@@ -54,9 +55,8 @@ def read_systems(
         system = _read(source, name, corpus, options, column)
         labels = with_our_names(system.labels, corpus.given, renames, name)
         if unanswered := np.count_nonzero(system.covered & ~labels.known):
-            warn(
-                f"{name} has no label for {unanswered:,} {labels.items.nouns}; they count as wrong"
-            )
+            wrong = "; they count as wrong" * to_score
+            warn(f"{name} has no label for {unanswered:,} {labels.items.nouns}{wrong}")
         systems[name] = replace(system, labels=labels)
     return systems
 

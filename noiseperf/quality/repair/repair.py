@@ -11,6 +11,7 @@ from noiseperf.errors import InputError
 from noiseperf.formats.loading import CorpusSource
 from noiseperf.formats.table_writing import write_table
 from noiseperf.formats.writing import Copy
+from noiseperf.models.recipes import OwnRecipe
 from noiseperf.models.trials.runner import Runner
 from noiseperf.options import GROUPS, REVIEWING, Options, public
 from noiseperf.quality.audit.audited import AuditedCorpus, open_audited
@@ -18,8 +19,10 @@ from noiseperf.quality.audit.commands import Call
 from noiseperf.quality.audit.files import Audits, audit_paths, options_for
 from noiseperf.quality.audit.left import NEXT_SIZE, noise_left
 from noiseperf.quality.audit.reviews import Reviewed
+from noiseperf.quality.correction.held_out import scores_after_repair
 from noiseperf.quality.correction.model import CorrectionModel
 from noiseperf.quality.crossfit.probabilities import ProbabilitySource
+from noiseperf.quality.evaluation.systems import Renames, Systems
 from noiseperf.quality.repair.changes import changes_table
 from noiseperf.quality.repair.result import HeldOutEdits, Repair
 from noiseperf.sampling.intervals import checked_confidence
@@ -40,6 +43,10 @@ def repair(
     out: PathLike | None = None,
     reviewed: Reviewed = None,
     reviewed_only: bool = False,
+    predictions: Systems = None,
+    predicted_column: str | int | None = None,
+    rename: Renames = None,
+    scores: bool | None = None,
     probabilities: ProbabilitySource | None = None,
     confidence: float = 0.9,
     seed: int = 0,
@@ -51,10 +58,13 @@ def repair(
     `audit` is a file or folder, or those of all the rounds. `reviewed` is how many items of the
     last audit were reviewed, if not all. Reviewed items keep the reviewers' labels; with
     `reviewed_only`, nothing else changes, and nothing else ever does in a dev or test split. With
-    `out`, the corpus is written there in its own format, and the changes to OUT.changes.csv. With a
-    clean `test` file, the model is trained on the labels before and after. An encoder as `model` is
-    read from, frozen, to mend the labels. The other options are those of training and of
-    `load_corpus`.
+    `out`, the corpus is written there in its own format, and the changes to OUT.changes.csv.
+    `predictions` are further labellings of the items, as in `evaluate`, to serve as evidence.
+
+    With `scores`, the model is trained on the labels before and after, and scored on a clean `test`
+    file or else by the reviews. That is the default, except that without a test file an encoder,
+    your own model, `probabilities` and `reviewed_only` give no scores. To mend the labels, an
+    encoder is read from, frozen. The other options are those of training and of `load_corpus`.
     """
     checked_confidence(confidence)
     audited = open_audited(
@@ -68,7 +78,10 @@ def repair(
             f"Draw some with `{call.audit(min(FIRST_SIZE, audited.undrawn))}`, correct that file, "
             "and give it as --audit"
         )
-    return repair_at(audited.with_reviews(audit, reviewed), call, out, reviewed_only, force)
+    audited = audited.with_predictions(predictions, predicted_column, rename)
+    audited = audited.with_reviews(audit, reviewed)
+    result = repair_at(audited, call, out, reviewed_only, force)
+    return result if scores is False else _scored(result, audited, asked=bool(scores))
 
 
 def repair_at(
@@ -111,6 +124,7 @@ def repair_at(
         changes_file=paths[0] if copy else None,
         command=call.audit(min(max(next_size, 2), audited.undrawn)) if next_size else None,
         batch_differs=not reviews.unconfirmed and audited.batch_differs,
+        used_predictions=correction.uses_labellings if correction and corpus.labellings else None,
         _repaired=repaired,
         _reviews=reviews,
     )
@@ -118,13 +132,34 @@ def repair_at(
         with outputs.writing():
             copy.write(repaired)
             write_table(result.changes, paths[0])
-    if corpus.pooled.test is None:
+    return result
+
+
+def _scored(result: Repair, audited: AuditedCorpus, asked: bool) -> Repair:
+    """With what the model scores when it learns from the given labels, and from the repaired."""
+    corpus, reviews = audited.corpus.pooled, audited.reviews
+    by_default = audited.probabilities is None
+    if corpus.test is None and not (result.held_out and (asked or by_default)):
         return result
-    with Runner(corpus.pooled, None, audited.options) as runner:
-        test = runner.require_test()
-        tasks = [partial(_score, each, test, audited.seed) for each in (own.given, repaired)]
-        before, after = runner.map(tasks)
-    return replace(result, f1_before=before, f1_after=after)
+    with Runner(corpus, None, audited.options) as runner:
+        if corpus.test is not None:
+            given = corpus.train if reviews.own_labels is None else reviews.own_labels
+            score = partial(_test_score, runner.require_test(), audited.seed)
+            before, after = runner.map([partial(score, x) for x in (given, result._repaired)])
+            return replace(result, f1_before=before, f1_after=after)
+        if (isinstance(runner.recipe, OwnRecipe) or runner.recipe.is_encoder) and not asked:
+            return result
+        found = scores_after_repair(
+            runner,
+            audited.correction,
+            reviews.sample,
+            seed=audited.seed,
+            confidence=audited.confidence,
+            covered=reviews.covered,
+        )
+    if found is None:
+        return result
+    return replace(result, f1_before=found.before.value, f1_after=found.after.value, scores=found)
 
 
 def changes_path(out: Path) -> Path:
@@ -139,5 +174,5 @@ def _held_out_edits(correction: CorrectionModel) -> HeldOutEdits:
     return HeldOutEdits(int((gains > 0).sum()), int((gains < 0).sum()), correction.is_trusted)
 
 
-def _score(labels: Labels, test: Labels, seed: int, learner: "Learner") -> float:
+def _test_score(test: Labels, seed: int, labels: Labels, learner: "Learner") -> float:
     return count(test, learner.train(labels, seed=seed).label(test)).f1

@@ -1,7 +1,7 @@
 """What a repair did, and how it is told."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
@@ -14,11 +14,12 @@ from noiseperf.formats.tags import item_labels
 from noiseperf.quality.audit.left import Left
 from noiseperf.quality.audit.reviews import Reviews
 from noiseperf.quality.audit.team import Reviewer
+from noiseperf.quality.correction.held_out import ScoresAfterRepair
 from noiseperf.report.result import Result
 
 FIELDS = (
     *("changed", "changed_by_model", "reviewed", "noise_before", "noise_after", "low", "high"),
-    *("f1_before", "f1_after", "command", "batch_differs"),
+    *("f1_before", "f1_after", "command", "batch_differs", "used_predictions", "scored_on"),
 )
 OF_LEFT = ("confidence", "next_size", "next_gain", "worth_a_round")
 
@@ -57,10 +58,12 @@ class Repair(Result):
     changes_file: Path | None
     command: str | None  # that draws the next round, if it is worth it
     batch_differs: bool  # the items that were added since the first round go wrong in another way
+    used_predictions: bool | None  # whether held-out reviews bore them out, if any were given
     _repaired: Labels
     _reviews: Reviews
-    f1_before: float | None = None  # on a clean test file; accuracy for texts
+    f1_before: float | None = None  # the model's true score; accuracy for texts
     f1_after: float | None = None
+    scores: ScoresAfterRepair | None = None  # the same with intervals, where the reviews tell them
 
     @property
     def labels(self) -> list[str] | list[list[str]]:
@@ -95,11 +98,16 @@ class Repair(Result):
     def reviewers(self) -> list[Reviewer]:
         return self._reviews.reviewers
 
+    @property
+    def scored_on(self) -> str | None:
+        return None if self.f1_after is None else "reviews" if self.scores else "clean test"
+
     def to_dict(self) -> dict[str, Any]:
         return {
             **{name: getattr(self, name) for name in FIELDS},
             **{name: getattr(self.left, name, None) for name in OF_LEFT},
             **self._reviews.to_dict(),
+            "scores": self.scores and asdict(self.scores),
             "out": self.out and str(self.out),
             "changes": self.changes_file and str(self.changes_file),
         }
@@ -117,10 +125,12 @@ class Repair(Result):
             yield f"Put back {so_many(self.changed, 'correction')}, and changed nothing else."
         if self.held_out and self.high:
             yield self.held_out.sentence(nouns)
-        scored_on = [name for name in self.corpus.noisy if name != "train"]
-        if self.changed_by_model and scored_on:
+        if self.used_predictions is False:
+            yield "The predictions did not help there, so it did without them."
+        held_back = [name for name in self.corpus.noisy if name != "train"]
+        if self.changed_by_model and held_back:
             yield (
-                f"It left {' and '.join(scored_on)} alone, since models are scored there; the "
+                f"It left {' and '.join(held_back)} alone, since models are scored there; the "
                 "noise now includes theirs."
             )
         if self.left:
@@ -132,7 +142,14 @@ class Repair(Result):
                 "another way than the old ones. The model changes them only once reviews of their "
                 "own show a gain."
             )
-        if self.f1_after is not None:
+        if self.scores and self.left:
+            gain, level = self.scores.gain, self.left.confidence
+            yield (
+                f"By the reviews, the model's true {labels.metric} is about {self.f1_before:.1f} "
+                f"when trained on the given labels and {self.f1_after:.1f} on the repaired ones: "
+                f"{gain.value:+.1f} ({level:.0%} interval {gain.low:+.1f} to {gain.high:+.1f})."
+            )
+        elif self.f1_after is not None:
             yield (
                 f"On the clean test file, the model's {labels.metric} is {self.f1_before:.1f} when "
                 f"trained on the given labels and {self.f1_after:.1f} on the repaired ones."
