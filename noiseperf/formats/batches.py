@@ -21,9 +21,11 @@ ID_NAMES = ("custom_id", "key")
 def with_requests(results: Records, reading: Reading) -> Records:
     """Each result gets its `request`. Records of any other kind pass through."""
     key, kinds = next(iter(results.named(ID_NAMES)), None), results.keys.values()
-    if not key or REPLY not in kinds or PROMPT in kinds or results.found(TEXT_NAMES[:1]):
+    if not key or REPLY not in kinds or PROMPT in kinds or "request" in results.fields:
         return results
-    if reading.text_column in results.fields or (reading.textless and reading.requests is None):
+    if results.named((*TEXT_NAMES, str(reading.text_column))) or (
+        reading.textless and reading.requests is None
+    ):
         return results
     ids, source = set(results.column(key)), reading.requests
     if source is None and len(found := _requests_beside(results.path, ids, reading)) != 1:

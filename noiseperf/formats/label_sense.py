@@ -41,12 +41,15 @@ DECORATIONS = re.compile(
     | ([*_`"']{1,3})(.*\w.*)\6[.!]?
     | [“‘«](.+)[”’»]\.?
     | \{\s*"\w+":\s*"([^"]+)"\s*(?:,\s*"\w+":\s*[\d.]+\s*)?\}
-    | \**(?:(?:the|final|predicted|my)\s)?
+    | (.+?)(?:\s*(?:</s>|<\|\w+\|>|<eos>))+
+    | (?:.*[\n.!]\s*(?=[\w *]+:))?\**(?:(?:the|final|predicted|my)\s)?
       (?:label|answer|class|classification|category|output|result|prediction|response|verdict
         |sentiment|intent|topic|rating|score)
       \**(?::\**|\sis:?|\s=)\s+(.+?)\.?""",
     re.IGNORECASE | re.DOTALL | re.VERBOSE,
 )
+# Brackets, a bullet, a number or an emoji are decoration only if the label also occurs without.
+SIGNS_AROUND = re.compile(r"^(\d[.)]|[^\w\s]+)\s+|\s+[^\w\s]+$|^[\[(<](?=.+[\])>]$)|[\])>]$")
 # A label with a remark, or a whole sentence.
 REMARK = re.compile(r"\w[.!:]\s|\n|, .* .* | [-–—] .* | \(.*\d.*\)")
 SENTENCE = re.compile(r" .* .* .*[.!?]$|^(I|I'm|It|This|The|Based|As|Sorry)\b.* .* .* ", re.DOTALL)
@@ -101,10 +104,13 @@ def tidied(counts: Counter[str], reading: Reading) -> dict[str, str]:
         odd = totals[label] <= most * counts.total() and _spelling(label) not in spellings
         if marks_no_label(label) or FAILED.fullmatch(label) or (odd and marks_failure(label)):
             return ""
+        if (
+            twin := classes.get(label_key(SIGNS_AROUND.sub("", label)), label)
+        ) != label and SIGNS_AROUND.search(label):
+            return twin
         if label in wordy:
             return _named_in(label, list(classes.values())) or label * (not SENTENCE.search(label))
-        bracketed = label[0] + label[-1] in ("[]", "()", "<>")
-        return classes.get(label_key(label[1:-1]), label) if bracketed else label
+        return label
 
     meant = {cell: x if x in confirmed else meaning(x) for cell, x in bare.items()}
     return {cell: label for cell, label in meant.items() if label != cell}
@@ -213,6 +219,8 @@ def _doubts(file: SourceFile, counts: dict[str, int]) -> Iterator[str]:
         yield f"{file.path}: {len(counts):,} labels for {size:,} items hardly repeat; {confirm}"
     if isinstance(file.split, SpanLabels):
         return
+    if size >= ENOUGH / 2 and len(counts) == 1:
+        yield f"{file.path}: every text has the label {file.split.labels[0][:40]!r}; {confirm}"
     for mark in DOUBTFUL:
         # Among -1 and 1, or -2 to 2, it is the end of a scale.
         if mark in counts and (mark != "-1" or ("0" in counts and "-2" not in counts)):
@@ -224,10 +232,10 @@ def _doubts(file: SourceFile, counts: dict[str, int]) -> Iterator[str]:
 
 def _strays(file: SourceFile, counts: dict[str, int]) -> Iterator[str]:
     """Rare labels that may be a failed answer, or a common label misspelt or with words added."""
-    common = [label for label, count in counts.items() if count >= 10]
-    for label, count in counts.items() if len(common) <= ENOUGH else ():
-        alike = [x for x in common if 10 * count <= counts[x] and len(x) > 3]
-        alike = [x for x in alike if x in label.split()] or get_close_matches(label, alike, 1, 0.9)
+    for label, count in counts.items() if len(counts) <= ENOUGH else ():
+        common = [x for x in counts if counts[x] >= max(10 * count - 6, 4) and x.isalpha()]
+        alike = [x for x in common if x in re.findall(r"\w\w+", label)]
+        alike = alike or get_close_matches(label, common, 1, 0.9)
         failed = MAYBE_FAILED.fullmatch(label) and count <= FEW_FAILURES * len(file.split)
         if alike or (failed and label not in DOUBTFUL):
             guess = f"is {alike[0]!r}, correct" if alike else "marks a failed answer, empty"

@@ -37,6 +37,8 @@ RECORDS = {
         **{"Description": RULE, "Input.said": t, "Input.label": t[4]},
         **{"Answer.comment": why(t, "so"), "Answer.mood": x},
     },
+    "colons": lambda t, x: {"INPUT:said": t, "OUTPUT:mood": x, "ASSIGNMENT:worker": t[4]},
+    "confidence": lambda t, x: {"text": t, "mood": x, "mood:confidence": str(len(t) % 2)},
     "chat": lambda t, x: {"id": t[4:7] + x, "messages": chat(t, x), "category": t[4]},
     "sharegpt": lambda t, x: {"talk": [{"from": "human", "value": t}, {"from": "gpt", "value": x}]},
     "blocks": lambda t, x: {
@@ -117,6 +119,14 @@ def labelled(file, *labels, **options):
     [
         *("Label: glad", "**glad**", '"glad"', "`Glad`", "[glad]", "<answer>glad</answer>"),
         *("**Sentiment:** glad.", '{"label": "glad"}', "<think>cross?</think>\nglad", "glad (90%)"),
+        *(
+            "- glad",
+            "1. glad",
+            "glad 🙂",
+            "glad</s>",
+            "Mood: glad",
+            "Not cross at all.\nAnswer: glad",
+        ),
         *("The guest is glad.", "Glad. They are not cross at all", "glad\n\nWhy: it was fine"),
     ],
 )

@@ -21,10 +21,11 @@ PAIRS = (
 )
 FIRST_OF_TWO = re.compile(r"((?:sentence|sent|text|question|s|q)_?)([1a])")
 # What a labeller was shown, and what it answered, as crowd platforms and LLM pipelines name them.
-ASKED = re.compile(r"(inputs?|request)\.", re.IGNORECASE)
+ASKED = re.compile(r"(inputs?|request)[.:]", re.IGNORECASE)
 ANSWERED = re.compile(
-    r"(answer|outputs?|response|result|completion|prediction)(\.|$)", re.IGNORECASE
+    r"(answer|outputs?|response|result|completion|prediction)([.:]|$)", re.IGNORECASE
 )
+CONFIDENCE = re.compile(r"confidence|probability|certainty")
 REASON = re.compile(r"(.*_)?(reason(ing|s)?|rationale|explanation|justification|thoughts?|cot)")
 
 
@@ -63,12 +64,17 @@ def find_text_fields(
         return [name for name in free if _is_prose(records, name) and _has_words(records, name)]
     free = _narrowed(free, lambda name: _is_diverse(records, name))
     free = _narrowed(free, lambda name: _has_words(records, name))
+    if not free or (free == [records.id_field] and not _has_words(records, free[0])):
+        raise InputError(
+            f"{records.path}: none of the columns {listing(_plain_fields(records))} holds texts; "
+            "add a column named text, or one named tokens with a list of words"
+        )
     longest = max((mean_words(records, name) for name in free), default=0)
     found = [name for name in free if mean_words(records, name) > longest / 2]
     if len(found) != 1:
         raise InputError(
             f"{records.path}: cannot tell which of the columns "
-            f"{listing(found or _plain_fields(records))} holds the text; name it with "
+            f"{listing(found)} holds the text; name it with "
             "--text-column, or a pair of texts as A,B"
         )
     return found
@@ -86,6 +92,7 @@ def find_label_field(
     free = [name for name in _plain_fields(records) if name not in taken and records.values(name)]
     free = [name for name in free if not _never_repeats(records.values(name))]
     classes = [name for name in free if is_categorical(records.values(name))]
+    classes = _narrowed(classes, lambda name: not CONFIDENCE.search(records.keys[name]))
     named = [name for name in records.found((*known, "accept")) if name not in taken]
     replies = [x for x in _plain_fields(records) if records.keys[x] == REPLY and not ASKED.match(x)]
     if replies or any(map(ANSWERED.match, classes)):  # a key among the inputs is not the answer
@@ -172,7 +179,7 @@ def _is_asked(records: Records, name: str) -> bool:
 def _is_no_answer(records: Records, name: str) -> bool:
     """A labeller's reasoning is named so, or states each record's label."""
     key = records.keys[name]
-    if key == REPLY or REASON.fullmatch(key) or ("." in name and ANSWERED.match(name)):
+    if key == REPLY or REASON.fullmatch(key) or (key != column_key(name) and ANSWERED.match(name)):
         return False
     if key in ("text", "sentence") or not _has_words(records, name):
         return True

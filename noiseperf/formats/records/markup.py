@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from noiseperf.formats.records.records import Record
+from noiseperf.formats.tags import UNTYPED
 
 TYPE, WITHIN = r"(?P<label>[A-Za-z][\w.-]*)", r"(?P<words>[^\[\]|]+?)"
 NOTATIONS = [
@@ -18,6 +19,7 @@ NOTATIONS = [
         rf"\[ ?{WITHIN} ?\| ?{TYPE} ?\]",
         rf"\[{TYPE} ?: {WITHIN} ?\]",
         rf"\[(?=[A-Z_]{{2,}} ){TYPE} {WITHIN} ?\]",
+        r"@@(?P<words>[^@#]+)##",  # with no type
     )
 ]
 NO_TYPES = re.compile(
@@ -35,7 +37,7 @@ class Markup:
         for match in _entities(self.model.re, marked):
             start = len(text := text + marked[done : match.start()])
             text, done = text + match["words"], match.end()
-            entities.append({"start": start, "end": len(text), "label": match["label"]})
+            entities.append({"start": start, "end": len(text), "label": _type(match)})
         return text + marked[done:], entities
 
     def marked(self, text: str, entities: list[Record]) -> str:
@@ -55,7 +57,7 @@ class Markup:
 def find_markup(values: list[Any]) -> Markup | None:
     """The notation that marks entities in the most of these texts, if a fifth of them have it."""
     texts = [value for value in values[:200] if isinstance(value, str)]
-    marked = [text for text in texts if "</" in text or "]" in text]
+    marked = [text for text in texts if "</" in text or "]" in text or "##" in text]
     found = max(
         ([x for text in marked for x in _entities(each, text)[:1]] for each in NOTATIONS), key=len
     )
@@ -67,4 +69,8 @@ def find_markup(values: list[Any]) -> Markup | None:
 
 
 def _entities(notation: re.Pattern[str], text: str) -> list[re.Match[str]]:
-    return [match for match in notation.finditer(text) if not NO_TYPES.fullmatch(match["label"])]
+    return [match for match in notation.finditer(text) if not NO_TYPES.fullmatch(_type(match))]
+
+
+def _type(entity: re.Match[str]) -> str:
+    return entity.groupdict().get("label", UNTYPED)

@@ -91,7 +91,8 @@ def _kind(item: Any) -> str | None:
     """A turn's role, or the type of a part of one."""
     if isinstance(item, dict):
         for key in ("role", "from", "type"):
-            if isinstance(kind := item.get(key), str) and (kind in ROLES or kind in BLOCKS):
+            kind = item[key].strip().lower() if isinstance(item.get(key), str) else ""
+            if kind in ROLES or kind in BLOCKS:
                 return kind
     return None
 

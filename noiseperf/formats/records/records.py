@@ -87,7 +87,7 @@ class Records:
 
         So `Input.text`, as a crowd platform names a column, has the key `text`.
         """
-        keys = {name: column_key(name).rpartition(".")[2] for name in self.fields}
+        keys = {name: last_name(name) for name in self.fields}
         explored = self.sample[:EXPLORED_RECORDS]
         for name in (name for name in self.fields if not name.startswith("_")):
             values = [record[name] for record in explored if record.get(name)]
@@ -167,6 +167,11 @@ class Records:
             if values and plain and len(set(values)) == len(values):
                 return name
         return usual[0] if usual else None
+
+
+def last_name(name: str) -> str:
+    """Less any prefix, as in `Input.text` and `OUTPUT:label`."""
+    return re.split(r"[.:](?=\w)", column_key(name))[-1] if " " not in name else column_key(name)
 
 
 def picked(

@@ -164,10 +164,11 @@ class _Fields:
         if not self.markup:
             return entries_of(value)
         plain, entries = self.markup.parted(cell_text(value))
-        if plain == text or entries:
-            moved = [{"text": plain[x["start"] : x["end"]], "label": x["label"]} for x in entries]
-            return entries if plain == text else moved
-        return [] if SequenceMatcher(None, plain.split(), text.split()).ratio() > 0.5 else None
+        if plain == text:
+            return entries
+        if SequenceMatcher(None, plain[:1000], text[:1000], autojunk=False).ratio() < 0.6:
+            return None
+        return [{"text": plain[x["start"] : x["end"]], "label": x["label"]} for x in entries]
 
     def examples(self, records: Iterable[Record]) -> Iterator[tuple[Sentence, list[Any]]]:
         """Those that have entities."""

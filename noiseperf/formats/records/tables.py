@@ -10,6 +10,8 @@ from typing import Any
 from noiseperf.formats.columns.finding import holds_texts, tag_columns
 from noiseperf.formats.label_sense import NoLabels
 from noiseperf.formats.raw_file import RawFile
+from noiseperf.formats.records.markup import find_markup
+from noiseperf.formats.records.paths import unpacked
 from noiseperf.formats.records.records import (
     SAMPLED_RECORDS,
     Patches,
@@ -17,6 +19,7 @@ from noiseperf.formats.records.records import (
     Records,
     Rows,
     cell_text,
+    last_name,
 )
 from noiseperf.formats.source_file import (
     LABEL_NAMES,
@@ -49,7 +52,15 @@ def table_records(
     table = table_in(raw, known, ragged=True)
     if table.title_lines and not _looks_titled(table):
         table = table_in(raw, ragged=True)  # a text or token such as "label" is no header
-    if len(table.header) < 2 and not (reading.unlabelled and table.separator != " "):
+    cells = table.column(0) if len(table.header) < 2 else []
+    holds_both = any(isinstance(unpacked(cell), list | dict) for cell in cells[:1]) or find_markup(
+        cells
+    )
+    if (
+        len(table.header) < 2
+        and not holds_both
+        and not (reading.unlabelled and table.separator != " ")
+    ):
         raise NoLabels(
             f"{raw.where(table.header_line)}: found one column, {table.header[0][:60]!r}; "
             "expected a token and a tag, or a text and a label, on each line"
@@ -162,7 +173,7 @@ def _looks_titled(table: Table) -> bool:
 
 def _header_doubts(table: Table, known: set[str]) -> list[str]:
     """A first row with no usual name, and a phrase as long as those below it, may be data."""
-    if known.intersection(map(_key, table.header)):
+    if known.intersection(map(last_name, table.header)):
         return []
     for name, *cells in zip(table.header, *table.rows[:SAMPLED_RECORDS], strict=True):
         phrases = " " in name and 2 * sum(" " in cell for cell in cells) > len(cells)
@@ -176,7 +187,7 @@ def _header_doubts(table: Table, known: set[str]) -> list[str]:
 
 def _has_header(table: Table, known: set[str], labels: Sequence[str]) -> bool:
     """A header has a name that we know; or nothing that looks like data, or recurs below it."""
-    keys = set(map(_key, table.header))
+    keys = set(map(last_name, table.header))
     sample = table.rows[:SAMPLED_RECORDS]
     if any(is_tag(table.header[index]) for index in tag_columns(sample)):
         return False
@@ -184,7 +195,7 @@ def _has_header(table: Table, known: set[str], labels: Sequence[str]) -> bool:
     if numbers == [str(number) for number in range(len(numbers))]:  # as pandas writes no names
         return True
     columns = list(zip(table.header, *sample, strict=True))
-    if any(_key(name) in TEXT_NAMES and holds_texts(cells) for name, *cells in columns):
+    if any(last_name(name) in TEXT_NAMES and holds_texts(cells) for name, *cells in columns):
         return True
     if any(name and name in (*cells, *labels) for name, *cells in columns):
         return len(keys & known) + ("" in keys) > 1
@@ -199,7 +210,3 @@ def _heads_classes(column: Sequence[str]) -> bool:
     recurring = sum(count for count in counts.values() if count > 1)
     lone = column[0] not in counts and any(map(str.isalpha, column[0]))
     return lone and recurring >= max(0.98 * counts.total(), 2 * len(counts), 4)
-
-
-def _key(name: str) -> str:
-    return column_key(name).rpartition(".")[2] if " " not in name else column_key(name)
