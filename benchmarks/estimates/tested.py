@@ -9,7 +9,8 @@ import numpy as np
 
 import noiseperf as nf
 from benchmarks import label_sets
-from benchmarks.estimates import show, show_means, weights
+from benchmarks.estimates import AUDIT_SIZE, show, show_means, weights
+from benchmarks.repair import after_round, audited
 from noiseperf.corpus.metrics import entity_noise
 from noiseperf.noise.error_kinds import errors_by_class
 from noiseperf.noise.families import parse_noise
@@ -63,6 +64,9 @@ def scored(labels, clean, curve):
         row |= {"known": known, "published": published_noise(labels, clean)}
         alone = Evidence(found.corpus, labels.folds, curve=curve).lost
         row |= {"lost": clean.f1 - labels.f1, "lost, corpus alone": alone and alone.value}
+        reviews = after_round(audited(labels), AUDIT_SIZE, labels.true).reviews
+        untrained = Evidence(found.corpus, labels.folds, reviews=reviews, curve=curve).lost
+        row["lost, probabilities"] = untrained and untrained.value
     return row
 
 

@@ -208,3 +208,17 @@ def test_the_plot_is_written_in_the_format_asked_for(run):
     assert [str(path) for path in Path("out").glob("verdict.*")] == [files["plot"]]
     assert "<svg" in Path(files["plot"]).read_text()
     assert "--plot-format=svg" in Path(files["report"]).read_text()
+
+
+def test_noise_that_the_users_model_sees_through_is_not_said_to_cost_much():
+    true = read_file(shipped("sample/dev.conll")).split
+    nf.corrupt(shipped("sample/dev.conll"), noise="realistic", level=0.3, out="noisy.conll")
+    own = 0.002 + 0.99 * np.eye(len(true.labels))[true.classes]
+    nf.audit("noisy.conll", probabilities=own, out="a.conll")
+    texts = (path.read_text() for path in (shipped("sample/dev.conll"), Path("a.conll")))
+    blocks = (re.sub(r"(?m)^# .*\n", "", text).strip().split("\n\n") for text in texts)
+    truth, drawn = ({tuple(each.split()[::2]): each for each in part} for part in blocks)
+    Path("a.conll").write_text("".join(f"{truth[words]}\n\n" for words in drawn))
+    found = nf.diagnose("noisy.conll", probabilities=own, audit="a.conll")
+    assert found.noise == pytest.approx(30, abs=4)
+    assert found.f1_lost < 4

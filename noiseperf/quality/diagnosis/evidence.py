@@ -26,6 +26,7 @@ from noiseperf.quality.diagnosis.breakdown import audited_breakdown
 from noiseperf.quality.diagnosis.clean_test import CleanTest
 from noiseperf.quality.diagnosis.costs import COST_CURVE, CostCurve
 from noiseperf.quality.diagnosis.remedies import Outlook
+from noiseperf.quality.evaluation.scores import true_scores
 from noiseperf.sampling.intervals import IntervalEstimate
 
 LEAST_F1 = 10  # a model that scores less has nothing to lose, which says nothing of the noise
@@ -135,10 +136,9 @@ class Evidence:
             return self.test.lost(self._tested_clean_f1)
         if self._curve is None or (self.seen.unlearnable and not self.known_clean_f1):
             return None
-        clean_f1 = self.known_clean_f1 or min(100.0, self._implied_clean_f1(self._curve))
-        if clean_f1 < LEAST_F1:
-            return None
-        return self._curve.lost(self.noise, clean_f1, self.confidence)
+        noise, clean_f1 = self._learned_noise(self._curve)
+        clean_f1 = self.known_clean_f1 or min(100.0, clean_f1)
+        return self._curve.lost(noise, clean_f1, self.confidence) if clean_f1 >= LEAST_F1 else None
 
     @property
     def clean_f1(self) -> float | None:
@@ -162,10 +162,19 @@ class Evidence:
     def _tested_clean_f1(self) -> IntervalEstimate | None:
         return self.test.clean_f1(self.known_clean_f1, self.confidence) if self.test else None
 
-    def _implied_clean_f1(self, curve: CostCurve) -> float:
-        """The best score at hand, divided by the share of it that this much noise leaves."""
+    def _learned_noise(self, curve: CostCurve) -> tuple[IntervalEstimate, float]:
+        """The noise that the model is taken to learn, and the clean-trained F1 that follows."""
+        noise, agreement = self.noise, 100 * self.seen.agreement
         if self.test:
-            return self.test.f1 / curve.kept_at(self.noise.value)
-        # The model agrees with consistent errors, so only the others lower its score.
-        scattered = visible(self.seen) * (1 - max(0.0, self.seen.consistency))
-        return 100 * self.seen.agreement / (1 - scattered)
+            return noise, self.test.f1 / curve.kept_at(noise.value)
+        if not self.reviews:
+            # The model agrees with consistent errors, so only the others lower its score.
+            scattered = visible(self.seen) * (1 - max(0.0, self.seen.consistency))
+            return noise, agreement / (1 - scattered)
+        frame, sample = covered_frame(self.reviews, self.issues)
+        systems = {"model": self.folds.likeliest.select(np.flatnonzero(self.reviews.covered))}
+        score = true_scores(frame.given, systems, sample, self.reviews.true).score("model").value
+        # Where it agrees less with the labels than with the truth, it saw through so much noise.
+        right = (100 - np.array([noise.value, noise.low])) * max(1, score / max(agreement, 1))
+        value, low = (100 - right).clip(0).tolist()
+        return IntervalEstimate(value, low, noise.high), score / curve.kept_at(value)
