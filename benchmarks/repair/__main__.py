@@ -3,7 +3,7 @@
 import warnings
 
 from benchmarks.common import main
-from benchmarks.repair.batch import batch
+from benchmarks.repair.batch import batch, batch_intervals
 from benchmarks.repair.careless import team, unread
 from benchmarks.repair.sets import sets
 from benchmarks.repair.speed import speed
@@ -16,4 +16,4 @@ def arguments(parser):
 
 
 warnings.simplefilter("ignore")
-main(__doc__, [sets, team, unread, batch, speed], arguments)
+main(__doc__, [sets, team, unread, batch, batch_intervals, speed], arguments)

@@ -37,14 +37,14 @@ def removed(found, true, rows):
     return 100 - 100 * entity_noise(true, repaired) / entity_noise(true, given)
 
 
-def covers(found, true):
-    rows, left = np.flatnonzero(found.reviews.covered), found.left()
-    true, given, repaired = (x.select(rows) for x in (true, found.corpus.given, found.repaired))
-    before = found.noise.low <= entity_noise(true, given) <= found.noise.high
-    return 100 * bool(before), 100 * bool(left.low <= entity_noise(true, repaired) <= left.high)
+def holds(interval, labels, found, true):
+    """100 if the interval holds the noise of these labels, in the rows that the reviews cover."""
+    rows = np.flatnonzero(found.reviews.covered)
+    noise = entity_noise(true.select(rows), labels.select(rows))
+    return 100 * bool(interval.low <= noise <= interval.high)
 
 
-def batch_draws(labels, draws, unit, shuffled, sizes):
+def batch_draws(labels, draws, unit, repairs, shuffled, sizes):
     rows = np.random.default_rng(0).permutation(len(labels.given)) if shuffled else range(3 * unit)
     rows, old, new = np.array(rows)[: 3 * unit], np.arange(2 * unit), np.arange(2 * unit, 3 * unit)
     name, true = f"{unit}{'-shuffled' * shuffled}", labels.true.select(rows)
@@ -61,12 +61,8 @@ def batch_draws(labels, draws, unit, shuffled, sizes):
         same = with_rounds(after, found)
         later = after_round(same, unit // 20, true)
         record = {
-            "old": removed(same, true, old),
-            "old unreviewed": removed(same, true, np.setdiff1d(old, same.reviews.sample.rows)),
-            "new": removed(same, true, new),
-            "new, later": removed(later, true, new),
-            **dict(zip(("given holds", "left holds"), covers(same, true), strict=True)),
-            **dict(zip(("given, later", "left, later"), covers(later, true), strict=True)),
+            "given holds": holds(same.noise, same.corpus.given, same, true),
+            "given, later": holds(later.noise, later.corpus.given, later, true),
             "false alarm": 100 * same.batch_differs,
             "false, later": 100 * later.batch_differs,
         }
@@ -74,17 +70,37 @@ def batch_draws(labels, draws, unit, shuffled, sizes):
             changed = with_rounds(other, found)
             record["alarm"] = 100 * changed.batch_differs
             record["alarm, later"] = 100 * after_round(changed, unit // 20, true).batch_differs
-        yield record
+        yield record | (repaired(same, later, true, old, new) if repairs else {})
+
+
+def repaired(same, later, true, old, new):
+    return {
+        "old": removed(same, true, old),
+        "old unreviewed": removed(same, true, np.setdiff1d(old, same.reviews.sample.rows)),
+        "new": removed(same, true, new),
+        "new, later": removed(later, true, new),
+        "left holds": holds(same.left(), same.repaired, same, true),
+        "left, later": holds(later.left(), later.repaired, later, true),
+    }
 
 
 def batch(options):
     """`later` is after a round of 50 new items. For `alarm`, the new labels are the true ones."""
-    draws, unit = (1, 100) if options.quick else (options.draws or 4, 1000)
-    scenarios, tables = list(SCENARIOS.items())[-1 * options.quick :], []
-    for labels, (name, settings) in product(label_sets.chosen(options), scenarios):
+    report(options, list(SCENARIOS)[-1 * options.quick :], options.draws or 4, repairs=True)
+
+
+def batch_intervals(options):
+    """Without the repairs, which allows many more draws."""
+    report(options, ["in order, one audit"], options.draws or 50, repairs=False)
+
+
+def report(options, scenarios, draws, repairs):
+    draws, unit, tables = *((1, 100) if options.quick else (draws, 1000)), []
+    for labels, name in product(label_sets.chosen(options), scenarios):
         if labels.noise > 15 and len(labels.given) >= 3 * unit:
-            path = options.work / "batch" / f"{labels.group}-{labels.name}-{name}-{draws}.json"
-            simulation = batch_draws(labels, draws, unit, *settings)
+            path = options.work / ("batch" if repairs else "batch-intervals")
+            path /= f"{labels.group}-{labels.name}-{name}-{draws}.json"
+            simulation = batch_draws(labels, draws, unit, repairs, *SCENARIOS[name])
             found = pd.DataFrame(remembered(path, partial(list, simulation)))
             tables.append(found.assign(scenario=name, set=labels.title))
     table = pd.concat(tables).set_index(["scenario", "set"])
