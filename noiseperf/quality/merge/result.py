@@ -129,8 +129,12 @@ class Merge(Result):
         if len(noisiest) < 2:
             return f"{said}Who is right cannot be told from {self._too_little}."
         worst, best = noisiest[0], min(noisiest, key=lambda each: each.high or 0)
-        if worst is best or (worst.noise or 0) < (best.noise or 0) + 1:
-            return f"{said}The annotators seem about equally noisy."
+        noises = np.array([worst.noise, best.noise], float)
+        sizes = [each.reviewed_items or each.shared_items for each in (worst, best)]
+        if noises[0] <= noises[1]:
+            return f"{said}The annotators seem equally noisy."
+        if noises[0] - noises[1] < 2 * np.sqrt(np.sum(noises * (100 - noises) / sizes)):
+            return f"{said}{worst.annotator} seems the noisiest, but that may be chance."
         return (
             f"{said}{worst.annotator} seems the noisiest, and {best.annotator} the most reliable."
         )
