@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import pairwise
+from typing import Any
 
 import numpy as np
 
@@ -30,6 +31,7 @@ CLOSERS = frozenset("\"')]”’»」』")
 class PlacedFile(SourceFile):
     """A file whose items are not its lines, so that each says where it stands."""
 
+    layout: Any  # a `Layout` but for `select`, which only readers call
     places: Sequence[str] = ()
 
     def where(self, row: int, token: int = 0) -> str:

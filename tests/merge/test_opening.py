@@ -19,7 +19,7 @@ from noiseperf.quality.audit.audited import open_audited
 from noiseperf.quality.audit.commands import Call
 from noiseperf.quality.audit.drawing import plan_round
 from noiseperf.quality.audit.files import write_round
-from noiseperf.quality.opening import open_labelled, suffix_for_items
+from noiseperf.quality.opening import open_items, open_labelled, suffix_for_items
 from noiseperf.sampling.draw import Sample
 from noiseperf.store.plans import digest_of
 
@@ -175,3 +175,13 @@ def test_an_audit_of_merged_files_has_a_format_and_their_encoding(text_desk, tmp
         out, text_desk.corpus, plan_round(text_desk.corpus, Sample(np.arange(2), np.full(2, 60.0)))
     )
     assert text_desk.with_reviews(out).read.true.texts == ["café number 0", "café number 1"]
+
+
+def test_a_blank_answer_is_no_vote_where_unlabelled_items_are_kept():
+    given = {"ann": ["b", "b", "a"], "bob": ["", "b", "a"], "cy": ["", "b", "a"]}
+    rows = [
+        {"id": n, "text": f"this is text {n}", "annotator": who, "label": label}
+        for who, labels in given.items()
+        for n, label in enumerate(labels)
+    ]
+    assert open_items(rows, Options(unlabelled=True)).given.classes.tolist() == [1, 1, 0]

@@ -76,7 +76,9 @@ def read_answers(
     answers = concatenate([file.split for file in united([sheet.file for sheet in named])])
     origins = [(sheet, row) for sheet in named for row in range(len(sheet.file.split))]
     givers = np.array([name for sheet in named for name in sheet.annotators], object)
-    rows = np.flatnonzero(~np.isin(givers, _answer_keys(givers, annotations, hints)))
+    voting = answers.known & ~np.isin(givers, _answer_keys(givers, annotations, hints))
+    if not len(rows := np.flatnonzero(voting)):
+        return None
     answers, origins = answers.select(rows), [origins[row] for row in rows]
     who, names = pd.factorize(givers[rows])
     keys, how = _item_keys(origins, answers, who, hints)

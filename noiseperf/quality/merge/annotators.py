@@ -83,7 +83,8 @@ def judge_annotators(votes: Votes, merged: Labels) -> list[Annotator]:
     for number, (name, agreement) in enumerate(zip(votes.names, agreements, strict=True)):
         own = np.flatnonzero(votes.annotator == number)
         rows = own[votes.overlap[votes.item[own]] > 1]
-        noise, low, high, errors = None, None, None, ()
+        noise = low = high = None
+        errors: tuple[TypicalError, ...] = ()
         if agreement is not None and overall is not None:
             pair = merged.select(votes.item[rows]), votes.answers.select(rows)
             wrong, spans = (float(each.sum()) for each in unmatched(*pair))

@@ -83,8 +83,8 @@ def noise_plot(result: Merge) -> Plot:
     axes.hlines(rows, low, high, color=BLUE, alpha=0.5, linewidth=2)
     axes.plot(noise, rows, "o", color=BLUE, markersize=4, clip_on=False)
     for row, each in enumerate(shown):
-        place = {"transform": axes.get_yaxis_transform(), "in_layout": False}
-        axes.text(0, row - 0.2, _shortened(each.annotator, 50), size=9, parse_math=False, **place)
+        name = _shortened(each.annotator, 50)
+        axes.text(0, row - 0.2, name, size=9, parse_math=False, in_layout=False)
     label = f"{result._merged.given.noise_name}, 0 to 100, with {COVERAGE:.0%} intervals"
     axes.set(xlabel=label, xlim=(0, None), ylim=(len(shown) - 0.5, -0.8), yticks=[])
     if len(shown) < len(told):

@@ -101,7 +101,7 @@ def reweighed(
     weights = (sample.weights / sample.weights.mean())[true.items.unit_rows, None]
     folds = cut_folds(true.items.exact_groups, FOLDS)[true.items.unit_rows]
     was_wrong, had = unmatched(true, text.select(rows))
-    noise = sample.weights @ was_wrong / max(sample.weights @ had, 1)
+    noise = sample.weights @ was_wrong / max(float(sample.weights @ had), 1)
 
     def learned(seen: Flags, alone: bool) -> Probabilities:
         truth = merged.values * (0 if alone else PRESUMED * len(rows) / len(text))

@@ -13,7 +13,7 @@ import numpy as np
 from noiseperf.corpus.items import Flags, Floats, Indices
 from noiseperf.corpus.labels import SpanLabels
 from noiseperf.corpus.metrics import matches
-from noiseperf.corpus.probabilities import Probabilities
+from noiseperf.corpus.probabilities import Probabilities, decode
 from noiseperf.formats.annotators.votes import Votes, incidence, shares
 from noiseperf.quality.merge.reliability import Reliability, posterior
 from noiseperf.quality.merge.text_model import TextModel, class_shares
@@ -49,7 +49,7 @@ def merge_spans(votes: Votes, model: TextModel) -> Probabilities:
         trial = _Changes(without, _vote_shares(others, asked[at] - marks[votes.voter[cast]]))
         confirmed = _confirmed(trial, votes, cast)
     taken = confirmed[changes.kinds] & changes.all_proposed(votes.givers(changes.spans) > 0)
-    merged = changes.vote.mixed(changes.model.likeliest, taken[changes.regions])
+    merged = changes.vote.mixed(changes.proposal, taken[changes.regions])
     return Probabilities(merged, chances, boundaries)
 
 
@@ -100,23 +100,27 @@ class _Changes:
             stretch = np.cumsum(tied & ~text.continues_class(1 * tied))[tied] - 1
             outside = np.bincount(stretch, chances[tied, 0]) / np.bincount(stretch)
             scores[tied, 0] = 2 * (outside >= np.median(outside))[stretch]
-        return Probabilities(text, scores, self.model.boundaries).likeliest
+        return text.relabel(decode(text, scores), self.model.boundaries)
+
+    @cached_property
+    def proposal(self) -> SpanLabels:
+        return self.vote.relabel(decode(self.vote, self.model.values), self.model.boundaries)
 
     @cached_property
     def spans(self) -> Indices:
-        return self.model.likeliest.spans()
+        return self.proposal.spans()
 
     @cached_property
     def regions(self) -> Indices:
         """The region of each token, from 1; and 0 where neither labelling has an entity."""
-        both = self.vote, self.model.likeliest
+        both = self.vote, self.proposal
         inside = np.any([each.classes > 0 for each in both], axis=0)
         continued = np.any([(each.classes > 0) & ~each.begins for each in both], axis=0)
         return np.cumsum(inside & ~continued) * inside
 
     @cached_property
     def kinds(self) -> Indices:
-        old, new = self.vote, self.model.likeliest
+        old, new = self.vote, self.proposal
         moved = (old.begins != new.begins) | ((old.classes > 0) != (new.classes > 0))
         had, has, moves = (
             np.bincount(self.regions, x) > 0 for x in (old.classes, new.classes, moved)
