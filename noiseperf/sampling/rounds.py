@@ -46,7 +46,7 @@ class Draw:
     def variance(self, population: int) -> float:
         """Of that estimate, by row and up to a factor, were its sample a simple random one."""
         weights = self.weights(population)
-        size = np.count_nonzero(self.part(population))
+        size = int(self.part(population).sum())
         unknown = size - np.count_nonzero(weights == 1)
         at_random = self.drawn.weights > 1  # chosen items say nothing of the others
         sampled = np.count_nonzero(self.done & at_random if at_random.any() else self.done) or 1e-9

@@ -61,7 +61,7 @@ class Plan:
     def __len__(self) -> int:
         return len(self.ids)
 
-    def share(self, positions: Sequence[int], reviewer: str) -> "Plan":
+    def share(self, positions: Sequence[int], reviewer: str | None) -> "Plan":
         lists: dict[str, Any] = {
             name: [getattr(self, name)[at] for at in positions] for name in BY_ITEM
         }

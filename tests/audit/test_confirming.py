@@ -1,5 +1,6 @@
 """Audits that were not done, or not wholly, and files that come back in a poor state."""
 
+import json
 from pathlib import Path
 
 import numpy as np
@@ -109,3 +110,20 @@ def test_a_workbook_comes_back_though_it_cannot_hold_every_text(topics):
     topics.save(table)
     topics.audit("audit.xlsx", 40)
     assert topics.repair("audit.xlsx", reviewed_only=True).reviewed == 40
+
+
+def test_a_slip_of_the_finger_makes_no_new_class(topics):
+    topics.audit()
+    table = topics.correct()
+    table.loc[table["label"].eq("sport").idxmax(), "label"] = "sprot"
+    table.to_csv("audit.csv", index=False)
+    with pytest.warns(nf.NoiseperfWarning, match="read as 'sport'"):
+        assert topics.repair().labels == list(topics.truth(topics.table))
+
+
+def test_a_part_of_an_audit_in_the_corpus_order_covers_only_that_part(monkeypatch):
+    monkeypatch.chdir(Path(__file__).parents[1] / "fixtures" / "audit")
+    rows = [row for _, row in json.loads(Path("audit.csv.plan.json").read_text())["ids"]]
+    own = {"probabilities": "probabilities.csv", "reviewed_only": True}
+    found = nf.repair("corpus.csv", audit="audit.csv", reviewed=7, **own).to_dict()
+    assert (found["reviewed"], found["uncovered"]) == (7, 31 - rows[6])

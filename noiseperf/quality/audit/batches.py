@@ -25,7 +25,7 @@ def goes_wrong_differently(reviews: Reviews, folds: OutOfFold) -> bool:
     at_random = np.flatnonzero(sample.weights > 1)
     new = added[sample.rows[at_random]]
     if min(new.sum(), (~new).sum()) < FEWEST_ITEMS:
-        return _model_sees_difference(folds.given, folds.values, added)
+        return _model_sees_difference(folds.given, folds.values.astype(float), added)
     given = reviews.corpus.given.select(sample.rows[at_random])
     return _reviews_show_difference(reviews.true.select(at_random), given, new)
 
@@ -71,7 +71,7 @@ def _model_sees_difference(given: Labels, probabilities: Floats, added: Flags) -
 
 def _departures(classes: Indices, probabilities: Floats, labelled: int) -> tuple[Floats, Floats]:
     """(likeliest class, given class): the share of labels over that expected, and its variance."""
-    residuals = -probabilities.astype(float)
+    residuals = -probabilities
     residuals[np.arange(len(classes)), classes] += 1
     totals = np.zeros((2, *probabilities.shape[1:] * 2))
     for total, power in zip(totals, (1, 2), strict=True):

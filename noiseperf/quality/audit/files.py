@@ -207,6 +207,11 @@ def file_round(
     if count and count < len(audit.file.split):
         _check_progress(audit, count, corrected)
         answers = [each for each in answers if places[each.position] < count]
+    if count and count < len(plan) and not plan.shuffled:
+        # In the order of the corpus, the first items stand only for the corpus's first part.
+        frame = plan.frame[: audit.rows[:count].max() + 1]
+        plan = replace(plan.share(range(count), None), size=count, frame=frame)
+        return Round(path, plan, audit.rows[:count], answers, count, reviewer=reviewer)
     gone = [at for at in np.flatnonzero(audit.rows < 0) if places[at] < (count or len(plan))]
     return read_part(
         Round(path, plan, audit.rows, answers, count, lost=len(gone), reviewer=reviewer)

@@ -88,11 +88,11 @@ def noise_left(
     repaired = repaired_labels(reviews, correction, kept)
     expected, spans = (each[unreviewed] for each in correction.posterior.expected(repaired))
     if learned := correction.is_trusted:
-        noise, *ends = _repaired(reviews, correction, kept, expected.sum(), spans.sum(), confidence)
-        limits, start = (
-            (noise, *reviews.widened(*ends)),
-            _reachable(before, noise, reviews, repaired),
+        noise, low, high = _repaired(
+            reviews, correction, kept, expected.sum(), spans.sum(), confidence
         )
+        limits = (noise, *reviews.widened(low, high))
+        start = _reachable(before, noise, reviews, repaired)
     else:
         limits, start = _put_back(reviews, before), before.value
     size, reviewed = min(next_size, int(reviews.undrawn.sum())), len(reviews.true)

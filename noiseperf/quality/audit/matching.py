@@ -30,7 +30,7 @@ def matched(size: int, passes: Iterable[tuple[Keys, Keys]]) -> Indices:
         for at in reversed(range(len(found))):
             if found[at] is not None and at not in taken:
                 free[found[at]].append(at)
-        for index in np.flatnonzero(places < 0):
+        for index in np.flatnonzero(places < 0).tolist():
             if same := free.get(wanted[index]):
                 places[index] = same.pop()
         if places.min(initial=0) >= 0:

@@ -5,6 +5,7 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Collection, Hashable, Sequence
 from dataclasses import replace
+from difflib import SequenceMatcher
 from pathlib import Path
 
 import numpy as np
@@ -148,9 +149,13 @@ def returned_marks(
         with_added_labels(file, places[positions], items, plan.columns, known), corpus.labels
     )
     drawn = {label for marks in plan.given for _, _, label in marks or []}
-    if new := [label for label in theirs.labels if label not in {*corpus.labels, *drawn}]:
-        _question(new, corpus.labels, file.path)
-    found = zip(positions.tolist(), marks_of(theirs), theirs.known, strict=True)
+    marks = marks_of(theirs)
+    uses = Counter(label for each in marks for _, _, label in each)
+    if new := [label for label in uses if label not in {*corpus.labels, *drawn}]:
+        once = [label for label in new if uses[label] == 1 and not plan.served]
+        meant = _question(new, corpus.labels, file.path, once)
+        marks = [[(start, end, meant.get(x, x)) for start, end, x in each] for each in marks]
+    found = zip(positions.tolist(), marks, theirs.known, strict=True)
     return {position: marks if labelled else None for position, marks, labelled in found}
 
 
@@ -175,7 +180,10 @@ def _spelling(label: str) -> Hashable:
         return label_key(label).casefold()
 
 
-def _question(new: list[str], known: tuple[str, ...], path: PathLike) -> None:
+def _question(
+    new: list[str], known: tuple[str, ...], path: PathLike, once: list[str]
+) -> dict[str, str]:
+    """Refuse new labels that a spreadsheet made. Give what each mistyped one was meant to be."""
     dated = re.compile(r"\d+[-/.:]\w+.*|\w+-\d+")
     if any(map(dated.fullmatch, new)) and any(map(dated.fullmatch, known)):
         raise InputError(
@@ -188,7 +196,20 @@ def _question(new: list[str], known: tuple[str, ...], path: PathLike) -> None:
             f"{path} was saved in another encoding, which spoilt the labels {listing(garbled)}; "
             'save it as "CSV UTF-8"'
         )
-    warn(f"{path} has labels that the corpus lacks, unless they are typos: {listing(new)}")
+    near = {label: [each for each in known if _is_slip(label, each)] for label in once}
+    meant = {label: found[0] for label, found in near.items() if len(found) == 1}
+    for label, own in meant.items():
+        warn(f"{path}: {label!r} occurs once, and is read as {own!r}")
+    if others := [label for label in new if label not in meant]:
+        warn(f"{path} has labels that the corpus lacks, unless they are typos: {listing(others)}")
+    return meant
+
+
+def _is_slip(typed: str, label: str) -> bool:
+    """Whether a word of five letters or more has one wrong, missing, added or out of place."""
+    kept = sum(x.size for x in SequenceMatcher(None, typed, label).get_matching_blocks())
+    numbered = re.search(r"\d", typed + label)
+    return len(label) >= 5 and not numbered and kept >= max(len(typed), len(label)) - 1
 
 
 def _ascii(label: str) -> str:

@@ -178,8 +178,8 @@ class _Likelihood:
     def __call__(self, kinds: np.ndarray) -> float:
         kind = kinds[self.reviewer]
         careful, careless = np.flatnonzero(kind == CAREFUL), np.flatnonzero(kind != CAREFUL)
-        by_truth = np.zeros((len(SLIPS), *self.prior.shape[1:]))
-        np.add.at(by_truth, (slice(None), self.item[careful]), self.careful[:, careful])
-        by_item = np.log(np.einsum("pit,sit->spi", self.prior, np.exp(by_truth)))
+        by_truth = np.zeros((*self.prior.shape[1:], len(SLIPS)))
+        np.add.at(by_truth, self.item[careful], self.careful[:, careful].transpose(1, 2, 0))
+        by_item = np.log(np.einsum("pit,its->spi", self.prior, np.exp(by_truth)))
         best = (by_item @ self.rounds).max(axis=1).sum(axis=1).max()
         return float(best + self.careless[kind[careless] - 1, careless].sum())

@@ -80,19 +80,19 @@ class Repair(Result):
 
     @property
     def noise_before(self) -> float | None:
-        return self.left and self.left.before
+        return self.left.before if self.left else None
 
     @property
     def noise_after(self) -> float | None:
-        return self.left and self.left.noise
+        return self.left.noise if self.left else None
 
     @property
     def low(self) -> float | None:
-        return self.left and self.left.low
+        return self.left.low if self.left else None
 
     @property
     def high(self) -> float | None:
-        return self.left and self.left.high
+        return self.left.high if self.left else None
 
     @property
     def reviewers(self) -> list[Reviewer]:
