@@ -2,6 +2,7 @@
 
 import logging
 import re
+import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Collection, Hashable, Sequence
 from dataclasses import replace
@@ -103,7 +104,8 @@ def places_in(
 
 def _outline(words: tuple[str, ...], given: Labels) -> Hashable:
     """What is left of a text in any encoding, once a spreadsheet has had its way."""
-    plain = "".join(word for word in " ".join(words).split() if not REWRITABLE.fullmatch(word))
+    text = unicodedata.normalize("NFC", " ".join(words))
+    plain = "".join(word for word in text.split() if not REWRITABLE.fullmatch(word))
     return given.first_class and len(words), re.sub("[^A-Za-z]+", "", plain)[:LETTERS_COMPARED]
 
 
