@@ -5,7 +5,7 @@ from typing import Any
 import click
 from click.core import ParameterSource
 
-from noiseperf.cli.audit import reviewed_option
+from noiseperf.cli.audit import predictions_options, reviewed_option
 from noiseperf.cli.diagnosis_options import diagnosis_options, run_diagnosis
 from noiseperf.cli.options import json_option
 from noiseperf.cli.output import GATE_STATUS, note, show
@@ -70,6 +70,7 @@ def _confidence(context: click.Context, option: click.Parameter, text: str) -> f
     "--confidence", default="0.9", show_default=True, callback=_confidence, help="Of the intervals."
 )
 @diagnosis_options
+@predictions_options
 @reviewed_option
 @json_option
 @click.pass_context

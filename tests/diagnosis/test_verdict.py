@@ -222,3 +222,22 @@ def test_noise_that_the_users_model_sees_through_is_not_said_to_cost_much():
     found = nf.diagnose("noisy.conll", probabilities=own, audit="a.conll")
     assert found.noise == pytest.approx(30, abs=4)
     assert found.f1_lost < 4
+
+
+def test_a_second_labelling_of_some_texts_points_to_errors_that_the_model_is_unsure_of(run):
+    truth = write_texts(wrong=0.3, size=400)
+    np.save(
+        "p.npy", 0.3 * np.load("p.npy") + 0.7 * np.random.default_rng(1).dirichlet([1] * 4, 400)
+    )
+    table = pd.read_csv(OWN[0])
+    table.assign(label=table["text"].map(truth))[::-1][:300].to_csv("second.csv", index=False)
+    wrong = []
+    for more in ((), ("--predictions", "second.csv")):
+        found = run("estimate-noise", *OWN, *more, "--out", "out", "--json").json
+        first = pd.read_csv("out/suspects.csv")[:60]
+        wrong.append((first["span"].map(truth) != first["given"]).sum())
+    assert wrong[0] + 3 < wrong[1]
+    assert "predictions" in found["evidence"]
+    assert "predictions" not in found["command"]
+    assert "second.csv against these labels is" in " ".join(found["verdict"])
+    assert "predictions" not in found["verdict_parts"]["command"]

@@ -22,6 +22,7 @@ from noiseperf.quality.diagnosis.evidence import Evidence
 from noiseperf.quality.diagnosis.remedies import look_ahead
 from noiseperf.quality.diagnosis.result import FILES, Diagnosis
 from noiseperf.quality.diagnosis.steps import compare_command, judge, next_step
+from noiseperf.quality.evaluation.systems import Renames, Systems, as_flags
 from noiseperf.sampling.intervals import checked_confidence
 from noiseperf.store.files import PathLike, is_path
 from noiseperf.store.outputs import results_folder, with_plot_format
@@ -34,6 +35,9 @@ def diagnose(
     audit: Audits = None,
     reviewed: Reviewed = None,
     probabilities: ProbabilitySource | None = None,
+    predictions: Systems = None,
+    predicted_column: str | int | None = None,
+    rename: Renames = None,
     clean_f1: float | None = None,
     confidence: float = 0.9,
     fail_above: float | None = None,
@@ -47,15 +51,17 @@ def diagnose(
 
     `audit` is the corrected file of `noiseperf.audit`, or a list of them, one for each round;
     `reviewed` says how many items of the last one were reviewed, if not all. `probabilities` are
-    your own model's, out of fold, in place of training folds. `clean_f1` is what the model scores
-    when trained on clean labels, if you know. `fail_above` is the most noise that you accept, on
-    0-100: see the result's `gate`. With `out`, the suspects, matrix, plot and report are written
-    there; `plot_format` is png (the default), svg or pdf. The other options are those of training
-    (model, vectors, jobs, ...) and of `load_corpus`.
+    your own model's, out of fold, in place of training folds. `predictions` are further labellings
+    of the items, as in `evaluate`, to serve as evidence. `clean_f1` is what the model scores when
+    trained on clean labels, if you know. `fail_above` is the most noise that you accept, on 0-100:
+    see the result's `gate`. With `out`, the suspects, matrix, plot and report are written there;
+    `plot_format` is png (the default), svg or pdf. The other options are those of training (model,
+    vectors, jobs, ...) and of `load_corpus`.
     """
     _check(clean_f1, confidence, fail_above)
     options, audits = options_for(audit, Options(**shared)), audit_paths(audit)
     audited = open_audited(corpus, options, probabilities, seed, confidence)
+    audited = audited.with_predictions(predictions, predicted_column, rename)
     audited = audited.with_reviews(audits, reviewed)
     inputs = [*audited.corpus.paths, *(audited.read.inputs if audited.read else []), probabilities]
     files = with_plot_format(FILES, plot_format).values()
@@ -69,6 +75,7 @@ def diagnose(
     unconfirmed = bool(reviews and reviews.unconfirmed)
     gate = None if fail_above is None else judge(evidence, fail_above, unconfirmed)
     shared = {"probabilities": probabilities if is_path(probabilities) else None, **shared}
+    shared |= as_flags(predictions, None, predicted_column, rename)
     call = Call(corpus, audited.corpus, audits, shared, reviewed)
     result = Diagnosis(
         recipe=_recipe(evidence, runner, trains=probabilities is None),

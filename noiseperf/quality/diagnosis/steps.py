@@ -1,7 +1,7 @@
 """Whether the noise is within a limit, and what to do next, as commands with the user's paths."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 from noiseperf.options import REVIEWING, declared
@@ -19,6 +19,7 @@ METHODS_FOR = {
 GENERAL_METHODS = "gce,stgn"
 NO_TEST_FILE = "CLEAN_TEST_FILE"
 AUDIT_SIZE = 100
+PREDICTIONS = dict.fromkeys(["predictions", "predicted_column", "rename"])
 
 
 @dataclass(frozen=True)
@@ -71,16 +72,17 @@ class Step:
 
 def next_step(evidence: Evidence, gate: Gate | None, call: Call) -> Step:
     nouns = evidence.given.items.nouns
+    drawing = replace(call, options={**call.options, **PREDICTIONS})  # they would aim at scores
     if call.audits and not evidence.reviews:
         options = {"audit": call.audits, **call.options, "fail_above": gate and gate.limit}
         command = shell_command("estimate-noise", call.source, options)
         step = Step("Finish the audit, and run this again.", command)
     elif not evidence.reviews:
         size = min(AUDIT_SIZE, len(evidence.given))
-        step = _review(f"For a firm figure, draw {size} {nouns}", call.audit(size))
+        step = _review(f"For a firm figure, draw {size} {nouns}", drawing.audit(size))
     elif gate and gate.more:
         purpose = f"To decide the gate, draw {gate.more:,} more {nouns}"
-        step = _review(purpose, call.audit(gate.more))
+        step = _review(purpose, drawing.audit(gate.more))
     else:
         purpose = "To carry your corrections over to the rest of the corpus, repair a copy of it."
         step = Step(purpose, call.repair())
@@ -102,8 +104,8 @@ def compare_command(evidence: Evidence, call: Call, own_model: bool) -> str:
     kind = evidence.breakdown.commonest if evidence.tagging else "text"
     methods = None if own_model else METHODS_FOR.get(kind or "", GENERAL_METHODS)
     corpus = call.corpus
-    cuttable = len(corpus.paths) - len(corpus.other_inputs) - len(corpus.clean) == 1
+    cuttable = len(corpus.given.items.paths) == 1
     test = {} if corpus.test is not None or cuttable else {"test": NO_TEST_FILE}
-    unused = dict.fromkeys(["probabilities", "predictions", *(x.name for x in declared(REVIEWING))])
+    unused = dict.fromkeys(["probabilities", *PREDICTIONS, *(x.name for x in declared(REVIEWING))])
     options = {"methods": methods, "out": "comparison", **call.options, **test, **unused}
     return shell_command("noiseperf compare", call.source, options)

@@ -20,8 +20,10 @@ from noiseperf.quality.audit.matching import matched
 RENAMED_SHARE = 0.02  # of the labels: so many under names that the other side lacks is no accident
 
 
-def on_corpus(file: SourceFile, corpus: Corpus, names_text: bool) -> tuple[Labels, Flags]:
-    """The file's labels for the corpus's items, and which it covers: all, or whole splits.
+def on_corpus(
+    file: SourceFile, corpus: Corpus, names_text: bool, whole: bool
+) -> tuple[Labels, Flags]:
+    """The file's labels for the corpus's items, and which it covers: with `whole`, whole splits.
 
     Unless a column's name says that it holds the text, a table's prose may be something else.
     """
@@ -38,6 +40,7 @@ def on_corpus(file: SourceFile, corpus: Corpus, names_text: bool) -> tuple[Label
             return _retokenised(theirs, given, file), covered
     for rows in corpus.split_rows.values():
         covered[rows] = 2 * np.count_nonzero(places[rows] >= 0) > len(rows)
+    covered = covered if whole else places >= 0
     if not covered.any() or (places[covered] < 0).any():
         raise InputError(_first_difference(file, given.items, places, covered | ~covered.any()))
     rows = np.flatnonzero(covered)

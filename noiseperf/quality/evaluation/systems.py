@@ -52,7 +52,7 @@ def read_systems(
     """By name: a file's own, unless two have the same."""
     renames, systems = _renames(rename), {}
     for name, source in _named(predictions, corpus.given).items():
-        system = _read(source, name, corpus, options, column)
+        system = _read(source, name, corpus, options, column, to_score)
         labels = with_our_names(system.labels, corpus.given, renames, name)
         if unanswered := np.count_nonzero(system.covered & ~labels.known):
             wrong = "; they count as wrong" * to_score
@@ -115,7 +115,7 @@ def _renames(rename: Renames) -> dict[str, str]:
 
 
 def _read(
-    source: Any, name: str, corpus: Corpus, options: Options, column: str | int | None
+    source: Any, name: str, corpus: Corpus, options: Options, column: str | int | None, whole: bool
 ) -> System:
     given, path = corpus.given, Path(source) if is_path(source) else None
     every = np.ones(len(given), bool)
@@ -165,7 +165,7 @@ def _read(
             f"{error}. To name the predictions' column, give --predicted-column"
         ) from None
     names_text = bool(records is None or text or records.named(TEXT_NAMES))
-    return System(*on_corpus(file, corpus, names_text), ~every, path)
+    return System(*on_corpus(file, corpus, names_text, whole), ~every, path)
 
 
 def _records(source: Any, name: str, reading: Options) -> Records | None:
