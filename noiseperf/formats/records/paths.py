@@ -53,6 +53,8 @@ def value_at(value: Any, path: str) -> Any:
     """None if the path leads nowhere."""
     if type(value) is dict and (path in value or "." not in path):
         return value.get(path)
+    if type(value) is list and path.isdecimal() and int(path[:9]) < len(value):
+        return value[int(path)]
     key, rest = _step(value := unpacked(value), path)
     return None if key is None else value_at(value[key], rest) if rest else value[key]
 

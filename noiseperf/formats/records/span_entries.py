@@ -82,17 +82,14 @@ class Keys(NamedTuple):
     verdict: str = ""
 
 
+PLACED_LIST, WORDED_LIST = Keys("0", "1", label="2"), Keys(label="1", quote="0")
+
+
 def keys_of(entry: Any) -> Keys:
     """An entry may be a list too: of a start, an end and a label, or of words and a label."""
     if isinstance(entry, list):
-        worded = [*map(type, entry)] == [str, str]
-        return (
-            Keys("0", "1", label="2")
-            if len(entry) == 3
-            else Keys(label="1", quote="0")
-            if worded
-            else Keys()
-        )
+        worded = len(entry) == 2 and type(entry[0]) is type(entry[1]) is str
+        return PLACED_LIST if len(entry) == 3 else WORDED_LIST if worded else Keys()
     shape = []
     for key, value in entry.items() if isinstance(entry, dict) else ():
         if isinstance(value, dict):
@@ -131,7 +128,8 @@ def has_offsets(entry: Any) -> bool:
 
 def words_of(entry: Any) -> str:
     keys = keys_of(entry)
-    return value_at(entry, keys.quote or keys.name) or "" if keys.label else ""
+    path = keys.label and (keys.quote or keys.name)
+    return value_at(entry, path) if path else ""
 
 
 def label_of(entry: Any, note: Note) -> str:
@@ -202,9 +200,9 @@ class Offsets:
             if not (label := label_of(entry, note)):
                 return None
             words = words_of(entry)
-            if not has_offsets(entry) and not words:
-                raise ValueError
             if not has_offsets(entry):
+                if not words:
+                    raise ValueError
                 if not places_of(words, text):
                     note("an entity's words are not in its text; dropped")
                     return None
@@ -223,7 +221,9 @@ class Offsets:
                 f"{place}: {str(entry)[:80]} is no span of this text; "
                 "give it a start, an end and a label"
             ) from None
-        if not keys.quote and words != text[start:end]:  # a name only settles offsets that are off
+        if (
+            keys.name and not keys.quote and words != text[start:end]
+        ):  # a name only settles offsets that are off
             clean = 0 <= start < end <= len(text) and all(_is_edge(text, at) for at in (start, end))
             trimmed = clean and text[start:end] == text[start:end].strip()
             words = words if not trimmed and places_of(words, text) else ""
