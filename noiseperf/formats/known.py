@@ -1,11 +1,12 @@
 """Corpora known by name: downloaded once, checksummed and cached."""
 
 import logging
+import os
 from dataclasses import dataclass
 from pathlib import Path
 
 from noiseperf.errors import InputError
-from noiseperf.store.files import cache_folder
+from noiseperf.store.files import cache_folder, writable_or_temporary
 
 logger = logging.getLogger(__name__)
 
@@ -96,6 +97,8 @@ def fetch(name: str) -> dict[str, Path]:
     import pooch
 
     corpus, folder = KNOWN[name], cache_folder(f"corpora/{name}")
+    if not all(os.access(folder / file, os.R_OK) for file, _ in corpus.files.values()):
+        folder = writable_or_temporary(folder)
     remedy = f"try again, or put the files in FOLDER/{name} and pass --corpora FOLDER"
     download = pooch.HTTPDownloader(timeout=TIMEOUT_SECONDS)
 

@@ -2,7 +2,7 @@
 
 import base64
 import io
-from typing import Any, Protocol
+from typing import Any, Protocol, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -25,7 +25,7 @@ class HasFrame(Protocol):
     def to_frame(self) -> pd.DataFrame: ...
 
 
-Matrix = pd.DataFrame | HasFrame
+Matrix: TypeAlias = pd.DataFrame | HasFrame
 
 
 def table_block(frame: pd.DataFrame, rest: str | None = None, caption: str = "") -> Block:

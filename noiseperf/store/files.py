@@ -1,10 +1,12 @@
 """Where shipped and cached files lie, and the one way to write a file: whole, or not at all."""
 
+import atexit
 import hashlib
 import os
 import platform
 import re
 import shutil
+import tempfile
 import time
 import uuid
 import zlib
@@ -67,6 +69,21 @@ def cache_folder(name: str) -> Path:
         (root / name).mkdir(parents=True, exist_ok=True)
         (root / name).chmod((root / name).stat().st_mode & 0o700)
     return root / name
+
+
+def try_writing(folder: Path) -> None:
+    """Raise OSError if the folder is absent, full or read-only."""
+    with tempfile.TemporaryFile(dir=folder, buffering=0) as trial:
+        trial.write(b"\n")
+
+
+def writable_or_temporary(folder: Path) -> Path:
+    """A cache's folder or, if nothing can be written there, one that goes with the process."""
+    with suppress(OSError):
+        try_writing(folder)
+        return folder
+    atexit.register(shutil.rmtree, temporary := tempfile.mkdtemp(), ignore_errors=True)
+    return Path(temporary)
 
 
 @contextmanager

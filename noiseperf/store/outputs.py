@@ -6,7 +6,6 @@ The ledger, `.noiseperf/written.json` beside the files, holds the command and ch
 import json
 import logging
 import os
-import tempfile
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, nullcontext
 from pathlib import Path
@@ -17,6 +16,7 @@ from noiseperf.store.files import (
     current_guard,
     file_checksum,
     remove_abandoned,
+    try_writing,
     write_text,
 )
 from noiseperf.store.migrations.results import JOURNAL_NAME as JOURNAL_NAME
@@ -59,7 +59,6 @@ class Outputs:
         named = [Path(each) for each in inputs if isinstance(each, str | os.PathLike)]
         self.inputs = [path for path in named if os.path.exists(path)]  # noqa: PTH110  (any length)
         self._hidden = self.home / ".noiseperf"
-        self._pending: dict[Path, Path] = {}  # in `writing()`: by real path, those not yet put
         if self.paths:
             for folder in {path.resolve().parent for path in self.paths}:
                 remove_abandoned(folder)
@@ -91,19 +90,11 @@ class Outputs:
                     path.unlink()
             for report in (path for path in self.paths if path.name == REPORT_FILE):
                 report.unlink(missing_ok=True)  # never left beside newer tables
-            self._pending = {path.resolve(): path for path in self.paths}
-            before = {path: _checksum(path) for path in self.paths}
             token = current_guard.set(self)
             try:
                 yield
             finally:
                 current_guard.reset(token)
-            for path in self._pending.values():  # written some other way
-                if path.is_file() and _checksum(path) != before[path]:
-                    restrict(path, self.inputs)
-                    with locked(self._hidden / "lock"):
-                        entry = {self._name(path): [self.command, _checksum(path)]}
-                        self._save(self._ledger() | entry)
 
     def put(self, scratch: Path, target: Path) -> None:
         """Move a finished file into place, unless the one there was edited in the meantime."""
@@ -115,13 +106,10 @@ class Outputs:
         with locked(self._hidden / "lock"):
             ledger, name = self._ledger(), self._name(path)
             self._check([path], ledger)
-            if self._is_ours(path, ledger):
-                self._save(ledger | {name: [*entry, _checksum(path)]})
-            else:
-                self._save(ledger | {name: entry})
+            old = [_checksum(path)] if self._is_ours(path, ledger) else []
+            self._save(ledger | {name: entry + old})
             scratch.replace(target)
             self._save(ledger | {name: entry})
-        self._pending.pop(target, None)
 
     def _check(self, paths: Iterable[Path], ledger: Ledger) -> None:
         for path in filter(Path.exists, paths):
@@ -198,8 +186,7 @@ def _require_writable(folder: Path) -> None:
     if not nearest.is_dir():
         raise InputError(f"{nearest} is a file; name a folder for the results")
     try:
-        with tempfile.TemporaryFile(dir=nearest, buffering=0) as trial:
-            trial.write(b"\n")
+        try_writing(nearest)
     except OSError as error:
         raise InputError(
             f"nothing can be written in {nearest} ({error.strerror}); name another place for the "

@@ -78,3 +78,8 @@ def test_a_folder_of_corpora_needs_no_download(server, file, tmp_path, monkeypat
     with pytest.raises(InputError, match="has no folder tiny"):
         load_corpus("tiny")
     assert server.requests == 0
+
+
+def test_a_corpus_is_read_even_if_the_cache_cannot_keep_it(server, tmp_path):
+    (tmp_path / "cache").write_text("a file, where a folder should be")
+    assert len(load_corpus("tiny").train) == 20

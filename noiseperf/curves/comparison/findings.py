@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import astuple, dataclass
+from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -98,6 +98,8 @@ def summarise(
         return [float(np.mean([epoch["f1"] for epoch in trial["epochs"][-5:]])) for trial in trials]
 
     scores = at_selected(records)
+    best = paired_gain(scores, at_selected(against))
+    late = paired_gain(last_five(records), last_five(against))
     return MethodResult(
         records[0]["noise"],
         records[0]["level"],
@@ -105,8 +107,8 @@ def summarise(
         records[0]["method"],
         float(np.mean(scores)),
         float(np.mean(last_five(records))),
-        *astuple(paired_gain(scores, at_selected(against)))[:3],
-        *astuple(paired_gain(last_five(records), last_five(against)))[:3],
+        *(best.value, best.low, best.high),
+        *(late.value, late.low, late.high),
         epoch=1 + float(np.mean([selected_epoch(record, selection) for record in records])),
         seconds=float(np.mean([record["seconds"] for record in records])),
         given=about.get("given", ""),

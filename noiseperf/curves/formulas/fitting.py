@@ -23,7 +23,8 @@ from noiseperf.errors import InputError, warn
 from noiseperf.options import public
 
 Forms = str | Sequence[str]
-Given, Made = TypeVar("Given"), TypeVar("Made")
+Given = TypeVar("Given")
+Made = TypeVar("Made")
 
 
 class UnfitCurveError(InputError):

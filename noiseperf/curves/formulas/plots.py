@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 from matplotlib import colormaps
@@ -57,9 +57,11 @@ class Panel:
                 draw_band(band, ax, color=RED, alpha=0.15)
 
 
-def draw_band(band: Band, ax: Axes, label: str | None = None, **style: Any) -> None:
-    levels, style = band.levels[::4], {"color": BLUE, "alpha": 0.2} | style
-    ax.fill_between(levels, *band.at(levels), lw=0, label=label, **style)
+def draw_band(
+    band: Band, ax: Axes, label: str | None = None, color: str = BLUE, alpha: float = 0.2
+) -> None:
+    levels = band.levels[::4]
+    ax.fill_between(levels, *band.at(levels), color=color, alpha=alpha, lw=0, label=label)
 
 
 def panels_of(fits: "Fits") -> list[Panel]:

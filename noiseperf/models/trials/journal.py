@@ -4,13 +4,12 @@ import json
 import os
 from pathlib import Path
 
-from filelock import FileLock
-
 from noiseperf.errors import InputError, warn
 from noiseperf.models.hub import digest
 from noiseperf.models.own.data_files import unchanged
 from noiseperf.models.trials.trial import DATA_FILES, Record
 from noiseperf.store.migrations.models import trial_result
+from noiseperf.store.outputs import locked
 
 FORMAT_VERSION = 1
 
@@ -24,11 +23,11 @@ class Journal:
         path.parent.mkdir(parents=True, exist_ok=True)
         self.path = path
         self.recipes: set[str] = set()  # of the trials that `read` has found
-        self._lock = FileLock(path.with_name(f".{path.name}.lock"))
+        self._lock = path.with_name(f".{path.name}.lock")
 
     def read(self) -> dict[str, Record]:
         """Results by key. A trial runs again if its line is damaged or its data files changed."""
-        with self._lock:
+        with locked(self._lock):
             lines = self.path.read_bytes().splitlines() if self.path.exists() else []
         results: dict[str, Record] = {}
         damaged = []
@@ -64,7 +63,7 @@ class Journal:
         entry = {"format_version": FORMAT_VERSION, "key": key, "trial": trial, "result": result}
         line = json.dumps(entry | {"check": digest([key, result])}).encode() + b"\n"
         try:
-            with self._lock, self.path.open("a+b") as stream:
+            with locked(self._lock), self.path.open("a+b") as stream:
                 stream.seek(max(stream.tell() - 1, 0))
                 torn = stream.read(1) not in (b"", b"\n")
                 stream.write(b"\n" + line if torn else line)
