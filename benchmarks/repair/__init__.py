@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from benchmarks import label_sets
 from noiseperf.corpus.corpus import Corpus
 from noiseperf.corpus.marks import marks_of
 from noiseperf.options import Options
@@ -32,3 +33,8 @@ def after_round(before, size, true):
     rounds = [*(before.read.rounds if before.read else [])]
     rounds.append(answered(before.draw(size), before.corpus, true))
     return before.given(reviews_of(before.corpus, rounds))
+
+
+def chosen_sets(options):
+    """For a quick run, only the noisy texts, whose models train fastest."""
+    return label_sets.chosen(options)[-1 * options.quick :]

@@ -7,9 +7,8 @@ from itertools import product
 import numpy as np
 import pandas as pd
 
-from benchmarks import label_sets
 from benchmarks.common import remembered
-from benchmarks.repair import after_round, audited
+from benchmarks.repair import after_round, audited, chosen_sets
 from noiseperf.corpus.metrics import entity_noise
 from noiseperf.quality.audit.reviews import reviews_of
 
@@ -96,7 +95,7 @@ def batch_intervals(options):
 
 def report(options, scenarios, draws, repairs):
     draws, unit, tables = *((1, 100) if options.quick else (draws, 1000)), []
-    for labels, name in product(label_sets.chosen(options), scenarios):
+    for labels, name in product(chosen_sets(options), scenarios):
         if labels.noise > 15 and len(labels.given) >= 3 * unit:
             path = options.work / ("batch" if repairs else "batch-intervals")
             path /= f"{labels.group}-{labels.name}-{name}-{draws}.json"

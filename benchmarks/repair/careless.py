@@ -5,9 +5,8 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from benchmarks import label_sets
 from benchmarks.common import remembered
-from benchmarks.repair import answered, audited
+from benchmarks.repair import answered, audited, chosen_sets
 from noiseperf.quality.audit.files import read_part
 from noiseperf.quality.audit.reviews import reviews_of
 from noiseperf.quality.audit.team import shares
@@ -104,7 +103,7 @@ def unread_draws(labels, draws):
 
 def report(options, name, simulate, by, least_noise):
     draws, tables = 2 if options.quick else options.draws or 100, []
-    for labels in label_sets.chosen(options):
+    for labels in chosen_sets(options):
         if labels.noise > least_noise:
             path = options.work / name / f"{labels.group}-{labels.name}-{draws}.json"
             found = remembered(path, lambda labels=labels: list(simulate(labels, draws)))

@@ -11,7 +11,7 @@ import pandas as pd
 
 from benchmarks import label_sets
 from benchmarks.common import remembered
-from benchmarks.repair import after_round, audited
+from benchmarks.repair import after_round, audited, chosen_sets
 from noiseperf.corpus.metrics import count, entity_noise
 from noiseperf.quality.correction.edits import Edits
 
@@ -135,13 +135,11 @@ def report(played, cleanlab):
 
 
 def sets(options):
-    played, cleanlab, chosen = [], [], label_sets.chosen(options)
+    played, cleanlab, chosen = [], [], chosen_sets(options)
     most, first_rounds = (1, 1) if options.quick else (options.draws or 5, 2 * (options.draws or 5))
     work = options.work / f"repair{'-encoder' * bool(options.encoder)}"
     while chosen:  # each is let go when done
         player = Player(chosen.pop(0), work, options.encoder)
-        if options.quick and not player.labels.noise:
-            continue
         cleanlab += player.cached("cleanlab", player.cleanlab)
         draws = most if player.labels.noise else 1  # on clean labels, all go alike
         for draw in range(first_rounds):
