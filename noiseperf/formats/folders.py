@@ -56,6 +56,13 @@ def companions(path: Path) -> list[Path]:
     return [x for name in names.get(path.suffix, []) if (x := path.with_name(name)).is_file()]
 
 
+def are_parts(files: list[Path]) -> bool:
+    """Whether they make one unsplit corpus: brat's documents, or shards named for no split."""
+    shards = all(SHARD.fullmatch(path.name) for path in files)
+    unsplit = shards and not any(_files_of(split, files) for split in SPLIT_NAMES)
+    return unsplit or all(path.suffix == ".ann" for path in files)
+
+
 def find_splits(folder: Path) -> dict[str, list[Path]] | Path:
     """The files of each split that is there, or "all" for those of an unsplit corpus; or one file.
 
@@ -64,7 +71,7 @@ def find_splits(folder: Path) -> dict[str, list[Path]] | Path:
     files, inner = data_files(folder), [path for path in sorted(folder.iterdir()) if path.is_dir()]
     if not files and folder / "data" in inner:
         return find_splits(folder / "data")
-    if len(files) > 1 and all(path.suffix == ".ann" for path in files):
+    if len(files) > 1 and are_parts(files):
         return {"all": files}
     found = {
         split: _files_of(split, files)
@@ -73,8 +80,6 @@ def find_splits(folder: Path) -> dict[str, list[Path]] | Path:
     }
     if len(files) == 1 and not found["train"]:
         return files[0]
-    if files and not any(found.values()) and all(SHARD.fullmatch(path.name) for path in files):
-        return {"all": files}
     if not found["train"]:
         inside = sorted(path.name for path in folder.iterdir() if not NOT_DATA.match(path.name))
         raise InputError(

@@ -60,7 +60,9 @@ class Tokeniser:
     @classmethod
     def fitted(cls, examples: Iterable[tuple[list[Span], str]]) -> "Tokeniser":
         """With the parts of words that spans leave out, as in Hebrew or Finnish, if many do."""
-        prefixes, suffixes, total = [], [], 0
+        prefixes: list[str] = []
+        suffixes: list[str] = []
+        total = 0
         for spans, text in examples:
             bounds, total = cls()(text), total + len(spans)
             for span, tokens in zip(spans, on_tokens(spans, bounds, unreported), strict=True):

@@ -4,7 +4,7 @@ import logging
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any, NamedTuple, Protocol, Self
+from typing import Any, NamedTuple, Protocol, Self, cast
 
 import numpy as np
 
@@ -98,9 +98,6 @@ class Layout(Protocol):
     def column(self, choice: str | int) -> Sequence[str]:
         """What another column holds for each."""
 
-    def select(self, rows: Indices) -> Self:
-        """The same file, in which only these count as items."""
-
     def whole(self, changes: Changes, suffix: str) -> bytes:
         """The file with these changes, and no others."""
 
@@ -109,6 +106,13 @@ class Layout(Protocol):
 
     def join(self, items: list[Any], suffix: str) -> bytes:
         """A file of just these items."""
+
+
+class ReadLayout(Layout, Protocol):
+    """That of a file as it was read, and not one that was merged or cut into sentences."""
+
+    def select(self, rows: Indices) -> Self:
+        """The same file, in which only these count as items."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -159,8 +163,9 @@ class SourceFile:
 
     def select(self, rows: Indices) -> Self:
         """Only these items. A copy of the file still holds the others, as they are."""
+        layout = cast(ReadLayout, self.layout).select(rows)
         split, lines = self.split.select(rows), self.lines[self.split.units_of(rows)]
-        return replace(self, split=split, lines=lines, layout=self.layout.select(rows))
+        return replace(self, split=split, lines=lines, layout=layout)
 
     def where(self, row: int, token: int = 0) -> str:
         """The file and line of a sentence (or of one of its tokens) or example."""

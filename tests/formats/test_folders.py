@@ -7,6 +7,8 @@ import noiseperf as nf
 from noiseperf.formats.loading import open_corpus
 from noiseperf.formats.reading import read_file
 from noiseperf.formats.writing import write_items
+from noiseperf.options import Options
+from noiseperf.quality.merge.opening import open_merged
 
 pytestmark = pytest.mark.filterwarnings("ignore::noiseperf.NoiseperfWarning")
 
@@ -40,6 +42,7 @@ def test_brats_pairs_of_files(file, tmp_path, entities):
     assert entities(corpus.given) == [("Ida", "PER"), ("Brenn", "LOC")] * 11
     assert corpus.notes[0].endswith("22 entities (PER: 11, LOC: 11); 12 files, brat")
     assert len(nf.load_corpus(tmp_path / "in").splits) == 3
+    assert open_merged(tmp_path / "in", Options()) is None  # its files are no annotators
 
     spans = np.vstack([[[0, 1, 1], [6, 7, 2], [7, 9, 1]], corpus.given.spans()[2:]])
     corpus.write(corpus.given.with_spans(spans), out := tmp_path / "out")

@@ -1,9 +1,12 @@
 """brat's standoff: a text in NAME.txt, and its entities in NAME.ann."""
 
 import re
+from dataclasses import replace
 from itertools import count
+from pathlib import Path
 
 from noiseperf.errors import InputError
+from noiseperf.formats.offsets import Span, Tokeniser
 from noiseperf.formats.raw_file import RawFile, decode, ended, read_bytes
 from noiseperf.formats.records.objects import records_bytes
 from noiseperf.formats.records.records import Patches, Record, Records
@@ -12,6 +15,7 @@ from noiseperf.formats.source_file import SourceFile
 from noiseperf.options import Reading
 
 RANK = 0
+SAMPLED_DOCUMENTS = 1000
 ENTITY = re.compile(r"(T\d+)\t(\S+) (\d{1,9}) ((?:\d+;\d+ )*)(\d{1,9})\t?([^\r\n]*)")
 REFERENCE = re.compile(r"\b[TER]\d+\b")
 
@@ -21,22 +25,19 @@ def recognises(raw: RawFile) -> bool:
 
 
 def read(raw: RawFile, reading: Reading) -> SourceFile:
-    """A document is one item. An entity in fragments runs from the first to the last."""
-    if not (path := raw.path.with_suffix(".txt")).is_file():
-        raise InputError(f"{raw.path} is brat's standoff; put its text beside it, as {path.name}")
+    """A document is one item. All in its folder tell how words are cut."""
     lines = decode(raw.stored, raw.path, raw.encoding).splitlines(keepends=True)
-    entities = [
-        {
-            "id": x[1],
-            "type": x[2],
-            "start": int(x[3]),
-            "end": int(x[5]),
-            "text": None if x[4] else x[6],
-        }
-        for x in filter(None, map(ENTITY.match, lines))
-    ]
-    text = decode(read_bytes(path), path, raw.encoding)
-    record = {"id": path.stem, "text": text, "entities": entities}
+    record = _record(raw.path, raw.encoding)
+    if reading.tokeniser is None:
+        paths = [
+            x for x in sorted(raw.path.parent.glob("*.ann")) if x.with_suffix(".txt").is_file()
+        ]
+        documents = (_record(path, raw.encoding) for path in paths[:SAMPLED_DOCUMENTS])
+        examples = (
+            ([Span(x["start"], x["end"], "") for x in each["entities"]], each["text"])
+            for each in documents
+        )
+        reading = replace(reading, tokeniser=Tokeniser.fitted(examples))
 
     def edit(patches: Patches, suffix: str) -> bytes:
         new = record | patches.get(0, {})
@@ -47,6 +48,24 @@ def read(raw: RawFile, reading: Reading) -> SourceFile:
 
     records = Records(raw.path, "brat", lambda: iter([record]), [1], edit, dump)
     return read_spans(records, "entities", reading)
+
+
+def _record(path: Path, encoding: str | None) -> Record:
+    """An entity in fragments runs from the first to the last."""
+    if not (beside := path.with_suffix(".txt")).is_file():
+        raise InputError(f"{path} is brat's standoff; put its text beside it, as {beside.name}")
+    annotations, text = (decode(read_bytes(each), each, encoding) for each in (path, beside))
+    entities = [
+        {
+            "id": x[1],
+            "type": x[2],
+            "start": int(x[3]),
+            "end": int(x[5]),
+            "text": None if x[4] else x[6],
+        }
+        for x in filter(None, map(ENTITY.match, annotations.splitlines()))
+    ]
+    return {"id": path.stem, "text": text, "entities": entities}
 
 
 def _written(lines: list[str], record: Record) -> str:

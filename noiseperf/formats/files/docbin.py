@@ -31,8 +31,8 @@ def read(raw: RawFile, reading: Reading) -> SourceFile:
         return list(DocBin(store_user_data=True).from_bytes(raw.stored).get_docs(Vocab()))
 
     try:
-        size, docs = len(zlib.decompressobj().decompress(raw.stored, MAX_FILE_BYTES + 1)), []
-        docs = documents() if size <= MAX_FILE_BYTES else docs
+        size = len(zlib.decompressobj().decompress(raw.stored, MAX_FILE_BYTES + 1))
+        docs = documents() if size <= MAX_FILE_BYTES else []
     except (zlib.error, ValueError, LookupError, TypeError) as error:
         raise InputError(f"{raw.path}: not a readable DocBin ({error}); save it again") from None
     check_size(raw.path, size)

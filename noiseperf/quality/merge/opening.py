@@ -15,7 +15,7 @@ from noiseperf.formats.annotators.layouts import Hints
 from noiseperf.formats.annotators.merged_file import merged_file
 from noiseperf.formats.annotators.reading import Answers, read_answers
 from noiseperf.formats.annotators.sources import is_one_each
-from noiseperf.formats.folders import SPLIT_NAMES, data_files
+from noiseperf.formats.folders import SPLIT_NAMES, are_parts, data_files
 from noiseperf.formats.loading import CorpusSource, by_split, locate, named_folder, open_corpus
 from noiseperf.formats.reading import is_by_split, parse, split_keys, united
 from noiseperf.formats.source_file import SourceFile, announce
@@ -69,7 +69,11 @@ def _located(source: Any) -> tuple[str, dict[str, list[Any]]]:
         return "", {}
     if is_path(source) and Path(source).is_dir():
         files = data_files(Path(source))
-        if len(files) > 1 and not any(SPLIT_FILE.search(file.name) for file in files):
+        if (
+            not are_parts(files)
+            and len(files) > 1
+            and not any(SPLIT_FILE.search(file.name) for file in files)
+        ):
             return Path(source).resolve().name, {"train": [source]}
     name, sources, _ = locate(source, None)
     return name, {"train": sources.pop("all")} if "all" in sources else sources
