@@ -2,7 +2,14 @@ from typing import Any
 
 import click
 
-from noiseperf.cli.options import corpus_options, force_option, json_option, training_options
+from noiseperf.cli.audit import reviewed_option
+from noiseperf.cli.options import (
+    confidence_option,
+    corpus_options,
+    force_option,
+    json_option,
+    training_options,
+)
 from noiseperf.cli.output import show
 from noiseperf.models.methods.builtin import METHODS
 
@@ -10,6 +17,14 @@ from noiseperf.models.methods.builtin import METHODS
 @click.command("train")
 @click.argument("corpus", required=False)
 @click.option("--out", metavar="DIR", help="For the model. Required, unless the model is your own.")
+@click.option(
+    "--audit",
+    metavar="PATH",
+    multiple=True,
+    help="A corrected audit or a folder of them: repair the labels first, and score by it.",
+)
+@reviewed_option
+@confidence_option
 @click.option(
     "--method",
     default="ce",

@@ -55,8 +55,8 @@ class Backbone:
         if not self.recipe.is_encoder:
             return self.options
         unset: dict[str, Any] = dict.fromkeys(self.options.given(RECIPE))
-        vectors = self.recipe.model if self.corpus.task == "tagging" else None
-        return replace(self.options, **unset | {"vectors": vectors})
+        unset["vectors"] = self.recipe.model if self.corpus.task == "tagging" else None
+        return replace(self.options, **unset)
 
     @cached_property
     def encoder(self) -> str | None:

@@ -71,7 +71,7 @@ def _parts(given: Labels, seed: int) -> list[tuple[Labels, Labels]]:
     """What each of the first folds trains on, and what it holds out."""
     folds = cut_folds(given.items.groups, FOLDS, seed)
     spans = np.bincount(folds[given.rows_of(given.spans()[:, 0])], minlength=FOLDS).cumsum()
-    used = min(np.searchsorted(spans, ENOUGH_SPANS) + 1, MOST_FOLDS_USED)
+    used = min(int(np.searchsorted(spans, ENOUGH_SPANS)) + 1, MOST_FOLDS_USED)
     if folds.max() + 1 < FOLDS or spans[used - 1] < FEWEST_SPANS:
         return []
     return [

@@ -67,7 +67,7 @@ class TrainedModel:
         """
         rows: list[Any] = []
         for chunk, found in self._in_chunks(self._entries(items)):
-            values = np.zeros((0, len(self.labels)))
+            values: Any = np.zeros((0, len(self.labels)))
             if found is not None:
                 values = (self.calibration.tempered(found) if self.calibration else found).values
             ends = np.cumsum([len(item) for item, _ in chunk])

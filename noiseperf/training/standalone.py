@@ -118,7 +118,7 @@ class Model:
             return table[rows[:1]].sum(axis=0), [form in self.table_rows for form in forms]
         written, title, lower = map(self._pieces, forms)
         chosen = min(written, title, lower, key=len) if word.isupper() else written
-        lengths = [len(self.tokenizer.id_to_token(x).lstrip("#▁Ġ")) or 1 for x in chosen]
+        lengths = [len(str(self.tokenizer.id_to_token(x)).lstrip("#▁Ġ")) or 1 for x in chosen]
         total = np.array(lengths) @ table[chosen].astype(float)
         facts = [*(len(each) == 1 for each in (chosen, title, lower)), min(len(chosen), 5) / 5]
         return total / max(float(np.linalg.norm(total)), 1e-12), facts

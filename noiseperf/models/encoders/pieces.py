@@ -117,11 +117,11 @@ class Pieces:
         pieces, special = framed["input_ids"], framed["special_tokens_mask"]
         return pieces[: special.index(0)], pieces[len(special) - special[::-1].index(0) :]
 
-    def _sentence_rows(self, words: tuple[str, ...]) -> list[Row]:
+    def _sentence_rows(self, key: tuple[str, ...]) -> list[Row]:
         opening, closing = self.frame()
         room = self.limit - len(opening) - len(closing)
         # The space marks the start of a word for byte-level tokenizers; the others drop it.
-        encoded = self.tokenizer([f" {word}" for word in words], add_special_tokens=False)
+        encoded = self.tokenizer([f" {word}" for word in key], add_special_tokens=False)
         runs: list[tuple[list[int], list[int]]] = [([], [len(opening)])]
         for word in encoded["input_ids"]:
             pieces = word[:room] or [self.blank]

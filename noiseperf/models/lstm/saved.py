@@ -62,10 +62,7 @@ class SavedLSTM:
             source = replace(source, table=source.table.astype(np.float16))
         words, offsets = words_of(train)
         common = common_words(words[start:end] for start, end in pairwise(offsets.tolist()))
-        kept, casing = (
-            dict(sorted((short_digest(x), each[x]) for x in each if x.lower() in common))
-            for each in (whole.rows, whole.features.casing)
-        )
+        kept, casing = _by_digest(whole.rows, common), _by_digest(whole.features.casing, common)
         rows, learned = np.array([PADDING, *kept.values()]), None
         weights = {name: value.cpu() for name, value in model.network.state_dict().items()}
         if whole.learned_rows is not None:  # its table is in the order of the text
@@ -162,6 +159,10 @@ def _network(architecture: SentenceModel | WindowModel, weights: dict[str, Any])
         network = architecture.build()
     network.load_state_dict(weights)
     return network
+
+
+def _by_digest(by_word: dict[str, Any], common: set[str]) -> dict[str, Any]:
+    return dict(sorted((short_digest(x), by_word[x]) for x in by_word if x.lower() in common))
 
 
 def _numbered(words: list[str], first: int) -> dict[str, int]:

@@ -1,0 +1,94 @@
+"""How good a trained model is: on a clean test file or, with none, by a review."""
+
+import logging
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from noiseperf.corpus.items import Floats
+from noiseperf.corpus.label_sets import unite
+from noiseperf.corpus.labels import Labels
+from noiseperf.corpus.metrics import count, unmatched
+from noiseperf.models.trials.runner import Runner
+from noiseperf.quality.audit.audited import AuditedCorpus
+from noiseperf.quality.audit.reviews import Reviews
+from noiseperf.quality.correction.held_out import CrossValidation, ScoresAfterRepair
+from noiseperf.sampling.intervals import IntervalEstimate, critical_value, korn_graubard
+from noiseperf.training.run import TrainingRun
+
+logger = logging.getLogger(__name__)
+
+Tested = tuple[Labels, Labels]  # a test split's labels, and a model's
+
+
+@dataclass(frozen=True)
+class Repaired:
+    """What the reviews did to a training's labels, and to its model."""
+
+    reviews: Reviews
+    changed: int  # training items
+    scores: ScoresAfterRepair | None
+
+
+def labelled_by(label: Callable[[Labels], Labels], labels: tuple[str, ...], test: Labels) -> Tested:
+    """Over one label set, though the model knows only `labels`."""
+    true, predicted = unite([test, label(replace(test.blank(), labels=labels))])
+    return true, predicted
+
+
+def score_on_test(true: Labels, predicted: Labels, confidence: float) -> IntervalEstimate:
+    """Its interval is for the draw of the test's items."""
+    share, residuals, spans = _share_right(true, predicted)
+    variance = float(residuals @ residuals)
+    limits = korn_graubard(share, variance, spans / 2, len(true), confidence, 0.5)
+    return IntervalEstimate(count(true, predicted).f1, 100 * limits[0], 100 * limits[1])
+
+
+def scores_on_test(before: Tested, after: Tested, confidence: float) -> ScoresAfterRepair:
+    """Of two results of `labelled_by`. Both models label the same items, so the gain is paired."""
+    first, second = (score_on_test(*each, confidence) for each in (before, after))
+    apart = _share_right(*after)[1] - _share_right(*before)[1]
+    margin = float(100 * critical_value(confidence, max(len(apart) - 1, 1)) * np.linalg.norm(apart))
+    gain = second.value - first.value
+    return ScoresAfterRepair(first, second, IntervalEstimate(gain, gain - margin, gain + margin))
+
+
+def scores_by_review(
+    audited: AuditedCorpus, before: TrainingRun, after: TrainingRun
+) -> ScoresAfterRepair | None:
+    """Cross-fitted, so that no model is scored on a review that it learned from.
+
+    None where the corpus is too small for that.
+    """
+    reviews, method = (
+        audited.reviews,
+        replace(after.method, settings=after.told | after.method.settings),
+    )
+    with Runner(audited.corpus.pooled, None, audited.options) as runner:
+        folds = CrossValidation(
+            runner, audited.correction, reviews.sample, after.seed, reviews.covered
+        )
+        if not folds.is_possible:
+            return None
+        logger.info("Training on folds, before and after the repair, to score the model")
+        pairs = {"before": (folds.as_given, before), "after": (folds.repaired, after)}
+        variants = {
+            name: replace(variant, method=method, epochs=run.learner.recipe.epochs)
+            for name, (variant, run) in pairs.items()
+        }
+        scores = folds.scores(folds.predict(variants)[0], audited.confidence)
+
+    def widened(found: IntervalEstimate) -> IntervalEstimate:
+        low, high = reviews.widened(found.low, found.high)
+        return replace(found, low=low, high=high)
+
+    first, second = (widened(scores.score(name)) for name in variants)
+    return ScoresAfterRepair(first, second, scores.difference("after", "before"))
+
+
+def _share_right(true: Labels, predicted: Labels) -> tuple[float, Floats, float]:
+    """F1 as a share, each item's part in its error (a ratio's linearisation), and all the spans."""
+    wrong, spans = unmatched(true, predicted)
+    total = float(spans.sum()) or 1
+    return float(1 - wrong.sum() / total), (wrong - wrong.sum() / total * spans) / total, total

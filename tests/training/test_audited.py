@@ -1,0 +1,68 @@
+"""`train --audit`, with the true labels in the reviewer's place."""
+
+from dataclasses import replace
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+from scipy.stats import binomtest
+from sklearn.feature_extraction.text import CountVectorizer
+from sklearn.naive_bayes import MultinomialNB
+from sklearn.pipeline import make_pipeline
+
+import noiseperf as nf
+from noiseperf.formats.reading import read_file
+
+MODEL = make_pipeline(CountVectorizer(), MultinomialNB())
+OWN = {"model": MODEL, "jobs": 1}
+
+
+@pytest.fixture(scope="module")
+def job(tmp_path_factory):
+    """An annotator who mostly takes one topic for another; an audit of 100 texts; a clean test."""
+    folder, sample = tmp_path_factory.mktemp("job"), nf.load_corpus("sample-topics")
+    true = sample.train
+    wrong = (true.classes == 0) & (np.arange(len(true)) % 5 > 0)
+    corpus = nf.Corpus("noisy", true.relabel(true.classes + wrong), generated=True, unsplit=True)
+    nf.audit(corpus, out=folder / "audit.jsonl", **OWN)
+    rows = dict(zip(true.items.words(), range(len(true)), strict=True))
+    drawn = read_file(folder / "audit.jsonl")
+    untouched = nf.train(corpus, audit=drawn.path, **OWN)
+    drawn.write(drawn.path, true.select(np.array([rows[x] for x in drawn.split.items.words()])))
+    tested = replace(corpus, test=sample.test, clean=frozenset(["test"]), unsplit=False)
+    return SimpleNamespace(corpus=corpus, audit=drawn.path, tested=tested, untouched=untouched)
+
+
+def test_the_review_tells_what_a_clean_test_would(job):
+    result = nf.train(job.corpus, audit=job.audit, **OWN)
+    found, truth = result.to_dict(), nf.train(job.tested, audit=job.audit, **OWN).to_dict()
+    assert (found["scored_on"], truth["scored_on"]) == ("reviews", "clean test")
+    assert min(truth["gain_low"], found["gain_low"]) > 0
+    for low, high in (("before_low", "before_high"), ("low", "high")):  # both are samples
+        assert max(found[low], truth[low]) < min(found[high], truth[high])
+        assert found[high] - found[low] < 20
+    assert f"after the repair   {result.score:.1f} ({result.low:.1f} to" in str(result)
+
+
+def test_the_saved_model_is_the_one_that_was_scored(job, tmp_path):
+    result = nf.train(job.tested, audit=job.audit, out=tmp_path, epochs=2, jobs=1)
+    test = job.tested.test
+    assert result.score == nf.score(test, nf.load_model(tmp_path).predict(test.texts)).f1
+    assert result.to_dict()["gain_low"] > 0
+
+
+def test_an_audit_that_nobody_opened_gives_no_score(job):
+    assert (job.untouched.score, job.untouched.to_dict()["changed"]) == (None, 0)
+    assert "may not have been reviewed" in str(job.untouched)
+
+
+def test_accuracy_on_a_clean_test_has_the_binomial_interval():
+    corpus = replace(nf.load_corpus("sample-topics"), clean=frozenset(["test"]))
+    result = nf.train(corpus, model=MODEL)
+    exact = binomtest(result.counts.correct, len(corpus.test)).proportion_ci(0.9)
+    assert (result.low, result.high) == pytest.approx(100 * np.array(exact), abs=0.05)
+
+
+def test_the_noise_is_not_corrected_twice(job):
+    with pytest.raises(nf.InputError, match="the repair has taken out"):
+        nf.train(job.corpus, audit=job.audit, method="forward")
