@@ -244,7 +244,7 @@ def coverage(options):
     tables = []
     for name in sets(options, DEVELOPMENT + UNSEEN + HARD):
         for design in DESIGNS:
-            draws = 2 if options.quick else options.draws // (1 if design == "100" else 2)
+            draws = 2 if options.quick else options.draws // (1 if design == "100" else 4)
             tables.append(measured(options, name, design, draws))
     table = pd.concat(tables)
     cells = 100 * table.groupby(["kind", "design", "set"])["covers"].mean()
@@ -284,7 +284,7 @@ def size(options):
         classes = np.where(rng.random(count) < noise, rng.integers(10, size=count), true)
         table.assign(label=np.char.add("class", classes.astype(str))).to_csv(path, index=False)
     audit = work / "audit.csv"
-    nf.audit(files[0], predictions=files[1:3], out=audit, force=True)
+    nf.audit(files[0], predictions=files[1], out=audit, force=True)
     drawn = pd.read_csv(audit)
     drawn.assign(label=[f"class{x}" for x in true[drawn["id"]]]).to_csv(audit, index=False)
     script = """
@@ -300,9 +300,7 @@ print(f"{sum(resource.getrusage(0)[:2]):.0f} core-seconds, {int(peak) / 2**20:.2
 
 def arguments(parser):
     parser.add_argument("--sets", nargs="+", help="only these label sets")
-    parser.add_argument(
-        "--draws", type=int, default=200, help="of 100 items; half as many of others"
-    )
+    parser.add_argument("--draws", type=int, default=200, help="of 100 items; a quarter for others")
 
 
 if __name__ == "__main__":
