@@ -30,8 +30,13 @@ LAYOUTS = {
 }
 
 
+@pytest.fixture(params=[10**6, 0], ids=["few", "as if many"])
+def either_reader(request, monkeypatch):
+    monkeypatch.setattr("noiseperf.quality.evaluation.systems.MANY_TEXTS", request.param)
+
+
 @pytest.mark.parametrize("layout", LAYOUTS)
-def test_the_same_predictions_score_the_same_however_they_are_saved(topics, layout):
+def test_the_same_predictions_score_the_same_however_they_are_saved(topics, layout, either_reader):
     table = LAYOUTS[layout](topics.good)
     table.to_csv("p.csv", index=False)
     table.to_json("p.jsonl", orient="records", lines=True)
@@ -39,11 +44,12 @@ def test_the_same_predictions_score_the_same_however_they_are_saved(topics, layo
     assert [agreement(x) for x in ("p.csv", "p.jsonl", table)] == pytest.approx([wanted] * 3)
 
 
-def test_lists_and_lines_of_labels(topics):
+def test_lists_and_lines_of_labels(topics, either_reader):
     labels, wanted = topics.good["label"], agreement("good.csv")
     Path("p.txt").write_text("\n".join(labels) + "\n")
     for each in (labels, list(labels), labels.to_numpy(), [list(labels), labels], "p.txt"):
         assert agreement(each) == wanted
+    assert agreement(labels, corpus=topics.test["label"]) == wanted
     numbers = pd.factorize(labels, sort=True)[0]
     assert agreement(numbers, label_names="food,sport,travel") == wanted
     with pytest.raises(nf.InputError, match="--label-names"):
@@ -58,7 +64,7 @@ def test_copies_of_a_text_are_told_apart_by_their_ids(topics):
     assert agreement(shuffled(topics.good).assign(text="One and the same question")) == wanted
 
 
-def test_extra_items_are_left_out_and_blank_answers_are_wrong(topics):
+def test_extra_items_are_left_out_and_blank_answers_are_wrong(topics, either_reader):
     extra = pd.DataFrame({"id": ["x"], "text": ["Another note"], "label": ["food"]})
     with pytest.warns(nf.NoiseperfWarning, match="has no such item"):
         assert agreement(pd.concat([extra, topics.good])) == agreement("good.csv")
@@ -80,7 +86,7 @@ def test_extra_items_are_left_out_and_blank_answers_are_wrong(topics):
         (lambda x: x.replace({"sport": "games"}), "--rename games=sport"),
     ],
 )
-def test_what_does_not_match_is_refused_at_its_first_place(topics, change, said):
+def test_what_does_not_match_is_refused_at_its_first_place(topics, change, said, either_reader):
     change(topics.good).to_csv("p.csv", index=False)
     with pytest.raises(nf.InputError, match=said):
         agreement("p.csv")

@@ -4,6 +4,7 @@ Arrow reads just the columns that are needed. Its result counts only if it holds
 corpus's items; anything else is left to the general readers, which say what is wrong.
 """
 
+import logging
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -15,17 +16,36 @@ from pyarrow import compute, csv, json, parquet
 
 from noiseperf.corpus.labels import Labels
 from noiseperf.formats.reading import parse
+from noiseperf.formats.tables import column_key
+from noiseperf.noise.labellings import is_bare
 from noiseperf.options import Reading
+from noiseperf.store.files import is_path
+
+logger = logging.getLogger(__name__)
 
 TYPICAL = 2000  # labels that show the reader how a system words its answers
 
 
-def cells_in_order(path: Path, given: Labels, label_columns: Sequence[str]) -> pa.Array | None:
+def read_quickly(
+    source: Any, given: Labels, columns: Sequence[str], reading: Reading, name: str
+) -> Labels | None:
+    """From a table's file or a list of labels; None if the short cut does not apply."""
+    cells = source if is_bare(source) and len(source) == len(given) else None
+    if is_path(source) and not reading.encoding:
+        cells = _cells_in_order(Path(source), given, columns)
+    if cells is None:
+        return None
+    logger.info("Read %s: %s texts", name, f"{len(cells):,}")
+    return _labels_of(cells, given, reading, name)
+
+
+def _cells_in_order(path: Path, given: Labels, label_columns: Sequence[str]) -> pa.Array | None:
     """The first of these columns that the table has, in the order of the corpus's items."""
     (source, *others), ours = given.items.files or [None], {}
     if source is None or others or (table := _table(path)) is None:
         return None
-    label = next((name for name in label_columns if name in table.column_names), None)
+    names = {column_key(name): name for name in table.column_names}
+    label = next((names[key] for key in map(column_key, label_columns) if key in names), None)
     if label is None or len(table) != len(given):
         return None
     if len(source.text_fields) == 1:
@@ -69,7 +89,7 @@ def _table(path: Path) -> pa.Table | None:
     return None
 
 
-def labels_of(cells: pa.Array | list[Any], given: Labels, reading: Reading, name: str) -> Labels:
+def _labels_of(cells: pa.Array | list[Any], given: Labels, reading: Reading, name: str) -> Labels:
     """The general reader says what each distinct cell stands for."""
     if isinstance(cells, list):
         numbers: dict[Any, int] = {}

@@ -15,6 +15,7 @@ from noiseperf.sampling.draw import Sample
 from noiseperf.sampling.rounds import Draw, combined
 from noiseperf.store.outputs import written_by
 
+FEW_COPIES = 0.02  # of the items: test sets often repeat so many of a model's training items
 FEWEST_CORRECTIONS = 3  # that a system must repeat, before it is thought to have seen them
 IMBALANCE = 2.5  # standard errors
 TAKE_REVIEWS = ("repair", "review", "merge")  # these commands copy reviewers' labels into a file
@@ -42,20 +43,20 @@ def unseen_sample(
 
 
 def _has_seen(name: str, system: System, reviews: Reviews, draw: Draw) -> bool:
-    """A saved model says so. A file shows it by repeating every answer of the reviewers.
+    """A saved model was trained on far more of the round than of the rest. A file shows it by
+    repeating every answer of the reviewers.
 
     But so does a very good system. So the file must also come from a command that copies those
     answers, or differ from the given labels far more in the reviewed items than in the others.
     """
     rows = np.sort(draw.rows)
-    if system.learned[rows].mean() > 0.5:
+    usual = max(system.learned.mean(), FEW_COPIES)
+    if system.learned[rows].mean() > min(usual + 2 * np.sqrt(usual / len(rows)) + FEW_COPIES, 0.99):
         return True
     true = reviews.true.select(np.searchsorted(reviews.sample.rows, rows))
     given = reviews.corpus.given
     corrected = _differ(true, given.select(rows))
     if corrected.sum() < FEWEST_CORRECTIONS or _differ(true, system.labels.select(rows)).any():
-        return False
-    if (draw.drawn.weights == 1).all() and not draw.after and len(rows) == len(given):
         return False
     weights, changed = draw.weights(len(given)), _differ(system.labels, given)
     excess = weights @ changed - changed[draw.part(len(given))].sum()

@@ -181,7 +181,8 @@ def _check_names(theirs: Labels, given: Labels, meant: Sequence[str], name: str)
         raise InputError(
             f"{name} gives {place} the label {label!r}, which the corpus never uses, and never "
             f"gives {listing(lacking)}; say what each name stands for, as in "
-            f"--rename {label}={likely}, or give numbers their --label-names"
+            f"--rename {label}={likely} (or {label}={label}, for a class of its own), "
+            "or give numbers their --label-names"
         )
     warn(
         f"{name} gives {place} the label {label!r}, which the corpus never uses; it is right only "

@@ -15,11 +15,13 @@ from noiseperf.corpus.metrics import unmatched
 from noiseperf.errors import InputError
 from noiseperf.formats.loading import CorpusSource
 from noiseperf.formats.reading import column_of
+from noiseperf.formats.records.objects import plain_value
+from noiseperf.noise.labellings import is_bare, is_list, read_labelling
 from noiseperf.options import Options
 from noiseperf.quality.audit import drawing
 from noiseperf.quality.audit.reviews import Reviews
 from noiseperf.quality.evaluation.figures import Figures
-from noiseperf.quality.evaluation.leaks import unseen_sample
+from noiseperf.quality.evaluation.leaks import FEW_COPIES, unseen_sample
 from noiseperf.quality.evaluation.metrics import Metric
 from noiseperf.quality.evaluation.result import Evaluation
 from noiseperf.quality.evaluation.scores import Scorer
@@ -29,7 +31,6 @@ from noiseperf.sampling.draw import Sample
 from noiseperf.store.plans import Plan
 
 MOST_SHARES = 5000  # groups times classes
-FEW_COPIES = 0.02  # of the items: test sets often repeat so many of a model's training items
 NO_GROUP = "(blank)"
 
 
@@ -153,7 +154,11 @@ def open_question(
 ) -> Question:
     """A table needs no text here, and an item with no label stays."""
     options = replace(options, unlabelled=True, textless=True)
-    corpus = open_items(source, options)
+    source = plain_value(source) if is_list(source) else source
+    if is_bare(source):  # labels alone, as scikit-learn's metrics take them
+        corpus = Corpus("labels", read_labelling(source, None, options, "labels").labels)
+    else:
+        corpus = open_items(source, options)
     groups = None if by is None else [x or NO_GROUP for x in column_of(corpus.given.items, by)]
     count = len(set(groups or ()))
     if count * len(corpus.labels) > MOST_SHARES or 2 * count > len(corpus.given):

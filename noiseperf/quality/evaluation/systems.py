@@ -1,8 +1,7 @@
 """The systems that a user names: files of predictions, columns, saved models, or Python's lists."""
 
-import logging
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -15,7 +14,7 @@ from noiseperf.corpus.labels import Labels
 from noiseperf.errors import InputError, warn
 from noiseperf.formats.files import format_of
 from noiseperf.formats.raw_file import RawFile, read_bytes
-from noiseperf.formats.reading import column_of
+from noiseperf.formats.reading import column_of, is_by_split
 from noiseperf.formats.records.objects import object_records, plain_value
 from noiseperf.formats.records.records import Records
 from noiseperf.formats.source_file import TEXT_NAMES
@@ -23,8 +22,6 @@ from noiseperf.noise.labellings import is_bare, is_list, read_labelling
 from noiseperf.options import Options
 from noiseperf.quality.evaluation.matching import on_corpus, with_our_names
 from noiseperf.store.files import is_path
-
-logger = logging.getLogger(__name__)
 
 Systems = Any  # one system, a list of them, or a dict by name
 Renames = Mapping[str, str] | Sequence[str] | str | None  # a dict, or OLD=NEW
@@ -120,14 +117,7 @@ def _read(
     given, path = corpus.given, Path(source) if is_path(source) else None
     every = np.ones(len(given), bool)
     if hasattr(source, "learned_from") or (path and path.is_dir()):
-        # The one import from a higher layer: a saved model may stand for its predictions.
-        from noiseperf.training.model import load_model
-
-        model = load_model(path, device=options.device) if path else source
-        if model.task != given.task:
-            raise InputError(f"{name} is for {model.task}, but {corpus.name} for {given.task}")
-        labels = model.label(given).on(given.items)
-        return System(labels, every, model.learned_from(given.items), path)
+        return _of_model(source, name, corpus, options)
     if path and not path.exists():
         try:
             source, path = column_of(given.items, str(source)), None
@@ -135,19 +125,16 @@ def _read(
             raise InputError(f"{source} is no file or saved model, and {error}") from None
     elif path:
         source = _lines_of_labels(path, given, options) or source
+    source = list(source) if isinstance(source, Iterator) else source
     source = plain_value(source) if is_list(source) else source
     like = next(iter(given.items.files), None)
     reading = replace(like.sister(options) if like else options, expected_labels=given.labels)
     if len(given) >= MANY_TEXTS and given.task == "classification":
-        from noiseperf.quality.evaluation import large
+        from noiseperf.quality.evaluation.large import read_quickly
 
-        cells = source if is_bare(source) and len(source) == len(given) else None
-        if is_path(source) and not options.encoding:
-            usual = [*PREDICTION_NAMES, options.label_column, "label"]
-            cells = large.cells_in_order(Path(source), given, [column] if column else usual)
-        if cells is not None:
-            logger.info("Read %s: %s texts", name, f"{len(cells):,}")
-            return System(large.labels_of(cells, given, reading, name), every, ~every, path)
+        columns = [column] if column else [*PREDICTION_NAMES, options.label_column, "label"]
+        if quick := read_quickly(source, given, list(map(str, columns)), reading, name):
+            return System(quick, every, ~every, path)
     if is_bare(source):
         labels = read_labelling(source, given, reading, name).split
         return System(labels.on(given.items), every, ~every, path)
@@ -168,10 +155,23 @@ def _read(
     return System(*on_corpus(file, corpus, names_text, whole), ~every, path)
 
 
+def _of_model(source: Any, name: str, corpus: Corpus, options: Options) -> System:
+    # The one import from a higher layer: a saved model may stand for its predictions.
+    from noiseperf.training.model import load_model
+
+    given, path = corpus.given, Path(source) if is_path(source) else None
+    model = load_model(path, device=options.device) if path else source
+    if model.task != given.task:
+        raise InputError(f"{name} is for {model.task}, but {corpus.name} for {given.task}")
+    labels = model.label(given).on(given.items)
+    return System(labels, np.ones(len(given), bool), model.learned_from(given.items), path)
+
+
 def _records(source: Any, name: str, reading: Options) -> Records | None:
     """Of a source that has named fields."""
     if not is_path(source):
-        return None if isinstance(source, Corpus | Labels) else object_records(source, name)
+        whole = isinstance(source, Corpus | Labels) or is_by_split(source)
+        return None if whole else object_records(source, name)
     kind = format_of(raw := RawFile.open(Path(source), reading.encoding))
     return kind.records(raw, reading) if hasattr(kind, "records") else None
 
