@@ -7,9 +7,10 @@ sample shows that the predictions do harm, they get less weight, down to none, a
 (Angelopoulos, Duchi and Zrnic, 2023).
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse, special
@@ -20,28 +21,22 @@ Statistic = Callable[[Floats], tuple[float, Floats]]  # from the totals to a val
 
 MODEL_FREEDOM = 5  # the model's own variance counts as this many degrees of freedom
 OVERCONFIDENCE = 1.2  # a fitted model's errors vary this much more than it expects
-SHRINKAGE = 0.5
+SHRINKAGE = 0.5  # the most of a correction that is taken back
+
+
+class Tuning(NamedTuple):
+    reliance: float  # the weight of the model's predictions, from 0 to 1
+    kept: float  # the share of the sample's correction that the value has
 
 
 @dataclass(frozen=True)
 class Measurement:
     """A statistic's estimate. Intervals and tests rest on the sample's design alone."""
 
-    corrected: float  # the model's figure, corrected by the sample
-    correction: float
-    error: float  # the standard error of the corrected figure
-    freedom: float  # of the error
-    reliance: float  # the weight of the model's predictions, from 0 to 1
-
-    @property
-    def value(self) -> float:
-        """A small correction is mostly chance, so part of it is taken back.
-
-        That is never more than a quarter of a standard error, and next to nothing where the model
-        is plainly off: a limited translation, after Efron and Morris (1971).
-        """
-        chance = self.error**2 / (self.error**2 + self.correction**2 or 1)
-        return self.corrected - SHRINKAGE * chance * self.correction
+    value: float
+    corrected: float  # the model's figure with its whole correction, which intervals are around
+    error: float  # its standard error
+    freedom: float  # of that error
 
     def interval(self, confidence: float) -> IntervalEstimate:
         """Student's, on 0-100, for a difference of two shares."""
@@ -86,22 +81,38 @@ class Totals:
         """From the weighted sample, with no model."""
         return statistic(self.weights @ self.observed)[0]
 
-    def estimate(self, statistic: Statistic) -> Measurement:
-        value, gradient = statistic(self.expected)
-        observed, predicted = self.observed @ gradient, self.predicted @ gradient
-        reliance = _reliance(self._terms(observed), self._terms(predicted))
-        residuals = observed - reliance * predicted
-        distrusted = (1 - reliance) * (gradient @ self.unsampled)
-        correction = float((self.weights - 1) @ residuals - distrusted)
+    def tuned(self, statistics: Sequence[Statistic]) -> Tuning:
+        """For statistics that must add up, such as shares, or scores and their differences."""
+        gradients = [statistic(self.expected)[1] for statistic in statistics]
+        observed, predicted = (
+            np.array([self._terms(values @ gradient) for gradient in gradients])
+            for values in (self.observed, self.predicted)
+        )
+        reliance = _reliance(observed, predicted)
+        # A small correction is mostly chance, so part of it is taken back; where the model is
+        # plainly off, next to none is. It is a limited translation (Efron and Morris, 1971).
+        found = [self._correction(gradient, reliance)[:2] for gradient in gradients]
+        corrections, errors = np.square(found).sum(axis=0)
+        return Tuning(reliance, 1 - SHRINKAGE * float(errors / (errors + corrections or 1)))
 
+    def estimate(self, statistic: Statistic, tuning: Tuning | None = None) -> Measurement:
+        """By default it is tuned for this statistic alone."""
+        reliance, kept = tuning or self.tuned([statistic])
+        value, gradient = statistic(self.expected)
+        correction, error, freedom = self._correction(gradient, reliance)
+        return Measurement(value + kept * correction, value + correction, error, freedom)
+
+    def _correction(self, gradient: Floats, reliance: float) -> tuple[float, float, float]:
+        """To the model's figure; its standard error; and that error's degrees of freedom."""
+        residuals = self.observed @ gradient - reliance * (self.predicted @ gradient)
+        correction = (self.weights - 1) @ residuals - (1 - reliance) * (gradient @ self.unsampled)
         # A few large residuals give a rough variance, and none give zero. So the model's own
         # variance counts for more, the fewer degrees of freedom they have (Satterthwaite, 1946).
         squares = self._terms(residuals) ** 2
-        freedom = squares.sum() ** 2 / (squares @ squares or 1)
+        freedom = float(squares.sum() ** 2 / (squares @ squares or 1))
         modelled = OVERCONFIDENCE * max(float(gradient @ (self.covariance @ gradient)), 0)
-        variance = np.average([squares.sum(), modelled], weights=[freedom, MODEL_FREEDOM])
-        error, freedom = float(variance**0.5), float(freedom) + MODEL_FREEDOM
-        return Measurement(value + correction, correction, error, freedom, reliance)
+        variance = (freedom * squares.sum() + MODEL_FREEDOM * modelled) / (freedom + MODEL_FREEDOM)
+        return float(correction), float(variance**0.5), freedom + MODEL_FREEDOM
 
     def _terms(self, values: Floats) -> Floats:
         """Their squares add up to the variance of a weighted total (Hájek, 1964)."""
@@ -111,9 +122,12 @@ class Totals:
 
 
 def _reliance(observed: Floats, predicted: Floats) -> float:
-    """The weight that gives the least variance, plus its standard error, and at most 1."""
-    if (spread := predicted @ predicted) < 1e-24:
+    """The weight that gives the least variance, plus its standard error, and at most 1.
+
+    Both are (statistics, sampled items).
+    """
+    if (spread := np.sum(predicted**2)) < 1e-24:
         return 1.0
-    slope = observed @ predicted / spread
-    error = np.linalg.norm(predicted * (observed - predicted)) / spread
+    slope = np.sum(observed * predicted) / spread
+    error = np.linalg.norm(np.sum(predicted * (observed - predicted), axis=0)) / spread
     return float(np.clip(slope + error, 0, 1))

@@ -30,6 +30,8 @@ def test_a_review_finds_the_better_system_where_the_given_labels_do_not(topics, 
         assert each["score"] == pytest.approx(topics.scores[name], abs=6)
     (difference,) = found["differences"]
     assert difference["low"] < difference["difference"] < difference["high"] < 0
+    assert difference["difference"] == pytest.approx(mimic["score"] - good["score"])
+    assert sum(each["share"] for each in found["shares"]) == pytest.approx(100)
     assert (difference["first"], difference["better"]) == ("mimic.csv", "good.csv")
     assert (found["more_to_review"], found["reviewers"][0]["items"]) == (0, 100)
     said = run("evaluate", "test.csv", *BOTH, "--audit", "audit.csv").out
@@ -101,6 +103,12 @@ def test_a_judge_needs_no_text_and_its_failed_answers_stay(topics, run):
 
 
 def test_an_audit_drawn_for_a_repair_serves_too(topics):
+    prose = topics.test.assign(aside="and one more on it " + topics.test["id"], text=None)
+    prose["story"] = (
+        topics.test["text"] + " that goes on and on, far longer than the aside does" * 3
+    )
+    prose.drop(columns="text").to_csv("test.csv", index=False)  # read for a repair, its text is one
+    topics.good[["id", "label"]].to_csv("good.csv", index=False)
     chances = np.eye(3)[pd.factorize(topics.mimic["label"], sort=True)[0]] * 0.7 + 0.1
     audit = topics.review(predictions=None, probabilities=chances, size=150)
     found = nf.evaluate("test.csv", "good.csv", audit=audit, metric="macro-f1", each_class=True)

@@ -119,7 +119,11 @@ def audit(
     options, question = options_for(after, Options(**shared)), None
     aim = as_flags(predictions, by, predicted_column, rename)
     if aim["predictions"] or by is not None:
-        reading: dict[str, Any] = {"predicted_column": predicted_column, "rename": rename}
+        reading: dict[str, Any] = {
+            "predicted_column": predicted_column,
+            "rename": rename,
+            "audited": bool(earlier),
+        }
         question = open_question(corpus, options, predictions, by, **reading)
         audited = AuditedCorpus(question.corpus, question.options, seed=seed)
     else:

@@ -63,7 +63,7 @@ def evaluate(
         raise InputError("--reviewed says how far an audit has got; name the audit too")
     require_suffix(plot, "plot", PICTURES)
     require_suffix(html, "report", (".html", ".htm"))
-    reading = {"predicted_column": predicted_column, "rename": rename}
+    reading = {"predicted_column": predicted_column, "rename": rename, "audited": bool(audits)}
     options = options_for(audit, Options(**shared))
     question = open_question(
         corpus, options, predictions, by, metric=metric, ignore=ignore, **reading

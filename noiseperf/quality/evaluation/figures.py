@@ -97,15 +97,17 @@ class Figures:
     ) -> SystemScore:
         totals, scores = self.scorer.given_totals, self.scores
         given = self._given(self.scorer.score(system, metric, group, totals))
+        found = scores and scores.score(system, metric, group)
         statistic = scores and scores.statistic(system, metric, group)
-        score, low, high, alone = self._estimates(statistic)
+        score, low, high, alone = self._estimates(found, statistic)
         within = None if group is None else self.groups[group]
         label = None if metric is self.metric else metric.label
         return SystemScore(name, score, low, high, given, alone, label=label, group=within)
 
     def _share(self, label: str, group: int | None) -> Share:
         statistic = self.scorer.share(label, group)
-        share, low, high, alone = self._estimates(statistic)
+        found = self.scores and self.scores.share(label, group)
+        share, low, high, alone = self._estimates(found, statistic)
         within = None if group is None else self.groups[group]
         return Share(label, within, share, low, high, self._given(statistic), alone)
 
@@ -114,11 +116,12 @@ class Figures:
         value, gradient = statistic(self.scorer.given_totals)
         return 100 * value if gradient.any() or self.scorer.given.known.all() else None
 
-    def _estimates(self, statistic: Statistic | None) -> tuple[Figure, Figure, Figure, Figure]:
+    def _estimates(
+        self, found: IntervalEstimate | None, statistic: Statistic | None
+    ) -> tuple[Figure, Figure, Figure, Figure]:
         """The true value, its limits, and the value from the reviewed items alone."""
-        if not (self.scores and statistic):
+        if not (self.scores and found and statistic):
             return None, None, None, None
-        found = self.scores.bounded(statistic)
         if found.status == "cannot_tell":
             return None, found.low, found.high, None
         return found.value, *self._widened(found), 100 * self.scores.totals.alone(statistic)

@@ -71,10 +71,10 @@ def _places(file: SourceFile, ours: Items, names_text: bool) -> Indices:
     ids = _ids(ours), _ids(theirs)
     if not (file.textless or any(each.textless for each in ours.files)):
         texts = _texts(ours), _texts(theirs)
-        both = (
-            [a and (a, b) for a, b in zip(*x, strict=True)] for x in zip(ids, texts, strict=True)
-        )
-        places = matched(len(ours), [(next(both), next(both)), texts])
+        both = [
+            [x[0] and x for x in zip(*side, strict=True)] for side in zip(ids, texts, strict=True)
+        ]
+        places = matched(len(ours), [(both[0], both[1]), texts])
         if places.max() >= 0 or names_text or not any(ids[1]) or isinstance(ours, Sentences):
             return places
     if ids[0] == ids[1] or not all(map(any, ids)):
@@ -88,7 +88,10 @@ def _places(file: SourceFile, ours: Items, names_text: bool) -> Indices:
 
 
 def _ids(items: Items) -> list[str | None]:
-    return [items.own_id(row) for row in range(len(items))]
+    """The user's own. The readers number the rows of a table that has neither ids nor texts."""
+    ids = [items.own_id(row) for row in range(len(items))]
+    numbered = all(each == f"row {row}" for row, each in enumerate(ids, 1))
+    return [None] * len(ids) if numbered else ids
 
 
 def _texts(items: Items) -> list[str]:

@@ -83,9 +83,9 @@ class Question:
             rows, among = earlier.undrawn if earlier else self.rows, None
         sample = self.draw(size, drawing.generator(earlier, seed), np.flatnonzero(rows))
         among = self.rows if among is None else self.rows & among
-        return drawing.plan_round(
-            earlier.corpus if earlier else self.corpus, sample, earlier, among
-        )
+        corpus = earlier.corpus if earlier else self.corpus
+        plan = drawing.plan_round(corpus, sample, earlier, among)
+        return replace(plan, reading={**plan.reading, "textless": self.options.textless})
 
     def evaluate(
         self,
@@ -151,9 +151,13 @@ def open_question(
     ignore: str | Sequence[str] | None = None,
     predicted_column: str | int | None = None,
     rename: Renames = None,
+    audited: bool = False,
 ) -> Question:
-    """A table needs no text here, and an item with no label stays."""
-    options = replace(options, unlabelled=True, textless=True)
+    """An item with no label stays, and a table needs no text.
+
+    But if the corpus is `audited`, its texts are those that the `options_for` the audits give.
+    """
+    options = replace(options, unlabelled=True, textless=options.textless or not audited)
     source = plain_value(source) if is_list(source) else source
     if is_bare(source):  # labels alone, as scikit-learn's metrics take them
         corpus = Corpus("labels", read_labelling(source, None, options, "labels").labels)

@@ -7,7 +7,7 @@ A labelling must not have learned from the reviewed items: give its held-out lab
 """
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
@@ -26,7 +26,7 @@ from noiseperf.quality.evaluation.text_model import TextModel
 from noiseperf.quality.evaluation.working_model import ReviewedSpans, WorkingModel
 from noiseperf.sampling.draw import Sample
 from noiseperf.sampling.intervals import IntervalEstimate
-from noiseperf.sampling.totals import Measurement, Statistic, Totals
+from noiseperf.sampling.totals import Measurement, Statistic, Totals, Tuning
 
 WEIGHT_BANDS = 5
 
@@ -132,11 +132,12 @@ class TrueScores:
     scorer: Scorer
     totals: Totals
     confidence: float
+    _tunings: dict[object, Tuning] = field(default_factory=dict, repr=False)
 
     def score(
         self, system: str | None, metric: Metric | None = None, group: int | None = None
     ) -> IntervalEstimate:
-        return self.bounded(self.statistic(system, metric, group))
+        return self._bounded(self.statistic(system, metric, group), self._of_scores(metric, group))
 
     def difference(
         self, first: str | None, second: str | None, metric: Metric | None = None
@@ -148,11 +149,14 @@ class TrueScores:
         self, first: str | None, second: str | None, metric: Metric | None = None
     ) -> Measurement:
         both = (self.statistic(each, metric) for each in (first, second))
-        return self.totals.estimate(metrics.difference(*both))
+        return self.totals.estimate(metrics.difference(*both), self._of_scores(metric, None))
 
     def share(self, label: str, group: int | None = None) -> IntervalEstimate:
         """Of the true labels, in one group or in all."""
-        return self.bounded(self.scorer.share(label, group))
+        if (key := ("shares", group)) not in self._tunings:
+            shares = [self.scorer.share(each, group) for each in self.scorer.given.labels]
+            self._tunings[key] = self.totals.tuned(shares)
+        return self._bounded(self.scorer.share(label, group), self._tunings[key])
 
     def statistic(
         self, system: str | None, metric: Metric | None = None, group: int | None = None
@@ -169,9 +173,16 @@ class TrueScores:
         proposed = np.tile(self.scorer.candidates.counts.sum(axis=0), 2)
         return self.totals.observed.sum(axis=0) + (self.scorer.given_totals if known else proposed)
 
-    def bounded(self, statistic: Statistic) -> IntervalEstimate:
+    def _of_scores(self, metric: Metric | None, group: int | None) -> Tuning:
+        """One for all the systems, so that a difference is that of the two scores."""
+        if (key := (metric or self.scorer.metric, group)) not in self._tunings:
+            systems: list[str | None] = [*self.scorer.systems] or [None]
+            self._tunings[key] = self.totals.tuned([self.statistic(x, *key) for x in systems])
+        return self._tunings[key]
+
+    def _bounded(self, statistic: Statistic, tuning: Tuning) -> IntervalEstimate:
         """Where no reviewed item bears on a figure, it would be the model's guess alone."""
-        found = self.totals.estimate(statistic)
+        found = self.totals.estimate(statistic, tuning)
         estimate = found.share_interval(self.confidence)
         bearing = self.totals.observed @ (statistic(self.totals.expected)[1] != 0)
         if found.error and not bearing.any():

@@ -128,7 +128,9 @@ def _read(
     source = list(source) if isinstance(source, Iterator) else source
     source = plain_value(source) if is_list(source) else source
     like = next(iter(given.items.files), None)
-    reading = replace(like.sister(options) if like else options, expected_labels=given.labels)
+    reading = replace(
+        like.sister(options) if like else options, expected_labels=given.labels, textless=True
+    )
     if len(given) >= MANY_TEXTS and given.task == "classification":
         from noiseperf.quality.evaluation.large import read_quickly
 
