@@ -396,3 +396,9 @@ def test_the_pages_next_step_keeps_the_flags(tmp_path, no_page):
     page = (tmp_path / "m.csv.html").read_text()
     assert all(x in page for x in ("--out=audit.csv", "--label-column=mood", "--vectors=scratch"))
     assert "cy seems the noisiest" in page
+
+
+def test_an_encoder_that_does_not_load_has_a_remedy_that_merge_takes(tmp_path):
+    frame = pd.DataFrame({"text": [f"text {n} of many" for n in range(100)], "a": "x", "b": "x"})
+    with pytest.raises(nf.InputError, match=r"did not load.*--encoder scratch"):
+        nf.merge(frame, encoder=str(tmp_path), annotator_column="a,b")

@@ -69,7 +69,13 @@ def merge(
     if out is not None:
         check_suffix(votes.first, format_suffix(out))
     judging = None if answers.textless else options
-    merged = find_consensus(votes, judging)
+    try:
+        merged = find_consensus(votes, judging)
+    except InputError as error:  # its own remedy names flags that `merge` does not have
+        raise InputError(
+            f"{encoder or 'the sentence encoder'} did not load; check the name and your "
+            "connection, or give --encoder scratch, which needs no download"
+        ) from error
     result = Merge(
         len(votes.first),
         krippendorff_alpha(votes),
