@@ -18,7 +18,7 @@ from noiseperf.corpus.label_sets import text_split, unite
 from noiseperf.corpus.labels import Labels, concatenate
 from noiseperf.corpus.metrics import count, entity_noise
 from noiseperf.formats.reading import read_file
-from noiseperf.models.recipes import SCRATCH
+from noiseperf.models.hub import SCRATCH
 from noiseperf.models.trials.runner import Runner
 from noiseperf.models.trials.trial import Trial
 from noiseperf.noise.families import parse_noise

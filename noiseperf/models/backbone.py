@@ -5,7 +5,6 @@ kept, it is fine-tuned. Features are cached, and torch loads only for what the c
 """
 
 import logging
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cache, cached_property, partial
 from typing import TYPE_CHECKING, Any
@@ -14,8 +13,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from noiseperf.corpus.corpus import Corpus
-from noiseperf.corpus.items import Items, Sentences, Texts
-from noiseperf.models.hub import MULTILINGUAL, SCRATCH, digest, source_identity, sources_for
+from noiseperf.corpus.items import Items, Texts
+from noiseperf.models.hub import SCRATCH, digest, source_identity, sources_for
 from noiseperf.models.recipes import RECIPES, TRAINING_VERSION, Recipe, choose_recipe
 from noiseperf.options import DEFAULTS, RECIPE, Options, Progress
 from noiseperf.store.cache import Arrays, cached_arrays
@@ -121,14 +120,3 @@ def embed(
         key = digest([*source, part.texts if isinstance(part, Texts) else part.words()])
         chunks.append(cached_arrays("embeddings", key, partial(read, part, start))["vectors"])
     return np.concatenate(chunks, dtype=np.float32)
-
-
-def embed_texts(texts: Sequence[str], encoder: str | None = None, **options: Any) -> Vectors:
-    items = Texts(list(texts))
-    name = encoder or sources_for(items).sentence_encoder or MULTILINGUAL.sentence_encoder
-    return embed(items, str(name), **options)
-
-
-def embed_tokens(sentences: Sequence[list[str]], encoder: str, **options: Any) -> Vectors:
-    tokens = [token for sentence in sentences for token in sentence]
-    return embed(Sentences(tokens, np.cumsum([0, *map(len, sentences)])), encoder, **options)

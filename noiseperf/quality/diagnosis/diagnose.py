@@ -6,7 +6,8 @@ from typing import Any
 
 from noiseperf.errors import InputError
 from noiseperf.formats.loading import CorpusSource
-from noiseperf.models.recipes import SCRATCH, OwnRecipe
+from noiseperf.models.hub import SCRATCH
+from noiseperf.models.recipes import OwnRecipe
 from noiseperf.models.trials.runner import Runner
 from noiseperf.options import GROUPS, REVIEWING, Options, public
 from noiseperf.quality.audit.audited import AuditedCorpus, open_audited
