@@ -35,6 +35,7 @@ DEVELOPMENT = [
 UNSEEN = ["wikigold-distant", "mitrest-uniner", "noisyag-annotators"]
 HARD = ["conll-systems", "banking77-gpt", "pandalm-judges"]
 SAMPLES = {"sample": "sample/test.conll", "sample-topics": "sample/topics/test.csv"}
+BATCH = 50  # draws that are kept together, so that a longer run builds on a shorter one
 MOST_CLASSES = 10  # whose own scores and shares are checked
 
 
@@ -155,9 +156,9 @@ DESIGNS = {
 }
 
 
-def measure(case, design, draws, every=True):
+def measure(case, design, seeds, every=True):
     rows = []
-    for seed in range(draws):
+    for seed in seeds:
         sample = DESIGNS[design](case, np.random.default_rng([seed, *design.encode()]))
         scores = case.scorer.true_scores(sample, case.true.select(sample.rows))
         for kind, found, exact in case.figures(scores, every):
@@ -169,11 +170,11 @@ def measure(case, design, draws, every=True):
 
 
 def measured(options, name, design, draws, case=None, every=True):
-    def run():
-        found = case or load(name, options.corpora, options.work)
-        return measure(found, design, draws, every)
-
-    rows = remembered(options.work / f"{name}-{design}-{draws}.json", run)
+    case, rows = case or load(name, options.corpora, options.work), []
+    for start in range(0, draws, BATCH):
+        seeds = range(start, min(start + BATCH, draws))
+        path = options.work / f"{name}-{design}-{start}-{seeds.stop}.json"
+        rows += remembered(path, partial(measure, case, design, seeds, every))
     table = pd.DataFrame(rows, columns=["kind", "error", "covers", "width"])
     return table.assign(set=name, design=design)
 
@@ -200,12 +201,11 @@ def baselines(case, draws):
                 for y, guess in zip(*linear, strict=True)
             ]
             errors["PPI++"].append(np.add(errors["alone"][-1], shifts))
-    found = {}
-    for name, each in errors.items():
-        if each:
-            each = 100 * np.array(each)
-            found |= {(name, "score"): rms(each[:, :2]), (name, "difference"): rms(each[:, 2])}
-    return found
+    return {
+        name: [rms(100 * np.array(each)[:, :2]), rms(100 * np.array(each)[:, 2])]
+        for name, each in errors.items()
+        if each
+    }
 
 
 def rms(errors):
@@ -215,8 +215,11 @@ def rms(errors):
 def against_baselines(options, name, case, every=True):
     draws = 2 if options.quick else options.draws
     ours = measured(options, name, "100", draws, case, every).groupby("kind")["error"].agg(rms)
-    found = {("ours", "score"): ours["score"], ("ours", "difference"): ours["score, difference"]}
-    return baselines(case, 10 * draws) | found
+    others = partial(baselines, case, 10 if options.quick else 1000)
+    found = remembered(options.work / f"{name}-baselines.json", others)
+    found["ours"] = ours[["score", "score, difference"]]
+    kinds = "score", "difference"
+    return {(x, kind): y for x in found for kind, y in zip(kinds, found[x], strict=True)}
 
 
 def sets(options, default):
@@ -244,7 +247,7 @@ def coverage(options):
     tables = []
     for name in sets(options, DEVELOPMENT + UNSEEN + HARD):
         for design in DESIGNS:
-            draws = 2 if options.quick else options.draws // (1 if design == "100" else 4)
+            draws = 2 if options.quick else options.draws if design == "100" else BATCH
             tables.append(measured(options, name, design, draws))
     table = pd.concat(tables)
     cells = 100 * table.groupby(["kind", "design", "set"])["covers"].mean()
@@ -300,7 +303,7 @@ print(f"{sum(resource.getrusage(0)[:2]):.0f} core-seconds, {int(peak) / 2**20:.2
 
 def arguments(parser):
     parser.add_argument("--sets", nargs="+", help="only these label sets")
-    parser.add_argument("--draws", type=int, default=200, help="of 100 items; a quarter for others")
+    parser.add_argument("--draws", type=int, default=200, help="of 100 items; other designs get 50")
 
 
 if __name__ == "__main__":
