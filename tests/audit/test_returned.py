@@ -62,6 +62,9 @@ RETURNS = {
     "a new column before the labels": lambda t: t[["text", "fixed", "label", "note"]],
     "a new column, filled in": lambda t: t.assign(fixed=in_place(t)["label"]),
     "a new column with no name": lambda t: t.rename(columns={"fixed": ""}),
+    "a new column, with the old labels blanked": lambda t: t.assign(
+        label=t["label"].where(t["fixed"] == "")
+    ),
     "a column that was empty": lambda t: t.assign(note=t["fixed"]).drop(columns="fixed"),
     "a new column in lower case": lambda t: t.assign(fixed=t["fixed"].str.lower()),
     "all in capitals": lambda t: in_place(t).assign(label=lambda t: t["label"].str.upper()),

@@ -5,15 +5,16 @@ import logging
 import re
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import chain
 from pathlib import Path
 
 import numpy as np
 
 from noiseperf.corpus.items import Indices, Items
-from noiseperf.corpus.label_sets import label_key, text_split
+from noiseperf.corpus.label_sets import label_key
 from noiseperf.corpus.labels import OUTSIDE, Labels, SpanLabels
+from noiseperf.corpus.marks import with_marks
 from noiseperf.errors import InputError, warn
 from noiseperf.formats.columns.finding import DOCUMENT_START, ColumnFormat, cells_of
 from noiseperf.formats.raw_file import RawFile, lines_of
@@ -93,7 +94,15 @@ def with_added_labels(
         lists = {name: [each.get(name) for each in records] for name in added if name not in own}
         _refuse([name for name in lists if _names_a_type(lists[name], known)], file.path)
         return split
-    names = [name for name, cells in added.items() if any(x in known for x in cells.values())]
+    # A column that only repeats the labels adds none. It may be their own, which had blanks.
+    read = np.where(
+        split.known[split.items.unit_rows], np.take(split.labels or [""], split.classes), ""
+    )
+    names = [
+        name
+        for name, cells in added.items()
+        if any(x in known and known.name(x) != read[unit] for unit, x in cells.items())
+    ]
     if len(names) != 1:
         _refuse(names, file.path)
         return split
@@ -154,9 +163,7 @@ def _refuse(names: list[str], path: Path) -> None:
 
 def _relabelled(split: Labels, typed: dict[int, str], path: Path) -> Labels:
     if not isinstance(split, SpanLabels):
-        names = [typed.get(row, split.labels[kind]) for row, kind in enumerate(split.classes)]
-        found = text_split(split.texts, names, path)
-        return replace(split, labels=found.labels, classes=found.classes)
+        return with_marks(split, np.array(list(typed)), [[(0, 1, x)] for x in typed.values()])
     tags = encode(split)
     for unit, cell in typed.items():
         tag = cell.capitalize()[:2] + cell[2:] if PREFIX.match(cell) else f"I-{cell}"
