@@ -13,7 +13,7 @@ from noiseperf.corpus.metrics import count, unmatched
 from noiseperf.models.trials.runner import Runner
 from noiseperf.quality.audit.audited import AuditedCorpus
 from noiseperf.quality.audit.reviews import Reviews
-from noiseperf.quality.correction.held_out import CrossValidation, ScoresAfterRepair
+from noiseperf.quality.correction.held_out import ScoresAfterRepair, scores_after_repair
 from noiseperf.sampling.intervals import IntervalEstimate, critical_value, korn_graubard
 from noiseperf.training.run import TrainingRun
 
@@ -54,37 +54,25 @@ def scores_on_test(before: Tested, after: Tested, confidence: float) -> ScoresAf
     return ScoresAfterRepair(first, second, IntervalEstimate(gain, gain - margin, gain + margin))
 
 
-def scores_by_review(
-    audited: AuditedCorpus, before: TrainingRun, after: TrainingRun
-) -> ScoresAfterRepair | None:
-    """Cross-fitted, so that no model is scored on a review that it learned from.
-
-    None where the corpus is too small for that.
-    """
-    reviews, method = (
-        audited.reviews,
-        replace(after.method, settings=after.told | after.method.settings),
-    )
+def scores_by_review(audited: AuditedCorpus, run: TrainingRun) -> ScoresAfterRepair | None:
+    """As `repair` measures them, but with the run's method. They allow for unsure reviews."""
+    reviews = audited.reviews
+    logger.info("Training on folds, before and after the repair, to score the model")
     with Runner(audited.corpus.pooled, None, audited.options) as runner:
-        folds = CrossValidation(
-            runner, audited.correction, reviews.sample, after.seed, reviews.covered
+        found = scores_after_repair(
+            *(runner, audited.correction, reviews.sample),
+            method=replace(run.method, settings=run.told | run.method.settings),
+            seed=run.seed,
+            confidence=audited.confidence,
+            covered=reviews.covered,
         )
-        if not folds.is_possible:
-            return None
-        logger.info("Training on folds, before and after the repair, to score the model")
-        pairs = {"before": (folds.as_given, before), "after": (folds.repaired, after)}
-        variants = {
-            name: replace(variant, method=method, epochs=run.learner.recipe.epochs)
-            for name, (variant, run) in pairs.items()
-        }
-        scores = folds.scores(folds.predict(variants)[0], audited.confidence)
-
-    def widened(found: IntervalEstimate) -> IntervalEstimate:
-        low, high = reviews.widened(found.low, found.high)
-        return replace(found, low=low, high=high)
-
-    first, second = (widened(scores.score(name)) for name in variants)
-    return ScoresAfterRepair(first, second, scores.difference("after", "before"))
+    if found is None:
+        return None
+    before, after = (
+        IntervalEstimate(each.value, *reviews.widened(each.low, each.high), each.status)
+        for each in (found.before, found.after)
+    )
+    return ScoresAfterRepair(before, after, found.gain)
 
 
 def _share_right(true: Labels, predicted: Labels) -> tuple[float, Floats, float]:

@@ -37,7 +37,6 @@ from noiseperf.training.result import Training
 from noiseperf.training.run import TrainingRun, within
 from noiseperf.training.scores import (
     Repaired,
-    Tested,
     labelled_by,
     score_on_test,
     scores_by_review,
@@ -83,9 +82,8 @@ def train(
     refuse_corpus_folder(out, corpus)
     rate, audited = parse_rate(noise_rate), None
     if audit_paths(audit) or reviewed:
-        audited = open_audited(corpus, options, None, seed, confidence).with_reviews(
-            audit, reviewed
-        )
+        audited = open_audited(corpus, options, None, seed, confidence)
+        audited = audited.with_reviews(audit, reviewed)
     loaded = audited.corpus if audited else open_corpus(corpus, options, seed=seed, cut=False)
     given: dict[str, object] = {"rate": rate, "matrix": matrix, "clean": clean_sample}
     name, backbone = _one_method(method, loaded, given), Backbone(loaded, options)
@@ -126,9 +124,16 @@ def train(
     tested = labelled_by(label, seen.labels, test) if test and len(test.spans()) else None
     repaired = None
     if audited:
-        before = replace(whole, given=within(audited.corpus.train, seen.labels))
-        before = before.stopped_in_time() if backbone.may_memorise else before
-        repaired = _measured(audited, loaded, before, run, tested if clean_test else None)
+        scores = None
+        if tested and clean_test:
+            before = replace(whole, given=within(audited.corpus.train, seen.labels))
+            before = before.stopped_in_time() if backbone.may_memorise else before
+            earlier = labelled_by(before.fit().label, seen.labels, tested[0])
+            scores = scores_on_test(earlier, tested, confidence)
+        elif not audited.reviews.unconfirmed:
+            scores = scores_by_review(audited, run)
+        changed = np.count_nonzero(unmatched(audited.corpus.train, loaded.train)[0])
+        repaired = Repaired(audited.reviews, int(changed), scores)
     return Training(
         *(model, seen.task, seen.train.metric, str(recipe), described),
         *(len(seen.train), len(test or ()), count(*tested) if tested else None, clean_test),
@@ -160,24 +165,6 @@ def _portable(
         sources=tuple(sources),
     )
     return replace(model, calibration=run.calibration(model, corpus))
-
-
-def _measured(
-    audited: AuditedCorpus,
-    repaired: Corpus,
-    before: TrainingRun,
-    after: TrainingRun,
-    tested: Tested | None,
-) -> Repaired:
-    """`tested` holds the clean test's labels and those of the model, if there is such a test."""
-    scores = None
-    if tested:
-        earlier = labelled_by(before.fit().label, before.given.labels, tested[0])
-        scores = scores_on_test(earlier, tested, audited.confidence)
-    elif not audited.reviews.unconfirmed:
-        scores = scores_by_review(audited, before, after)
-    changed = np.count_nonzero(unmatched(audited.corpus.train, repaired.train)[0])
-    return Repaired(audited.reviews, int(changed), scores)
 
 
 def _check(
