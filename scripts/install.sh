@@ -9,7 +9,7 @@ add_packages() {
 install() {
   VENV=${VENV:-$PWD/.venv}
   local stamp="$VENV/installed${1:+-$1}" wanted
-  wanted=$(cat pyproject.toml constraints.txt noiseperf/models/*.[ch] | cksum)$PWD
+  wanted=$(cat pyproject.toml constraints.txt noiseperf/models/lstm/*.[ch] | cksum)$PWD
   [ -x "$VENV/bin/python" ] || python3 -m venv "$VENV"
   if [ "$(cat "$stamp" 2>/dev/null)" != "$wanted" ]; then
     echo "Installing noiseperf into $VENV" >&2

@@ -80,8 +80,8 @@ MOST_LANES = 16  # floats in a vector; the routine takes fewer where the CPU has
 def warn_once_of_no_compiler() -> None:
     warn(
         "noiseperf's C part is not compiled, so training is several times slower; get GCC or Clang "
-        "(on Windows, in WSL), then install noiseperf again with pip's --force-reinstall --no-deps "
-        "--no-cache-dir"
+        "and Python's headers (python3-dev on Debian; on Windows, use WSL), then install noiseperf "
+        "again with pip's --force-reinstall --no-deps --no-cache-dir"
     )
 
 
