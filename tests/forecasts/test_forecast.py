@@ -8,14 +8,6 @@ from sklearn.pipeline import make_pipeline
 import noiseperf as nf
 from noiseperf.store.files import cache_folder
 
-RIDGE = """
-from sklearn.feature_extraction.text import TfidfVectorizer
-from sklearn.linear_model import RidgeClassifier
-from sklearn.pipeline import make_pipeline
-
-model = make_pipeline(TfidfVectorizer(), RidgeClassifier())
-"""
-
 
 @pytest.mark.filterwarnings("ignore:.*too few points lie on the slope")
 def test_a_forecast_is_near_the_trained_curve_and_marked(monkeypatch):
@@ -49,8 +41,7 @@ def test_a_users_model_takes_four_trainings_with_or_without_probabilities(classi
 def test_a_saved_forecast_is_cached_inverted_and_speaks_of_accuracy(tmp_path, run, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("NOISEPERF_CACHE", str(tmp_path / "cache"))
-    (tmp_path / "ridge.py").write_text(RIDGE)
-    command = "forecast sample-topics --model ridge.py:model --noise uni --jobs 1 --out f.csv"
+    command = "forecast sample-topics --epochs 1 --noise uni --levels 0:1:0.2 --jobs 1 --out f.csv"
     first = run(*command.split(), "--html", "f.html", "--plot", "f.svg")
     read = run("estimate-noise", "--f1", "70", "--curves", "f.csv")
     for text in (first.out, read.out, (tmp_path / "f.svg").read_text(encoding="utf-8")):
@@ -67,7 +58,7 @@ def test_a_saved_forecast_is_cached_inverted_and_speaks_of_accuracy(tmp_path, ru
         cached.write_bytes(b"torn")
     remade = run(*command.split(), "--json")
     assert "damaged" in remade.err
-    assert remade.json == again | {"trainings_run": 4}
+    assert remade.json == again | {"trainings_run": 6}
 
     (tmp_path / "f.csv").write_text("my notes")
     assert "--force" in run(*command.split()).err

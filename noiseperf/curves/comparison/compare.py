@@ -75,11 +75,10 @@ def compare(
     Cross-entropy with early stopping is always run. Gains are over it, or over the `baseline`.
     Epochs are selected on the noisy dev labels, unless `dev=` names clean ones. Each method tries
     `tune` values of its main setting on the first seed, at cross-entropy's tuned learning rate.
-    `noise_rate` (for STGN) and
-    `matrix` (for forward correction) may be "auto"; left out, they are the truth under injected
-    noise, and "auto" otherwise. `diagnostics` adds the runs for STGN's sensitivity and ablation
-    plots. A method is a name, `file.py:name`, or a function from a `LossSetting` to a criterion;
-    a mapping gives each a label. The other options are as in `study`.
+    `noise_rate` (for STGN) and `matrix` (for forward correction) may be "auto". Left out, they are
+    the truth under injected noise, and "auto" otherwise. `diagnostics` adds the runs for STGN's
+    sensitivity and ablation plots. A method is a name, `file.py:name`, or a function from a
+    `LossSetting` to a criterion; a mapping gives each a label. Other options are as in `study`.
     """
     options = Options(**shared)
     if seeds < 1 or seed < 0 or not 1 <= tune <= MAX_CANDIDATES:
@@ -127,7 +126,8 @@ def compare(
     notes = [*_notes(whole, names, vouched), *side_information.notes()]
     counts = runner.trials_run, runner.trials_reused
     paths = {kind: Path(out, name) for kind, name in files.items()} if out else {}
-    result = Comparison(loaded.name, str(recipe), selection, results, epochs, notes, *counts, paths)
+    setting = loaded.name, str(runner.recipe), selection
+    result = Comparison(*setting, results, epochs, notes, *counts, paths)
     given: dict[str, Any] = {"methods": methods, "baseline": None if baseline == "ce" else baseline}
     given |= {"noise": noise, "levels": levels, "noise_rate": noise_rate, "matrix": matrix}
     given |= {"clean_sample": clean_sample, "seeds": seeds, "seed": seed, "tune": tune}

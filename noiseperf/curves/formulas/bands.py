@@ -12,7 +12,7 @@ import numpy as np
 
 from noiseperf.curves.formulas.forms import FORMS, Form
 from noiseperf.curves.formulas.points import Origin, Points, reach_of
-from noiseperf.curves.formulas.solver import fitted
+from noiseperf.curves.formulas.solver import best_constants
 from noiseperf.sampling.intervals import Floats, critical_value
 
 GRID = 1001
@@ -131,7 +131,7 @@ def _posterior(form: Form, points: Points, grid: Floats) -> tuple[Floats, Floats
 
     Each pair of jitter and misfit is a conjugate linear model; they are averaged by evidence.
     """
-    count, constants, knots = len(points), fitted(form, points), np.unique(points.levels)
+    count, constants, knots = len(points), best_constants(form, points), np.unique(points.levels)
     levels = np.concatenate([points.levels, grid])
     curve, jacobian = form.linearise(constants, levels)
     curve[count:] = _tamed(curve[count:], grid, knots, form.value(constants, knots))

@@ -42,7 +42,7 @@ def _level_with_best(losses: Floats) -> Floats:
     return np.maximum(losses, 1.0005 * losses.min(axis=1, keepdims=True) + 1e-12)
 
 
-def fitted(form: Form, points: Points) -> Floats:
+def best_constants(form: Form, points: Points) -> Floats:
     """The best constants for all the points."""
     return solve(form, points.levels, points.scores, points.weights[None])[0]
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from noiseperf.curves.formulas.forms import FORMS
 from noiseperf.curves.formulas.points import checked_points
-from noiseperf.curves.formulas.solver import fitted
+from noiseperf.curves.formulas.solver import best_constants
 from noiseperf.sampling.intervals import Floats
 
 GRID = np.arange(101) / 100
@@ -59,7 +59,7 @@ def _fitted(points: tuple[tuple[float, float], ...]) -> Floats:
     if not np.ptp(scores):
         return np.full_like(GRID, scores[0])
     form = FORMS["universal"]
-    return form.value(fitted(form, checked_points(levels, scores)), GRID).clip(0, 100)
+    return form.value(best_constants(form, checked_points(levels, scores)), GRID).clip(0, 100)
 
 
 def _fill_gaps(curve: Floats, tried: list[float]) -> list[float]:
