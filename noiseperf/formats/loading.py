@@ -20,7 +20,7 @@ from noiseperf.formats.label_sense import NoLabels
 from noiseperf.formats.reading import is_by_split, parse, split_keys, united
 from noiseperf.formats.source_file import SourceFile, announce, describe, listing
 from noiseperf.options import DEFAULTS, READING, SOURCES, Dataset, Options, Reading, public
-from noiseperf.store.files import PathLike, shipped
+from noiseperf.store.files import PathLike, is_path, shipped
 from noiseperf.store.manifest import Cutter
 
 logger = logging.getLogger(__name__)
@@ -82,6 +82,7 @@ def open_corpus(
         notes=(*said, *notes),
         generated=generated,
         folder=named_folder(source),
+        other_inputs=(Path(options.requests),) if is_path(options.requests) else (),
     )
     return _checked(corpus, own_test and ("test" in clean or not generated))
 

@@ -159,6 +159,7 @@ class SourceFile:
     def sister(self, reading: Reading) -> Reading:
         """How to read another labelling of these items, so that the two can be compared."""
         alike = replace(reading, expected_scheme=self.scheme, expected_labels=self.split.labels)
+        alike = replace(alike, expected_column=self.columns.get("label_column"))
         return replace(alike, tokeniser=self.tokeniser, expected_texts=self.text_fields)
 
     def select(self, rows: Indices) -> Self:

@@ -33,8 +33,11 @@ def read_splits(
     pairs = [
         (name, *pair) for name in names for pair in zip(first[name], second[name], strict=True)
     ]
-    both = [read_labellings(a, b, predicted_column, reading) for _, a, b in pairs]
-    read = unite([labels for pair in both for labels in pair])
+    files: list[SourceFile] = []
+    for _, first_source, second_source in pairs:
+        files += _read_both(first_source, second_source, predicted_column, reading)
+        reading = replace(reading, tokeniser=files[0].tokeniser)
+    read = unite([file.split for file in files])
 
     def joined(name: str, side: int) -> Labels:
         return concatenate(
@@ -59,9 +62,9 @@ def _is_folder(source: Any) -> bool:
     return is_path(source) and Path(source).is_dir()
 
 
-def read_labellings(
+def _read_both(
     gold: Any, predicted: Any, predicted_column: str | int | None, reading: Reading
-) -> tuple[Labels, Labels]:
+) -> tuple[SourceFile, SourceFile]:
     if predicted is None:
         predicted = gold
         if predicted_column is None:
@@ -80,8 +83,7 @@ def read_labellings(
         first = read_labelling(gold, None, reading, "gold")
         other = first.sister(other)
         second = read_labelling(predicted, first.split, other, "predicted")
-    first, second = aligned(first, second)
-    return first.split, second.split
+    return aligned(first, second)
 
 
 def _conlleval_columns(source: Any, reading: Reading) -> tuple[str | int, str]:

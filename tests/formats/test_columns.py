@@ -9,7 +9,7 @@ from noiseperf.corpus.label_sets import MAX_LABELS
 from noiseperf.errors import InputError
 from noiseperf.formats.reading import read_file
 from noiseperf.formats.tags import MAX_SENTENCE_TOKENS, encode, from_tags
-from noiseperf.noise.labellings import read_labellings
+from noiseperf.noise.labellings import read_splits
 from noiseperf.options import Reading
 
 WORDS = [["Ann", "Lee", "ran"], ["#", "#win", "Rome"]]
@@ -148,7 +148,7 @@ def test_limits(file, content):
 )
 def test_a_pair_with_other_text_is_refused_at_the_line(file, other, message):
     with pytest.raises(InputError, match=message):
-        read_labellings(file(CLEAN, "gold"), file(other, "other"), None, Reading())
+        read_splits(file(CLEAN, "gold"), file(other, "other"), None, Reading())["all"]
 
 
 TOKENS = st.text("#\"',;=[{aO-1é\xa0", min_size=1, max_size=4).filter(str.strip)

@@ -10,6 +10,7 @@ import noiseperf as nf
 from noiseperf.formats.reading import read_file
 from noiseperf.formats.tags import item_labels
 from noiseperf.formats.writing import write_items
+from noiseperf.options import Reading
 
 pytestmark = pytest.mark.filterwarnings("ignore::noiseperf.NoiseperfWarning")
 
@@ -194,3 +195,10 @@ def test_rows_may_lack_their_last_empty_cells(file):
 def test_what_is_not_supported_is_named(file, content, named):
     with pytest.raises(nf.InputError, match=named):
         read_file(file(content))
+
+
+def test_an_audit_with_one_class_is_read_by_its_corpuss_columns(file, tmp_path):
+    read = read_file(file(list(map(RECORDS["instruction"], TEXTS, LABELS))))
+    write_items(read.labels.select(np.array([0, 2, 4])), audit := tmp_path / "audit.jsonl")
+    returned = read_file(audit, read.sister(Reading(reviewed=True))).split
+    assert (returned.texts, item_labels(returned)) == (TEXTS[::2], LABELS[::2])

@@ -9,7 +9,7 @@ from noiseperf.corpus.metrics import entity_noise, unit_noise
 from noiseperf.formats.known import KNOWN
 from noiseperf.formats.loading import load_corpus
 from noiseperf.formats.reading import read_file
-from noiseperf.noise.labellings import read_labellings
+from noiseperf.noise.labellings import read_splits
 from noiseperf.options import Reading
 
 pytestmark = pytest.mark.filterwarnings("ignore::noiseperf.errors.NoiseperfWarning")
@@ -84,7 +84,9 @@ def test_label_noise_of_the_classification_sets(real_corpora):
     true, given = read_file(news, label_column="gt").split, read_file(news).split
     assert (len(given), unit_noise(true, given)) == (10_000, 19.75)
     hausa = real_corpora / "hausa-topics"
-    true, given = read_labellings(hausa / "train.tsv", hausa / "noisy-labels.tsv", None, Reading())
+    true, given = read_splits(hausa / "train.tsv", hausa / "noisy-labels.tsv", None, Reading())[
+        "all"
+    ]
     assert round(unit_noise(true, given), 1) == 50.4
 
 

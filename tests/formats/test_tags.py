@@ -11,7 +11,7 @@ from noiseperf.corpus.metrics import count, count_by_class
 from noiseperf.errors import InputError, NoiseperfWarning
 from noiseperf.formats.reading import read_file
 from noiseperf.formats.tags import encode, from_tags
-from noiseperf.noise.labellings import read_labellings
+from noiseperf.noise.labellings import read_splits
 from noiseperf.options import Reading
 
 pytestmark = pytest.mark.filterwarnings("ignore::noiseperf.errors.NoiseperfWarning")
@@ -43,7 +43,7 @@ def test_scores_of_any_tag_files_equal_seqevals(tmp_path_factory, prefixes, data
     paths = [tmp_path_factory.getbasetemp() / name for name in ("gold.txt", "predicted.txt")]
     for path, rows in zip(paths, (gold, predicted), strict=True):
         path.write_text(column_text(rows))
-    left, right = read_labellings(*paths, None, Reading())
+    left, right = read_splits(*paths, None, Reading())["all"]
     counts = count(left, right)
     expected = [
         100 * score(gold, predicted, zero_division=0)
@@ -108,7 +108,7 @@ def test_an_entity_that_opens_with_i_counts_unless_strict_and_the_notes_say_whic
 
 def test_strict_predictions_are_held_to_the_gold_scheme(file):
     paths = file("a B-PER\nb O\n", "gold"), file("a I-PER\nb O\n", "predicted")
-    scores = [count(*read_labellings(*paths, None, Reading(strict=s))).f1 for s in (False, True)]
+    scores = [count(*read_splits(*paths, None, Reading(strict=s))["all"]).f1 for s in (False, True)]
     assert scores == [100, 0]
 
 

@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 from noiseperf.errors import InputError, NoiseperfWarning
 from noiseperf.formats.loading import load_corpus
 from noiseperf.formats.reading import read_file
-from noiseperf.noise.labellings import read_labellings
+from noiseperf.noise.labellings import read_splits
 from noiseperf.options import Reading
 
 TEXTS = ['He said "no", twice', "=1+1 is a café", "A warm story", "Dull; too long"]
@@ -216,7 +216,7 @@ def test_no_text_is_lost_or_altered(tmp_path_factory, texts, separator):
 def test_answers_that_skip_the_last_choice_count_as_their_sister_file_does(file):
     header = "question\tA\tB\tC\tanswer\n"
     gold, short = file(choice_table(header, "13")), file(choice_table(header, "12"), "short.txt")
-    assert read_labellings(gold, short, None, Reading())[1].classes.tolist() == [0, 1]
+    assert read_splits(gold, short, None, Reading())["all"][1].classes.tolist() == [0, 1]
     assert load_corpus({"train": gold}, test=short).test.classes.tolist() == [0, 1]
 
 

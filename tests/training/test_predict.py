@@ -69,6 +69,12 @@ TAGGED = {
         "see VB B-VP O\nAnn NN B-NP B-PER\n\nBo NN B-NP B-PER\n",
     ),
     "marks.tsv": ("see\t_\nAnn\t_\n\nBo\t_\n", "see\tO\nAnn\tB-PER\n\nBo\tB-PER\n"),
+    "headed.txt": (
+        "word pos\n-DOCSTART- X\n\nsee V\nAnn N\nnow A\n\nso A\nBo N\nsat V\n",
+        "word pos tag\n-DOCSTART- X O\n\nsee V O\nAnn N B-PER\nnow A O\n\n"
+        "so A O\nBo N B-PER\nsat V O\n",
+    ),
+    "marked.txt": ("[see](X) Ann\nso Bo\n", "see [Ann](PER)\nso [Bo](PER)\n"),
     "rows.csv": (
         "sentence_id,word\n1,see\n1,Ann\n2,Bo\n",
         "sentence_id,word,tag\n1,see,O\n1,Ann,B-PER\n2,Bo,B-PER\n",
@@ -126,6 +132,14 @@ CLASSIFIED = {
     "doccano.jsonl": (
         '{"text": "so good", "label": []}\n{"text": "so bad", "label": []}\n',
         '{"text": "so good", "label": ["pos"]}\n{"text": "so bad", "label": ["neg"]}\n',
+    ),
+    "chat.jsonl": (
+        '{"talk": [{"from": "human", "value": "so good"}, {"from": "gpt", "value": "neg"}]}\n' * 2,
+        '{"talk": [{"from": "human", "value": "so good"}, {"from": "gpt", "value": "pos"}]}\n' * 2,
+    ),
+    "several.csv": (
+        "text,label\nso good,neg|pos\nso bad,neg\n",
+        "text,label\nso good,pos\nso bad,neg\n",
     ),
     "fast.txt": ("__label__pos so bad\nso good\n", "__label__neg so bad\n__label__pos so good\n"),
     "plain.txt": (
@@ -187,6 +201,17 @@ def test_an_error_in_a_later_part_names_the_files_line_and_writes_nothing(monkey
     assert not Path("out-a.jsonl").exists()
 
 
+@pytest.mark.parametrize(
+    ("name", "item", "fault"),
+    [("a.conll", "Ann O\n\n", "so so so\n"), ("a.csv", "1,so good\n2,so bad\n", "3,so,so\n")],
+)
+def test_lines_are_counted_through_the_parts(name, item, fault, monkeypatch):
+    monkeypatch.setattr(parts, "PART_CHARACTERS", 100)
+    monkeypatch.setattr(parts, "OPENING_CHARACTERS", 30)
+    with pytest.raises(nf.InputError, match=rf"^{name}, line 81: "):
+        labelled(TAGGER if "conll" in name else CLASSIFIER, name, item * 40 + fault + item * 3)
+
+
 def test_gzip_and_a_byte_order_mark_are_kept():
     Path("a.csv.gz").write_bytes(gzip.compress("id,text\n1,so good\n".encode("utf-8-sig")))
     nf.predict(CLASSIFIER, "a.csv.gz", out="b.csv.gz")
@@ -230,7 +255,8 @@ def test_a_workbooks_text_stays_text():
 def test_a_tools_own_layout_goes_through_its_reader():
     result = {"from_name": "c", "to_name": "text", "type": "choices", "value": {"choices": ["neg"]}}
     tasks = [
-        {"data": {"text": text}, "annotations": [{"result": [result]}]} for text in ("good", "bad")
+        {"data": {"text": "good"}, "annotations": [{"result": [result]}]},
+        {"data": {"text": "bad"}, "annotations": []},
     ]
     labelled(CLASSIFIER, "a.json", json.dumps(tasks, indent=1))
     file = read_file("out-a.json")

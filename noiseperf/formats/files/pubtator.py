@@ -39,7 +39,7 @@ class Document:
         """Relations, which name concepts, stay."""
         ending = ended(self.lines[0])[len(self.lines[0].rstrip("\r\n")) :]
         mentions = [
-            f"{self.id}\t{s['start']}\t{s['end']}\t{s['text']}\t{s['type']}"
+            f"{self.id}\t{s['start']}\t{s['end']}\t{s['text']}\t{s.get('label', s.get('type'))}"
             + s.get("concept", NO_CONCEPT)
             for s in spans
         ]
