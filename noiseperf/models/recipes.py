@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any, Protocol
 
 from noiseperf.corpus.corpus import Corpus
-from noiseperf.corpus.labels import SpanLabels
+from noiseperf.corpus.labels import Labels, SpanLabels
 from noiseperf.errors import InputError
 from noiseperf.models.hub import SCRATCH, source_identity, sources_for
 from noiseperf.models.own.code import IN_FILE, OwnCode, is_estimator
@@ -192,13 +192,16 @@ def _positive(name: str, value: float) -> float:
 
 
 def _enough_epochs(corpus: Corpus, recipe: Recipe) -> int:
-    train = corpus.train
-    if isinstance(train, SpanLabels):
-        tokens = len(train.tokens)
-    else:
-        tokens = sum(len(text.split()) for text in train.texts)
+    tokens = token_count(corpus.train)
     needed = math.ceil(MIN_TOKENS_READ / (2 if recipe.vectors == SCRATCH else 1) / max(tokens, 1))
     return max(recipe.epochs, min(needed, MAX_DEFAULT_EPOCHS))
+
+
+def token_count(split: Labels) -> int:
+    """Its tokens or, in texts, roughly so: the words between spaces."""
+    if isinstance(split, SpanLabels):
+        return len(split.tokens)
+    return sum(len(text.split()) for text in split.texts)
 
 
 def _short(source: str) -> str:

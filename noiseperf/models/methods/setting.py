@@ -15,7 +15,7 @@ from noiseperf.errors import InputError
 from noiseperf.models.devices import seeded
 from noiseperf.models.loop import Method
 from noiseperf.models.methods.names import MethodName, parse_methods
-from noiseperf.models.recipes import Recipe
+from noiseperf.models.recipes import Recipe, token_count
 from noiseperf.noise.matrix import TransitionMatrix
 
 CLEAN_UNITS = 400  # the Noise Model's published sample
@@ -38,13 +38,9 @@ class Setting:
 
     @property
     def units_per_batch(self) -> float:
-        rows, size = len(self.given), self.recipe.batch_size
-        if self.recipe.is_encoder:
-            return min(size, rows) * len(self.given.classes) / rows
-        if isinstance(self.given, SpanLabels):
-            return min(size, len(self.given.classes))
-        words = sum(len(text.split()) for text in self.given.texts)
-        return float(np.clip(size * rows / max(words, 1), 1, rows))
+        units, size = len(self.given.classes), self.recipe.batch_size
+        whole = len(self.given) if self.recipe.is_encoder else token_count(self.given)
+        return float(np.clip(size * units / max(whole, 1), 1, units))
 
     @property
     def noise_rate(self) -> float:

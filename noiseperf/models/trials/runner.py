@@ -19,7 +19,7 @@ from noiseperf.models.recipes import OwnRecipe
 from noiseperf.models.trials.cluster import ClusterWorkers
 from noiseperf.models.trials.journal import Journal
 from noiseperf.models.trials.trial import DATA_FILES, Record, Trial
-from noiseperf.models.trials.workers import LocalWorkers, Task, Workers
+from noiseperf.models.trials.workers import LocalWorkers, Task
 from noiseperf.options import DEFAULTS, Options
 from noiseperf.store.cache import Arrays, cached_arrays
 from noiseperf.store.files import PathLike
@@ -90,7 +90,7 @@ class Runner:
         return Learner(self.corpus, self.recipe, self.device)
 
     @cached_property
-    def _workers(self) -> Workers:
+    def _workers(self) -> LocalWorkers | ClusterWorkers:
         if self._scheduler is not None:
             return ClusterWorkers(self.learner, self._scheduler)
         return LocalWorkers(self.learner, self._jobs or self._default_jobs())

@@ -9,7 +9,7 @@ import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import as_completed
 from contextlib import suppress
-from typing import TYPE_CHECKING, Any, Protocol
+from typing import TYPE_CHECKING, Any
 
 import cloudpickle
 import loky
@@ -21,13 +21,6 @@ if TYPE_CHECKING:
 Task = Callable[["Learner"], Any]
 
 _learner: "Learner"  # in a worker process
-
-
-class Workers(Protocol):
-    def run(self, tasks: Sequence[Task]) -> Iterator[tuple[int, Any]]:
-        """Each task's position and result, as they finish."""
-
-    def close(self) -> None: ...
 
 
 def run_task(task: Task, learner: "Learner") -> Any:
@@ -59,6 +52,7 @@ class LocalWorkers:
         self._size = 0
 
     def run(self, tasks: Sequence[Task]) -> Iterator[tuple[int, Any]]:
+        """Each task's position and result, as they finish."""
         wanted = min(self.jobs, len(tasks))
         if self._pool is None and wanted == 1:
             for position, task in enumerate(tasks):
