@@ -116,6 +116,17 @@ def test_an_audit_drawn_for_a_repair_serves_too(topics):
     assert [each.label for each in found.breakdown] == ["food", "sport", "travel"]
 
 
+def test_a_class_that_no_reviewed_item_bears_on_cannot_be_told(topics):
+    drawn = pd.read_csv(topics.review())["id"]
+    rare = topics.good["label"].mask(
+        topics.good["id"] == min(set(topics.good["id"]) - set(drawn)), "golf"
+    )
+    with pytest.warns(nf.NoiseperfWarning, match="'golf', which the corpus never uses"):
+        found = nf.evaluate("test.csv", [rare, "mimic.csv"], audit="audit.csv", metric="f1:golf")
+    assert (found.systems[0].score, found.differences[0].difference) == (None, None)
+    assert "cannot be told" in str(found)
+
+
 def test_a_file_that_holds_the_corrections_is_scored_only_on_a_later_round(topics):
     drawn = pd.read_csv(topics.review()).set_index("id")["label"]
     mended = topics.test.assign(label=topics.test["id"].map(drawn).fillna(topics.test["label"]))

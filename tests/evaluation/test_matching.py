@@ -46,7 +46,7 @@ def test_the_same_predictions_score_the_same_however_they_are_saved(topics, layo
 
 def test_lists_and_lines_of_labels(topics, either_reader):
     labels, wanted = topics.good["label"], agreement("good.csv")
-    Path("p.txt").write_text("\n".join(labels) + "\n")
+    Path("p.txt").write_text("\n".join(labels) + "\n\n")
     for each in (labels, list(labels), labels.to_numpy(), [list(labels), labels], "p.txt"):
         assert agreement(each) == wanted
     assert agreement(labels, corpus=topics.test["label"]) == wanted
@@ -83,6 +83,7 @@ def test_extra_items_are_left_out_and_blank_answers_are_wrong(topics, either_rea
             "p.csv, line 5 has 'on' where test.csv, line 5 has 'with'",
         ),
         (lambda x: x.assign(text="Other " + x["text"]), "line 2 has 'Other' where"),
+        (lambda x: x.assign(label=None), "no label at all"),
         (lambda x: x.replace({"sport": "games"}), "--rename games=sport"),
     ],
 )
@@ -90,6 +91,16 @@ def test_what_does_not_match_is_refused_at_its_first_place(topics, change, said,
     change(topics.good).to_csv("p.csv", index=False)
     with pytest.raises(nf.InputError, match=said):
         agreement("p.csv")
+
+
+def test_accents_and_numbers_may_be_stored_otherwise(topics):
+    wanted, numbers = agreement("good.csv"), np.arange(600)
+    topics.test.assign(id=numbers, text=topics.test["text"] + " caf\u00e9").to_csv(
+        "test.csv", index=False
+    )
+    shuffled(topics.good.assign(id=numbers / 1)[["id", "label"]]).to_csv("p.csv", index=False)
+    decomposed = topics.good.assign(text=topics.good["text"] + " cafe\u0301")
+    assert agreement("p.csv") == agreement(decomposed) == wanted
 
 
 def test_labels_can_be_renamed(topics):

@@ -63,7 +63,11 @@ def evaluate(
         raise InputError("--reviewed says how far an audit has got; name the audit too")
     require_suffix(plot, "plot", PICTURES)
     require_suffix(html, "report", (".html", ".htm"))
-    reading = {"predicted_column": predicted_column, "rename": rename, "audited": bool(audits)}
+    reading: dict[str, Any] = {
+        "predicted_column": predicted_column,
+        "rename": rename,
+        "audited": bool(audits),
+    }
     options = options_for(audit, Options(**shared))
     question = open_question(
         corpus, options, predictions, by, metric=metric, ignore=ignore, **reading
@@ -88,7 +92,7 @@ def evaluate(
             from noiseperf.quality.evaluation.page import evaluation_page
 
             page = evaluation_page(result, question.corpus.name)
-            asked = {"metric": metric, "ignore": ignore, "each_class": each_class}
+            asked: dict[str, Any] = {"metric": metric, "ignore": ignore, "each_class": each_class}
             asked |= {"fail_below": fail_below, "confidence": confidence, "html": html}
             used = {"audit": audits or None, "reviewed": reviewed or None}
             page.reproduce(

@@ -41,9 +41,9 @@ class Figures:
         """With no system, the corpus's own labels are the one that is scored."""
         given, names = self.scorer.given, list(self.scorer.systems)
         named: dict[str, str | None] = {name: name for name in names} or {corpus: None}
-        differences = self._differences(confidence)
         systems = [self._score(name, system, self.metric) for name, system in named.items()]
-        if self.scores:
+        differences = self._differences(systems, confidence)
+        if all(each.score is not None for each in systems):
             losers = [x.second if x.better == x.first else x.first for x in differences if x.better]
             systems = [replace(each, rank=1 + losers.count(each.name)) for each in systems]
         measure = "f1" if self.metric.measure == "accuracy" else self.metric.measure
@@ -97,8 +97,10 @@ class Figures:
     ) -> SystemScore:
         totals, scores = self.scorer.given_totals, self.scores
         given = self._given(self.scorer.score(system, metric, group, totals))
-        found = scores and scores.score(system, metric, group)
-        statistic = scores and scores.statistic(system, metric, group)
+        found = scores.score(system, metric, group) if scores else None
+        # Alone, the reviewed items average over just the classes that they hold.
+        seen = totals if scores is None else scores.totals.observed.sum(axis=0)
+        statistic = self.scorer.score(system, metric, group, seen)
         score, low, high, alone = self._estimates(found, statistic)
         within = None if group is None else self.groups[group]
         label = None if metric is self.metric else metric.label
@@ -106,7 +108,7 @@ class Figures:
 
     def _share(self, label: str, group: int | None) -> Share:
         statistic = self.scorer.share(label, group)
-        found = self.scores and self.scores.share(label, group)
+        found = self.scores.share(label, group) if self.scores else None
         share, low, high, alone = self._estimates(found, statistic)
         within = None if group is None else self.groups[group]
         return Share(label, within, share, low, high, self._given(statistic), alone)
@@ -117,10 +119,10 @@ class Figures:
         return 100 * value if gradient.any() or self.scorer.given.known.all() else None
 
     def _estimates(
-        self, found: IntervalEstimate | None, statistic: Statistic | None
+        self, found: IntervalEstimate | None, statistic: Statistic
     ) -> tuple[Figure, Figure, Figure, Figure]:
         """The true value, its limits, and the value from the reviewed items alone."""
-        if not (self.scores and found and statistic):
+        if not (self.scores and found):
             return None, None, None, None
         if found.status == "cannot_tell":
             return None, found.low, found.high, None
@@ -133,16 +135,15 @@ class Figures:
         low, high = self.reviews.widened((found.low - least) / scale, (found.high - least) / scale)
         return min(least + scale * low, found.low), max(least + scale * high, found.high)
 
-    def _differences(self, confidence: float) -> list[Difference]:
-        pairs, totals = list(combinations(self.scorer.systems, 2)), self.scorer.given_totals
-        alone = {
-            name: self._given(self.scorer.score(name, self.metric, None, totals))
-            for name in self.scorer.systems
-        }
+    def _differences(self, systems: list[SystemScore], confidence: float) -> list[Difference]:
+        pairs = [(a.name, b.name) for a, b in combinations(systems, 2)]
         given = [
-            None if (x := alone[a]) is None or (y := alone[b]) is None else x - y for a, b in pairs
+            None
+            if a.given_score is None or b.given_score is None
+            else a.given_score - b.given_score
+            for a, b in combinations(systems, 2)
         ]
-        if not self.scores:
+        if not self.scores or any(each.score is None for each in systems):
             return [Difference(*x, None, None, None, y) for x, y in zip(pairs, given, strict=True)]
         measured = [self.scores.measured_difference(*pair, self.metric) for pair in pairs]
         real = holm(np.array([each.p_value for each in measured]), confidence)
@@ -164,8 +165,8 @@ class Figures:
 
     def _more_to_rank(self, systems: list[SystemScore], differences: list[Difference]) -> int:
         """To part the best two neighbours in the ranking that are still tied."""
-        if not self.scores:
-            return min(FIRST_ROUND, len(self.scorer.given))
+        if any(each.score is None for each in systems):
+            return min(FIRST_ROUND, len(self.scorer.given) - self._reviewed)
         more = {frozenset((x.first, x.second)): x.more_to_review for x in differences}
         names = [each.name for each in sorted(systems, key=lambda each: -(each.score or 0))]
         return next(filter(None, (more[frozenset(pair)] for pair in pairwise(names))), 0)

@@ -41,21 +41,18 @@ def read_quickly(
 
 def _cells_in_order(path: Path, given: Labels, label_columns: Sequence[str]) -> pa.Array | None:
     """The first of these columns that the table has, in the order of the corpus's items."""
-    (source, *others), ours = given.items.files or [None], {}
-    if source is None or others or (table := _table(path)) is None:
+    files, table = given.items.files, _table(path)
+    if len(files) != 1 or table is None or len(table) != len(given):
         return None
-    names = {column_key(name): name for name in table.column_names}
+    names, texts = (
+        {column_key(name): name for name in table.column_names},
+        files[0].text_fields or (),
+    )
     label = next((names[key] for key in map(column_key, label_columns) if key in names), None)
-    if label is None or len(table) != len(given):
-        return None
-    if len(source.text_fields) == 1:
-        ours[source.text_fields[0]] = given.texts
-    if "id" in table.column_names and source.item_id(0) is not None:
-        ours["id"] = source.layout.ids
-    keys = {
-        name: pa.array(x, pa.string()) for name, x in ours.items() if name in table.column_names
-    }
-    if not keys or len(source.text_fields) > 1:
+    keys = {x: pa.array(given.texts, pa.string()) for x in texts if x in table.column_names}
+    if "id" in table.column_names and files[0].item_id(0) is not None:
+        keys["id"] = pa.array(files[0].layout.ids, pa.string())
+    if label is None or not keys or len(texts) > 1:
         return None
     try:
         theirs = {name: table[name].cast(pa.string()).combine_chunks() for name in (*keys, label)}

@@ -3,6 +3,7 @@
 What cannot be matched is refused, with the first place that differs.
 """
 
+import unicodedata
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from itertools import zip_longest
@@ -37,7 +38,7 @@ def on_corpus(
     if isinstance(given.items, Sentences) and places.min() < 0:
         assert isinstance(theirs.items, Sentences)
         if "".join(_letters(theirs.items)) == "".join(_letters(given.items)):  # other sentences
-            return _retokenised(theirs, given, file), covered
+            return _retokenised(theirs, given), covered
     for rows in corpus.split_rows.values():
         covered[rows] = 2 * np.count_nonzero(places[rows] >= 0) > len(rows)
     covered = covered if whole else places >= 0
@@ -49,7 +50,7 @@ def on_corpus(
             f"{file.where(extra[0])}: {corpus.name} has no such item, so it is not scored "
             f"({len(extra):,} in all)"
         )
-    found = _retokenised(theirs.select(places[rows]), given.select(rows), file)
+    found = _retokenised(theirs.select(places[rows]), given.select(rows))
     return replace(given.blank(), labels=found.labels).put(rows, found), covered
 
 
@@ -91,22 +92,26 @@ def _ids(items: Items) -> list[str | None]:
     """The user's own. The readers number the rows of a table that has neither ids nor texts."""
     ids = [items.own_id(row) for row in range(len(items))]
     numbered = all(each == f"row {row}" for row, each in enumerate(ids, 1))
-    return [None] * len(ids) if numbered else ids
+    return [None] * len(ids) if numbered else [x and x.removesuffix(".0") for x in ids]
 
 
 def _texts(items: Items) -> list[str]:
-    """Without spaces and capitals, which tokenisers change."""
-    return ["".join("".join(words).split()).lower() for words in items.words()]
+    return [_plain("".join(words)) for words in items.words()]
 
 
 def _letters(items: Sentences) -> list[str]:
-    return ["".join(token.split()).lower() for token in items.tokens]
+    return list(map(_plain, items.tokens))
+
+
+def _plain(text: str) -> str:
+    """Without what tokenisers change: spaces, capitals, and how accents are stored."""
+    return unicodedata.normalize("NFD", "".join(text.split()).lower())
 
 
 def _first_difference(file: SourceFile, ours: Items, places: Indices, wanted: Flags) -> str:
     theirs, lacking = file.labels.items, np.flatnonzero(wanted & (places < 0))
     row, remedy = int(lacking[0]), "give a prediction for every item, with its id or its text"
-    at = places[row - 1] + 1 if row and wanted[row - 1] else 0  # where it was due
+    at = int(places[row - 1]) + 1 if row and wanted[row - 1] else 0  # where it was due
     if file.textless and not any(_ids(theirs)):
         return f"{file.path} has {len(theirs):,} rows for {len(ours):,} items; {remedy}"
     if file.textless or at >= len(theirs) or at in places:
@@ -123,7 +128,7 @@ def _first_difference(file: SourceFile, ours: Items, places: Indices, wanted: Fl
     return f"{first} where {second} ({so_many(len(lacking), 'item')} unmatched); {remedy}"
 
 
-def _retokenised(theirs: Labels, ours: Labels, file: SourceFile) -> Labels:
+def _retokenised(theirs: Labels, ours: Labels) -> Labels:
     """The same characters are entities, in our tokens. Both hold the same text."""
     if not (isinstance(theirs.items, Sentences) and isinstance(ours.items, Sentences)):
         return theirs.on(ours.items)
@@ -170,10 +175,8 @@ def _check_names(theirs: Labels, given: Labels, meant: Sequence[str], name: str)
         return
     start, _, kind = found[strange][0]
     row = int(given.rows_of(start))
-    label, place = (
-        given.labels[kind],
-        given.items.where(row, start - given.units_of(np.array([row]))[0]),
-    )
+    token = start - given.units_of(np.array([row]))[0]
+    label, place = given.labels[kind], given.items.where(row, token)
     unused = ours[np.isin(ours[:, 2], found[:, 2], invert=True)]
     replaced = np.isin(unused[:, 0], found[strange, 0])
     many = min(strange.mean(), len(unused) / len(ours) if len(ours) else 0) >= RENAMED_SHARE

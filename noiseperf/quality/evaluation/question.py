@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from itertools import compress
 from pathlib import Path
 
 import numpy as np
@@ -42,7 +43,7 @@ class Question:
     options: Options  # as the corpus was read, and as its audits must be
     systems: Mapping[str, System]
     by: str | None = None
-    groups: Sequence[str] | None = None  # of each item
+    groups: Sequence[str] = ()  # of each item, if there are any
     metric: str | None = None
     ignore: Sequence[str] = ()
     _scorers: dict[object, Scorer] = field(default_factory=dict, repr=False)
@@ -108,15 +109,15 @@ class Question:
             scores = self._scorer(given, rows).true_scores(inside, true, confidence)
         scorer = scores.scorer if scores else self._scorer(given, rows)
         metric = Metric.parse(self.metric, scorer.given, self.ignore)
-        groups = list(dict.fromkeys(self._groups_of(rows) or []))
+        groups = list(dict.fromkeys(self._groups_of(rows)))
         covered = float(reviews.covered[self.rows].mean()) if reviews else 0
         figures = Figures(scorer, scores, metric, reviews, groups, covered)
         unscored = len(rows) - int(rows.sum())
         name = self.corpus.paths[0].name if len(self.corpus.paths) == 1 else self.corpus.name
         return figures.evaluation(name, self.by, unscored, confidence, fail_below, each_class)
 
-    def _groups_of(self, rows: Flags) -> list[str] | None:
-        return self.groups and [self.groups[row] for row in np.flatnonzero(rows).tolist()]
+    def _groups_of(self, rows: Flags) -> list[str]:
+        return list(compress(self.groups, rows))
 
     def _scorer(self, given: Labels, rows: Flags) -> Scorer:
         key = given.labels, hash(given.classes.tobytes()), hash(rows.tobytes())
@@ -163,8 +164,8 @@ def open_question(
         corpus = Corpus("labels", read_labelling(source, None, options, "labels").labels)
     else:
         corpus = open_items(source, options)
-    groups = None if by is None else [x or NO_GROUP for x in column_of(corpus.given.items, by)]
-    count = len(set(groups or ()))
+    groups = [] if by is None else [x or NO_GROUP for x in column_of(corpus.given.items, by)]
+    count = len(set(groups))
     if count * len(corpus.labels) > MOST_SHARES or 2 * count > len(corpus.given):
         raise InputError(
             f"the column {by} has {count:,} different values in {len(corpus.given):,} rows; "

@@ -136,14 +136,16 @@ class Evaluation(Result):
     def lines(self) -> Iterator[Line]:
         yield from (*self.review_notes, self.finding, self.basis, "")
         if self.has_predictions:
-            yield from (self.score_table(self.ranked), "", *self.comparisons, "")
+            yield self.score_table(self.ranked)
+            yield from ("", *self.comparisons, "")
         if self.by or not self.has_predictions:
             shown = self.shares[:MOST_PRINTED]
             yield self.share_table(shown)
             yield f"--json has all {len(self.shares):,} shares." if shown != self.shares else None
         if self.reviewed or self.has_predictions:
             for table in self.breakdown_tables:
-                yield from ("", table)
+                yield ""
+                yield table
         yield from ("", *self.remarks, self.gate_sentence)
         if self.next_step:
             yield from (self.next_step, f"  {self.command}")
@@ -165,7 +167,7 @@ class Evaluation(Result):
             return (
                 "Without a review, the true shares cannot be told. These are only the given ones."
             )
-        if best.score is None:
+        if any(each.score is None for each in self.systems):
             return f"No reviewed item bears on the {self.metric}, so it cannot be told."
         who = best.name if self.has_predictions else "the given labels"
         figure = f"{self.metric} of {who} is about {_with_limits(best.score, best.low, best.high)}."
@@ -250,7 +252,7 @@ class Evaluation(Result):
         more, nouns = self.more_to_review, self._given.items.nouns
         if not (more and self.command) or (self._reviews and not self.reviewed):
             return ""
-        if not self.reviewed:
+        if any(each.score is None for each in self.systems):
             return f"Draw {more:,} {nouns}, correct their labels, and give the file as --audit:"
         what = "the gate" if self.gate == "cannot_tell" else "the first of the ties"
         if more >= self.items - self.reviewed:
@@ -300,7 +302,7 @@ def _limits(low: float | None, high: float | None) -> str:
     return f"[{_figure(low)}, {_figure(high)}]"
 
 
-def _with_limits(value: float, low: float | None, high: float | None) -> str:
+def _with_limits(value: float | None, low: float | None, high: float | None) -> str:
     return f"{_figure(value)} ({_figure(low)} to {_figure(high)})"
 
 

@@ -131,7 +131,8 @@ class SpanModel:
             _elsewhere(names, candidates.votes.T),
         ]
         share, counts = 1 / len(self._labellings), np.bincount(words)[words]
-        typed = sum(indicators(x.classes, share, len(x.labels)).toarray() for x in self._labellings)
+        votes = [indicators(each.classes, share, len(each.labels)) for each in self._labellings]
+        typed = sum(votes[1:], votes[0]).toarray()
         own_class = np.arange(len(classes)), classes
         dense = np.column_stack(
             [

@@ -19,7 +19,7 @@ from noiseperf.formats.records.objects import object_records, plain_value
 from noiseperf.formats.records.records import Records
 from noiseperf.formats.source_file import TEXT_NAMES
 from noiseperf.noise.labellings import is_bare, is_list, read_labelling
-from noiseperf.options import Options
+from noiseperf.options import Options, Reading
 from noiseperf.quality.evaluation.matching import on_corpus, with_our_names
 from noiseperf.store.files import is_path
 
@@ -50,6 +50,10 @@ def read_systems(
     renames, systems = _renames(rename), {}
     for name, source in _named(predictions, corpus.given).items():
         system = _read(source, name, corpus, options, column, to_score)
+        if not system.labels.known.any():
+            raise InputError(
+                f"{name} has no label at all; name their column with --predicted-column"
+            )
         labels = with_our_names(system.labels, corpus.given, renames, name)
         if unanswered := np.count_nonzero(system.covered & ~labels.known):
             wrong = "; they count as wrong" * to_score
@@ -169,7 +173,7 @@ def _of_model(source: Any, name: str, corpus: Corpus, options: Options) -> Syste
     return System(labels, np.ones(len(given), bool), model.learned_from(given.items), path)
 
 
-def _records(source: Any, name: str, reading: Options) -> Records | None:
+def _records(source: Any, name: str, reading: Reading) -> Records | None:
     """Of a source that has named fields."""
     if not is_path(source):
         whole = isinstance(source, Corpus | Labels) or is_by_split(source)
@@ -194,4 +198,6 @@ def _lines_of_labels(path: Path, given: Labels, options: Options) -> list[str] |
     if 2 * sum(line in known or line.isdecimal() for line in first) <= len(first):
         return None
     lines = text.splitlines()
-    return lines[lines[0].strip().lower() in ("label", *PREDICTION_NAMES) :]
+    lines = lines[lines[0].strip().lower() in ("label", *PREDICTION_NAMES) :]
+    # An empty line is a failed answer only if the count needs it.
+    return lines if len(lines) == len(given) else [line for line in lines if line.strip()]

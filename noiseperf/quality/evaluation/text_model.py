@@ -63,7 +63,7 @@ class TextModel:
         features = [
             indicators(np.zeros_like(rows), 0.7),
             indicators(candidates.groups[rows], 0.5 * (groups > 1), groups),
-            *(indicators(column + 1, 0.6 * each, classes + 1) for column in given.T),
+            *(indicators(column + 1, 0.6 * float(each), classes + 1) for column in given.T),
         ]
         if self._words is not None:
             words = self._words[rows]
