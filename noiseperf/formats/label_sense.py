@@ -8,7 +8,7 @@ from difflib import get_close_matches
 
 import numpy as np
 
-from noiseperf.corpus.label_sets import label_key
+from noiseperf.corpus.label_sets import MAX_LABELS, label_key
 from noiseperf.corpus.labels import SpanLabels
 from noiseperf.errors import InputError
 from noiseperf.formats.source_file import SourceFile
@@ -32,13 +32,14 @@ MAYBE_FAILED = re.compile(
     r"|timeout|skip(ped)?|no[ _](answer|response)|content_filter(ed)?)[\W_]*",
     re.IGNORECASE,
 )
-FEW_FAILURES = 0.2  # of the labels; a commoner word is a class
+# Shares of the labels. A commoner word or sentence is a class, however it looks.
+FEW_FAILURES, MOST_FAILURES, RARE = 0.2, 0.45, 0.05
 # What an LLM puts around a label. The label is the last group.
 DECORATIONS = re.compile(
     r"""<(think\w*|reasoning)>.*</\1>(.+)
     | <(\w+)>(.+)</\3>
     | ```\w*\n(.+)```
-    | ([*_`"']{1,3})(.*\w.*)\6[.!]?
+    | ([*_`"']{1,3})(?=.*\w)(.+)\6[.!]?
     | [“‘«](.+)[”’»]\.?
     | \{\s*"\w+":\s*"([^"]+)"\s*(?:,\s*"\w+":\s*[\d.]+\s*)?\}
     | (.+?)(?:\s*(?:</s>|<\|\w+\|>|<eos>))+
@@ -51,8 +52,8 @@ DECORATIONS = re.compile(
 # Brackets, a bullet, a number or an emoji are decoration only if the label also occurs without.
 SIGNS_AROUND = re.compile(r"^(\d[.)]|[^\w\s]+)\s+|\s+[^\w\s]+$|^[\[(<](?=.+[\])>]$)|[\])>]$")
 # A label with a remark, or a whole sentence.
-REMARK = re.compile(r"\w[.!:]\s|\n|, .* .* | [-–—] .* | \(.*\d.*\)")
-SENTENCE = re.compile(r" .* .* .*[.!?]$|^(I|I'm|It|This|The|Based|As|Sorry)\b.* .* .* ", re.DOTALL)
+REMARK = re.compile(r"\w[.!:]\s|\n|,( \S+){3}| [-–—]( \S+){2}| \([^()\d]*\d")
+OPENER = re.compile(r"(I|It|This|The|Based|As|Sorry)\b")
 NEGATION = re.compile(r"\b(not|no|non|neither|nor|cannot|unable)\b|n['’]t\b", re.IGNORECASE)
 STRUCTURE = re.compile(r"""[\[{(]\s*["'\[{(].*|\[[\d.\s-]+[, ][\d.,\s-]+\]""", re.DOTALL)
 TAG_NOTATIONS = {
@@ -83,36 +84,35 @@ def tidied(counts: Counter[str], reading: Reading) -> dict[str, str]:
 
     They are told by the file's other labels, and by those that are expected.
     """
-    expected = set(reading.expected_labels)
+    expected, size = set(reading.expected_labels), counts.total()
     bare = {cell: cell if cell in expected else _bare(cell) for cell in counts}
     totals: Counter[str] = Counter()
     for cell, label in bare.items():
         totals[label] += counts[cell]
-    rare = (
-        x for x, n in totals.items() if n <= max(2, 0.05 * counts.total()) and x not in expected
-    )
-    wordy = {label for label in rare if SENTENCE.search(label) or REMARK.search(label)}
-    if 2 * sum(totals[label] for label in wordy) > counts.total() and not expected:
+    rare = {label for label, count in totals.items() if count <= max(2, RARE * size)} - expected
+    wordy = {label for label in rare if _is_sentence(label) or REMARK.search(label)}
+    if 2 * sum(totals[label] for label in wordy) > size and not expected:
         wordy = set()
     plain = [label for label in totals if label not in wordy and not marks_failure(label)]
     classes = {label_key(label): label for label in (*plain, *expected)}
-    spellings = {_spelling(label) for label in classes.values() if label}
+    if len(classes) > MAX_LABELS:  # it is the wrong column
+        return {}
+    spellings = {_spelling(label) for label in classes.values()}
     confirmed = expected.union(DOUBTFUL if reading.label_column is not None else ())
 
     def meaning(label: str) -> str:
-        most = FEW_FAILURES if label in DOUBTFUL else 0.45
-        odd = totals[label] <= most * counts.total() and _spelling(label) not in spellings
+        most = FEW_FAILURES if label in DOUBTFUL else MOST_FAILURES
+        odd = totals[label] <= most * size and _spelling(label) not in spellings
         if marks_no_label(label) or FAILED.fullmatch(label) or (odd and marks_failure(label)):
             return ""
-        if (
-            twin := classes.get(label_key(SIGNS_AROUND.sub("", label)), label)
-        ) != label and SIGNS_AROUND.search(label):
-            return twin
-        if label in wordy:
-            return _named_in(label, list(classes.values())) or label * (not SENTENCE.search(label))
-        return label
+        within = SIGNS_AROUND.sub("", label)
+        if within != label and label_key(within) in classes:
+            return classes[label_key(within)]
+        if label in wordy and (named := _named_in(label, list(classes.values()))):
+            return named
+        return "" if label in wordy and _is_sentence(label) else label
 
-    meant = {cell: x if x in confirmed else meaning(x) for cell, x in bare.items()}
+    meant = {cell: label if label in confirmed else meaning(label) for cell, label in bare.items()}
     return {cell: label for cell, label in meant.items() if label != cell}
 
 
@@ -122,6 +122,10 @@ def _bare(answer: str) -> str:
             break
         answer = inner
     return answer
+
+
+def _is_sentence(answer: str) -> bool:
+    return len(answer.split()) > 3 and bool(answer[-1] in ".!?" or OPENER.match(answer))
 
 
 def _spelling(label: str) -> tuple[bool, ...]:
@@ -140,7 +144,7 @@ def _named_in(sentence: str, classes: list[str]) -> str:
     for match in found[:1]:
         before, after = sentence[: match.start()], sentence[match.end() :].lstrip("*_`\"' ")
         opens = not any(map(str.isalnum, before)) and not after[:1].isalnum()
-        stated = SENTENCE.search(sentence) or re.fullmatch(r"[A-Z][\w ]*:\W+", before)
+        stated = _is_sentence(sentence) or re.fullmatch(r"[A-Z][\w ]*:\W+", before)
         if opens or (stated and len(held) == 1 and not NEGATION.search(before)):
             return names[(match.lastindex or 1) - 1]
     return ""

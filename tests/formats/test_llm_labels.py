@@ -202,3 +202,8 @@ def test_an_audit_with_one_class_is_read_by_its_corpuss_columns(file, tmp_path):
     write_items(read.labels.select(np.array([0, 2, 4])), audit := tmp_path / "audit.jsonl")
     returned = read_file(audit, read.sister(Reading(reviewed=True))).split
     assert (returned.texts, item_labels(returned)) == (TEXTS[::2], LABELS[::2])
+
+
+def test_long_reasoning_before_every_answer(file):
+    answers = [f"{'so, then (it) - goes on ' * 300}{n}.\nAnswer: {x}" for n, x in enumerate(LABELS)]
+    assert labelled(file, *answers, '"' + "on and on " * 900)[0][:6] == LABELS

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from noiseperf.corpus.items import Texts
-from noiseperf.corpus.label_sets import MAX_LABELS, ordered, respellings
+from noiseperf.corpus.label_sets import ordered, respellings
 from noiseperf.corpus.labels import ClassLabels
 from noiseperf.errors import InputError
 from noiseperf.formats.label_sense import joined_labels, marks_no_label, tidied
@@ -120,27 +120,22 @@ def texts_and_cells(
     values, *parts = records.all_values([label_field, *text_fields])
     plain = {x: one_label(x) for x in {value for value in values if type(value) is str}}
     cells = [plain[value] if type(value) is str else one_label(value) for value in values]
-    parts = [[x.strip() if type(x) is str else _text(x) for x in part] for part in parts]
-    texts = (
-        [BETWEEN.join(x) * any(x) for x in zip(*parts, strict=True)]
-        if parts[1:]
-        else [*parts, [""] * len(cells)][0]
-    )
+    columns = [[x.strip() if type(x) is str else _text(x) for x in part] for part in parts]
+    texts = columns[0] if columns else [""] * len(cells)
+    if len(columns) > 1:
+        texts = [BETWEEN.join(row) if any(row) else "" for row in zip(*columns, strict=True)]
     if reading.textless and not all(texts):
         ids = records.column(key) if key else [""] * len(texts)
         texts = [text or ids[at] or f"row {at + 1}" for at, text in enumerate(texts)]
     skipped = {at: "no text" for at, text in enumerate(texts) if not text}
-    for at in (at for at, cell in enumerate(cells) if cell == label_field):
-        skipped |= (
-            {at: "the header again"} if texts[at].split(BETWEEN)[0] in (*text_fields, key) else {}
-        )
-    if (verdicts := Verdicts(records, reading.reviewed)).may_object:
-        for at, record in enumerate(records.iterate()):
-            if (why := verdicts.against(record, at)) and (label_field, cells[at]) != (
-                "answer",
-                "reject",
-            ):
-                skipped[at] = why
+    for at, cell in enumerate(cells):
+        if cell == label_field and texts[at].split(BETWEEN)[0] in (*text_fields, key):
+            skipped[at] = "the header again"
+    verdicts = Verdicts(records, reading.reviewed)
+    for at, record in enumerate(records.iterate() if verdicts.may_object else ()):
+        is_class = (label_field, cells[at]) == ("answer", "reject")
+        if (why := verdicts.against(record, at)) and not is_class:
+            skipped[at] = why
     for at in sorted(skipped):
         ledger.skip(skipped[at], at)
     ledger.kept = kept = [at for at in range(len(texts)) if at not in skipped]
@@ -154,20 +149,16 @@ def _meanings(
     """The label that each distinct cell stands for. The ledger learns why any other has none."""
     counts, records = Counter(cells), ledger.records
     firsts = dict(zip(cells[::-1], ledger.kept[::-1], strict=True))
-    blanks = [x for x in counts if marks_no_label(x) and not (x and reading.literal_labels)]
-    gaps = {
-        x: f"no label ({x})" if x else "no label" for x in [*blanks, *("-1", "-100") * bool(names)]
-    }
+    blanks = [""] if reading.literal_labels else list(filter(marks_no_label, counts))
+    blanks += ["-1", "-100"] if names else []
+    gaps = {cell: f"no label ({cell})" if cell else "no label" for cell in blanks}
 
     def left() -> Counter[str]:
         return Counter({cell: count for cell, count in counts.items() if cell not in gaps})
 
     gaps |= {} if reading.literal_labels else _several(left(), firsts, records, reading)
-    tidy = (
-        tidied(left(), reading)
-        if reading.tidy_labels and len(counts) <= 0.5 * len(cells) + MAX_LABELS
-        else {}
-    )
+    tidy = tidied(left(), reading) if reading.tidy_labels and not reading.literal_labels else {}
+    example = next(filter(tidy.get, tidy), "")[:40]
     for cell in (cell for cell, label in tidy.items() if not label):
         gaps[cell] = f"no label ({cell})" if len(cell) < 30 else "an answer names no one label"
     named = {x: named_label(tidy.get(x, x), names, records.where(firsts[x])) for x in left()}
@@ -179,8 +170,7 @@ def _meanings(
         if cell in gaps:
             ledger.lack(gaps[cell], firsts[cell], count)
         elif cell in tidy:
-            first = next(iter(filter(tidy.get, tidy)))
-            repair = f"answers such as {first[:40]!r} read as their labels"
+            repair = f"answers such as {example!r} read as their labels"
             ledger.note(repair, firsts[cell], count=count)
         elif (label := named[cell]) in usual:
             ledger.note(f"the label {label!r} read as {usual[label]!r}", firsts[cell], count=count)
