@@ -12,7 +12,14 @@ from types import ModuleType
 
 from noiseperf.errors import InputError
 from noiseperf.formats.columns.finding import has_entity_tags, holds_tokens
-from noiseperf.formats.files import columns, delimited, fasttext, format_of, label_first
+from noiseperf.formats.files import (
+    columns,
+    delimited,
+    fasttext,
+    format_of,
+    label_first,
+    marked_lines,
+)
 from noiseperf.formats.raw_file import (
     BINARY,
     RawFile,
@@ -22,6 +29,7 @@ from noiseperf.formats.raw_file import (
     streamed_lines,
     text_like,
 )
+from noiseperf.formats.records.markup import find_markup
 from noiseperf.formats.records.tables import KNOWN_NAMES
 from noiseperf.formats.source_file import SourceFile
 from noiseperf.formats.tables import column_key, is_table, separator_of
@@ -45,6 +53,9 @@ def head_of(path: Path, reading: Reading) -> RawFile:
 def format_to_label(head: RawFile, reading: Reading) -> ModuleType | None:
     """None for plain text, which may pass for a table, or for words with tags after them."""
     found, labels = format_of(head), set(reading.expected_labels)
+    if found is marked_lines:  # unless the marks are the model's, they are part of the text
+        markup = find_markup(head.filled_lines)
+        return found if markup and markup.model.groupdict().get("label") in labels else None
     if found not in (columns, delimited, label_first):
         return found
     lines = head.filled_lines

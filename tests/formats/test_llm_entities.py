@@ -117,7 +117,7 @@ def test_quoted_words_settle_the_ends_of_token_spans(file, entities):
 
 
 def test_marks_in_a_classified_text_are_text(file):
-    rows = [{"text": "<e1>rain</e1> made <e2>mud</e2>", "why": label} for label in "abab"]
+    rows = [{"text": "<cause>rain</cause> made mud", "why": label} for label in "abab"]
     assert read_file(file(rows)).split.texts[0] == rows[0]["text"]
 
 

@@ -74,7 +74,7 @@ TAGGED = {
         "word pos tag\n-DOCSTART- X O\n\nsee V O\nAnn N B-PER\nnow A O\n\n"
         "so A O\nBo N B-PER\nsat V O\n",
     ),
-    "marked.txt": ("[see](X) Ann\nso Bo\n", "see [Ann](PER)\nso [Bo](PER)\n"),
+    "marked.txt": ("[see](PER) Ann\nso Bo\n", "see [Ann](PER)\nso [Bo](PER)\n"),
     "rows.csv": (
         "sentence_id,word\n1,see\n1,Ann\n2,Bo\n",
         "sentence_id,word,tag\n1,see,O\n1,Ann,B-PER\n2,Bo,B-PER\n",
@@ -140,6 +140,11 @@ CLASSIFIED = {
     "several.csv": (
         "text,label\nso good,neg|pos\nso bad,neg\n",
         "text,label\nso good,pos\nso bad,neg\n",
+    ),
+    "brackets.txt": ("[NOTE so] good\nbad\n", "text\tlabel\n[NOTE so] good\tpos\nbad\tneg\n"),
+    "entities.jsonl": (
+        '{"text": "good", "found": [{"label": "PER"}]}\n' * 2,
+        '{"text": "good", "found": [{"label": "PER"}], "label": "pos"}\n' * 2,
     ),
     "fast.txt": ("__label__pos so bad\nso good\n", "__label__neg so bad\n__label__pos so good\n"),
     "plain.txt": (

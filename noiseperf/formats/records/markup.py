@@ -23,7 +23,7 @@ NOTATIONS = [
     )
 ]
 NO_TYPES = re.compile(
-    r"[abipqsu]|em|strong|code|pre|span|div|li|t[dhr]|h\d|su[bp]|title|answer|think"
+    r"[abipqsu]|em|strong|code|pre|span|div|li|t[dhr]|[eh]\d|su[bp]|title|answer|think"
 )
 
 

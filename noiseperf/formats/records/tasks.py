@@ -130,7 +130,7 @@ def _field_to_fill(records: Records, reading: Reading, task: str) -> str:
     usual = records.found((*LABEL_NAMES, REPLY))
     empty = [name for name in usual if not _labels_in(records, name, reading)]
     ours = filter(is_ours, [*usual, *reversed(records.keys)])
-    return next(iter([*records.found(SURE_NAMES[task]), *empty, *ours]), "")
+    return next(iter([*records.named(SURE_NAMES[task]), *empty, *ours]), "")
 
 
 def _labels_in(records: Records, name: str, reading: Reading) -> list[str]:
