@@ -10,6 +10,7 @@ from noiseperf.quality.audit.files import Round
 # A round is at odds with the other evidence if it corrects nothing but holds so many suspects,
 # and so many more for each correction. Even on clean labels, a model suspects a few.
 FEWEST_SUSPECTS, SUSPECTS_PER_CORRECTION = 3, 4
+BEGINNING = 0.1  # of a file: corrections there do not show that the rest was read
 
 
 def objection(
@@ -51,15 +52,16 @@ def _only_volunteered(answers: AnswersByRow) -> str | None:
 
 def _at_odds(parts: Sequence[Round], answers: AnswersByRow, suspects: Flags | None) -> str | None:
     presumed = [
-        (int(each.rows[x.position]), x.corrects)
+        (int(each.rows[x.position]), x.corrects, x.position >= BEGINNING * len(each.plan))
         for each in parts
         for x in each.answers
         if x.how == "presumed" and x.marks is not None
         if not answers.is_left_out(int(each.rows[x.position]), x)
     ]
-    corrected = {row for row, corrects in presumed if corrects}
-    suspected = {row for row, _ in presumed if suspects is not None and suspects[row]}
-    if len(suspected) < FEWEST_SUSPECTS + SUSPECTS_PER_CORRECTION * len(corrected):
+    corrected = {row for row, corrects, _ in presumed if corrects}
+    sustained = {row for row, corrects, later in presumed if corrects and later}
+    suspected = {row for row, _, _ in presumed if suspects is not None and suspects[row]}
+    if len(suspected) < FEWEST_SUSPECTS + SUSPECTS_PER_CORRECTION * len(sustained):
         return None
     done = f"corrects only {len(corrected)}" if corrected else "is just as it was drawn"
     return f"it {done}, though {len(suspected)} of its items look wrong"
