@@ -65,7 +65,7 @@ def quality_cases(task, suffix):
         "estimate-rounds": Case(f"estimate-noise {given} {both}"),
         "audit-first": Case(f"audit {trained} --size 50 --out {out}", plan=out),
         "audit-second": Case(f"audit {trained} --size 20 --after {first} --out {out}", plan=out),
-        "repair": Case(f"repair {trained} {both} --out {out}", **repaired),
+        "repair": Case(f"repair {trained} {both} --no-scores --out {out}", **repaired),
         "repair-probabilities": Case(f"repair {given} --audit {first} --out {out}", **repaired),
         "train": Case(f"train {trial} --out model"),
         "predict": Case(f"predict {model} {noisy} --out {out}", {out: noisy}),
