@@ -157,9 +157,9 @@ class Corpus:
         )
 
     def detached(self) -> Self:
-        """Its text and labels alone, as if it had been made in code."""
+        """As if it had been made in code, but what is written from it stays as private."""
         splits = {name: x.on(replace(x.items, origins=None)) for name, x in self.splits.items()}
-        return replace(self.with_splits(splits), folder=None, other_inputs=())
+        return replace(self.with_splits(splits), folder=None, other_inputs=tuple(self.paths))
 
     def write(self, labels: Labels, out: PathLike) -> None:
         """Write the corpus again in its own format, with `labels` for the items of `given`."""

@@ -1,12 +1,12 @@
 """Cutting items into folds, or into splits, with the copies of a text kept together."""
 
 from collections.abc import Sequence
-from itertools import pairwise
 
 import numpy as np
 
 from noiseperf.corpus.items import Indices, numbered
-from noiseperf.corpus.labels import Labels, SpanLabels
+from noiseperf.corpus.labels import Labels
+from noiseperf.corpus.marks import marks_of
 from noiseperf.errors import InputError
 
 HELD_OUT_SHARE = 0.1  # for dev, and again for test
@@ -61,13 +61,8 @@ def _by_group(order: Indices, groups: Indices, counts: Indices, size: int, split
 
 def disputed_texts(split: Labels) -> int:
     """How many texts occur again, word for word, with other labels."""
-    if isinstance(split, SpanLabels):
-        codes = 2 * split.classes + split.begins
-        labels = [codes[start:end].tobytes() for start, end in pairwise(split.offsets.tolist())]
-    else:
-        labels = split.classes.tolist()
     first: dict[tuple[str, ...], object] = {}
-    pairs = zip(split.items.words(), labels, strict=True)
+    pairs = zip(split.items.words(), marks_of(split), strict=True)
     return len({key for key, label in pairs if first.setdefault(key, label) != label})
 
 

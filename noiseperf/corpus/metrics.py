@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from noiseperf.corpus.items import Floats, Indices
-from noiseperf.corpus.labels import Labels, SpanLabels
+from noiseperf.corpus.labels import Labels
 
 
 def percent(part: float, whole: float) -> float:
@@ -48,11 +48,10 @@ def count_by_class(gold: Labels, predicted: Labels) -> dict[str, Counts]:
         np.bincount(rows[:, 2], minlength=len(gold.labels))
         for rows in (wanted, found, matches(wanted, found))
     ]
-    first = 1 if isinstance(gold, SpanLabels) else 0
     return {
         label: Counts(*(int(tally[index]) for tally in tallies))
         for index, label in enumerate(gold.labels)
-        if index >= first
+        if index >= gold.first_class
     }
 
 

@@ -67,11 +67,11 @@ class Learner:
 
     def start(
         self, split: Labels, seed: int, method: loop.Method, device: torch.device
-    ) -> loop.Training:
+    ) -> loop.TrainingLoop:
         """A fresh network, before its first epoch. Call it inside `seeded`."""
         network = self.architecture.build().to(device)
         model = Model(network, self.architecture, self.recipe.batch_size)
-        return loop.Training(model, split, self.recipe, method, np.random.default_rng(seed))
+        return loop.TrainingLoop(model, split, self.recipe, method, np.random.default_rng(seed))
 
 
 def _architecture(corpus: Corpus, recipe: Recipe) -> Architecture:

@@ -70,7 +70,7 @@ class Method:
         self.criterion.after_backward(network.parameters())
 
 
-class Training:
+class TrainingLoop:
     """A model on its way through a recipe, an epoch at a time."""
 
     def __init__(

@@ -44,7 +44,7 @@ def open_labelled(source: CorpusSource, options: Options = DEFAULTS) -> Corpus:
 
 def suffix_for_items(corpus: Corpus) -> str:
     """For a file of its items: the corpus's own, where they can be written so."""
-    first = next(iter(corpus.paths), None)
+    first = next(iter(corpus.given.items.paths), None)
     if first is None or not first.is_file():
         return ".jsonl"
     suffix, tagging = format_suffix(first), corpus.task == "tagging"

@@ -33,11 +33,20 @@ PICTURES = (".png", ".svg", ".pdf")
 Ledger = dict[str, list[str]]
 
 
+def _named_by(argument: object) -> list[Path]:
+    """The files behind a path, a dict of splits, or a Corpus."""
+    if isinstance(argument, str | os.PathLike):
+        return [Path(argument)]
+    if isinstance(argument, dict):
+        return [path for each in argument.values() for path in _named_by(each)]
+    return paths if isinstance(paths := getattr(argument, "paths", None), list) else []
+
+
 class Outputs:
     """The files that a run will write. Make it before the work, so that a refusal comes at once.
 
-    `inputs` are the run's arguments. Those that are paths are never replaced, even with `force`,
-    and the files written are as private as they are.
+    `inputs` are the run's arguments. The files that they name, or that a Corpus was read from, are
+    never replaced, even with `force`, and the files written are as private as they are.
     `home` holds the ledger; by default it is the folder of the first file.
     `outdated` are files of an earlier run that this one would contradict; they go, if unchanged.
     """
@@ -56,7 +65,7 @@ class Outputs:
         self.paths = [Path(path) for path in paths if path is not None]
         self.outdated = list(outdated)
         self.home = Path(home or next((path.parent for path in self.paths), "."))
-        named = [Path(each) for each in inputs if isinstance(each, str | os.PathLike)]
+        named = [path for each in inputs for path in _named_by(each)]
         self.inputs = [path for path in named if os.path.exists(path)]  # noqa: PTH110  (any length)
         self._hidden = self.home / ".noiseperf"
         if self.paths:

@@ -15,7 +15,7 @@ TINY = 1e-30
 
 
 @dataclass(frozen=True)
-class Calibration:
+class Calibrator:
     """Temperature scaling (Guo et al., 2017) for each unit's classes.
 
     An entity is right only if all its tokens and both its ends are, so its confidence has Platt's
@@ -38,7 +38,7 @@ class Calibration:
         return logit(self.tempered(found).chances(spans).astype(float).clip(1e-6, 1 - 1e-6))
 
 
-def calibrate(held_out: Sequence[Probabilities]) -> Calibration | None:
+def calibrate(held_out: Sequence[Probabilities]) -> Calibrator | None:
     """Each part's `given` labels are the ones to predict. None if they are too few."""
     from scipy.optimize import minimize, minimize_scalar
 
@@ -53,7 +53,7 @@ def calibrate(held_out: Sequence[Probabilities]) -> Calibration | None:
         # One imagined label of any class keeps a faultless sample from making the model certain.
         return -logs[np.arange(len(logs)), classes].sum() - logs.mean()
 
-    scaled = Calibration(float(np.exp(minimize_scalar(unit_loss, bounds=(-2, 3)).x)))
+    scaled = Calibrator(float(np.exp(minimize_scalar(unit_loss, bounds=(-2, 3)).x)))
     if held_out[0].given.task != "tagging":
         return scaled
     pairs = list(zip(held_out, predicted, strict=True))
@@ -68,4 +68,4 @@ def calibrate(held_out: Sequence[Probabilities]) -> Calibration | None:
         return -np.mean(targets * log_expit(fitted) + (1 - targets) * log_expit(-fitted))
 
     line = minimize(span_loss, [1, 0], bounds=[(0, None), (None, None)]).x
-    return Calibration(scaled.temperature, *line.tolist())
+    return Calibrator(scaled.temperature, *line.tolist())

@@ -18,7 +18,7 @@ from noiseperf.formats.offsets import Bounds
 from noiseperf.formats.source_file import listing
 from noiseperf.formats.tags import MAX_SENTENCE_TOKENS, item_labels
 from noiseperf.store.files import PathLike
-from noiseperf.training.calibration import Calibration
+from noiseperf.training.calibration import Calibrator
 from noiseperf.training.folder import open_folder, write_folder
 from noiseperf.training.tokens import Cutting, spans_of
 
@@ -46,7 +46,7 @@ class TrainedModel:
     method: str
     cutting: Cutting
     network: "SavedLSTM | SavedEncoder"
-    calibration: Calibration | None = None
+    calibration: Calibrator | None = None
     learned: frozenset[str] | None = None  # the digests of its training items
     sources: tuple[Path, ...] = ()  # the corpus's files; what is saved is as private as they are
 
@@ -192,7 +192,7 @@ def load_model(folder: PathLike, *, device: str | None = None) -> TrainedModel:
     return TrainedModel(
         *(task, labels, found["recipe"], found["method"], Cutting(**found["cutting"])),
         saved_class(found["kind"] == "encoder").load(path, task, labels, device),
-        found["calibration"] and Calibration(**found["calibration"]),
+        found["calibration"] and Calibrator(**found["calibration"]),
         learned,
     )
 

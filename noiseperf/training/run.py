@@ -12,7 +12,7 @@ from noiseperf.models.methods.names import MethodName
 from noiseperf.models.trials.trial import Trial
 from noiseperf.noise.families import parse_noise
 from noiseperf.options import Progress
-from noiseperf.training.calibration import Calibration, calibrate
+from noiseperf.training.calibration import Calibrator, calibrate
 from noiseperf.training.model import TrainedModel
 
 if TYPE_CHECKING:
@@ -66,7 +66,7 @@ class TrainingRun:
         method, seed = self.method_for(self.given), self.training_seed
         return self.learner.train(self.given, seed=seed, method=method, after_epoch=report)
 
-    def calibration(self, model: TrainedModel, corpus: Corpus) -> Calibration | None:
+    def calibration(self, model: TrainedModel, corpus: Corpus) -> Calibrator | None:
         """On the corpus's dev split or, where a training is cheap, on folds."""
         from noiseperf.models.stopping import held_out_probabilities
 

@@ -13,7 +13,7 @@ from noiseperf.errors import NoiseperfWarning
 from noiseperf.formats.tags import from_tags
 from noiseperf.models.adam import Adam
 from noiseperf.models.learner import Learner
-from noiseperf.models.loop import Method, Pass, Training
+from noiseperf.models.loop import Method, Pass, TrainingLoop
 from noiseperf.models.lstm import compiled_step, recurrence
 from noiseperf.models.lstm.bilstm import SentenceModel
 from noiseperf.models.model import Model
@@ -61,7 +61,7 @@ def training_of(seed, method, **changes):
     recipe = replace(RECIPES["bilstm"], epochs=2, units=16 * (1 + seed), **changes)
     architecture = SentenceModel(lexicon, recipe, "tagging", len(split.labels))
     torch.manual_seed(seed)
-    return Training(Model(architecture.build(), architecture, 50), split, recipe, method, rng)
+    return TrainingLoop(Model(architecture.build(), architecture, 50), split, recipe, method, rng)
 
 
 @compiled

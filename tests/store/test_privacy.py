@@ -43,6 +43,13 @@ def test_a_copy_is_as_private_as_its_source(corpus, tmp_path, file, folder, expe
     assert mode(out.parent) & 0o044 == expected & 0o044
 
 
+@pytest.mark.parametrize("given", [nf.load_corpus, lambda path: {"train": path}])
+def test_a_loaded_corpus_is_as_private_as_its_files(corpus, tmp_path, given):
+    corpus.chmod(0o600)
+    nf.corrupt(given(corpus), noise="uni", level=0.1, out=(out := tmp_path / "copy.conll"))
+    assert mode(out) == 0o600
+
+
 def test_a_rerun_keeps_the_permissions_that_the_user_set(corpus, tmp_path):
     nf.corrupt(corpus, noise="uni", level=0.1, out=(out := tmp_path / "copy.conll"))
     out.chmod(0o600)

@@ -42,7 +42,7 @@ class Hints:
     alone: bool = True  # and not as one of several files
 
 
-class Answer(NamedTuple):
+class Response(NamedTuple):
     place: int  # of its record in the file
     annotator: str  # empty where the file does not say
     record: Record  # as if theirs were the only labels
@@ -53,7 +53,7 @@ class Spread:
     """The answers that some records hold."""
 
     source: Records
-    answers: list[Answer]
+    answers: list[Response]
     reading: Reading  # for the answers' records
     remark: str = ""
     doubts: Sequence[str] = ()
@@ -95,7 +95,7 @@ def label_studio(records: Records, reading: Reading, hints: Hints) -> Spread | N
             return None
         for each in (x for x in every if not (x.get("merged_by") or x.get("was_cancelled"))):
             alone = {"annotations": [{"result": each.get("result"), "merged_by": "noiseperf"}]}
-            answers.append(Answer(index, _user(each.get("completed_by")), task | alone))
+            answers.append(Response(index, _user(each.get("completed_by")), task | alone))
     answers = _numbered(answers, lambda each: each.place)
     return Spread(records, answers, reading, "annotators in completed_by")
 
@@ -104,7 +104,7 @@ def _user(value: Any) -> str:
     return cell_text(value.get("email") or value.get("id") if isinstance(value, dict) else value)
 
 
-def _numbered(answers: list[Answer], item_of: Callable[[Answer], object]) -> list[Answer]:
+def _numbered(answers: list[Response], item_of: Callable[[Response], object]) -> list[Response]:
     """Nameless answers are told apart by their place among those of their item."""
     seen: Counter[object] = Counter()
     named = []
@@ -128,7 +128,7 @@ def argilla(records: Records, reading: Reading, hints: Hints) -> Spread | None:
             if name not in ("status", "_server_id", "inserted_at", "updated_at")
         }
         answers += [
-            Answer(index, cell_text(each.get("user_id")), text | {label: each.get("value")})
+            Response(index, cell_text(each.get("user_id")), text | {label: each.get("value")})
             for each in filter(is_submitted, responses(row).get(question, []))
         ]
     answers, reading = _numbered(answers, lambda x: x.place), replace(reading, label_column=label)
@@ -152,7 +152,7 @@ def long_table(records: Records, reading: Reading, hints: Hints) -> Spread | Non
             rejected.append(index)
             continue
         own = {name: value for name, value in row.items() if name not in hidden}
-        answers.append(Answer(index, _user(value_at(row, column) if column else None), own))
+        answers.append(Response(index, _user(value_at(row, column) if column else None), own))
     if column is None:
         answers = _numbered(answers, lambda each: each.record.get("_input_hash", each.place))
     remark = f"annotators in {column}" if column else "annotators unnamed"

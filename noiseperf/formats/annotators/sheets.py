@@ -6,8 +6,8 @@ from typing import cast
 
 from noiseperf.errors import InputError
 from noiseperf.formats.annotators.layouts import (
-    Answer,
     Hints,
+    Response,
     Spread,
     argilla,
     label_studio,
@@ -101,7 +101,7 @@ def _whole(file: SourceFile, annotator: str) -> Sheet:
 
 def _one_annotator(records: Records, reading: Reading) -> Spread:
     """Doccano gives each user's file every text, and no entities to those they never reached."""
-    answers = [Answer(index, "", row) for index, row in enumerate(records.iterate())]
+    answers = [Response(index, "", row) for index, row in enumerate(records.iterate())]
     if not answers or not (spans := find_span_field(records, reading)):
         return Spread(records, answers, reading)
     marked = [bool(entries_of(answer.record.get(spans))) for answer in answers]
@@ -155,7 +155,7 @@ def _parsed(spread: Spread, hints: Hints, texts: list[str] | None) -> list[Sheet
     ]
 
 
-def _listed(records: Records, answers: list[Answer]) -> Records:
+def _listed(records: Records, answers: list[Response]) -> Records:
     """They are no file, so an edit only hands back its patches, for the merged file to apply."""
     return replace(
         records,
@@ -173,8 +173,8 @@ def _has_text(records: Records, item: str | None) -> bool:
 
 
 def _with_texts(
-    answers: list[Answer], ids: list, item: str | None, texts: list[str] | None, rows: int
-) -> list[Answer]:
+    answers: list[Response], ids: list, item: str | None, texts: list[str] | None, rows: int
+) -> list[Response]:
     """A text for each row, or else its id."""
     if texts is not None and len(texts) != rows:
         raise InputError(

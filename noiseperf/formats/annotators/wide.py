@@ -8,7 +8,7 @@ from typing import Any
 
 from noiseperf.corpus.label_sets import label_key
 from noiseperf.errors import InputError
-from noiseperf.formats.annotators.layouts import Answer, Hints, Spread, is_answer_key
+from noiseperf.formats.annotators.layouts import Hints, Response, Spread, is_answer_key
 from noiseperf.formats.columns.finding import DOCUMENT_START, cells_of, is_header
 from noiseperf.formats.label_sense import marks_no_label
 from noiseperf.formats.raw_file import RawFile, lines_of
@@ -49,7 +49,7 @@ def wide_table(records: Records, reading: Reading, hints: Hints) -> Spread | Non
     for index, row in enumerate(rows):
         rest = {name: row[name] for name in row if name not in (*columns, *others, *renamed)}
         answers += [
-            Answer(index, name, rest | {"label": row[name]})
+            Response(index, name, rest | {"label": row[name]})
             for name in columns
             if not _abstains(row.get(name), blank)
         ]

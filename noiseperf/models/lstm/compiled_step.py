@@ -45,7 +45,7 @@ def suits(network: nn.Module) -> bool:
 def train(
     network: Any, adam: Adam, steps: Sequence[tuple[Batch, Targets]], rates: Sequence[float]
 ) -> None:
-    """Leaves the network and the optimiser as `loop.Training` would, up to rounding."""
+    """Leaves the network and the optimiser as `loop.TrainingLoop` would, up to rounding."""
     vectors, units = network.words.vectors.float().contiguous(), network.lstm.hidden_size
     dimensions, outputs = vectors.shape[1], network.head.out_features
     width = math.ceil((dimensions + 2) / TALL) * TALL

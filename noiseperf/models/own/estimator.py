@@ -38,10 +38,10 @@ class OwnModel:
         return any(hasattr(self.estimator, each) for each in ("predict_proba", "predict_marginals"))
 
     def label(self, split: Labels) -> Labels:
-        return _Answers(split, self).labels()
+        return _Predicted(split, self).labels()
 
     def predict(self, split: Labels) -> Probabilities:
-        answers = _Answers(split, self)
+        answers = _Predicted(split, self)
         values, chosen = answers.probabilities(), answers.labels()
         boundaries = np.zeros(len(values), dtype=bool)
         if isinstance(chosen, SpanLabels):
@@ -82,7 +82,7 @@ def fit(code: OwnCode, split: Labels, seed: int) -> OwnModel:
 
 
 @dataclass(frozen=True, eq=False)
-class _Answers:
+class _Predicted:
     """What the model returns for some text, checked."""
 
     text: Labels
@@ -136,7 +136,7 @@ class _Answers:
     def _by_unit(self, method: str) -> list[Any]:
         """The method's answer for each text, or for each token."""
         text = self.text
-        unit = "sentences" if isinstance(text, SpanLabels) else "texts"
+        unit = text.items.nouns
         rows = self._sized(self.model.call(method, _inputs(text)), len(text), unit, method)
         if not isinstance(text, SpanLabels):
             return rows
