@@ -254,7 +254,7 @@ class Evaluation(Result):
             return ""
         if any(each.score is None for each in self.systems):
             return f"Draw {more:,} {nouns}, correct their labels, and give the file as --audit:"
-        what = "the gate" if self.gate == "cannot_tell" else "the first of the ties"
+        what = "the gate" if self.gate == "cannot_tell" else "the highest tie"
         if more >= self.items - self.reviewed:
             return f"It may take all the other {more:,} {nouns} to decide {what}. To go on:"
         return f"About {more:,} more reviewed {nouns} should decide {what}. To go on:"
