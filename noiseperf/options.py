@@ -44,6 +44,7 @@ class Reading:
     expected_labels: tuple[str, ...] = ()  # of a sister file or a model
     expected_texts: tuple[str, ...] | None = None  # a sister file's text columns, if this has them
     expected_column: str | None = None  # its label column, where several could be this one's
+    group_column: str | None = None  # of several that could hold the labels, it is not the one
     to_label: str | None = None  # the task of a model whose labels will be put into the file
     tokeniser: Callable[[str], list[tuple[int, int]]] | None = None  # a sister file's, or a model's
     pairs: bool = True  # two columns with usual names are read as a pair of texts

@@ -194,3 +194,56 @@ assert nf.evaluate("test.csv", "good.csv", audit="audit.csv").reviewed == 100
 assert not {{"torch", "sklearn", "matplotlib"}} & set(sys.modules)
 """
     subprocess.run([sys.executable, "-c", script], check=True)
+
+
+@pytest.mark.parametrize("corrected", [0, 1])
+def test_an_audit_that_was_hardly_begun_passes_no_gate(topics, run, corrected):
+    nf.audit("test.csv", predictions="good.csv", out="audit.csv")
+    drawn = pd.read_csv("audit.csv")
+    drawn.loc[: corrected - 1, "label"] = "food" if drawn["label"][0] != "food" else "sport"
+    drawn.to_csv("audit.csv", index=False)
+    for corpus in (["test.csv"], ["good.csv", "--prefer-reviews"]):
+        result = run("evaluate", *corpus, "--audit", "audit.csv", "--fail-below", 10)
+        assert result.status == 3
+        assert "may not have been reviewed" in result.out and "look wrong" not in result.out
+
+
+def test_labels_made_afresh_after_an_aimed_draw_are_scored_as_they_stand(topics):
+    topics.review(predictions="good.csv", size=150)
+    found = nf.evaluate("good.csv", audit="audit.csv", prefer_reviews=True)
+    score = found.systems[0]
+    assert "already holds" not in str(found)
+    assert score.score == pytest.approx(topics.scores["good"], abs=5)
+    assert score.high - score.low < 10
+
+
+def test_the_column_of_groups_is_not_taken_for_the_labels(topics):
+    table = topics.test[["id", "desk", "label"]].rename(columns={"label": "verdict"})
+    table.to_csv("judged.csv", index=False)
+    topics.review(corpus="judged.csv", column="verdict", predictions=None, by="desk")
+    score = nf.evaluate("judged.csv", by="desk", audit="audit.csv").systems[0]
+    assert score.score == pytest.approx(topics.scores["test"], abs=10)
+
+
+def test_an_audit_saved_as_utf_16_is_told_so(topics):
+    pd.read_csv(topics.review()).to_csv("audit.csv", index=False, encoding="utf-16")
+    with pytest.raises(nf.InputError, match="not UTF-8 text; save the file as UTF-8"):
+        nf.evaluate("test.csv", audit="audit.csv")
+
+
+@pytest.mark.filterwarnings("ignore:.*no label")
+def test_a_label_that_was_blanked_after_its_review_does_not_overrule_it(topics):
+    reviewed = pd.read_csv(topics.review())["id"][:10]
+    before = nf.evaluate("test.csv", "good.csv", audit="audit.csv").systems[0]
+    table = topics.test.assign(label=topics.test["label"].mask(topics.test["id"].isin(reviewed)))
+    after = nf.evaluate(table, "good.csv", audit="audit.csv").systems[0]
+    assert after.reviewed_score == pytest.approx(before.reviewed_score)
+
+
+def test_reviews_of_numbered_rows_are_refused_once_the_rows_have_moved(topics):
+    table = topics.test[["desk", "label"]]
+    table.to_csv("judged.csv", index=False)
+    nf.audit("judged.csv", by="desk", out="audit.csv")
+    table[1:].to_csv("judged.csv", index=False)
+    with pytest.raises(nf.InputError, match="If rows were moved or removed, restore them"):
+        nf.evaluate("judged.csv", audit="audit.csv", reviewed=100)

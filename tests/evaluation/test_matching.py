@@ -138,3 +138,41 @@ def test_entities_are_matched_by_their_characters(tmp_path, monkeypatch):
         nf.InputError, match=r"line 3 has 'quit' where test.conll, line 3 has 'left'"
     ):
         agreement(write_columns("d.conll", [first.replace("left", "quit"), second]), corpus)
+
+
+@pytest.mark.parametrize("key", ["id", "ticket"])
+def test_rows_with_no_text_are_found_by_a_key_of_any_name(topics, key):
+    corpus = topics.test.rename(columns={"id": key})
+    table = shuffled(topics.good)[["id", "label"]].rename(columns={"id": "ticket"})
+    assert agreement(table, corpus) == agreement("good.csv")
+    assert agreement(table, corpus[[key, "label"]]) == agreement("good.csv")
+
+
+def test_row_numbers_out_of_order_are_not_matched_by_position(topics):
+    topics.good[["label"]].to_csv("p.csv")
+    assert agreement("p.csv") == agreement("good.csv")
+    shuffled(topics.good)[["label"]].to_csv("p.csv")
+    with pytest.raises(nf.InputError, match="holds row numbers out of order"):
+        agreement("p.csv")
+
+
+@pytest.mark.parametrize("columns", [["id", "label"], ["text", "label"]])
+def test_two_answers_to_an_item_are_refused_unless_they_are_the_same(topics, columns):
+    assert agreement(pd.concat([topics.good] * 2)[columns]) == agreement("good.csv")
+    with pytest.raises(nf.InputError, match=r"labels the item of .* again, in another way"):
+        agreement(pd.concat([topics.good, topics.mimic])[columns])
+
+
+@pytest.mark.parametrize("column", ["pred_label", "llm"])
+def test_the_corpus_s_labels_do_not_pass_for_predictions_beside_them(topics, column, either_reader):
+    topics.test.assign(**{column: topics.good["label"]}).to_csv("p.csv", index=False)
+    with pytest.raises(nf.InputError, match=f"own labels, and has others in {column}; name"):
+        agreement("p.csv")
+    assert agreement("p.csv", predicted_column=column) == agreement("good.csv")
+    assert agreement("p.csv", corpus="p.csv") == agreement("test.csv", corpus="p.csv") == 100
+
+
+def test_a_column_of_tags_in_the_corpus_s_own_table_is_a_system():
+    table = pd.DataFrame({"tokens": [["Ada", "met", f"Bo{n}"] for n in range(20)]})
+    table["ner_tags"], table["tagger"] = [["B-PER", "O", "B-PER"]] * 20, [["B-PER", "O", "O"]] * 20
+    assert agreement("tagger", table) == pytest.approx(200 / 3)

@@ -111,14 +111,9 @@ def find_label_field(
             f"{records.path}: none of the columns {listing(_plain_fields(records))} looks like "
             "labels; name theirs with --label-column or, if it has none, leave this file out"
         )
-    if (
-        len(
-            found := _narrowed(
-                found, lambda name: reading.reviewed and name == reading.expected_column
-            )
-        )
-        != 1
-    ):
+    found = _narrowed(found, lambda name: reading.reviewed and name == reading.expected_column)
+    found = _narrowed(found, lambda x: column_key(x) != column_key(reading.group_column or ""))
+    if len(found) != 1:
         flags = all({*map(cell_text, records.values(name))} <= {"0", "1"} for name in found)
         raise InputError(
             f"{records.path}: cannot tell which of the columns {listing(found)} holds the label; "

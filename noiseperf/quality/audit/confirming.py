@@ -64,4 +64,6 @@ def _at_odds(parts: Sequence[Round], answers: AnswersByRow, suspects: Flags | No
     if len(suspected) < FEWEST_SUSPECTS + SUSPECTS_PER_CORRECTION * len(sustained):
         return None
     done = f"corrects only {len(corrected)}" if corrected else "is just as it was drawn"
+    if suspected == {row for row, _, _ in presumed}:  # all are, where there is no model to go by
+        return f"it {done}"
     return f"it {done}, though {len(suspected)} of its items look wrong"

@@ -48,6 +48,8 @@ def parse_returned(path: Path, corpus: Corpus, options: Reading) -> SourceFile:
     stored, encoding = read_bytes(path), other_encoding(options.encoding)
     if stored.startswith(BINARY):
         return parse_raw(RawFile(path, stored), reading)
+    if not encoding and b"\0" in stored[:4]:  # UTF-16, in which not even the labels can be read
+        raise InputError(f"{path}: not UTF-8 text; save the file as UTF-8")
     raw = RawFile(path, stored.decode(encoding or "utf-8", "replace").encode())
     if sources and sources[0].format == "columns" and isinstance(sources[0].layout, ColumnLayout):
         known = Known(corpus.labels, options.names or ())

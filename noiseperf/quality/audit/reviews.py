@@ -125,8 +125,8 @@ class Reviews:
         """The reviewed rows that were given yet other labels in the corpus afterwards."""
         if self.options.prefer_reviews or self.corpus.votes is not None:
             return []
-        merged, shown = self.answers.merged, self.answers.shown
-        return [row for row in merged if self._given[row] not in (shown(row), merged[row])]
+        merged, shown, known = self.answers.merged, self.answers.shown, self.corpus.given.known
+        return [x for x in merged if known[x] and self._given[x] not in (shown(x), merged[x])]
 
     @property
     def lost(self) -> int:
@@ -244,12 +244,22 @@ class Reviews:
         taken = [row for row in corrected if self._given[row] == merged[row]]
         if not taken or self.corpus.votes is not None:
             return self
-        changed = sum(self._given[row] != marks for row, marks in shown.items())
-        rate = self.edited.sum() / max(self.covered.sum() - len(shown), 1)
-        if len(taken) < len(corrected) and special.bdtrc(changed - 1, len(shown), rate) > 0.05:
+        if len(taken) < len(corrected) and self._chance_of_changes(shown) > 0.05:
             return self
         drawn = with_marks(self.corpus.given, np.array(taken), [shown[row] for row in taken])
         return replace(self, corpus=self.corpus.with_given(drawn), own_labels=self.corpus.given)
+
+    def _chance_of_changes(self, shown: dict[int, Marks]) -> float:
+        """That so many reviewed rows would have changed, at the rate of the others.
+
+        A draw favours doubtful rows, so each counts for the unreviewed ones that it stands for.
+        """
+        weight_of = dict(zip(self.sample.rows.tolist(), self.sample.weights, strict=True))
+        weights = np.array([weight_of.get(row, 1) - 1 for row in shown]).clip(1e-6)
+        weights *= weights.sum() / (weights @ weights)  # they sum to Kish's effective size
+        changed = weights @ [self._given[row] != marks for row, marks in shown.items()]
+        rate = self.edited.sum() / max(self.covered.sum() - len(shown), 1)
+        return float(special.betainc(changed, weights.sum() - changed + 1, rate))
 
 
 def _drawn(
@@ -300,6 +310,7 @@ def read_reviews(
         else:
             rounds.append(file_round(audit, opened, name, count, name in trusted))
     reviews = reviews_of(corpus, rounds, options)
+    _require_same_rows(reviews)
     named = (each.reviewer for each in rounds if not each.plan.served)
     known = list(dict.fromkeys([*(each.reviewer for each in reviews.reviewers), *named]))
     if strangers := [name for name in trusted if name not in known]:
@@ -317,6 +328,18 @@ def _require_earlier(opened: Sequence[AuditFile]) -> None:
                 f"{audit.path} was drawn after {missing[0]} and is no fair sample without it; "
                 "give both"
             )
+
+
+def _require_same_rows(reviews: Reviews) -> None:
+    """In a table with neither ids nor texts, only the labels show that rows have moved."""
+    items = reviews.corpus.given.items
+    numbered = any(each.textless for each in items.files) and items.own_id(0) == "row 1"
+    if numbered and not reviews.options.prefer_reviews and reviews.edited.any():
+        raise InputError(
+            f"{items.where(int(reviews.edited.argmax()))} has another label than when the audit "
+            "was drawn, and with no ids or texts the reviewed rows cannot be found again. If rows "
+            "were moved or removed, restore them; if only labels changed, give --prefer-reviews"
+        )
 
 
 def _reviewer_names(opened: Sequence[AuditFile]) -> list[str]:

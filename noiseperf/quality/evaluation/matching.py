@@ -7,6 +7,7 @@ import unicodedata
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from itertools import zip_longest
+from typing import Any
 
 import numpy as np
 
@@ -14,11 +15,15 @@ from noiseperf.corpus.corpus import Corpus
 from noiseperf.corpus.items import Flags, Indices, Items, Sentences, Texts
 from noiseperf.corpus.label_sets import label_key, ordered
 from noiseperf.corpus.labels import Labels
+from noiseperf.corpus.marks import marks_of
 from noiseperf.errors import InputError, warn
+from noiseperf.formats.reading import column_of
+from noiseperf.formats.records.records import RecordLayout
 from noiseperf.formats.source_file import SourceFile, listing, so_many
 from noiseperf.quality.audit.matching import matched
 
 RENAMED_SHARE = 0.02  # of the labels: so many under names that the other side lacks is no accident
+ROW_NUMBERS = ("", 0), ("", 1), ("row ", 1)  # what comes before each, and the first
 
 
 def on_corpus(
@@ -45,13 +50,29 @@ def on_corpus(
     if not covered.any() or (places[covered] < 0).any():
         raise InputError(_first_difference(file, given.items, places, covered | ~covered.any()))
     rows = np.flatnonzero(covered)
-    if len(extra := np.setdiff1d(np.arange(len(theirs)), places[rows])):
-        warn(
-            f"{file.where(extra[0])}: {corpus.name} has no such item, so it is not scored "
-            f"({len(extra):,} in all)"
-        )
+    if len(rows) < len(theirs):
+        _check_extra(file, places[rows].tolist())
     found = _retokenised(theirs.select(places[rows]), given.select(rows))
     return replace(given.blank(), labels=found.labels).put(rows, found), covered
+
+
+def _check_extra(file: SourceFile, used: list[int]) -> None:
+    """A second answer to an item may be another system's, or a later run's."""
+    theirs = file.labels
+    keys, marks = list(zip(_ids(theirs.items), _texts(theirs.items), strict=True)), marks_of(theirs)
+    first, answers = {keys[at]: at for at in used}, {(keys[at], *marks[at]) for at in used}
+    extra = [at for at, key in enumerate(keys) if (key, *marks[at]) not in answers]
+    if again := [at for at in extra if keys[at] in first]:
+        raise InputError(
+            f"{file.where(again[0])} labels the item of {file.where(first[keys[again[0]]])} again, "
+            f"in another way ({len(again):,} in all); keep one answer to each item, and give each "
+            "system a file of its own"
+        )
+    if extra:
+        warn(
+            f"{file.where(extra[0])}: the corpus has no such item, so it is not scored "
+            f"({len(extra):,} in all)"
+        )
 
 
 def _in_order(file: SourceFile, ours: Items) -> bool:
@@ -60,7 +81,8 @@ def _in_order(file: SourceFile, ours: Items) -> bool:
     if isinstance(ours, Sentences) and isinstance(theirs, Sentences):
         return ours.tokens == theirs.tokens and np.array_equal(ours.offsets, theirs.offsets)
     assert isinstance(ours, Texts) and isinstance(theirs, Texts)
-    if (ours.texts, ours.choices) != (theirs.texts, theirs.choices):
+    numbered = file.textless and not any(_ids(theirs))
+    if numbered or (ours.texts, ours.choices) != (theirs.texts, theirs.choices):
         return False
     distinct = len(set(ours.texts)) == len(ours)
     return distinct or not any(ids := _ids(theirs)) or ids == _ids(ours)
@@ -78,6 +100,8 @@ def _places(file: SourceFile, ours: Items, names_text: bool) -> Indices:
         places = matched(len(ours), [(both[0], both[1]), texts])
         if places.max() >= 0 or names_text or not any(ids[1]) or isinstance(ours, Sentences):
             return places
+    if not all(map(any, ids)):
+        ids = _other_ids(file, ours) or ids
     if ids[0] == ids[1] or not all(map(any, ids)):
         return np.arange(len(ours)) if len(ours) == len(theirs) else np.full(len(ours), -1)
     if len(set(ids[0])) < len(ours):
@@ -86,6 +110,36 @@ def _places(file: SourceFile, ours: Items, names_text: bool) -> Indices:
             "apart; give both files a column id that does, or keep the order"
         )
     return matched(len(ours), [ids])
+
+
+def _other_ids(file: SourceFile, ours: Items) -> tuple[list[Any], list[Any]] | None:
+    """Ours and the file's, from a column that holds the corpus's ids or another of its columns.
+
+    Rows are matched by position only if no column shows that they were moved.
+    """
+    fields = file.layout.records.fields if isinstance(file.layout, RecordLayout) else []
+    counted = [[f"{x}{row + n}" for row in range(len(ours))] for x, n in ROW_NUMBERS]
+    columns = {name: list(file.layout.column(name)) for name in fields}
+    keys = {name: x for name, x in columns.items() if len(set(x)) == len(x) and x not in counted}
+    for name, cells in keys.items():
+        for own in (_ids(ours), column_if_any(ours, name)):
+            if len(set(own)) == len(ours) and set(own) <= set(cells):
+                return own, cells
+    for name, cells in keys.items():
+        if set(cells) in map(set, counted):
+            raise InputError(
+                f"{file.path} has no id or text of the corpus's, and its column {name!r} holds row "
+                "numbers out of order; give both files a column id, or put its rows in the "
+                "corpus's order and remove that column"
+            )
+    return None
+
+
+def column_if_any(items: Items, name: str) -> list[str]:
+    try:
+        return column_of(items, name)
+    except InputError:
+        return []
 
 
 def _ids(items: Items) -> list[str | None]:

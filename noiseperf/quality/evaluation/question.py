@@ -12,7 +12,6 @@ from noiseperf.corpus.corpus import Corpus
 from noiseperf.corpus.items import Flags, Indices, numbered
 from noiseperf.corpus.label_sets import unite
 from noiseperf.corpus.labels import Labels
-from noiseperf.corpus.metrics import unmatched
 from noiseperf.errors import InputError
 from noiseperf.formats.loading import CorpusSource
 from noiseperf.formats.reading import column_of
@@ -20,6 +19,7 @@ from noiseperf.formats.records.objects import plain_value
 from noiseperf.noise.labellings import is_bare, is_list, read_labelling
 from noiseperf.options import Options
 from noiseperf.quality.audit import drawing
+from noiseperf.quality.audit.confirming import BEGINNING
 from noiseperf.quality.audit.reviews import Reviews
 from noiseperf.quality.evaluation.figures import Figures
 from noiseperf.quality.evaluation.leaks import FEW_COPIES, unseen_sample
@@ -133,12 +133,19 @@ class Question:
 
 
 def _checked(reviews: Reviews) -> Reviews:
-    """With no model to go by, a round that corrects nothing counts once the user confirms it."""
-    given, rows = reviews.corpus.given, reviews.sample.rows
-    corrected, suspects = np.zeros((2, len(given)), bool)
-    corrected[rows] = unmatched(*unite([reviews.true, given.select(rows)]))[0] > 0
-    for draw in reviews.draws:
-        suspects[draw.rows] = not corrected[draw.rows].any()
+    """With no model to go by, a round that corrects nothing counts once the user confirms it.
+
+    So does one whose corrections are all at the very top of its files.
+    """
+    read = {
+        each.plan.name
+        for each in reviews.rounds
+        if any(x.corrects and x.position >= BEGINNING * len(each.plan) for x in each.answers)
+    }
+    suspects = np.zeros(len(reviews.corpus.given), bool)
+    for each in reviews.rounds:
+        if len(each.plan.frame) and each.plan.name not in read:
+            suspects[each.rows[each.rows >= 0]] = True
     return reviews.checked(suspects)
 
 
@@ -158,7 +165,8 @@ def open_question(
 
     But if the corpus is `audited`, its texts are those that the `options_for` the audits give.
     """
-    options = replace(options, unlabelled=True, textless=options.textless or not audited)
+    textless = options.textless or not audited
+    options = replace(options, unlabelled=True, textless=textless, group_column=by)
     source = plain_value(source) if is_list(source) else source
     if is_bare(source):  # labels alone, as scikit-learn's metrics take them
         corpus = Corpus("labels", read_labelling(source, None, options, "labels").labels)

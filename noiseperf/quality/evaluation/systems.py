@@ -10,17 +10,20 @@ import numpy as np
 
 from noiseperf.corpus.corpus import Corpus
 from noiseperf.corpus.items import Flags
+from noiseperf.corpus.label_sets import label_key, unite
 from noiseperf.corpus.labels import Labels
+from noiseperf.corpus.metrics import unmatched
 from noiseperf.errors import InputError, warn
 from noiseperf.formats.files import format_of
 from noiseperf.formats.raw_file import RawFile, read_bytes
 from noiseperf.formats.reading import column_of, is_by_split
 from noiseperf.formats.records.objects import object_records, plain_value
-from noiseperf.formats.records.records import Records
-from noiseperf.formats.source_file import TEXT_NAMES
+from noiseperf.formats.records.records import Records, cell_text
+from noiseperf.formats.records.token_lists import as_list
+from noiseperf.formats.source_file import LABEL_NAMES, TAG_NAMES, TEXT_NAMES, TOKEN_NAMES, listing
 from noiseperf.noise.labellings import is_bare, is_list, read_labelling
 from noiseperf.options import Options, Reading
-from noiseperf.quality.evaluation.matching import on_corpus, with_our_names
+from noiseperf.quality.evaluation.matching import column_if_any, on_corpus, with_our_names
 from noiseperf.store.files import is_path
 
 Systems = Any  # one system, a list of them, or a dict by name
@@ -55,6 +58,8 @@ def read_systems(
                 f"{name} has no label at all; name their column with --predicted-column"
             )
         labels = with_our_names(system.labels, corpus.given, renames, name)
+        if column is None and not unmatched(*unite([labels, corpus.given]))[0].any():
+            _refuse_copied_labels(source, name, corpus.given, options)
         if unanswered := np.count_nonzero(system.covered & ~labels.known):
             wrong = "; they count as wrong" * to_score
             warn(f"{name} has no label for {unanswered:,} {labels.items.nouns}{wrong}")
@@ -127,6 +132,8 @@ def _read(
             source, path = column_of(given.items, str(source)), None
         except InputError as error:
             raise InputError(f"{source} is no file or saved model, and {error}") from None
+        if given.first_class:  # each cell holds a sentence's tags
+            source = [as_list(cell) or cell.split() for cell in source]
     elif path:
         source = _lines_of_labels(path, given, options) or source
     source = list(source) if isinstance(source, Iterator) else source
@@ -159,6 +166,29 @@ def _read(
         ) from None
     names_text = bool(records is None or text or records.named(TEXT_NAMES))
     return System(*on_corpus(file, corpus, names_text, whole), ~every, path)
+
+
+def _refuse_copied_labels(source: Any, name: str, given: Labels, options: Options) -> None:
+    """Predictions are often a column added to the corpus's table, whose own labels were read."""
+    table = Path(source).is_file() if is_path(source) else hasattr(source, "columns")
+    records = _records(source, name, options) if table or hasattr(source, "features") else None
+    if not records or not records.headed or records.named(PREDICTION_NAMES):
+        return
+    known = set(map(label_key, given.labels))
+
+    def holds_labels(field: str) -> bool:
+        values = records.values(field)
+        alike = sum(isinstance(x, list) or label_key(cell_text(x)) in known for x in values)
+        return "pred" in field.lower() or 2 * alike > len(values)
+
+    taken = records.named((*LABEL_NAMES, *TAG_NAMES, "spans", "entities"))[:1]
+    rivals = [x for x in records.fields if x not in records.named(TOKEN_NAMES) and holds_labels(x)]
+    added = [x for x in rivals if x not in taken and not column_if_any(given.items, x)]
+    if added and len({*rivals, *taken}) > 1:
+        raise InputError(
+            f"{name} repeats the corpus's own labels, and has others in {listing(added)}; name "
+            "the predictions' column with --predicted-column, or call it prediction"
+        )
 
 
 def _of_model(source: Any, name: str, corpus: Corpus, options: Options) -> System:
