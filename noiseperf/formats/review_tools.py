@@ -40,7 +40,8 @@ def review_tool(name: str) -> ReviewTool:
 
 def reading_for_tools(reading: Reading) -> Reading:
     """The flags that describe the corpus's own file do not hold for one that was written here."""
-    return replace(reading, label_column=None, text_column=None, label_names=None, encoding=None)
+    reading = replace(reading, label_column=None, text_column=None, textless=False)
+    return replace(reading, label_names=None, encoding=None)
 
 
 def _records(labels: Labels) -> list[Record]:

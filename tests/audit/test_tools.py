@@ -91,3 +91,27 @@ def test_a_wrong_tool_or_suffix_is_refused_before_the_corpus_is_read(tmp_path):
         nf.audit("absent", format="prodigy", out=tmp_path / "a.jsonl")
     with pytest.raises(nf.InputError, match=r"must end in \.json"):
         nf.audit("absent", format="label-studio", out=tmp_path / "a.csv")
+
+
+@pytest.mark.filterwarnings("ignore::noiseperf.NoiseperfWarning")
+@pytest.mark.parametrize("corpus", [sentences, texts])
+def test_tasks_that_never_went_to_label_studio_correct_nothing(tmp_path, corpus):
+    source, audit = tmp_path / "corpus.txt", tmp_path / "audit.json"
+    options = corpus(source) | QUICK
+    nf.audit(source, size=SIZE, format="label-studio", out=audit, **options)
+    assert not len(nf.repair(source, audit=audit, reviewed_only=True, **options).changes)
+
+    audit.write_text(json.dumps([x | {"predictions": [1]} for x in json.loads(audit.read_bytes())]))
+    with pytest.raises(nf.InputError, match="no task is annotated"):
+        nf.repair(source, audit=audit, reviewed_only=True, **options)
+
+
+@pytest.mark.parametrize(
+    ("tool", "suffix"), [(label_studio, ".json"), (doccano, ".jsonl"), (xlsx, ".xlsx")]
+)
+def test_the_audit_of_a_table_with_no_text_comes_back(tmp_path, tool, suffix):
+    source, audit = tmp_path / "judged.csv", tmp_path / f"audit{suffix}"
+    source.write_text("id,model,label\n" + "".join(f"{n},a,{n % 2}\n" for n in range(SIZE)))
+    nf.audit(source, by="model", size=SIZE, format=tool.__name__.replace("_", "-"), out=audit)
+    tool(audit)
+    assert nf.evaluate(source, audit=audit).systems[0].score == pytest.approx(50)

@@ -176,3 +176,9 @@ def test_a_column_of_tags_in_the_corpus_s_own_table_is_a_system():
     table = pd.DataFrame({"tokens": [["Ada", "met", f"Bo{n}"] for n in range(20)]})
     table["ner_tags"], table["tagger"] = [["B-PER", "O", "B-PER"]] * 20, [["B-PER", "O", "O"]] * 20
     assert agreement("tagger", table) == pytest.approx(200 / 3)
+
+
+def test_another_text_under_the_same_id_is_shown(topics):
+    table = shuffled(topics.good.replace("A note with the number 7", "A memo with the number 7"))
+    with pytest.raises(nf.InputError, match=r"has 'memo' where .* has 'note' .* just the ids"):
+        agreement(table)

@@ -19,12 +19,17 @@ def from_label_studio(records: Records, reading: Reading) -> Records:
     if not any(isinstance(data, dict) for data in records.values("data")):
         return records
     tasks = []
+    # An audit that has not come back holds the given labels as predictions, and is as it was drawn.
+    as_drawn = reading.reviewed and not any(x.get("annotations") for x in records.iterate())
     for index, record in enumerate(records.iterate()):
         try:
+            if as_drawn:
+                drawn = [x for x in record.get("predictions") or [] if isinstance(x, dict)]
+                record = record | {"annotations": drawn}
             tasks.append(_Task.of(record, reading.reviewed))
         except (TypeError, LookupError, AttributeError):
             raise InputError(f"{records.where(index)}: not a task; export it as JSON") from None
-    if all(task.read is None for task in tasks) and not reading.unlabelled:
+    if all(task.read is None for task in tasks) and (reading.reviewed or not reading.unlabelled):
         raise NoLabels(f"{records.path}: no task is annotated; export them once some are")
     answers = _answers(tasks, reading, records)
     flat = [task.flattened(answers) for task in tasks]

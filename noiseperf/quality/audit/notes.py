@@ -64,7 +64,10 @@ def _of_files(reviews: "Reviews") -> Iterator[str]:
 def _of_changes(reviews: "Reviews", noun: str) -> Iterator[str]:
     """Of the corpus, since the reviews were made."""
     if reviews.lost:
-        yield f"{so_many(reviews.lost, 'review')} went unused: the {noun} has changed or is gone."
+        yield (
+            f"{so_many(reviews.lost, 'review')} went unused: the {noun} has changed, is gone, or "
+            "has no label in the corpus."
+        )
     counts = {"reviewed": len(reviews.overruled), "other": int(reviews.edited.sum())}
     if reviews.own_labels is not None:
         yield "The corpus already holds the reviewers' corrections. " + (

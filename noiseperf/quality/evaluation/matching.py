@@ -166,6 +166,8 @@ def _first_difference(file: SourceFile, ours: Items, places: Indices, wanted: Fl
     theirs, lacking = file.labels.items, np.flatnonzero(wanted & (places < 0))
     row, remedy = int(lacking[0]), "give a prediction for every item, with its id or its text"
     at = int(places[row - 1]) + 1 if row and wanted[row - 1] else 0  # where it was due
+    if not file.textless and (own := _ids(ours)[row]) and own in (ids := _ids(theirs)):
+        at, remedy = ids.index(own), "give the corpus's own texts, or just the ids and labels"
     if file.textless and not any(_ids(theirs)):
         return f"{file.path} has {len(theirs):,} rows for {len(ours):,} items; {remedy}"
     if file.textless or at >= len(theirs) or at in places:
