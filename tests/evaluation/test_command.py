@@ -247,3 +247,12 @@ def test_reviews_of_numbered_rows_are_refused_once_the_rows_have_moved(topics):
     table[1:].to_csv("judged.csv", index=False)
     with pytest.raises(nf.InputError, match="If rows were moved or removed, restore them"):
         nf.evaluate("judged.csv", audit="audit.csv", reviewed=100)
+
+
+@pytest.mark.filterwarnings("ignore:.*no label")
+def test_filling_in_the_blanks_does_not_show_that_the_other_labels_were_read(topics):
+    topics.test.assign(label=topics.test["label"][200:]).to_csv("judged.csv", index=False)
+    nf.audit("judged.csv", by="desk", out="audit.csv")
+    pd.read_csv("audit.csv").fillna("food").to_csv("audit.csv", index=False)
+    assert nf.evaluate("judged.csv", audit="audit.csv", fail_below=55).gate == "cannot_tell"
+    assert nf.evaluate("judged.csv", audit="audit.csv", reviewed=100).reviewed == 100

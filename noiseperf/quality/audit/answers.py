@@ -27,6 +27,12 @@ class AnswersByRow:
         """The corpus's labels as the row's last reviewer saw them."""
         return list(self.all[row].values())[-1].given
 
+    @cached_property
+    def blank(self) -> set[int]:
+        """The rows to which the corpus gives no label."""
+        known = self._given.known
+        return {row for row in self.all if not known[row]}
+
     def labelled(self, wanted: Callable[[int, Answer], bool]) -> dict[int, dict[str, Marks]]:
         """The labels of the answers that are wanted, by row and reviewer."""
         found = {

@@ -59,11 +59,11 @@ def _at_odds(parts: Sequence[Round], answers: AnswersByRow, suspects: Flags | No
         if not answers.is_left_out(int(each.rows[x.position]), x)
     ]
     corrected = {row for row, corrects, _ in presumed if corrects}
-    sustained = {row for row, corrects, later in presumed if corrects and later}
+    sustained = {row for row, corrects, later in presumed if corrects and later} - answers.blank
     suspected = {row for row, _, _ in presumed if suspects is not None and suspects[row]}
     if len(suspected) < FEWEST_SUSPECTS + SUSPECTS_PER_CORRECTION * len(sustained):
         return None
     done = f"corrects only {len(corrected)}" if corrected else "is just as it was drawn"
-    if suspected == {row for row, _, _ in presumed}:  # all are, where there is no model to go by
+    if suspected >= {row for row, _, _ in presumed} - answers.blank:  # with no model, all are
         return f"it {done}"
     return f"it {done}, though {len(suspected)} of its items look wrong"

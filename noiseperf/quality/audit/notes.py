@@ -84,6 +84,6 @@ def _of_changes(reviews: "Reviews", noun: str) -> Iterator[str]:
     if new := int((~reviews.covered).sum()):
         yield (
             f"The figures cover the {so_many(int(reviews.covered.sum()), noun)} that the reviews "
-            f"were drawn from, and not the {new:,} added or rewritten since. A further round would "
-            "cover those."
+            f"were drawn from, and not the {new:,} added or rewritten since, or outside an aimed "
+            "draw. A further round would cover those."
         )

@@ -135,18 +135,20 @@ class Question:
 def _checked(reviews: Reviews) -> Reviews:
     """With no model to go by, a round that corrects nothing counts once the user confirms it.
 
-    So does one whose corrections are all at the very top of its files.
+    So does one whose corrections are all at the very top of its files, or just fill in blanks.
     """
+    known = reviews.corpus.given.known
     read = {
         each.plan.name
         for each in reviews.rounds
-        if any(x.corrects and x.position >= BEGINNING * len(each.plan) for x in each.answers)
+        for x in each.answers
+        if x.corrects and x.position >= BEGINNING * len(each.plan) and known[each.rows[x.position]]
     }
-    suspects = np.zeros(len(reviews.corpus.given), bool)
+    suspects = np.zeros_like(known)
     for each in reviews.rounds:
         if len(each.plan.frame) and each.plan.name not in read:
             suspects[each.rows[each.rows >= 0]] = True
-    return reviews.checked(suspects)
+    return reviews.checked(suspects & known)
 
 
 def open_question(
