@@ -196,8 +196,9 @@ def _retokenised(theirs: Labels, ours: Labels) -> Labels:
     starts = np.searchsorted(edges, first, "right") - 1
     ends = np.searchsorted(edges, last).clip(max=ours.items.offsets[ours.rows_of(starts) + 1])
     if len(moved := np.flatnonzero((edges[starts] != first) | (edges[ends] != last))):
+        row = int(theirs.rows_of(spans[moved[0], 0]))
         warn(
-            f"{theirs.items.where(theirs.rows_of(spans[moved[0], 0]))}: an entity does not fit the "
+            f"{theirs.items.where(row)}: an entity does not fit the "
             f"corpus's tokens, and takes the whole ones that it touches ({len(moved):,} in all)"
         )
     apart = np.append(True, starts[1:] >= ends[:-1])[: len(starts)]
