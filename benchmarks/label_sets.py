@@ -98,7 +98,10 @@ class LabelSet:
         return count(self.test, learner.train(labels, seed=seed, method=method).label(self.test)).f1
 
     def remembered(self, what, measure):
-        return remembered(self.work / f"{self.group}-{self.name}-{what}.json", measure)
+        return remembered(self.path(what), measure)
+
+    def path(self, what):
+        return self.work / f"{self.group}-{self.name}-{what}.json"
 
 
 def _read(folder, *names):

@@ -9,6 +9,7 @@ from benchmarks.estimates import alone, audits, constants, cost, labellings, rea
 def arguments(parser):
     parser.add_argument("--only", nargs="+", help="label sets, such as noisebench/crowd trec-rules")
     parser.add_argument("--draws", type=int, help="audits of each set; each part has its default")
+    parser.add_argument("--measured", action="store_true", help="for `cost`: start no new audit")
     parser.add_argument(
         "--sections", nargs="+", choices=constants.SECTIONS, help="the constants to fit again"
     )

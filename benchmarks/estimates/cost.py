@@ -103,9 +103,11 @@ class Player:
 
 
 def cases_of(options):
-    cases, draws = [], options.draws or (1 if options.quick else 2)
+    """Draw 0 also tries and applies each remedy. With --measured, only what --work holds counts."""
+    cases, draws = [], range(options.draws or (1 if options.quick else 2))
     for labels, clean in label_sets.with_twins(options)[: 1 if options.quick else None]:
-        cases += map(Player(labels, clean).case, range(draws))
+        wanted = [x for x in draws if not options.measured or labels.path(f"draw-{x}").exists()]
+        cases += map(Player(labels, clean).case, wanted)
     return cases
 
 

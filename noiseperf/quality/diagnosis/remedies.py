@@ -16,8 +16,9 @@ from noiseperf.corpus.metrics import count, entity_noise, unmatched
 from noiseperf.models.recipes import OwnRecipe, Recipe
 from noiseperf.models.trials.runner import Runner
 from noiseperf.quality.audit.audited import AuditedCorpus
-from noiseperf.quality.audit.left import Left
+from noiseperf.quality.audit.left import LEARNING, Left
 from noiseperf.quality.correction.held_out import CrossValidation, Variant
+from noiseperf.quality.correction.model import FOLDS
 from noiseperf.quality.diagnosis.clean_test import SEED_SCATTER, NormalEstimate, scored
 from noiseperf.quality.opening import MIN_ITEMS
 from noiseperf.sampling.intervals import IntervalEstimate, critical_value
@@ -28,6 +29,8 @@ TIE = 1.5  # points: two trainings on the same labels differ by about as much
 # If the error falls as 1 / √size, the next doubling wins 1 − 1 / √2 of it, and the last two won as
 # much as all of it.
 NEXT_DOUBLING = 1 - 0.5**0.5
+# A fold's model lacks that fold's reviews. With them, it would lose only this share as much.
+WITH_ALL_REVIEWS = (1 - 1 / FOLDS) ** LEARNING
 MOST_PER_POINT = 2  # that a repair can win for each point that it changes; more is chance
 
 
@@ -94,7 +97,7 @@ class Outlook:
             Remedy(
                 f"review_{items}",
                 f"a repair from {items:,} reviewed {self.nouns}",
-                self._won(left.next_gain / noise if noise else 1.0),
+                self._won(1 - WITH_ALL_REVIEWS * (1 - left.next_gain / noise) if noise else 1.0),
             )
             for items, left in self.lefts.items()
         )
@@ -121,6 +124,9 @@ class Outlook:
         gain = self.trained.gains.get(name)
         if gain is None:
             return []
+        if name == "reviewed_only":
+            value = self.lost.value - WITH_ALL_REVIEWS * (self.lost.value - gain.value)
+            gain = gain._replace(value=value)
         return [Remedy(name, description, self._on_new_text(gain).interval(self._left.confidence))]
 
     def _on_new_text(self, gain: NormalEstimate) -> NormalEstimate:
