@@ -58,6 +58,7 @@ class LabelSet:
     test: Labels | None
     vectors: str | None
     work: Path
+    epochs: int | None = None  # of the models that are scored
 
     @property
     def title(self):
@@ -73,7 +74,8 @@ class LabelSet:
 
     @cached_property
     def runner(self):
-        return Runner(Corpus(self.group, self.given, test=self.test), vectors=self.vectors, jobs=1)
+        corpus = Corpus(self.group, self.given, test=self.test)
+        return Runner(corpus, vectors=self.vectors, epochs=self.epochs, jobs=1)
 
     @cached_property
     def folds(self):
@@ -177,7 +179,9 @@ def sample_sets(work):
         true, test = corpus.train.select(np.arange(300)), corpus.test.select(np.arange(100))
         given = parse_noise(noise, true.labels).corrupt(true, 0.3, np.random.default_rng(0))
         pairs = (("clean", true), ("noisy", given))
-        sets += [LabelSet(name, kind, true, labels, test, SCRATCH, work) for kind, labels in pairs]
+        sets += [
+            LabelSet(name, kind, true, labels, test, SCRATCH, work, 5) for kind, labels in pairs
+        ]
     return sets
 
 

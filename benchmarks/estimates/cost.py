@@ -74,7 +74,7 @@ class Player:
     @cached_property
     def _runner(self):
         """With no test file."""
-        return Runner(self._unreviewed.corpus, vectors=self.labels.vectors, jobs=1)
+        return Runner(self._unreviewed.corpus, None, self.labels.runner.backbone.options)
 
     def _reviewed(self, draw):
         return after_round(replace(self._unreviewed, seed=draw), AUDIT_SIZE, self.labels.true)

@@ -74,7 +74,7 @@ def tested(options):
     """`known` is told the clean-trained F1, and `estimate` is not."""
     pairs = label_sets.with_twins(options)
     twins = [(clean, clean) for clean in dict.fromkeys(clean for _, clean in pairs)]
-    for title, some in (("Clean twins", twins), ("Noisy sets", pairs)):
+    for title, some in [("Clean twins", twins), ("Noisy sets", pairs)][options.quick :]:
         rows = {x.title: scored(x, clean, fitted_curve(pairs, x.text)) for x, clean in some}
         table = show(title, rows).astype(float)
     print("\nMean absolute error")
