@@ -28,8 +28,8 @@ def audited_breakdown(
 ) -> AuditedBreakdown:
     """`true` holds the reviewers' labels of `sample.rows`."""
     given, tail = frame.given.select(sample.rows), (1 - confidence) / 2
-    # A reviewed item stands for itself at least.
-    weights = frame.calibrated(sample).weights.clip(1).round(9)
+    calibrated = frame.calibrated(sample).weights
+    weights = calibrated.clip(1).round(9)  # a reviewed item stands for itself at least
     starts, _, classes, kinds = list_errors(true, given).T
     rows, shape = true.rows_of(starts), (len(true.labels), len(KINDS))
     cells = _counts(rows, classes * len(KINDS) + kinds, len(true), shape[0] * shape[1])
@@ -37,7 +37,9 @@ def audited_breakdown(
     return AuditedBreakdown(
         errors=(weights @ cells).reshape(shape),
         joint=joint,
-        row_noise=float(100 * weights[np.unique(rows)].sum() / weights.sum()),
+        row_noise=float(
+            np.clip(100 * calibrated[np.unique(rows)].sum() / len(frame.given), 0, 100)
+        ),
         error_limits=_count_limits(cells, weights, tail).reshape(2, *shape),
         kind_limits=_count_limits(_counts(rows, kinds, len(true), len(KINDS)), weights, tail),
         matrix_limits=_share_limits(row_shares(joint), true, weights, tail),
