@@ -1,12 +1,11 @@
 """F1 lost and the remedies, from an audit of 100 with no test file, against really doing them.
 
-The truth is scored on the clean test file. The ranges of each set are made with spreads that were
+The truth is scored on the clean test file. The ranges of each set are made with a spread that was
 fitted without any set of its text.
 """
 
 from dataclasses import asdict, dataclass, replace
 from functools import cache, cached_property, partial
-from itertools import product
 
 import numpy as np
 import pandas as pd
@@ -19,17 +18,16 @@ from noiseperf.models.trials.runner import Runner
 from noiseperf.quality.audit.left import Left
 from noiseperf.quality.diagnosis.clean_test import NormalEstimate
 from noiseperf.quality.diagnosis.remedies import (
-    SPREADS,
+    SPREAD,
     TIE,
     Outlook,
-    Spreads,
     Trainings,
     epochs_for,
     look_ahead,
     robust_trainer,
 )
 
-TRIED = [Spreads(*pair) for pair in product(np.arange(0, 0.5, 0.05), np.arange(0, 1.3, 0.1))]
+TRIED = np.arange(0, 0.5, 0.02).tolist()
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,8 +38,8 @@ class Case:
     outlook: Outlook
     true: dict[str, float]  # the F1 lost and, for the first audit, each remedy's gain
 
-    def rows(self, spreads):
-        outlook = replace(self.outlook, spreads=spreads)
+    def rows(self, spread):
+        outlook = replace(self.outlook, spread=spread)
         said = {"lost": outlook.lost} | {each.name: each.gain for each in outlook.remedies}
         return [
             {"set": self.labels.title, "family": family(self.labels), "text": self.labels.text}
@@ -111,22 +109,30 @@ def cases_of(options):
     return cases
 
 
-def table_of(cases, spreads):
-    return pd.DataFrame(row for case in cases for row in case.rows(spreads))
+def table_of(cases, spread):
+    return pd.DataFrame(row for case in cases for row in case.rows(spread))
 
 
-def penalties(cases):
-    """(texts, spreads tried): the mean interval score of Gneiting and Raftery (2007), at 90%."""
+def tried(cases):
+    """For each spread and each text: how often the ranges hold, and their width."""
+    table = pd.concat(table_of(cases, each).assign(spread=at) for at, each in enumerate(TRIED))
+    table = table.eval("holds = low <= true <= high").eval("width = high - low")
+    return table.groupby(["spread", "text"])[["holds", "width"]].mean()
 
-    def penalty(table):
-        outside = (table["true"] - table["true"].clip(table["low"], table["high"])).abs()
-        return (table["high"] - table["low"] + 20 * outside).groupby(table["text"]).mean()
 
-    return pd.DataFrame({at: penalty(table_of(cases, each)) for at, each in enumerate(TRIED)})
+def narrowest(scores):
+    """The least spread whose ranges should hold nine times in ten on one more text, or come nearest.
+
+    As in conformal prediction, few texts must show more than that.
+    """
+    texts = len(scores.index.unique("text"))
+    means = scores.groupby("spread").mean()
+    means["short"] = (0.9 * (texts + 1) / texts - means["holds"]).clip(0).round(9)
+    return TRIED[means.sort_values(["short", "width"]).index[0]]
 
 
 def fit(options):
-    return asdict(TRIED[penalties(cases_of(options)).mean().idxmin()])
+    return {"spread": narrowest(tried(cases_of(options)))}
 
 
 def is_verdict_right(case):
@@ -137,10 +143,10 @@ def is_verdict_right(case):
 
 def cost(options):
     cases = cases_of(options)
-    scores, tables = penalties(cases), []
+    scores, tables = tried(cases), []
     for case in cases:
-        others = scores.drop(case.labels.text)
-        tables.append(table_of([case], TRIED[others.mean().idxmin()] if len(others) else SPREADS))
+        others = scores.drop(case.labels.text, level="text")
+        tables.append(table_of([case], narrowest(others) if len(others) else SPREAD))
     table = pd.concat(tables, ignore_index=True).eval("width = high - low")
     table["error"] = (table["estimate"] - table["true"]).abs()
     table["holds"] = 100 * table["true"].between(table["low"], table["high"])

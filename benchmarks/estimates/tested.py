@@ -17,6 +17,7 @@ from noiseperf.noise.families import parse_noise
 from noiseperf.quality.diagnosis.clean_test import CleanTest, NormalEstimate, measure_on_test
 from noiseperf.quality.diagnosis.costs import COST_CURVE, CostCurve
 from noiseperf.quality.diagnosis.evidence import Evidence
+from noiseperf.sampling.intervals import critical_value
 
 
 def fitted_curve(pairs, without=None):
@@ -33,7 +34,10 @@ def fitted_curve(pairs, without=None):
     power = weighed @ np.log(kept) / (weighed @ np.log(f2))
     lost = 1 - f2**power
     spread = np.sqrt(weights(sets) @ (1 - kept - lost) ** 2 / (weights(sets) @ lost**2))
-    return CostCurve(float(power), float(spread))
+    # So few texts give a rough spread, and Student's t allows for that.
+    freedom = max(len({each.text for each in sets}) - 1, 1)
+    wider = np.sqrt(1 + 2 / freedom) * critical_value(0.9, freedom) / critical_value(0.9, np.inf)
+    return CostCurve(float(power), float(spread * wider))
 
 
 def fit(options):

@@ -21,7 +21,7 @@ from noiseperf.quality.correction.held_out import CrossValidation, Variant
 from noiseperf.quality.correction.model import FOLDS
 from noiseperf.quality.diagnosis.clean_test import SEED_SCATTER, NormalEstimate, scored
 from noiseperf.quality.opening import MIN_ITEMS
-from noiseperf.sampling.intervals import IntervalEstimate, critical_value
+from noiseperf.sampling.intervals import IntervalEstimate
 from noiseperf.store.constants import fitted
 
 REVIEWS = (100, 300, 1000)  # items in all
@@ -32,17 +32,8 @@ NEXT_DOUBLING = 1 - 0.5**0.5
 # A fold's model lacks that fold's reviews. With them, it would lose only this share as much.
 WITH_ALL_REVIEWS = (1 - 1 / FOLDS) ** LEARNING
 MOST_PER_POINT = 2  # that a repair can win for each point that it changes; more is chance
-
-
-@dataclass(frozen=True)
-class Spreads:
-    """Standard deviations, fitted on real label sets. They set the ranges, and no figure."""
-
-    transfer: float  # of a gain on new text about that in the corpus, as a share of it
-    rest: float  # of what the noise left costs, as a share of `rest_lost`'s
-
-
-SPREADS = Spreads(**fitted("remedies"))
+# The standard deviation of a gain on new text, as a share of what is not measured on a test file.
+SPREAD = fitted("remedies")["spread"]
 
 
 @dataclass(frozen=True)
@@ -82,7 +73,7 @@ class Outlook:
     trained: Trainings
     lefts: Mapping[int, Left]  # by the items reviewed in all, from the fewest
     nouns: str
-    spreads: Spreads = SPREADS
+    spread: float = SPREAD
     measured_lost: IntervalEstimate | None = None  # from a clean-trained score that the user knows
 
     @cached_property
@@ -127,11 +118,12 @@ class Outlook:
         if name == "reviewed_only":
             value = self.lost.value - WITH_ALL_REVIEWS * (self.lost.value - gain.value)
             gain = gain._replace(value=value)
-        return [Remedy(name, description, self._on_new_text(gain).interval(self._left.confidence))]
+        return [Remedy(name, description, self._on_new_text(gain))]
 
-    def _on_new_text(self, gain: NormalEstimate) -> NormalEstimate:
-        transfer = 0 if self.trained.on_test else self.spreads.transfer * gain.value
-        return gain._replace(error=float(np.linalg.norm([gain.error, SEED_SCATTER, transfer])))
+    def _on_new_text(self, gain: NormalEstimate, inferred: float = 0.0) -> IntervalEstimate:
+        untested = inferred + (0 if self.trained.on_test else gain.value)
+        error = float(np.linalg.norm([gain.error, SEED_SCATTER, self.spread * untested]))
+        return gain._replace(error=error).interval(self._left.confidence)
 
     def _won(self, share: float) -> IntervalEstimate:
         """By the repair, and by removing this share of the noise that it leaves."""
@@ -140,16 +132,15 @@ class Outlook:
         most = min(most, self.measured_lost.value) if self.measured_lost else most
         gain, error = trained.gains["repair"]
         gain = float(np.clip(gain, 0, most))
-        quantile = critical_value(left.confidence, np.inf)
-        margin = quantile * self._on_new_text(NormalEstimate(gain, min(error, most))).error
-
         score = trained.score + gain
         rest = rest_lost(score, trained.learned, left.noise)
         least, usual, highest = (rest_lost(score, 1, x) for x in (left.low, left.noise, left.high))
-        reach = np.hypot([usual - least, highest - usual], quantile * self.spreads.rest * usual)
         if self.measured_lost:
-            rest, reach = self.measured_lost.value - gain, np.zeros(2)
-        below, above = np.hypot(margin, share * reach)
+            rest, least, usual, highest = self.measured_lost.value - gain, 0, 0, 0
+        margin = (
+            self._on_new_text(NormalEstimate(gain, min(error, most)), share * usual).high - gain
+        )
+        below, above = np.hypot(margin, share * np.array([usual - least, highest - usual]))
         figures = gain + share * rest + np.array([0, -below, above])
         return IntervalEstimate(*figures.clip(0, 100 - trained.score).tolist())
 
