@@ -27,6 +27,7 @@ from noiseperf.quality.diagnosis.remedies import (
     robust_trainer,
 )
 
+HOLDS = 0.95  # on the texts that it is fitted to, so that about 90% hold on new ones
 TRIED = np.arange(0, 0.5, 0.02).tolist()
 
 
@@ -121,13 +122,9 @@ def tried(cases):
 
 
 def narrowest(scores):
-    """The least spread whose ranges should hold nine times in ten on one more text, or come nearest.
-
-    As in conformal prediction, few texts must show more than that.
-    """
-    texts = len(scores.index.unique("text"))
+    """The least spread whose ranges hold as often as HOLDS, or come nearest to that."""
     means = scores.groupby("spread").mean()
-    means["short"] = (0.9 * (texts + 1) / texts - means["holds"]).clip(0).round(9)
+    means["short"] = (HOLDS - means["holds"]).clip(0).round(9)
     return TRIED[means.sort_values(["short", "width"]).index[0]]
 
 
