@@ -164,4 +164,5 @@ def scores_after_repair(
     variants = {"before": folds.as_given, "after": folds.repaired}
     predicted, _ = folds.predict({k: replace(v, method=method) for k, v in variants.items()})
     scores = folds.scores(predicted, confidence)
-    return ScoresAfterRepair(*map(scores.score, variants), scores.difference("after", "before"))
+    before, after = map(scores.score, variants)
+    return ScoresAfterRepair(before, after, scores.difference("after", "before"))

@@ -195,11 +195,13 @@ def _predict(
 
     learner = learner.with_epochs(epochs)
     if by_word:
-        prediction = learner.train(split, seed=seed, method=HeldOut(hidden)).predict(split)
-        return prediction.values[hidden], prediction.boundaries[hidden]
-    seen, unseen = (np.unique(split.rows_of(np.flatnonzero(units))) for units in (~hidden, hidden))
-    prediction = learner.train(split.select(seen), seed=seed).predict(split.select(unseen))
-    return prediction.values, prediction.boundaries
+        found = learner.train(split, seed=seed, method=HeldOut(hidden)).predict(split)
+    else:
+        rows = split.by_row(np.flatnonzero(hidden)) > 0
+        seen, unseen = (split.select(np.flatnonzero(each)) for each in (~rows, rows))
+        found, hidden = learner.train(seen, seed=seed).predict(unseen), hidden[hidden]
+    assert found.boundaries is not None
+    return found.values[hidden], found.boundaries[hidden]
 
 
 def _gather(folds: Indices, results: list[tuple[NDArray, Flags]]) -> tuple[NDArray, Flags]:

@@ -75,7 +75,8 @@ class CleanTest:
 
     def lost(self, clean_f1: IntervalEstimate) -> IntervalEstimate:
         figures = clean_f1.value, clean_f1.low, clean_f1.high
-        return IntervalEstimate(*(max(0.0, clean - self.f1) for clean in figures))
+        lost, low, high = (max(0.0, clean - self.f1) for clean in figures)
+        return IntervalEstimate(lost, low, high)
 
     def label_noise(self, classes: float, confidence: float) -> IntervalEstimate | None:
         """For texts: a clean-trained model's agreement with labels falls in a line with noise.

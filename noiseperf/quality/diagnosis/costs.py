@@ -56,7 +56,8 @@ class CostCurve:
         least, lost, most = (max(0.0, 1 - f1 / max(clean, 1e-9)) for clean in figures)
         spread = critical_value(confidence, np.inf) * self.spread
         below, above = np.hypot([lost - least, most - lost], lost * np.expm1([-spread, spread]))
-        return IntervalEstimate(*(self.noise_at(1 - lost + step) for step in (0, below, -above)))
+        noise, low, high = (self.noise_at(1 - lost + step) for step in (0, below, -above))
+        return IntervalEstimate(noise, low, high)
 
 
 COST_CURVE = CostCurve(**fitted("cost_curve"))

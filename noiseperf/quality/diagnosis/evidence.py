@@ -150,9 +150,9 @@ class Evidence:
     @cached_property
     def gains(self) -> dict[int, float] | None:
         """By the percent of items that are corrected, the most suspect first."""
-        return self.lost and costs.gains(
-            self.lost.value, self.noise.value, self.issues, self._curve
-        )
+        if self.lost is None:
+            return None
+        return costs.gains(self.lost.value, self.noise.value, self.issues, self._curve)
 
     @cached_property
     def _curve(self) -> CostCurve | None:

@@ -107,7 +107,7 @@ class Diagnosis(Result):
 
     @property
     def f1_lost(self) -> float | None:
-        return self._evidence.lost and self._evidence.lost.value
+        return self._evidence.lost.value if self._evidence.lost else None
 
     @property
     def remedies(self) -> pd.DataFrame:

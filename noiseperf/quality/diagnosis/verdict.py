@@ -53,8 +53,8 @@ def word_verdict(
     elif evidence.knows_kinds and not evidence.reviews and evidence.noise.low:
         details.append("To count the errors of each class takes an audit.")
     return Verdict(
-        _joined(reviews and reviews.unconfirmed, _alarm(evidence), _finding(evidence)),
-        _joined(_sureness(evidence), gate and gate.reason),
+        _joined(reviews.unconfirmed if reviews else None, _alarm(evidence), _finding(evidence)),
+        _joined(_sureness(evidence), gate.reason if gate else None),
         [sentence for sentence in details if sentence],
         step.sentence,
         step.command,
