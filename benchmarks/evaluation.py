@@ -16,7 +16,7 @@ import pandas as pd
 
 import noiseperf as nf
 from benchmarks.common import main, remembered
-from noiseperf.corpus.items import numbered
+from noiseperf.corpus.arrays import numbered
 from noiseperf.corpus.label_sets import unite
 from noiseperf.corpus.labels import Labels
 from noiseperf.corpus.metrics import unmatched

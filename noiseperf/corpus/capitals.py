@@ -4,7 +4,7 @@ from collections import Counter
 
 import numpy as np
 
-from noiseperf.corpus.items import Flags, Indices
+from noiseperf.corpus.arrays import Flags, Indices
 from noiseperf.corpus.labels import SpanLabels
 
 MOST_OUTSIDE = 0.15  # German's nouns are about a fifth of its words

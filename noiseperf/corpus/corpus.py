@@ -10,7 +10,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from noiseperf.corpus.items import Indices
+from noiseperf.corpus.arrays import Indices
 from noiseperf.corpus.label_sets import unite
 from noiseperf.corpus.labels import Labels, concatenate
 from noiseperf.corpus.probabilities import Probabilities

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from noiseperf.corpus.items import Indices, numbered
+from noiseperf.corpus.arrays import Indices, numbered
 from noiseperf.corpus.labels import Labels
 from noiseperf.corpus.marks import marks_of
 from noiseperf.errors import InputError

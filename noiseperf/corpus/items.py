@@ -16,7 +16,6 @@ from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
 
-from noiseperf.corpus.arrays import Flags as Flags
 from noiseperf.corpus.arrays import Floats, Indices, numbered, ranges
 
 if TYPE_CHECKING:
@@ -74,6 +73,11 @@ class Items(ABC):
     @abstractmethod
     def unit_rows(self) -> Indices:
         """The row of each unit."""
+
+    @property
+    @abstractmethod
+    def starts(self) -> Indices:
+        """The first unit of each item."""
 
     @property
     @abstractmethod
@@ -180,6 +184,10 @@ class Sentences(Items):
         return np.repeat(np.arange(len(self)), np.diff(self.offsets))
 
     @property
+    def starts(self) -> Indices:
+        return self.offsets[:-1]
+
+    @property
     def lengths(self) -> Floats:
         return np.diff(self.offsets).astype(float)
 
@@ -215,6 +223,10 @@ class Texts(Items):
     @property
     def unit_rows(self) -> Indices:
         return np.arange(len(self))
+
+    @property
+    def starts(self) -> Indices:
+        return self.unit_rows
 
     @property
     def lengths(self) -> Floats:

@@ -12,7 +12,8 @@ from typing import Any, ClassVar, Self, TypeVar
 
 import numpy as np
 
-from noiseperf.corpus.items import Flags, Floats, Indices, Items, Sentences, Texts
+from noiseperf.corpus.arrays import Flags, Floats, Indices
+from noiseperf.corpus.items import Items, Sentences, Texts
 
 OUTSIDE = "O"
 CONLL_LABELS = (OUTSIDE, "PER", "ORG", "LOC", "MISC")

@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import NDArray
 
-from noiseperf.corpus.items import Indices
+from noiseperf.corpus.arrays import Indices
 from noiseperf.corpus.label_sets import ordered
 from noiseperf.corpus.labels import AnyLabels, Labels
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from noiseperf.corpus.items import Floats, Indices
+from noiseperf.corpus.arrays import Floats, Indices
 from noiseperf.corpus.labels import Labels
 
 

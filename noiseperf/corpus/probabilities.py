@@ -8,7 +8,7 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
-from noiseperf.corpus.items import Flags, Floats, Indices
+from noiseperf.corpus.arrays import Flags, Floats, Indices
 from noiseperf.corpus.labels import Labels, SpanLabels
 
 # In log-probability; picked on CoNLL-2003's dev split, where it adds about one F1 point.

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from noiseperf.corpus.items import Indices
+from noiseperf.corpus.arrays import Indices
 from noiseperf.corpus.label_sets import unite
 from noiseperf.corpus.labels import Labels, SpanLabels
 from noiseperf.formats.offsets import Span

@@ -9,8 +9,9 @@ from typing import Any
 
 import numpy as np
 
+from noiseperf.corpus.arrays import Flags, Indices
 from noiseperf.corpus.corpus import Corpus
-from noiseperf.corpus.items import Flags, Indices, Sentences
+from noiseperf.corpus.items import Sentences
 from noiseperf.corpus.labels import Labels, SpanLabels, concatenate
 from noiseperf.formats.changes import Changes, changes_between, with_changes
 from noiseperf.formats.plain import PlainLayout

@@ -154,7 +154,7 @@ def _checked(corpus: Corpus, overlap: bool) -> Corpus:
     if problem := _unscorable(corpus.train, corpus.test):
         problems.append(f"{problem}; name a test file labelled like train with --test")
     if overlap and (shared := shared_texts(corpus.train, corpus.test)):
-        unit = "sentences" if corpus.task == "tagging" else "texts"
+        unit = corpus.test.items.nouns
         problems.append(
             f"{shared:,} of {len(corpus.test):,} test {unit} are in the training text too, "
             "which can flatter test scores"

@@ -9,7 +9,7 @@ from typing import Self
 
 import numpy as np
 
-from noiseperf.corpus.items import Indices
+from noiseperf.corpus.arrays import Indices
 from noiseperf.corpus.labels import Labels, SpanLabels
 from noiseperf.errors import InputError
 from noiseperf.formats.changes import Changes
@@ -20,7 +20,7 @@ from noiseperf.formats.tags import NO_TAG, Spelling, encode
 
 
 def plain_file(split: Labels, name: str) -> SourceFile:
-    rows = split.items.unit_rows if isinstance(split, SpanLabels) else np.arange(len(split))
+    rows = split.items.unit_rows
     return SourceFile(Path(name), split, "Corpus", rows + 1, PlainLayout(split), line_word="item")
 
 

@@ -8,7 +8,8 @@ from typing import Any, NamedTuple, Protocol, Self, cast
 
 import numpy as np
 
-from noiseperf.corpus.items import Indices, Origins
+from noiseperf.corpus.arrays import Indices
+from noiseperf.corpus.items import Origins
 from noiseperf.corpus.labels import Labels, SpanLabels
 from noiseperf.errors import InputError, warn
 from noiseperf.formats.changes import IO_JOINS, Changes, changes_between

@@ -11,7 +11,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from noiseperf.corpus.items import Flags, Indices, Sentences
+from noiseperf.corpus.arrays import Flags, Indices
+from noiseperf.corpus.items import Sentences
 from noiseperf.corpus.label_sets import check_label_count, ordered, respellings
 from noiseperf.corpus.labels import OUTSIDE, Labels, SpanLabels
 from noiseperf.errors import InputError, warn

@@ -9,7 +9,7 @@ import torch
 from torch import Tensor, nn
 
 import stgn
-from noiseperf.corpus.items import Flags
+from noiseperf.corpus.arrays import Flags
 from noiseperf.corpus.labels import Labels, SpanLabels
 from noiseperf.errors import InputError
 from noiseperf.models.adam import Adam

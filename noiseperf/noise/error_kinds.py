@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from noiseperf.corpus.items import Indices
+from noiseperf.corpus.arrays import Indices
 from noiseperf.corpus.labels import Labels
 from noiseperf.noise.spans import BOUNDARY, KINDS, MISSED, SPURIOUS, TYPE
 

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from noiseperf.corpus.items import Indices
+from noiseperf.corpus.arrays import Indices
 from noiseperf.errors import InputError
 
 if TYPE_CHECKING:

@@ -10,7 +10,8 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
 
-from noiseperf.corpus.items import Flags, Items, Sentences, Texts
+from noiseperf.corpus.arrays import Flags
+from noiseperf.corpus.items import Items, Sentences, Texts
 from noiseperf.corpus.labels import ClassLabels, Labels, SpanLabels, concatenate
 from noiseperf.corpus.probabilities import Probabilities
 from noiseperf.errors import InputError, warn

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from noiseperf.corpus.items import Floats
+from noiseperf.corpus.arrays import Floats
 from noiseperf.corpus.label_sets import unite
 from noiseperf.corpus.labels import Labels
 from noiseperf.corpus.metrics import count, unmatched

@@ -60,6 +60,13 @@ def test_a_label_that_was_edited_later_is_kept_unless_the_user_says_otherwise(to
     assert "shipping" not in topics.repair(prefer_reviews=True).labels
 
 
+@pytest.mark.parametrize("rename", [str.upper, "the {}".format])
+def test_renamed_classes_do_not_pass_for_edits(topics, reviewed, rename):
+    topics.save(topics.table.assign(label=topics.table["label"].map(rename)))
+    with pytest.raises(nf.InputError, match=r"was called .* old names"):
+        topics.repair()
+
+
 def test_corrections_that_were_copied_into_the_corpus_still_teach(topics, reviewed):
     before = topics.repair()
     topics.save(topics.table.assign(label=topics.repair(reviewed_only=True).labels))

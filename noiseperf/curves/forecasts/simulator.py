@@ -15,7 +15,7 @@ from typing import NamedTuple, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from noiseperf.corpus.items import Indices, numbered
+from noiseperf.corpus.arrays import Indices, numbered
 from noiseperf.corpus.labels import Labels, SpanLabels
 from noiseperf.corpus.probabilities import MIXED_TYPES_COST, Probabilities
 from noiseperf.noise.matrix import TransitionMatrix

@@ -11,7 +11,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from noiseperf.corpus.items import Indices, numbered
+from noiseperf.corpus.arrays import Indices, numbered
 from noiseperf.corpus.labels import Labels, concatenate
 from noiseperf.errors import InputError, warn
 from noiseperf.formats.annotators.layouts import KEY_WORDS, Hints

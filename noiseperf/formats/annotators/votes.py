@@ -7,7 +7,8 @@ from functools import cached_property
 import numpy as np
 from scipy.sparse import csr_array
 
-from noiseperf.corpus.items import Flags, Floats, Indices, Items, Sentences
+from noiseperf.corpus.arrays import Flags, Floats, Indices
+from noiseperf.corpus.items import Items, Sentences
 from noiseperf.corpus.labels import Labels, SpanLabels
 
 HABIT_VOTES = 8

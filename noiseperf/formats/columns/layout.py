@@ -8,7 +8,7 @@ from typing import Self
 
 import numpy as np
 
-from noiseperf.corpus.items import Indices, ranges
+from noiseperf.corpus.arrays import Indices, ranges
 from noiseperf.corpus.labels import OUTSIDE
 from noiseperf.errors import InputError
 from noiseperf.formats.changes import Change, Changes

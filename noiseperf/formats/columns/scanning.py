@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from noiseperf.corpus.items import Indices
+from noiseperf.corpus.arrays import Indices
 from noiseperf.errors import InputError
 from noiseperf.formats.columns.finding import DOCUMENT_START, ColumnFormat, cells_of
 from noiseperf.formats.raw_file import RawFile, lines_of

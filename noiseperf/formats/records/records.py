@@ -13,7 +13,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from noiseperf.corpus.items import Indices
+from noiseperf.corpus.arrays import Indices
 from noiseperf.corpus.label_sets import respellings
 from noiseperf.corpus.labels import Labels, SpanLabels
 from noiseperf.errors import InputError

@@ -8,7 +8,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from noiseperf.corpus.items import Indices, ranges
+from noiseperf.corpus.arrays import Indices, ranges
 from noiseperf.corpus.labels import Labels, SpanLabels
 from noiseperf.models.lstm.recurrence import BiLSTM
 from noiseperf.models.model import Batch, QuickDropout, group_by_length

@@ -10,9 +10,9 @@ from numpy.typing import NDArray
 from torch import Tensor, nn
 
 import stgn
+from noiseperf.corpus.arrays import Flags, Indices, numbered
 from noiseperf.corpus.capitals import Capitals
 from noiseperf.corpus.folds import cut_folds
-from noiseperf.corpus.items import Flags, Indices, numbered
 from noiseperf.corpus.labels import Labels, SpanLabels
 from noiseperf.corpus.probabilities import Probabilities
 from noiseperf.models.loop import Fit, Method, Pass, PassLoss

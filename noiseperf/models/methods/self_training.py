@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from noiseperf.corpus.items import Flags, Floats
+from noiseperf.corpus.arrays import Flags, Floats
 from noiseperf.corpus.labels import Labels, SpanLabels
 from noiseperf.corpus.probabilities import decode
 from noiseperf.models.loop import Method, Pass

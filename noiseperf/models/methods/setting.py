@@ -8,7 +8,7 @@ import numpy as np
 import torch
 
 import stgn
-from noiseperf.corpus.items import Indices
+from noiseperf.corpus.arrays import Indices
 from noiseperf.corpus.labels import Labels, SpanLabels
 from noiseperf.corpus.metrics import unit_noise
 from noiseperf.errors import InputError

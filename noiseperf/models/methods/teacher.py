@@ -13,7 +13,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from noiseperf.corpus.items import Floats, Indices, numbered
+from noiseperf.corpus.arrays import Floats, Indices, numbered
 from noiseperf.corpus.labels import SpanLabels
 from noiseperf.models.adam import Adam
 from noiseperf.models.model import Model

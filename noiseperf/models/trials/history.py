@@ -6,8 +6,8 @@ import numpy as np
 import torch
 
 import stgn
+from noiseperf.corpus.arrays import Indices
 from noiseperf.corpus.corpus import Corpus
-from noiseperf.corpus.items import Indices
 from noiseperf.corpus.labels import Labels
 from noiseperf.corpus.metrics import count, percent
 from noiseperf.models.loop import Method

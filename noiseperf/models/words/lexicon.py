@@ -11,8 +11,8 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor, nn
 
+from noiseperf.corpus.arrays import Indices
 from noiseperf.corpus.corpus import Corpus
-from noiseperf.corpus.items import Indices
 from noiseperf.corpus.labels import Labels, SpanLabels
 from noiseperf.errors import warn
 from noiseperf.formats.offsets import token_bounds, tokens_at

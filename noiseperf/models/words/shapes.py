@@ -5,8 +5,8 @@ from itertools import chain
 import numpy as np
 from numpy.typing import NDArray
 
+from noiseperf.corpus.arrays import Indices
 from noiseperf.corpus.capitals import Capitals
-from noiseperf.corpus.items import Indices
 
 SHAPES = 12
 Casing = dict[str, list[int]]  # by a word in lower case: its mentions so, and with a capital

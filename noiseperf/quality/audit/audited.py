@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
+from noiseperf.corpus.arrays import Flags, Floats
 from noiseperf.corpus.corpus import Corpus
-from noiseperf.corpus.items import Flags, Floats
 from noiseperf.corpus.labels import Labels
 from noiseperf.errors import InputError, warn
 from noiseperf.formats.loading import CorpusSource

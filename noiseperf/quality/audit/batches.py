@@ -5,7 +5,7 @@ Both tests compare labels given the text, so a batch that is merely about other 
 
 import numpy as np
 
-from noiseperf.corpus.items import Flags, Floats, Indices
+from noiseperf.corpus.arrays import Flags, Floats, Indices
 from noiseperf.corpus.labels import Labels
 from noiseperf.quality.audit.reviews import Reviews
 from noiseperf.quality.correction.model import CorrectionModel

@@ -11,7 +11,8 @@ from pathlib import Path
 
 import numpy as np
 
-from noiseperf.corpus.items import Indices, Items
+from noiseperf.corpus.arrays import Indices
+from noiseperf.corpus.items import Items
 from noiseperf.corpus.label_sets import label_key
 from noiseperf.corpus.labels import OUTSIDE, Labels, SpanLabels
 from noiseperf.corpus.marks import with_marks

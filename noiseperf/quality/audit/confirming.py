@@ -3,7 +3,7 @@
 import shlex
 from collections.abc import Sequence
 
-from noiseperf.corpus.items import Flags
+from noiseperf.corpus.arrays import Flags
 from noiseperf.quality.audit.answers import AnswersByRow
 from noiseperf.quality.audit.files import Round
 

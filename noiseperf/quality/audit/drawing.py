@@ -4,8 +4,8 @@ import math
 
 import numpy as np
 
+from noiseperf.corpus.arrays import Flags
 from noiseperf.corpus.corpus import Corpus
-from noiseperf.corpus.items import Flags
 from noiseperf.corpus.labels import Labels
 from noiseperf.corpus.marks import marks_of
 from noiseperf.quality.audit.matching import checksums_of

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from noiseperf.corpus.items import Floats
+from noiseperf.corpus.arrays import Floats
 from noiseperf.corpus.labels import Labels, SpanLabels
 from noiseperf.corpus.metrics import unmatched
 from noiseperf.quality.audit.reviews import Reviews

@@ -4,6 +4,7 @@ import codecs
 import math
 import os
 import re
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, fields, replace
 from pathlib import Path
@@ -11,8 +12,8 @@ from typing import Literal
 
 import numpy as np
 
+from noiseperf.corpus.arrays import Indices
 from noiseperf.corpus.corpus import Corpus
-from noiseperf.corpus.items import Indices
 from noiseperf.corpus.marks import Marks, marks_of
 from noiseperf.errors import InputError
 from noiseperf.formats.review_tools import FIELDS, reading_for_tools, review_tool
@@ -169,11 +170,30 @@ def open_audits(paths: Sequence[Path], corpus: Corpus, options: Reading) -> list
                 + " (--encoding is the corpus's; an audit needs none)"
                 * bool(options.encoding)
             )
+        current = marks_of(corpus.given.select(rows.clip(0)))
+        _require_same_names(path, plan, rows, current, corpus.labels)
         places = places_in(file, plan, rows, corpus.given, _found_in(opened, plan))
         marks = returned_marks(file, plan, places, rows, corpus, reading)
-        current = marks_of(corpus.given.select(rows.clip(0)))
         opened.append(AuditFile(file, plan, rows, places, marks, current))
     return opened
+
+
+def _require_same_names(
+    path: Path, plan: Plan, rows: Indices, current: Sequence[Marks], labels: Sequence[str]
+) -> None:
+    """A class that was renamed in the corpus would pass for so many labels edited by hand."""
+    became: dict[str, list[str | None]] = {}
+    for at in np.flatnonzero(rows >= 0):
+        now = {(start, end): label for start, end, label in current[at]}
+        for start, end, label in plan.given[at] or []:
+            became.setdefault(label, []).append(now.get((start, end)))
+    for old, names in became.items():
+        new, count = Counter(names).most_common(1)[0]
+        if old not in labels and new and new not in became and count > max(1, len(names) / 2):
+            raise InputError(
+                f"{path} was drawn when the corpus's {new!r} was called {old!r}; give the corpus "
+                "with its old names, and rename them in what you make from it"
+            )
 
 
 def _found_in(audits: Sequence[AuditFile], plan: Plan) -> set[int]:

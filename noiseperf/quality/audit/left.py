@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from noiseperf.corpus.items import Flags
+from noiseperf.corpus.arrays import Flags
 from noiseperf.corpus.labels import Labels
 from noiseperf.corpus.metrics import unmatched
 from noiseperf.quality.audit.estimate import share_interval

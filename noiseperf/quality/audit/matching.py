@@ -7,8 +7,8 @@ from weakref import WeakKeyDictionary
 import numpy as np
 from numpy.typing import NDArray
 
+from noiseperf.corpus.arrays import Flags, Indices
 from noiseperf.corpus.corpus import Corpus
-from noiseperf.corpus.items import Flags, Indices
 from noiseperf.corpus.labels import Labels
 from noiseperf.corpus.marks import label_checksums, marks_of
 from noiseperf.store.plans import Plan, checksums

@@ -11,8 +11,8 @@ from pathlib import Path
 
 import numpy as np
 
+from noiseperf.corpus.arrays import Indices
 from noiseperf.corpus.corpus import Corpus
-from noiseperf.corpus.items import Indices
 from noiseperf.corpus.label_sets import label_key, ordered
 from noiseperf.corpus.labels import Labels, SpanLabels
 from noiseperf.corpus.marks import Marks, marks_of

@@ -10,8 +10,8 @@ from typing import Any
 import numpy as np
 from scipy import special
 
+from noiseperf.corpus.arrays import Flags, Indices
 from noiseperf.corpus.corpus import Corpus
-from noiseperf.corpus.items import Flags, Indices
 from noiseperf.corpus.label_sets import ordered
 from noiseperf.corpus.labels import Labels
 from noiseperf.corpus.marks import Marks, marks_of, with_marks

@@ -8,7 +8,7 @@ from functools import lru_cache
 
 import numpy as np
 
-from noiseperf.corpus.items import Indices
+from noiseperf.corpus.arrays import Indices
 from noiseperf.noise.spans import BOUNDARY, MISSED
 from noiseperf.quality.crossfit.issues import LabelIssues
 from noiseperf.sampling.calibration import Calibrated, calibrate

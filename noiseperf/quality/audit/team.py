@@ -9,7 +9,7 @@ from itertools import product
 
 import numpy as np
 
-from noiseperf.corpus.items import numbered
+from noiseperf.corpus.arrays import numbered
 from noiseperf.corpus.labels import Labels
 from noiseperf.corpus.marks import Marks
 from noiseperf.errors import InputError

@@ -12,7 +12,7 @@ from itertools import pairwise
 import numpy as np
 from numpy.typing import NDArray
 
-from noiseperf.corpus.items import Floats, Indices
+from noiseperf.corpus.arrays import Floats, Indices
 from noiseperf.corpus.labels import SpanLabels
 
 OPENS, CLOSES, TOUCHES, CONTINUES = range(4)

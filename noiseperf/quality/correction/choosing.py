@@ -3,7 +3,7 @@
 import numpy as np
 from scipy import sparse
 
-from noiseperf.corpus.items import Flags, Floats, Indices
+from noiseperf.corpus.arrays import Flags, Floats, Indices
 from noiseperf.quality.correction.model import CorrectionModel
 
 SHARED_POWER = 0.7  # a review settles less of its cluster's doubt the more there is

@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from noiseperf.corpus.items import Flags, Floats, Indices, ranges
+from noiseperf.corpus.arrays import Flags, Floats, Indices, ranges
 from noiseperf.corpus.labels import Labels, SpanLabels
 from noiseperf.corpus.metrics import matches
 from noiseperf.quality.correction.posterior import Posterior

@@ -11,8 +11,8 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from noiseperf.corpus.arrays import Flags, Indices
 from noiseperf.corpus.folds import cut_folds
-from noiseperf.corpus.items import Flags, Indices
 from noiseperf.corpus.labels import Labels
 from noiseperf.models.methods.names import PLAIN, MethodName, choose_method
 from noiseperf.models.trials.runner import Runner

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from noiseperf.corpus.items import Flags, Floats, Indices
+from noiseperf.corpus.arrays import Flags, Floats, Indices
 from noiseperf.corpus.labels import Labels, SpanLabels
 from noiseperf.quality.correction.chain import LARGEST_SCORE, Chain, edges_of
 from noiseperf.quality.correction.descent import minimise

@@ -6,8 +6,8 @@ from functools import cached_property
 import numpy as np
 from scipy import optimize, special
 
+from noiseperf.corpus.arrays import Flags, Floats, Indices
 from noiseperf.corpus.folds import cut_folds
-from noiseperf.corpus.items import Flags, Floats, Indices
 from noiseperf.corpus.labels import Labels
 from noiseperf.corpus.metrics import count
 from noiseperf.quality.correction.edits import Edits

@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 from scipy import special
 
-from noiseperf.corpus.items import Floats, Indices
+from noiseperf.corpus.arrays import Floats, Indices
 from noiseperf.corpus.labels import Labels, SpanLabels
 from noiseperf.quality.correction.chain import EDGES, OPENS, TOUCHES, Chain
 from noiseperf.quality.correction.linear import Table

@@ -9,7 +9,7 @@ from itertools import pairwise
 import numpy as np
 from scipy import sparse
 
-from noiseperf.corpus.items import Floats, numbered
+from noiseperf.corpus.arrays import Floats, numbered
 from noiseperf.corpus.labels import Labels
 from noiseperf.formats.offsets import token_bounds, tokens_at
 from noiseperf.quality.correction.linear import FeatureSet, Table, block, marked, one_hot, targets

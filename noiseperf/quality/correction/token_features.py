@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from noiseperf.corpus.items import Floats, Indices, numbered
+from noiseperf.corpus.arrays import Floats, Indices, numbered
 from noiseperf.corpus.labels import Labels, SpanLabels
 from noiseperf.quality.correction.chain import CONTINUES, EDGES, edges_of
 from noiseperf.quality.correction.linear import (

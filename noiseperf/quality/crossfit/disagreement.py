@@ -9,7 +9,7 @@ from functools import cached_property
 
 import numpy as np
 
-from noiseperf.corpus.items import Flags, Floats, Indices
+from noiseperf.corpus.arrays import Flags, Floats, Indices
 from noiseperf.corpus.labels import Labels, SpanLabels
 from noiseperf.noise.error_kinds import RIGHT, confusion, errors_by_class
 from noiseperf.noise.spans import BOUNDARY, KINDS, MISSED, SPURIOUS, TYPE
@@ -51,7 +51,7 @@ def find_conflicts(given: Labels) -> Conflicts:
     groups = given.items.exact_groups
     labelled, sizes = given.spans(), np.bincount(groups)
     rows = given.rows_of(labelled[:, 0])
-    starts = given.offsets[rows] if isinstance(given, SpanLabels) else rows
+    starts = given.items.starts[rows]
     places = np.column_stack([groups[rows], labelled[:, :2] - starts[:, None], labelled[:, 2]])
     votes = Counter(map(tuple, places[sizes[groups[rows]] > 1].tolist()))
     disputed = [(item[0], n) for item, n in votes.items() if n < sizes[item[0]]]

@@ -8,7 +8,7 @@ import warnings
 
 import numpy as np
 
-from noiseperf.corpus.items import Flags, Floats, Indices
+from noiseperf.corpus.arrays import Flags, Floats, Indices
 from noiseperf.corpus.labels import Labels
 from noiseperf.models.backbone import Vectors
 

@@ -15,9 +15,9 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
+from noiseperf.corpus.arrays import Flags, Floats, Indices
 from noiseperf.corpus.corpus import Corpus
 from noiseperf.corpus.folds import cut_folds
-from noiseperf.corpus.items import Flags, Floats, Indices
 from noiseperf.corpus.labels import Labels, SpanLabels
 from noiseperf.corpus.metrics import count
 from noiseperf.corpus.probabilities import Probabilities

@@ -6,8 +6,8 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
+from noiseperf.corpus.arrays import Flags, Floats, Indices
 from noiseperf.corpus.capitals import marked_as_names
-from noiseperf.corpus.items import Flags, Floats, Indices
 from noiseperf.corpus.labels import Labels, SpanLabels
 from noiseperf.corpus.probabilities import Probabilities
 from noiseperf.noise.error_kinds import fates

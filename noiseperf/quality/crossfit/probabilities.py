@@ -13,7 +13,7 @@ import pandas as pd
 from numpy.typing import NDArray
 from scipy.optimize import linear_sum_assignment
 
-from noiseperf.corpus.items import Floats
+from noiseperf.corpus.arrays import Floats
 from noiseperf.corpus.labels import Labels, SpanLabels
 from noiseperf.errors import InputError, kind_of
 from noiseperf.formats.raw_file import check_size, read_bytes
@@ -151,7 +151,7 @@ def _by_class(cells: dict, columns: dict[int, int], given: Labels) -> Floats:
 
 
 def _checked(values: NDArray, given: Labels, name: str, table: Table | None) -> Floats:
-    unit = "token" if isinstance(given, SpanLabels) else "text"
+    unit = given.items.unit_noun
     if values.shape != (len(given.classes), len(given.labels)) or values.dtype.kind not in "fiu":
         raise InputError(
             f"{name}: found {' × '.join(map(str, values.shape))} values; give "

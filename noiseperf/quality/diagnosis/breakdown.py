@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import sparse, special
 
-from noiseperf.corpus.items import Floats, Indices
+from noiseperf.corpus.arrays import Floats, Indices
 from noiseperf.corpus.labels import Labels
 from noiseperf.noise.error_kinds import confusion, list_errors, row_shares
 from noiseperf.noise.spans import KINDS

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from noiseperf.corpus.items import Floats, Indices
+from noiseperf.corpus.arrays import Floats, Indices
 from noiseperf.corpus.labels import Labels
 from noiseperf.corpus.metrics import unmatched
 from noiseperf.models.trials.runner import Runner

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from noiseperf.corpus.items import Floats
+from noiseperf.corpus.arrays import Floats
 from noiseperf.noise.spans import MISSED, SPURIOUS
 from noiseperf.quality.crossfit.issues import LabelIssues
 from noiseperf.sampling.intervals import IntervalEstimate, critical_value

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from noiseperf.corpus.items import Floats
+from noiseperf.corpus.arrays import Floats
 from noiseperf.noise.error_kinds import row_shares
 from noiseperf.noise.matrix import TransitionMatrix
 from noiseperf.noise.spans import KINDS, TYPE

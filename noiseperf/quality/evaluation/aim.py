@@ -5,7 +5,7 @@ By Neyman's rule, an item is drawn in proportion to the standard deviation that 
 
 import numpy as np
 
-from noiseperf.corpus.items import Floats, Indices
+from noiseperf.corpus.arrays import Floats, Indices
 from noiseperf.quality.evaluation.candidates import Candidates
 from noiseperf.sampling.draw import Sample, systematic_sample
 

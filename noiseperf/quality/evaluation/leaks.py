@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from noiseperf.corpus.items import Flags
+from noiseperf.corpus.arrays import Flags
 from noiseperf.corpus.label_sets import unite
 from noiseperf.corpus.labels import Labels
 from noiseperf.corpus.metrics import unmatched

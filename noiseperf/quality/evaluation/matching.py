@@ -11,8 +11,9 @@ from typing import Any
 
 import numpy as np
 
+from noiseperf.corpus.arrays import Flags, Indices
 from noiseperf.corpus.corpus import Corpus
-from noiseperf.corpus.items import Flags, Indices, Items, Sentences, Texts
+from noiseperf.corpus.items import Items, Sentences, Texts
 from noiseperf.corpus.label_sets import label_key, ordered
 from noiseperf.corpus.labels import Labels
 from noiseperf.corpus.marks import marks_of

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from noiseperf.corpus.items import Flags, Floats
+from noiseperf.corpus.arrays import Flags, Floats
 from noiseperf.corpus.labels import Labels
 from noiseperf.errors import InputError
 from noiseperf.formats.source_file import listing

@@ -8,8 +8,8 @@ from pathlib import Path
 
 import numpy as np
 
+from noiseperf.corpus.arrays import Flags, Indices, numbered
 from noiseperf.corpus.corpus import Corpus
-from noiseperf.corpus.items import Flags, Indices, numbered
 from noiseperf.corpus.label_sets import unite
 from noiseperf.corpus.labels import Labels
 from noiseperf.errors import InputError

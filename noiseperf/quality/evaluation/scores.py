@@ -13,7 +13,7 @@ from functools import cached_property
 import numpy as np
 from scipy import sparse
 
-from noiseperf.corpus.items import Flags, Floats, Indices
+from noiseperf.corpus.arrays import Flags, Floats, Indices
 from noiseperf.corpus.label_sets import unite
 from noiseperf.corpus.labels import Labels, SpanLabels
 from noiseperf.quality.evaluation import metrics

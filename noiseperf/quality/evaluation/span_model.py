@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from noiseperf.corpus.items import Floats, Indices, numbered
+from noiseperf.corpus.arrays import Floats, Indices, numbered
 from noiseperf.corpus.labels import SpanLabels
 from noiseperf.quality.evaluation.candidates import Candidates
 from noiseperf.quality.evaluation.logistic import FOLDS, CrossFit, Examples, indicators

@@ -8,8 +8,8 @@ from typing import Any
 
 import numpy as np
 
+from noiseperf.corpus.arrays import Flags
 from noiseperf.corpus.corpus import Corpus
-from noiseperf.corpus.items import Flags
 from noiseperf.corpus.label_sets import label_key, unite
 from noiseperf.corpus.labels import Labels
 from noiseperf.corpus.metrics import unmatched

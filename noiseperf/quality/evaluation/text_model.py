@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from noiseperf.corpus.items import Indices, numbered
+from noiseperf.corpus.arrays import Indices, numbered
 from noiseperf.formats.offsets import token_bounds, tokens_at
 from noiseperf.quality.evaluation.candidates import Candidates
 from noiseperf.quality.evaluation.logistic import CrossFit, Examples, indicators

@@ -9,7 +9,7 @@ from typing import Protocol
 
 from scipy import sparse
 
-from noiseperf.corpus.items import Floats, Indices
+from noiseperf.corpus.arrays import Floats, Indices
 
 
 @dataclass(frozen=True, eq=False)

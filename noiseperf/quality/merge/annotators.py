@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from noiseperf.corpus.items import numbered
+from noiseperf.corpus.arrays import numbered
 from noiseperf.corpus.labels import Labels
 from noiseperf.corpus.metrics import unmatched
 from noiseperf.formats.annotators.votes import Votes, incidence

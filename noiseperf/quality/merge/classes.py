@@ -7,7 +7,7 @@ which. So they are weighed under both readings.
 import numpy as np
 from scipy.special import softmax
 
-from noiseperf.corpus.items import Flags, Floats
+from noiseperf.corpus.arrays import Flags, Floats
 from noiseperf.corpus.probabilities import Probabilities
 from noiseperf.formats.annotators.votes import Votes, shares
 from noiseperf.quality.merge.reliability import shared_weights

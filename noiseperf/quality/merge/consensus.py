@@ -5,7 +5,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from noiseperf.corpus.items import Floats, Sentences
+from noiseperf.corpus.arrays import Floats
+from noiseperf.corpus.items import Sentences
 from noiseperf.corpus.labels import SpanLabels
 from noiseperf.corpus.probabilities import Probabilities
 from noiseperf.errors import warn

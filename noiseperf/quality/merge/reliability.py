@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.special import softmax
 
-from noiseperf.corpus.items import Floats
+from noiseperf.corpus.arrays import Floats
 from noiseperf.formats.annotators.votes import Votes, group_sums, incidence, shares
 
 PRIOR_VOTES = 20  # what is presumed of an annotator's label is worth so many of their own

@@ -8,8 +8,8 @@ from dataclasses import replace
 
 import numpy as np
 
+from noiseperf.corpus.arrays import Flags
 from noiseperf.corpus.folds import cut_folds
-from noiseperf.corpus.items import Flags
 from noiseperf.corpus.labels import Labels
 from noiseperf.corpus.metrics import unmatched
 from noiseperf.corpus.probabilities import Probabilities

@@ -10,7 +10,7 @@ from functools import cached_property
 
 import numpy as np
 
-from noiseperf.corpus.items import Flags, Floats, Indices
+from noiseperf.corpus.arrays import Flags, Floats, Indices
 from noiseperf.corpus.labels import SpanLabels
 from noiseperf.corpus.metrics import matches
 from noiseperf.corpus.probabilities import Probabilities, decode

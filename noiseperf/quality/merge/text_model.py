@@ -12,9 +12,10 @@ import numpy as np
 from scipy.optimize import minimize_scalar
 from scipy.special import log_softmax, softmax
 
+from noiseperf.corpus.arrays import Floats, Indices, numbered
 from noiseperf.corpus.corpus import Corpus
 from noiseperf.corpus.folds import cut_folds
-from noiseperf.corpus.items import Floats, Indices, Sentences, numbered
+from noiseperf.corpus.items import Sentences
 from noiseperf.corpus.labels import Labels, SpanLabels
 from noiseperf.formats.annotators.votes import group_sums, shares
 from noiseperf.models.backbone import Backbone

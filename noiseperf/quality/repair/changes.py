@@ -3,8 +3,8 @@
 import numpy as np
 import pandas as pd
 
+from noiseperf.corpus.arrays import Indices
 from noiseperf.corpus.corpus import Corpus
-from noiseperf.corpus.items import Indices
 from noiseperf.corpus.labels import OUTSIDE, Labels, SpanLabels
 from noiseperf.quality.correction.edits import Edits
 from noiseperf.quality.correction.model import CorrectionModel
