@@ -1,4 +1,4 @@
-"""What label noise costs, how much of it you have, and which trainer copes best.
+"""What label noise costs, how much of it you have, and which training method copes best.
 
 The public names are listed in __init__.pyi. Each loads on first use, so that importing the package
 stays quick and never imports torch.

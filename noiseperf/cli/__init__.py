@@ -41,7 +41,7 @@ class LazyGroup(click.Group):
 @click.group(cls=LazyGroup, context_settings={"help_option_names": ["-h", "--help"]})
 @click.version_option(package_name="noiseperf")
 def noiseperf() -> None:
-    """What label noise costs, how much of it you have, and which trainer copes best."""
+    """What label noise costs, how much of it you have, and which training method copes best."""
 
 
 def run(command: click.Command, arguments: list[str] | None = None) -> int:

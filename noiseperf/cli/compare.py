@@ -46,7 +46,7 @@ from noiseperf.models.methods.builtin import MAX_CANDIDATES, METHODS
 @force_option
 @json_option
 def command(as_json: bool, **options: Any) -> None:
-    """Compare robust trainers on CORPUS (by default, the sample)."""
+    """Compare robust methods on CORPUS (by default, the sample)."""
     from noiseperf.cli.progress import progress_bar
     from noiseperf.curves.comparison.compare import compare
 

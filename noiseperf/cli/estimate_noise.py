@@ -43,7 +43,7 @@ def _confidence(context: click.Context, option: click.Parameter, text: str) -> f
     help="Its per-class scores, from seqeval, conlleval or `noiseperf score`; ranks the families.",
 )
 @click.option("--noise", metavar="NAMES", help="Only these families, with commas between.")
-@click.option("--method", help="Only this trainer's curves, where a study has several.")
+@click.option("--method", help="Only this method's curves, where a study has several.")
 @click.option(
     "--curves",
     default="conll2003",

@@ -45,7 +45,7 @@ def test_the_table_has_a_row_a_noise_and_a_column_a_method():
     latex = result.to_latex()
     assert r"noise at 0.4 & ce & \_my\$loss & gce \\" in latex
     assert r"m9 & 71.0 $\pm$ 1.0 & \textbf{76.0} $\pm$ 1.0 $\uparrow$ & 71.0" in latex
-    assert r"\caption{Trainers on R\&D." in latex
+    assert r"\caption{Methods on R\&D." in latex
     assert latex.isascii()
 
 

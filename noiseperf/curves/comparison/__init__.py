@@ -1,1 +1,1 @@
-"""Robust trainers side by side."""
+"""Robust methods side by side."""

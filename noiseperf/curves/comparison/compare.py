@@ -1,4 +1,4 @@
-"""Robust trainers side by side: the same noisy labels, first weights, epochs and tuning budget."""
+"""Robust methods side by side: the same noisy labels, first weights, epochs and tuning budget."""
 
 from dataclasses import dataclass, replace
 from pathlib import Path

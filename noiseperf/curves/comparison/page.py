@@ -28,7 +28,7 @@ FILES = {
 
 def comparison_page(result: Comparison) -> Page:
     conditions, first = result.conditions, result.methods[0]
-    title = f"Robust trainers on {result.corpus}"
+    title = f"Robust methods on {result.corpus}"
     page = Page(title, result.finding, result.heading, sureness=_sureness(result))
     page.next_step, page.command = result.next_step, result.command or ""
     page.heading("Methods by noise" if len(conditions) > 1 else f"Under {next(iter(conditions))}")

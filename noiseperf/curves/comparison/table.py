@@ -57,7 +57,7 @@ def latex_table(conditions: Conditions, corpus: str) -> str:
         return (rf"\textbf{{{cell.score}}}" if cell.best else cell.score) + escaped(cell.rest)
 
     header = _header(conditions)
-    caption = f"Trainers on {corpus}. {legend(conditions)} Bold: the highest mean in its row."
+    caption = f"Methods on {corpus}. {legend(conditions)} Bold: the highest mean in its row."
     lines = [
         r"\begin{table}",
         r"\centering\small",

@@ -137,9 +137,9 @@ def study(
     manifest = Manifest(outputs)
     loaded = open_corpus(corpus, options, seed=seed, cutter=manifest.keeping(cut_rows))
     noises = parse_noises(noise, loaded.train)
-    trainers = parse_methods(methods, loaded.task)
+    named = parse_methods(methods, loaded.task)
     design = None if fixed_levels else Design(**manifest.design(asdict(DESIGN)))
-    curves = [Series(each, method, [], design) for each in noises for method in trainers]
+    curves = [Series(each, method, [], design) for each in noises for method in named]
     manifest.save()
     counts = measure(loaded, curves, fixed_levels, shares, range(seed, seed + seeds), out, options)
     for curve in curves:

@@ -51,7 +51,7 @@ def diagnosis_page(result: Diagnosis, name: str) -> Page:
         matrices = dict(zip(CAPTIONS, result._matrices().values(), strict=True))
         page.matrices(matrices, rest=FILES["matrix"])
     if invitation := result._invitation():
-        page.heading("Which trainer copes best")
+        page.heading("Which method copes best")
         page.text(f"{invitation}:")
         page.code(result.command)
     if len(result.suspects) and not evidence.seen.unlearnable:

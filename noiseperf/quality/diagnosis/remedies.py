@@ -45,7 +45,7 @@ class Trainings:
     on_test: bool
     changed: float  # how far the repaired labels are from the given ones, as noise
     learned: float  # the repaired model's agreement with the repaired labels, over its true score
-    method: str | None  # of the robust trainer
+    method: str | None  # of the robust training
 
 
 @dataclass(frozen=True)

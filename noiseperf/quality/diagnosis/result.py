@@ -58,7 +58,7 @@ class Diagnosis(Result):
 
     recipe: str | None  # None where nothing was trained
     own_probabilities: bool
-    command: str  # compares the trainers that suit this noise
+    command: str  # compares the methods that suit this noise
     out: Path | None
     _evidence: Evidence
     _reviews: Reviews | None  # as they were read, confirmed or not
@@ -299,7 +299,7 @@ class Diagnosis(Result):
         if not (self._evidence.knows_kinds and self._evidence.breakdown.errors.round().any()):
             return None
         test = f", put a file with checked labels in place of {NO_TEST_FILE}"
-        return "To see which trainer copes best with these errors" + test * (
+        return "To see which method copes best with these errors" + test * (
             NO_TEST_FILE in self.command
         )
 
