@@ -183,7 +183,7 @@ def _require_same_names(
 ) -> None:
     """A class that was renamed in the corpus would pass for so many labels edited by hand."""
     became: dict[str, list[str | None]] = {}
-    for at in np.flatnonzero(rows >= 0):
+    for at in np.flatnonzero(rows >= 0).tolist():
         now = {(start, end): label for start, end, label in current[at]}
         for start, end, label in plan.given[at] or []:
             became.setdefault(label, []).append(now.get((start, end)))
