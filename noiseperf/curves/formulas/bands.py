@@ -27,7 +27,7 @@ SHIFT = 0.05
 UNRESOLVED = (0.4, 0.95)
 NEARBY, NEARBY_WEIGHT = 0.07, 3
 # Entities share sentences and names, so they vary more than independent draws would. The part
-# `sampling` of benchmarks/scores.py measures it.
+# `sampling` of benchmarks.scores measures it.
 CLUSTERING = 1.8
 
 
