@@ -3,7 +3,7 @@
 import warnings
 
 from benchmarks.common import main
-from benchmarks.estimates import alone, audits, constants, cost, labellings, realistic, tested
+from benchmarks.estimates import alone, audits, constants, cost, labellings, tested
 
 
 def arguments(parser):
@@ -18,5 +18,5 @@ def arguments(parser):
 if __name__ == "__main__":
     warnings.simplefilter("ignore")
     parts = [alone.alone, alone.suspects, tested.tested, audits.audits, cost.cost]
-    parts += [labellings.labellings, realistic.realistic, constants.constants]
+    parts += [labellings.labellings, constants.constants]
     main(__doc__, parts, arguments)
