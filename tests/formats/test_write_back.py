@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import openpyxl
+import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
@@ -18,7 +19,8 @@ from noiseperf.formats.files import delimited
 from noiseperf.formats.reading import read_file
 from noiseperf.formats.records.json_edits import edited_json
 from noiseperf.formats.tables import parse_table
-from noiseperf.formats.tags import from_tags
+from noiseperf.formats.tags import from_tags, item_labels
+from noiseperf.formats.writing import write_items
 
 pytestmark = pytest.mark.filterwarnings("ignore::noiseperf.errors.NoiseperfWarning")
 
@@ -234,3 +236,16 @@ def test_a_table_parted_by_spaces_takes_no_new_column():
     content = b"text label\na yes\n"
     with pytest.raises(InputError, match="cannot add a column"):
         delimited.with_cells(content, parse_table(content, Path("t.txt")), {2: {2: "no"}})
+
+
+@pytest.mark.parametrize("indent", [None, 2])
+def test_pandas_default_json_is_a_table_and_keeps_its_index(tmp_path, indent):
+    cells = {"text": ["a fine film", "a dull one", "fine again"], "label": ["pos", "neg", "pos"]}
+    frame = pd.DataFrame(cells, index=[7, 0, 3])
+    frame.to_json(path := tmp_path / "frame.json", indent=indent)
+    read = read_file(path)
+    assert (list(read.split.texts), item_labels(read.split)) == tuple(cells.values())
+    read.write(tmp_path / "copy.json", read.split.relabel(1 - read.split.classes))
+    assert pd.read_json(tmp_path / "copy.json").equals(frame.assign(label=["neg", "pos", "neg"]))
+    write_items(read.labels.select(np.array([2, 1])), tmp_path / "part.json")
+    assert list(read_file(tmp_path / "part.json").split.texts) == ["fine again", "a dull one"]

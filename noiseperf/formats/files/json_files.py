@@ -47,7 +47,9 @@ def _records(raw: RawFile, reading: Reading) -> Records:
     document = _load("".join(lines), raw, 1) or []
     if isinstance(document, list):
         return _listed(raw, document, lambda items: items)
-    lists = _record_lists(_object(document, raw.path))
+    if index := _frame_index(_object(document, raw.path)):
+        return _by_column(raw, document, index)
+    lists = _record_lists(document)
     if len(lists) > 1:  # as in Rasa's, whose other lists have no texts
         lists = [path for path in lists if "text" in value_at(document, path)[0]]
     is_task = isinstance(document.get("data"), dict) and "annotations" in document  # Label Studio's
@@ -83,6 +85,22 @@ def _by_line(raw: RawFile, lines: list[str], numbers: list[int]) -> Records:
         raw.path, "JSON Lines", lambda: map(record, numbers), list(map(raw.in_file, numbers))
     )
     return replace(records, edit=edit, dump=lambda rows, _: records_bytes(rows, ".jsonl"))
+
+
+def _frame_index(document: Record) -> list[str]:
+    """The rows' numbers, if this is pandas' default: for each column, an object of its cells."""
+    keys = {tuple(column) if type(column) is dict else () for column in document.values()}
+    index = list(keys.pop()) if len(keys) == 1 else []
+    return index if all(map(str.isdecimal, index)) else []
+
+
+def _by_column(raw: RawFile, columns: Record, index: list[str]) -> Records:
+    def wrap(rows: list[Record]) -> Record:
+        names = dict.fromkeys(name for row in rows for name in row)
+        return {x: {at: row.get(x) for at, row in zip(index, rows, strict=True)} for x in names}
+
+    records = _listed(raw, [{name: x[at] for name, x in columns.items()} for at in index], wrap)
+    return replace(records, dump=lambda rows, _: records_bytes(rows, ".json"))
 
 
 def _record_lists(document: Record, depth: int = 3) -> list[str]:
