@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 Indices = NDArray[np.int64]
 Flags = NDArray[np.bool_]
 Floats = NDArray[np.float64]
+Vectors = NDArray[np.float32]
 Keys = Sequence[Hashable | None]  # None matches nothing
 
 

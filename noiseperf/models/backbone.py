@@ -10,11 +10,12 @@ from typing import Any
 
 import numpy as np
 
+from noiseperf.corpus.arrays import Vectors
 from noiseperf.corpus.corpus import Corpus
 from noiseperf.corpus.items import Items
 from noiseperf.models.hub import ENGLISH, MULTILINGUAL, SCRATCH, digest, sources_for
 from noiseperf.models.recipes import CONTEXT, QUICK, RECIPES, Recipe, choose_recipe
-from noiseperf.models.states import States, Vectors, embed
+from noiseperf.models.states import States, embed
 from noiseperf.options import DEFAULTS, RECIPE, Options
 from noiseperf.store.cache import Arrays, cached_arrays
 

@@ -3,6 +3,7 @@
 A graph reads one sentence, text or row of pieces. Its `logits` are those of `Architecture.build`.
 """
 
+import logging
 import warnings
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -101,6 +102,8 @@ def _export_rows(
     network: nn.Module, pieces: "Pieces", folder: Path, names: tuple[str, str]
 ) -> dict[str, Any]:
     """Write an encoder's graph and its tokenizer, and return how rows of pieces are made."""
+    # It warns that torchvision is missing, which no text model needs.
+    logging.getLogger("torch.onnx._internal.exporter._registration").setLevel(logging.ERROR)
     with warnings.catch_warnings(action="ignore"):  # the exporter's own deprecations
         program: Any = torch.onnx.export(
             network.eval(),

@@ -12,8 +12,8 @@ from typing import TYPE_CHECKING, Any
 
 import loky
 import numpy as np
-from numpy.typing import NDArray
 
+from noiseperf.corpus.arrays import Vectors
 from noiseperf.corpus.items import Items, Sentences
 from noiseperf.models.hub import REVISIONS, digest, source_identity
 from noiseperf.models.recipes import short_name
@@ -25,7 +25,6 @@ if TYPE_CHECKING:
 
 logger = logging.getLogger(__name__)
 
-Vectors = NDArray[np.float32]
 PART_CHARACTERS = 8000  # that are read at a time; an interrupted run keeps the finished parts
 READING_VERSION = 3  # raise it when an encoder comes to read the same items differently
 

@@ -20,6 +20,7 @@ from safetensors import torch as weights_file
 from tokenizers import Tokenizer
 from torch import nn
 
+from noiseperf.corpus.arrays import Vectors
 from noiseperf.corpus.labels import Labels
 from noiseperf.corpus.probabilities import Probabilities
 from noiseperf.models.devices import choose_device
@@ -32,7 +33,7 @@ from noiseperf.models.recipes import RECIPES, Recipe
 from noiseperf.models.states import States
 from noiseperf.models.words.lexicon import PADDING, Lexicon, Reduction, WordFeatures, words_of
 from noiseperf.models.words.shapes import shapes_of
-from noiseperf.models.words.sources import PieceTable, Vectors, WordTable, open_source
+from noiseperf.models.words.sources import PieceTable, WordTable, open_source
 from noiseperf.options import Options
 from noiseperf.store.migrations.models import model_words
 from noiseperf.store.privacy import common_words, short_digest

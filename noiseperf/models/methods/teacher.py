@@ -13,13 +13,12 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from noiseperf.corpus.arrays import Floats, Indices, numbered
+from noiseperf.corpus.arrays import Floats, Indices, Vectors, numbered
 from noiseperf.corpus.labels import SpanLabels
 from noiseperf.models.adam import Adam
 from noiseperf.models.model import Model
 from noiseperf.models.words.lexicon import FLAG_SCALE, reduce
 from noiseperf.models.words.shapes import word_shapes
-from noiseperf.models.words.sources import Vectors
 
 NEIGHBOURS = (-2, -1, 1, 2)
 WORD_DIMENSIONS, NEIGHBOUR_DIMENSIONS = 176, 32

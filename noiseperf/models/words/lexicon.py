@@ -11,7 +11,7 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor, nn
 
-from noiseperf.corpus.arrays import Indices
+from noiseperf.corpus.arrays import Indices, Vectors
 from noiseperf.corpus.corpus import Corpus
 from noiseperf.corpus.labels import Labels, SpanLabels
 from noiseperf.errors import warn
@@ -19,7 +19,7 @@ from noiseperf.formats.offsets import token_bounds, tokens_at
 from noiseperf.models.hub import SCRATCH, digest, source_identity
 from noiseperf.models.recipes import RAW, TRAINING_VERSION, Recipe
 from noiseperf.models.words.shapes import Casing, casing_of, shapes_of
-from noiseperf.models.words.sources import Vectors, open_source
+from noiseperf.models.words.sources import open_source
 from noiseperf.store.cache import Arrays, cached_arrays
 
 logger = logging.getLogger(__name__)

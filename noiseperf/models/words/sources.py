@@ -12,10 +12,9 @@ from numpy.typing import NDArray
 from safetensors import SafetensorError, safe_open
 from tokenizers import Tokenizer
 
+from noiseperf.corpus.arrays import Vectors
 from noiseperf.errors import InputError
 from noiseperf.models.hub import model_file, open_tokenizer
-
-Vectors = NDArray[np.float32]
 
 TABLE_NAMES = (
     *("word_embeddings.weight", "wte.weight", "embed_tokens.weight", "shared.weight"),
