@@ -32,15 +32,13 @@ from .errors import InputError as InputError
 from .errors import NoiseperfWarning as NoiseperfWarning
 from .models.own.loss import LossSetting as LossSetting
 from .models.recipes import Recipe as Recipe
-from .noise.corrupt import Corruption as Corruption
-from .noise.corrupt import corrupt as corrupt
 from .noise.matrix import TransitionMatrix as TransitionMatrix
 from .noise.matrix import read_matrix as read_matrix
-from .noise.score import Score as Score
-from .noise.score import score as score
 from .quality.audit.audit import Audit as Audit
 from .quality.audit.audit import audit as audit
 from .quality.audit.estimate import Left as Left
+from .quality.corrupt import Corruption as Corruption
+from .quality.corrupt import corrupt as corrupt
 from .quality.diagnosis.diagnose import diagnose as diagnose
 from .quality.diagnosis.result import Diagnosis as Diagnosis
 from .quality.diagnosis.verdict import Verdict as Verdict
@@ -54,6 +52,8 @@ from .quality.repair.repair import repair as repair
 from .quality.repair.result import Repair as Repair
 from .quality.review.review import Review as Review
 from .quality.review.review import review as review
+from .quality.score import Score as Score
+from .quality.score import score as score
 from .training.export import Export as Export
 from .training.export import export as export
 from .training.model import TrainedModel as TrainedModel

@@ -23,6 +23,6 @@ from noiseperf.formats.tables import parse_number
 @json_option
 def command(file: str, level: str, as_json: bool, **options: Any) -> None:
     """Write a copy of a file, in its own format, with noisy labels."""
-    from noiseperf.noise.corrupt import corrupt
+    from noiseperf.quality.corrupt import corrupt
 
     show(corrupt(file, level=parse_number(level, "--level"), **options), as_json)

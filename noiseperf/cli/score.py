@@ -20,6 +20,6 @@ def command(gold: str, predicted: str | None, as_json: bool, **options: Any) -> 
     Each is a file, or a folder of splits.
     Without PREDICTED, GOLD holds both: as its last two columns of tags, or as the flags say.
     """
-    from noiseperf.noise.score import score
+    from noiseperf.quality.score import score
 
     show(score(gold, predicted, **options), as_json)

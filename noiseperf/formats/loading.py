@@ -2,7 +2,7 @@
 
 import logging
 import os
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -16,8 +16,7 @@ from noiseperf.errors import InputError
 from noiseperf.formats import known
 from noiseperf.formats.folders import SPLIT_NAMES, data_files, find_splits
 from noiseperf.formats.label_sense import NoLabels
-from noiseperf.formats.reading import is_by_split, parse, split_keys, united
-from noiseperf.formats.records.records import RecordFile
+from noiseperf.formats.reading import is_by_split, parse_merged, split_keys, united
 from noiseperf.formats.source_file import (
     SHEET_LINES,
     Notes,
@@ -126,10 +125,7 @@ def _read(item: Any, split: str, reading: Reading) -> SourceFile:
         item = held[keys[0]]
     elif is_by_split(held) and len(held) > 1:
         raise InputError(f"{split}: found the splits {listing(list(map(str, held)))}; give one")
-    item = list(item) if isinstance(item, Iterator) else item  # it may be read twice
-    file = parse(item, reading, "dataset" if split == "all" else f"dataset[{split}]")
-    if reading.merge and isinstance(file, RecordFile) and file.records.unmerged:
-        return reading.merge(item, reading) or file
+    _, file = parse_merged(item, reading, "dataset" if split == "all" else f"dataset[{split}]")
     return file.select(rows[split]) if split in (rows := _sheet_rows(file)) else file
 
 

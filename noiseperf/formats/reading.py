@@ -1,6 +1,6 @@
 """Reading one file or Python object, whatever its format; and two that label the same text."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -15,6 +15,7 @@ from noiseperf.formats.folders import SPLIT_NAMES
 from noiseperf.formats.label_sense import sensible
 from noiseperf.formats.raw_file import RawFile, without_collecting
 from noiseperf.formats.records.objects import is_table_like, object_records, paired_records
+from noiseperf.formats.records.records import RecordFile
 from noiseperf.formats.records.tasks import read_records
 from noiseperf.formats.records.texts import read_texts
 from noiseperf.formats.records.tokens import read_token_lists
@@ -36,7 +37,8 @@ def read_file(
     `changes` are to `reading`: `reviewed` is for a file that a reviewer returns. Of a Label Studio
     task's annotations, the one marked as ground truth is then read, or else the latest.
     """
-    return announce(parse(path, replace(reading, **changes), name))
+    reading = replace(reading, **changes)
+    return announce(parse_merged(path, reading, name)[1])
 
 
 def read_lists(
@@ -72,6 +74,15 @@ def parse(source: Dataset, reading: Reading, name: str) -> SourceFile:
         return files[0]
     joined = plain_file(concatenate([file.split for file in files]), name)
     return replace(joined, repairs=[repair for file in files for repair in file.repairs])
+
+
+def parse_merged(source: Dataset, reading: Reading, name: str) -> tuple[SourceFile, SourceFile]:
+    """As `parse` gives it; then with `reading.merge` applied, if records hold several answers."""
+    source = list(source) if isinstance(source, Iterator) else source  # it may be read twice
+    file = parse(source, reading, name)
+    if reading.merge and isinstance(file, RecordFile) and file.records.unmerged:
+        return file, reading.merge(source, reading) or file
+    return file, file
 
 
 def column_of(items: Items, choice: str | int) -> list[str]:

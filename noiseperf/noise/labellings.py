@@ -13,7 +13,7 @@ from noiseperf.errors import InputError, warn
 from noiseperf.formats.columns.finding import rival_columns
 from noiseperf.formats.folders import find_splits
 from noiseperf.formats.raw_file import BINARY, RawFile
-from noiseperf.formats.reading import parse, united
+from noiseperf.formats.reading import parse, parse_merged, united
 from noiseperf.formats.records.objects import is_sequence, is_table_like, plain_value
 from noiseperf.formats.source_file import SourceFile, announce, listing
 from noiseperf.formats.tags import is_tag
@@ -78,7 +78,7 @@ def _read_both(
     if not is_bare(gold) and not is_bare(predicted):
         reading, other = (replace(each, unlabelled=True) for each in (reading, other))
     if is_bare(gold) and not is_bare(predicted):
-        second = announce(parse(predicted, other, "predicted"))
+        second = _read(predicted, other, "predicted")
         first = read_labelling(gold, second.split, reading, "gold")
     else:
         first = read_labelling(gold, None, reading, "gold")
@@ -156,7 +156,7 @@ def is_bare(source: Any) -> bool:
 def read_labelling(source: Any, text: Labels | None, reading: Reading, name: str) -> SourceFile:
     """Bare labels take the other labelling's text, or else numbers in place of one."""
     if not is_bare(source):
-        return announce(parse(source, reading, name))
+        return _read(source, reading, name)
     if text is not None and len(text) != len(source):
         raise InputError(f"{name} has {len(source):,} items but the other has {len(text):,}")
     tagged = isinstance(source[0], list)
@@ -173,3 +173,14 @@ def read_labelling(source: Any, text: Labels | None, reading: Reading, name: str
     columns |= {"choices": text.choices} if text and text.choices else {}
     own = replace(reading, label_column="label", text_column=None)
     return announce(parse(columns, own, name))
+
+
+def _read(source: Any, reading: Reading, name: str) -> SourceFile:
+    """Merged labels keep their records' places, since the other labelling may have every record."""
+    file, merged = parse_merged(source, reading, name)
+    if announce(merged) is file:
+        return file
+    own, labels = unite([file.split, merged.split])
+    rows = np.flatnonzero(own.known)
+    same = own.select(rows).items.words() == labels.items.words()
+    return replace(file, split=own.put(rows, labels)) if same else merged

@@ -26,10 +26,10 @@ def load_corpus(source: CorpusSource = None, *, seed: int = 0, **shared: Any) ->
 
 def open_splits(source: CorpusSource, options: Options, **cutting: Any) -> Corpus:
     """As `open_corpus`, but the answers that Label Studio or Argilla lists are merged."""
-    return open_corpus(source, replace(options, merge=_merged), **cutting)
+    return open_corpus(source, replace(options, merge=merged_by_votes), **cutting)
 
 
-def _merged(source: Dataset, reading: Reading) -> SourceFile | None:
+def merged_by_votes(source: Dataset, reading: Reading) -> SourceFile | None:
     """By the votes alone, so that no model's settings change a corpus."""
     # These take longer to import than most corpora take to read.
     from noiseperf.formats.annotators.layouts import Hints

@@ -124,21 +124,50 @@ def test_a_new_pubtator_mention_has_a_concept_column(file, tmp_path):
     assert (tmp_path / "out.txt").read_text().splitlines()[-1] == "7\t21\t25\tgout\tChemical\t-1"
 
 
-@pytest.mark.parametrize("tool", ["label studio", "argilla"])
-def test_a_model_learns_from_all_of_a_records_annotations(file, tool):
+@pytest.fixture(params=["label studio", "argilla"])
+def path(request, file):
+    """Three annotators, of whom the first is always outvoted. Nobody has done the last record."""
+
     def record(number):
-        text, votes = f"{'xyz'[number % 3] * number} and so on", "ab"[number % 2] * 2
-        votes = "c" + votes
-        if tool == "argilla":
-            return {"text": text, "q.responses": list(votes), "q.responses.users": list("uvw")}
-        results = [[{"value": {"choices": [vote]}}] for vote in votes]
-        annotations = [{"completed_by": n, "result": x} for n, x in enumerate(results, 1)]
+        text, votes = f"{'xyz'[number % 3] * 3} and {'o' * number}", "ab"[number % 2] * 2
+        votes = f"c{votes}" * (number <= 20)
+        if request.param == "argilla":
+            users = list("uvw"[: len(votes)])
+            return {"text": text, "q.responses": list(votes), "q.responses.users": users}
+        annotations = [choice(vote, completed_by=n) for n, vote in enumerate(votes, 1)]
         return {"data": {"text": text}, "annotations": annotations}
 
-    path = file([record(number) for number in range(1, 21)], "votes.jsonl")
+    return file([record(number) for number in range(1, 22)], "votes.jsonl")
+
+
+@pytest.mark.filterwarnings("error:.*only the first of several")
+def test_all_of_a_records_annotations_are_scored_against_and_corrupted(path, tmp_path):
+    assert nf.score(path, [*"ba" * 10]).f1 == 100
+    made = nf.corrupt(path, noise="uni", level=0.5, out=tmp_path / "noisy.jsonl")
+    learned = item_labels(nf.load_corpus({"train": made.out}).train)
+    assert 0 < made.token_noise == pytest.approx(100 - nf.score([*"ba" * 10], learned).f1)
+    assert made.token_noise == pytest.approx(100 - nf.score(path, made.out).f1)
+
+
+@pytest.mark.filterwarnings("error:.*only the first of several")
+def test_no_annotation_stays_to_outvote_a_models_label(path, tmp_path):
+    texts = nf.load_corpus({"train": path}).train.texts
+    corpus = nf.Corpus.from_texts(texts, [*"bbc" * 6, *"bb"])
+    model = nf.train(corpus, vectors="scratch", epochs=30, jobs=1).model
+    nf.predict(model, path, out=tmp_path / "labelled.jsonl")
+    found = nf.load_corpus({"train": tmp_path / "labelled.jsonl"}).train
+    assert len(found) == 21
+    assert item_labels(found) == model.predict(found.texts)
+    assert {*item_labels(found)} == {"b", "c"}  # the first annotator said c, so it changes nothing
+    right = item_labels(found)[:20:2].count("b")
+    assert nf.score(path, tmp_path / "labelled.jsonl").f1 == pytest.approx(5 * right)
+
+
+def test_a_model_learns_from_all_of_a_records_annotations(path):
     with pytest.warns(nf.NoiseperfWarning) as said:
         corpus = nf.load_corpus({"train": path}, test=path)
     assert ["in the training text" in str(each.message) for each in said] == [True]
     assert item_labels(corpus.train) == item_labels(corpus.test) == list("ba" * 10)
-    with pytest.warns(nf.NoiseperfWarning, match="only the first of several"):
+    with pytest.warns(nf.NoiseperfWarning) as said:
         assert read_file(path).split.labels == ("c",)
+    assert any("only the first of several" in str(each.message) for each in said)

@@ -31,8 +31,15 @@ def flattened(records: Records, reading: Reading) -> tuple[Records, Reading]:
         return records, reading
     flat = [tool.flat(x) | {"annotation_id": x.read is not None, "_task": x} for x in tool.tasks]
 
+    # A model's label takes the place of all the answers, which would outvote it.
+    replacing = reading.to_label and reading.label_column in (None, tool.field)
+    crowded: dict[int, Record] = {
+        at: {} for at, task in enumerate(tool.tasks) if replacing and task.several
+    }
+
     def restored(patches: Patches) -> Patches:
-        return {at: tool.restored(tool.tasks[at], flat[at] | x) for at, x in patches.items()}
+        every = (crowded | dict(patches)).items()
+        return {at: tool.restored(tool.tasks[at], flat[at] | x, at in crowded) for at, x in every}
 
     def dump(rows: list[Record], suffix: str) -> bytes:
         return records.dumped([tool.for_review(row["_task"], row) for row in rows], suffix)
@@ -103,8 +110,17 @@ class _LabelStudio:
         own = {"id": task.record["id"]} if "id" in task.record else {}
         return task.record["data"] | own | {self.field: labels}
 
-    def restored(self, task: _Task, flat: Record) -> Record:
-        """The task's fields that differ, given its flattened record with other labels."""
+    def restored(self, task: _Task, flat: Record, alone: bool = False) -> Record:
+        """The task's fields that differ with these labels. `alone` leaves out other annotations."""
+        patch = self._patch(task, flat)
+        if not alone:
+            return patch
+        annotations = (task.record | patch).get("annotations") or []
+        read = slice(-1, None) if task.read is None else slice(task.read, task.read + 1)
+        # Another instance rejects its author, and `ground_truth` would outrank a reviewer.
+        return patch | {"annotations": [{"result": x["result"]} for x in annotations[read]]}
+
+    def _patch(self, task: _Task, flat: Record) -> Record:
         old, data, labels = self.flat(task), task.record["data"], flat[self.field]
         changed = {key: flat[key] for key in data if key != self.field and flat[key] != old[key]}
         if changed or labels == old[self.field]:
@@ -119,12 +135,8 @@ class _LabelStudio:
 
     def for_review(self, task: _Task, flat: Record) -> Record:
         """For any project. Others' annotations would pass for the reviewer's."""
-        record = task.record | self.restored(task, flat)
-        read = slice(-1, None) if task.read is None else slice(task.read, task.read + 1)
-        # Another instance rejects its author, and `ground_truth` would outrank the reviewer.
-        given = [{"result": x["result"]} for x in (record.get("annotations") or [])[read]]
-        kept = {key: record[key] for key in ("id", "data", "meta") if key in record}
-        return kept | {"annotations": given}
+        record = task.record | self.restored(task, flat, alone=True)
+        return {key: record[key] for key in ("id", "data", "meta", "annotations") if key in record}
 
     def _holds(self, result: Record) -> bool:
         return _kind(result) == self.kind and _control(result) in self.controls

@@ -13,6 +13,7 @@ from noiseperf.noise.families import NoiseLike, parse_noise
 from noiseperf.noise.spans import SpanNoise
 from noiseperf.noise.token_noise import MatrixNoise
 from noiseperf.options import READING, Dataset, public
+from noiseperf.quality.loading import merged_by_votes
 from noiseperf.report.result import Line, Result
 from noiseperf.store.files import PathLike
 from noiseperf.store.outputs import Outputs
@@ -66,7 +67,7 @@ def corrupt(
     if not 0 <= level <= 1:
         raise InputError(f"the level is {level:g}; give a fraction from 0 to 1 (30% is 0.3)")
     outputs = Outputs("corrupt", [out], inputs=[file, noise], force=force)
-    source = read_file(file, **shared)
+    source = read_file(file, merge=merged_by_votes, **shared)
     true = source.split
     family = parse_noise(noise, true.labels)
     given = family.corrupt(true, level, np.random.default_rng(seed))

@@ -15,6 +15,7 @@ from noiseperf.noise.labellings import read_splits
 from noiseperf.noise.matrix import TransitionMatrix, matrix_fields, write_matrix
 from noiseperf.noise.spans import KINDS, TYPE
 from noiseperf.options import READING, Dataset, Reading, public
+from noiseperf.quality.loading import merged_by_votes
 from noiseperf.report.result import Line, Result, TextTable
 from noiseperf.store.files import PathLike
 from noiseperf.store.outputs import Outputs
@@ -132,7 +133,7 @@ def score(
     The other options are those of `load_corpus` that say how to read a file.
     """
     outputs = Outputs("score", [matrix], inputs=[gold, predicted], force=force)
-    pairs = read_splits(gold, predicted, predicted_column, Reading(**shared))
+    pairs = read_splits(gold, predicted, predicted_column, Reading(merge=merged_by_votes, **shared))
     true, given = (concatenate(side) for side in zip(*pairs.values(), strict=True))
     classes, joint = count_by_class(true, given), confusion(true, given)
     table = dict(zip(true.labels, errors_by_class(true, given).astype(int).tolist(), strict=True))
