@@ -100,7 +100,7 @@ def _by_column(raw: RawFile, columns: Record, index: list[str]) -> Records:
         return {x: {at: row.get(x) for at, row in zip(index, rows, strict=True)} for x in names}
 
     records = _listed(raw, [{name: x[at] for name, x in columns.items()} for at in index], wrap)
-    return replace(records, dump=lambda rows, _: records_bytes(rows, ".json"))
+    return replace(records, dump=None)  # a part of it has no index to keep
 
 
 def _record_lists(document: Record, depth: int = 3) -> list[str]:
