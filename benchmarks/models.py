@@ -23,6 +23,7 @@ from noiseperf.models.states import embed
 from noiseperf.models.trials.runner import Runner
 from noiseperf.noise.families import parse_noise
 from noiseperf.options import Options
+from noiseperf.training.by_review import ALONE, REPAIRED, ByReview
 from noiseperf.training.scores import labelled_by
 
 FOLDERS = ("conll2003", "wnut17", "sst5")
@@ -130,14 +131,16 @@ def audited(options):
     print(table.groupby("reviewed").mean(numeric_only=True).round(1).to_string())
 
 
-def _after_rounds(options, labels, sizes):
-    # A few test items spare the ten trainings that would score the model by the reviews.
+def _reviewed(options, labels, sizes):
+    """The corpus, its corrected audits, their rows, and the settings that drew them."""
+    # A few test items spare the five trainings that would score the given labels by the reviews.
     few = labels.test.select(np.arange(30))
     corpus = nf.Corpus("corpus", labels.given, test=few, clean=frozenset(["test"]))
     settings = {"vectors": SCRATCH, "epochs": 2} if options.quick else {}
     row_of, audits, rows = {x: at for at, x in enumerate(labels.true.items.words())}, [], []
     for number, size in enumerate(sizes):
-        if is_new := not (path := labels.path(f"round-{number}").with_suffix(".jsonl")).exists():
+        path = labels.path(f"round-{number}-of-{size}").with_suffix(".jsonl")
+        if is_new := not path.exists():
             earlier = {"after": audits, "reviewed": list(sizes[:number])}
             nf.audit(corpus, size=size, out=path, **earlier, **settings, **ONE_CORE)
         drawn = read_file(path)
@@ -145,6 +148,11 @@ def _after_rounds(options, labels, sizes):
         if is_new:
             drawn.write(path, labels.true.select(np.array(new)))
         audits = [*audits, path]
+    return corpus, audits, rows, settings
+
+
+def _after_rounds(options, labels, sizes):
+    corpus, audits, rows, settings = _reviewed(options, labels, sizes)
     result, score = trained(options, corpus, labels.test, audits, reviewed=list(sizes))
     asked = {"audit": audits, "reviewed": list(sizes), "scores": False}
     repaired = nf.repair(corpus, **asked, **settings, **ONE_CORE).corpus.train
@@ -162,6 +170,31 @@ def _after_rounds(options, labels, sizes):
         "reviewed alone": trained(options, labels.true.select(np.array(rows)), labels.test)[1],
         "tried": {each.name: round(each.score, 1) for each in result.tried},
     }
+
+
+def alone(options):
+    """Whether `train --audit` rightly chooses between the repaired corpus and the reviews alone.
+
+    After one round of 300, `bilstm` is made to train on each in turn.
+    """
+    if options.quick:
+        sets, size = label_sets.sample_sets(options.work)[3:], 50
+    else:
+        titles = options.only or [TAGGING[3], TAGGING[5], *TEXTS[:2], "hausa"]
+        sets, size = label_sets.real_sets(options.corpora, options.work, titles), 300
+        sets = [each for each in sets if each.name != "clean"]
+
+    def measure(labels):
+        corpus, audits, *_ = _reviewed(options, labels, [size])
+        row = {"noise": labels.noise}
+        for name in (REPAIRED, ALONE):
+            with mock.patch.object(ByReview, "alone", name == ALONE):
+                asked = {"reviewed": size, "model": "bilstm"}
+                result, row[name] = trained(options, corpus, labels.test, audits, **asked)
+        return row | {"tried": {x.name: round(x.score, 1) for x in result.tried[-2:]}}
+
+    rows = {each.title: each.remembered("alone", partial(measure, each)) for each in sets}
+    print(pd.DataFrame.from_dict(rows, orient="index").round(1).to_string())
 
 
 def noisy_labels(options):
@@ -214,4 +247,4 @@ def arguments(parser):
 
 
 if __name__ == "__main__":
-    main(__doc__, (true_labels, baselines, audited, noisy_labels, cost), arguments)
+    main(__doc__, (true_labels, baselines, audited, alone, noisy_labels, cost), arguments)

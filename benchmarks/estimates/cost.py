@@ -16,13 +16,13 @@ from benchmarks.repair import after_round, audited
 from noiseperf.corpus.folds import cut_folds
 from noiseperf.models.trials.runner import Runner
 from noiseperf.quality.audit.estimate import Left
+from noiseperf.quality.correction.held_out import epochs_for
 from noiseperf.quality.diagnosis.costs import NormalEstimate
 from noiseperf.quality.diagnosis.remedies import (
     SPREAD,
     TIE,
     Outlook,
     Trainings,
-    epochs_for,
     look_ahead,
     robust_trainer,
 )

@@ -87,7 +87,7 @@ def announce(backbones: Sequence[Backbone], trainings: int) -> None:
 
 class Tried(NamedTuple):
     name: str
-    on: str  # held-out or reviewed items
+    on: str  # held-out, reviewed or cross-validated items
     score: float  # F1 or accuracy, on 0-100
 
 
@@ -108,7 +108,7 @@ def choose(
         run, tried = _best(named, first_folds(whole.given, whole.seed), None, progress)
         whole = named[tried[0].name]
     if audited and audited.learns and whole.recipe.is_bilstm:
-        rows, weights = _reviewed_rows(audited)
+        rows, weights = reviewed_rows(audited)
         ways = {"repaired labels": whole}
         if str(whole.method) == "ce" and audited.correction.is_trusted:
             ways["soft targets"] = replace(whole, targets=_targets(audited, whole))
@@ -151,7 +151,7 @@ def _held_out(given: Labels, rows: Indices) -> "list[Part]":
     return [part] if min(len(each.spans()) for each in part) >= FEWEST_SPANS else []
 
 
-def _reviewed_rows(audited: AuditedCorpus) -> tuple[Indices, Floats]:
+def reviewed_rows(audited: AuditedCorpus) -> tuple[Indices, Floats]:
     """Those of the training split, and how many items each stands for."""
     sample, weights = audited.reviews.sample, np.zeros(len(audited.corpus.given))
     weights[sample.rows] = sample.weights
@@ -169,6 +169,6 @@ def _targets(audited: AuditedCorpus, run: TrainingRun) -> "Targets":
     soft = audited.correction.posterior.probabilities[corpus.given.units_of(rows)][:, columns]
     hard, unit_rows = np.eye(len(columns))[given.classes], given.items.unit_rows
     values = np.where(audited.kept[rows][unit_rows, None], hard, soft)
-    reviewed = given.units_of(_reviewed_rows(audited)[0])
+    reviewed = given.units_of(reviewed_rows(audited)[0])
     values[reviewed] = REVIEWED_WEIGHT * hard[reviewed]
     return Targets(given.items, values)

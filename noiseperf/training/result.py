@@ -14,6 +14,12 @@ from noiseperf.training.choosing import Tried
 from noiseperf.training.model import TrainedModel, counted
 from noiseperf.training.scores import Repaired
 
+CHOOSERS = {
+    "held-out": "Held-out items",
+    "reviewed": "Reviewed items",
+    "cross-validated": "Cross-validation",
+}
+
 
 @dataclass(frozen=True, repr=False)
 class Training(Result):
@@ -98,7 +104,8 @@ class Training(Result):
             if others:
                 rest = " and ".join(f"{each.score:.1f} for {each.name}" for each in others)
                 scores = f"{self.metric} {best.score:.1f}, against {rest}"
-                yield f"{on.capitalize()} items chose {best.name} ({scores})."
+                scores += ", a gap that may be chance" * (best.score < others[0].score)
+                yield f"{CHOOSERS[on]} chose {best.name} ({scores})."
         yield f"Trained on {size}: {self.recipe}; method {self.method}"
         if self.speed:
             quicker = "; --optimize speed gives a quicker model" * (self.tried[0].name == CONTEXT)
@@ -120,11 +127,13 @@ class Training(Result):
         where = where if self.on_test else "by the review"
         yield f"True {self.metric} {where}, with {100 * self.confidence:g}% intervals:"
         yield f"  before the repair  {_shown(scores.before)}"
-        yield f"  after the repair   {_shown(scores.after)}"
+        alone = self.repaired and self.repaired.alone
+        yield f"  {'from reviews alone' if alone else 'after the repair  '} {_shown(scores.after)}"
         yield f"  gain               {_shown(scores.gain, '+')}"
         if self.repaired and not self.on_test:
+            reviews = self.repaired.reviews
             yield "These are for text like the corpus's, and for models that each learned from"
-            if self.train_items > 0.8 * len(self.repaired.reviews.corpus.given):
+            if self.train_items > 0.8 * len(reviews.true if alone else reviews.corpus.given):
                 yield "four fifths of it. This one learned from more, and so may do better."
             else:
                 yield "four fifths of it. This one learned only from train, and so may do worse."

@@ -1,6 +1,5 @@
-"""How good a trained model is: on a clean test file or, with none, by a review."""
+"""How good a trained model is on a test file, what a repair won, and how fast it labels."""
 
-import logging
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -11,15 +10,13 @@ from noiseperf.corpus.arrays import Floats
 from noiseperf.corpus.labels import Labels, unite
 from noiseperf.corpus.metrics import count, unmatched
 from noiseperf.models.recipes import OwnRecipe
-from noiseperf.models.trials.runner import Runner
 from noiseperf.quality.audit.audited import AuditedCorpus
 from noiseperf.quality.audit.reviews import Reviews
-from noiseperf.quality.correction.held_out import ScoresAfterRepair, scores_after_repair
+from noiseperf.quality.correction.held_out import ScoresAfterRepair
 from noiseperf.sampling.intervals import IntervalEstimate, critical_value, korn_graubard
+from noiseperf.training.by_review import ByReview
 from noiseperf.training.model import TrainedModel
 from noiseperf.training.run import TrainingRun, within
-
-logger = logging.getLogger(__name__)
 
 Tested = tuple[Labels, Labels]  # a test split's labels, and a model's
 LONG_ENOUGH = 0.2  # seconds
@@ -32,10 +29,11 @@ class Repaired:
     reviews: Reviews
     changed: int  # training items
     scores: ScoresAfterRepair | None
+    alone: bool  # the model learned only from the reviewed items
 
 
 def after_repair(
-    audited: AuditedCorpus, run: TrainingRun, on_clean_test: Tested | None
+    audited: AuditedCorpus, run: TrainingRun, on_clean_test: Tested | None, review: ByReview | None
 ) -> Repaired:
     """`run` is on the repaired labels, and its epochs are yet to be chosen."""
     scores, given = None, audited.corpus.train
@@ -45,10 +43,11 @@ def after_repair(
         model = before.fit() if own else before.portable().through_cache(audited.options)
         earlier = labelled_by(model.label, run.given.labels, on_clean_test[0])
         scores = scores_on_test(earlier, on_clean_test, audited.confidence)
-    elif not audited.reviews.unconfirmed:
-        scores = scores_by_review(audited, run)
+    elif review:
+        scores = review.scores()
     repaired = audited.repaired.select(audited.corpus.split_rows["train"])
-    return Repaired(audited.reviews, int(np.count_nonzero(unmatched(given, repaired)[0])), scores)
+    changed = int(np.count_nonzero(unmatched(given, repaired)[0]))
+    return Repaired(audited.reviews, changed, scores, alone=bool(review and review.alone))
 
 
 def items_a_second(model: TrainedModel, split: Labels) -> float:
@@ -82,28 +81,6 @@ def scores_on_test(before: Tested, after: Tested, confidence: float) -> ScoresAf
     margin = float(100 * critical_value(confidence, max(len(apart) - 1, 1)) * np.linalg.norm(apart))
     gain = second.value - first.value
     return ScoresAfterRepair(first, second, IntervalEstimate(gain, gain - margin, gain + margin))
-
-
-def scores_by_review(audited: AuditedCorpus, run: TrainingRun) -> ScoresAfterRepair | None:
-    """As `repair` measures them, but with the run's method. They allow for unsure reviews."""
-    reviews = audited.reviews
-    logger.info("Training on folds, before and after the repair, to score the model")
-    model = audited.options.model or run.recipe.model
-    with Runner(audited.corpus.pooled, None, audited.options, model=model) as runner:
-        found = scores_after_repair(
-            *(runner, audited.correction, reviews.sample),
-            method=replace(run.method, settings=run.told | run.method.settings),
-            seed=run.seed,
-            confidence=audited.confidence,
-            covered=reviews.covered,
-        )
-    if found is None:
-        return None
-    before, after = (
-        IntervalEstimate(each.value, *reviews.widened(each.low, each.high), each.status)
-        for each in (found.before, found.after)
-    )
-    return ScoresAfterRepair(before, after, found.gain)
 
 
 def _share_right(true: Labels, predicted: Labels) -> tuple[float, Floats, float]:

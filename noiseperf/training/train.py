@@ -30,6 +30,7 @@ from noiseperf.quality.side_information import (
 from noiseperf.sampling.intervals import checked_confidence
 from noiseperf.store.files import PathLike
 from noiseperf.store.outputs import refuse_corpus_folder
+from noiseperf.training.by_review import cross_validate
 from noiseperf.training.choosing import announce, candidates, choose, worth_trying
 from noiseperf.training.folder import claim
 from noiseperf.training.model import LEARNED, saved_class
@@ -72,6 +73,7 @@ def train(
     scored.
     With `audit` and `reviewed`, as in `repair`, the labels are repaired first, and the model's true
     score before and after that is measured: on a clean `test` file, or else by the reviews.
+    Where the reviewed items alone train a better model than the repaired corpus, it is that one.
     `method` is one of `compare`'s, or a loss of your own; `noise_rate`, `matrix` and
     `clean_sample` are as there. The other options are as in `study`, but the model trains in this
     process: `jobs` and `scheduler` serve an encoder's reading, and cross-validation.
@@ -99,9 +101,11 @@ def train(
         loaded = loaded.with_given(audited.repaired)
 
     seen, clean = _training_only(loaded), None
+    test, clean_test = loaded.test, "test" in loaded.clean
+    scorable = test if test and len(test.spans()) else None
     backbones = worth_trying(backbones, seen.train, seed)
     if len(backbones) > 1:
-        announce(backbones, trainings=1 if audited is None else 6 if "test" in loaded.clean else 13)
+        announce(backbones, trainings=1 if audited is None else 11 if clean_test else 13)
     if clean_sample is not None:
         clean = CleanSample(clean_sample, options).units(seen.train)
     side_information = SideInformation(rate, parse_matrix(matrix, seen.labels), clean, options)
@@ -118,11 +122,14 @@ def train(
         for each in backbones
     ]
     run, tried = choose(runs, audited, options.progress)
+    whole = next(each for each in runs if each.recipe.model == run.recipe.model)
+    review = cross_validate(audited, whole, not (scorable and clean_test)) if audited else None
+    if review and review.alone:
+        run, tried = review.on_reviews(whole), [each for each in tried if each.on == "held-out"]
+    elif (epochs := run.recipe.epochs) < (most := whole.recipe.epochs):
+        logger.info("Held-out items say to stop after %d epochs, of at most %d", epochs, most)
     described = f"{name}, given {mark}" if mark else str(name)
     described += " with soft targets" * bool(run.targets)
-    whole = next(each for each in runs if each.recipe.model == run.recipe.model)
-    if (epochs := run.recipe.epochs) < (most := whole.recipe.epochs):
-        logger.info("Held-out items say to stop after %d epochs, of at most %d", epochs, most)
 
     if isinstance(run.recipe, OwnRecipe):
         fitted = run.fit(options.progress)
@@ -134,19 +141,18 @@ def train(
         if out is not None:
             model.save(out, force=force)
 
-    test, clean_test = loaded.test, "test" in loaded.clean
-    tested = labelled_by(label, seen.labels, test) if test and len(test.spans()) else None
+    tested = labelled_by(label, seen.labels, scorable) if scorable else None
     repaired = None
     if audited:
-        repaired = after_repair(audited, whole, tested if clean_test else None)
+        repaired = after_repair(audited, whole, tested if clean_test else None, review)
     return Training(
         *(model, seen.task, seen.train.metric, str(run.recipe), described),
-        *(len(seen.train), len(test or ()), count(*tested) if tested else None, clean_test),
+        *(len(run.given), len(test or ()), count(*tested) if tested else None, clean_test),
         out=None if out is None else str(out),
         confidence=confidence,
         on_test=score_on_test(*tested, confidence) if tested and clean_test else None,
         repaired=repaired,
-        tried=tuple(tried),
+        tried=(*tried, *(review.tried if review else ())),
         speed=items_a_second(model, seen.train) if backbones[1:] else None,
     )
 

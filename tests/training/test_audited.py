@@ -41,6 +41,7 @@ def test_the_review_tells_what_a_clean_test_would(job):
     for low, high in (("before_low", "before_high"), ("low", "high")):  # both are samples
         assert max(found[low], truth[low]) < min(found[high], truth[high])
         assert found[high] - found[low] < 20
+    assert "Cross-validation chose the repaired corpus" in str(result)
     assert f"after the repair   {result.score:.1f} ({result.low:.1f} to" in str(result)
 
 
@@ -62,7 +63,7 @@ def test_the_saved_model_is_the_one_that_was_scored(job, tmp_path):
 
 def test_the_reviews_choose_between_the_repairs_labels_and_its_probabilities(job):
     result = nf.train(job.tested, audit=job.audit, epochs=2, jobs=1)
-    best, other = result.tried
+    best, other = (each for each in result.tried if each.on == "reviewed")
     assert {best.name, other.name} == {"repaired labels", "soft targets"}
     assert best.score >= other.score > 75  # the given labels are a fifth wrong
     assert ("soft targets" in result.method) == (best.name == "soft targets")
@@ -98,3 +99,28 @@ def test_accuracy_on_a_clean_test_has_the_binomial_interval():
 def test_the_noise_is_not_corrected_twice(job):
     with pytest.raises(nf.InputError, match="the repair has taken out"):
         nf.train(job.corpus, audit=job.audit, method="forward")
+
+
+class Gullible(MultinomialNB):
+    """It can learn from a hundred items, and from more it learns nothing."""
+
+    def fit(self, features, labels):
+        return super().fit(features * (len(labels) <= 100), labels)
+
+
+@pytest.mark.parametrize("corpus", ["corpus", "tested"])
+def test_the_reviewed_items_alone_are_trained_on_where_they_do_better(job, corpus):
+    model = make_pipeline(CountVectorizer(), Gullible())
+    result = nf.train(getattr(job, corpus), audit=job.audit, model=model, jobs=1)
+    assert result.train_items == result.model[-1].class_count_.sum() == 100
+    assert result.low > 50 > result.to_dict()["before_high"]
+    assert "Cross-validation chose the reviewed items alone (accuracy" in str(result)
+    assert f"from reviews alone {result.score:.1f} (" in str(result)
+    assert "may do worse" not in str(result)
+
+
+def test_a_model_that_cannot_train_on_the_reviews_alone_still_gets_the_repaired_corpus(job):
+    model = make_pipeline(CountVectorizer(min_df=85), MultinomialNB())
+    with pytest.warns(nf.NoiseperfWarning, match="the reviewed items alone were not tried"):
+        result = nf.train(job.tested, audit=job.audit, model=model, jobs=1)
+    assert (result.train_items, result.tried) == (1200, ())

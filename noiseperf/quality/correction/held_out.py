@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 
 from noiseperf.corpus.arrays import Flags, Indices
+from noiseperf.corpus.corpus import Corpus
 from noiseperf.corpus.folds import cut_folds
 from noiseperf.corpus.labels import Labels
 from noiseperf.models.hub import digest
@@ -66,6 +67,12 @@ def _label(training: Fitting, key: str | None, learner: "Learner") -> list[Label
     return [text.with_spans(spans[str(at)]) for at, text in enumerate(texts)]
 
 
+def epochs_for(labels: Labels, runner: Runner) -> int:
+    """As many as the model would get if these were the whole corpus."""
+    alone = Corpus("reviewed", labels, generated=runner.corpus.generated)
+    return replace(runner.backbone, corpus=alone).recipe.epochs
+
+
 @dataclass(frozen=True, eq=False)
 class Variant:
     """One way to train: the model of fold k learns from `labels[k]`, at the rows `used[k]`."""
@@ -113,6 +120,12 @@ class CrossValidation:
         return replace(self.as_given, labels=[correction.repaired_without(k) for k in range(FOLDS)])
 
     @cached_property
+    def reviewed_only(self) -> Variant:
+        reviewed = np.isin(np.arange(len(self.folds)), self.sample.rows)
+        epochs = epochs_for(self.correction.true, self.runner)
+        return Variant(self.repaired.labels, self.as_given.used & reviewed, epochs=epochs)
+
+    @cached_property
     def held_out_repair(self) -> Labels:
         """Each fold's labels as the reviews of the other folds repair them."""
         pairs = enumerate(self.repaired.labels)
@@ -148,6 +161,13 @@ class CrossValidation:
             sample = Sample(np.searchsorted(rows, sample.rows), sample.weights)
         return true_scores(given, systems, sample, self.correction.true, confidence)
 
+    def before_and_after(
+        self, before: Labels, after: Labels, confidence: float
+    ) -> "ScoresAfterRepair":
+        scores = self.scores({"before": before, "after": after}, confidence)
+        gain = scores.difference("after", "before").interval(confidence)
+        return ScoresAfterRepair(scores.score("before"), scores.score("after"), gain)
+
     def _rows(self, fold: int) -> Indices:
         return np.flatnonzero(self.folds == fold)
 
@@ -175,7 +195,6 @@ def scores_after_repair(
     correction: CorrectionModel,
     sample: Sample,
     *,
-    method: str | MethodName = PLAIN,
     seed: int = 0,
     confidence: float = 0.9,
     covered: Flags | None = None,
@@ -184,9 +203,5 @@ def scores_after_repair(
     folds = CrossValidation(runner, correction, sample, seed, covered)
     if not folds.is_possible:
         return None
-    variants = {"before": folds.as_given, "after": folds.repaired}
-    predicted = folds.predict({k: replace(v, method=method) for k, v in variants.items()})
-    scores = folds.scores({name: each[0] for name, each in predicted.items()}, confidence)
-    before, after = map(scores.score, variants)
-    gain = scores.difference("after", "before").interval(confidence)
-    return ScoresAfterRepair(before, after, gain)
+    found = folds.predict({"before": folds.as_given, "after": folds.repaired})
+    return folds.before_and_after(found["before"][0], found["after"][0], confidence)

@@ -10,8 +10,6 @@ from functools import cached_property
 
 import numpy as np
 
-from noiseperf.corpus.corpus import Corpus
-from noiseperf.corpus.labels import Labels
 from noiseperf.corpus.metrics import count, entity_noise, unmatched
 from noiseperf.models.recipes import OwnRecipe
 from noiseperf.models.trials.runner import Runner
@@ -156,7 +154,7 @@ def look_ahead(
         return None
     method = robust_trainer(runner)
     changed = entity_noise(runner.corpus.train, correction.repaired)
-    others = _remedies(folds, audited, method)
+    others = _remedies(folds, method)
     tried = {"given": folds.as_given} | ({"repair": folds.repaired} if changed else {})
     tried |= {name: each for name, each in others.items() if variants is None or name in variants}
     found = folds.predict(tried)
@@ -193,23 +191,12 @@ def robust_trainer(runner: Runner) -> str | None:
     return "self-train" if runner.corpus.train.tagging else "gce"
 
 
-def _remedies(
-    folds: CrossValidation, audited: AuditedCorpus, method: str | None
-) -> dict[str, Variant]:
+def _remedies(folds: CrossValidation, method: str | None) -> dict[str, Variant]:
     """Those beside the repair, where they leave enough to learn from."""
-    given, true = folds.as_given, audited.reviews.true
-    reviewed = np.isin(np.arange(len(folds.folds)), audited.reviews.sample.rows)
+    given = folds.as_given
     variants = {
-        "reviewed_only": Variant(
-            folds.repaired.labels, given.used & reviewed, epochs=epochs_for(true, folds.runner)
-        ),
+        "reviewed_only": folds.reviewed_only,
         "quarter": replace(given, used=np.roll(~given.used, 1, axis=0)),  # one other fold
     }
     variants = {name: each for name, each in variants.items() if each.can_train(MIN_ITEMS)}
     return variants | ({"robust_trainer": replace(given, method=method)} if method else {})
-
-
-def epochs_for(labels: Labels, runner: Runner) -> int:
-    """As many as the model would get if these were the whole corpus."""
-    alone = Corpus("reviewed", labels, generated=runner.corpus.generated)
-    return replace(runner.backbone, corpus=alone).recipe.epochs
