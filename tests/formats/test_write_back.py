@@ -249,3 +249,6 @@ def test_pandas_default_json_is_a_table_and_keeps_its_index(tmp_path, indent):
     assert pd.read_json(tmp_path / "copy.json").equals(frame.assign(label=["neg", "pos", "neg"]))
     write_items(read.labels.select(np.array([2, 1])), tmp_path / "part.json")
     assert list(read_file(tmp_path / "part.json").split.texts) == ["fine again", "a dull one"]
+    frame[["label"]].to_json(path)
+    with pytest.raises(InputError, match="either order could be meant"):
+        read_file(path, textless=True)

@@ -21,7 +21,7 @@ from noiseperf.formats.records.objects import object_records
 from noiseperf.formats.records.paths import PROMPT, REPLY, patch_at, value_at
 from noiseperf.formats.records.records import Patches, Records
 from noiseperf.formats.records.tasks import read_records
-from noiseperf.formats.source_file import TEXT_NAMES, SourceFile, listing
+from noiseperf.formats.source_file import TEXT_NAMES, TOKEN_NAMES, SourceFile, listing
 from noiseperf.formats.table_writing import Record, cell_text, records_bytes
 from noiseperf.options import Dataset, Reading
 from noiseperf.store.files import is_path
@@ -48,7 +48,7 @@ def _records(raw: RawFile, reading: Reading) -> Records:
     if isinstance(document, list):
         return _listed(raw, document, lambda items: items)
     if index := _frame_index(_object(document, raw.path)):
-        return _by_column(raw, document, index)
+        return _by_column(raw, document, index, reading)
     lists = _record_lists(document)
     if len(lists) > 1:  # as in Rasa's, whose other lists have no texts
         lists = [path for path in lists if "text" in value_at(document, path)[0]]
@@ -94,12 +94,18 @@ def _frame_index(document: Record) -> list[str]:
     return index if all(map(str.isdecimal, index)) else []
 
 
-def _by_column(raw: RawFile, columns: Record, index: list[str]) -> Records:
+def _by_column(raw: RawFile, columns: Record, index: list[str], reading: Reading) -> Records:
     def wrap(rows: list[Record]) -> Record:
         names = dict.fromkeys(name for row in rows for name in row)
         return {x: {at: row.get(x) for at, row in zip(index, rows, strict=True)} for x in names}
 
     records = _listed(raw, [{name: x[at] for name, x in columns.items()} for at in index], wrap)
+    named = records.id_field or records.named((*TEXT_NAMES, *TOKEN_NAMES))
+    if reading.textless and not named and index != sorted(index, key=int):
+        raise InputError(
+            f"{raw.path}: the rows have no texts or ids, and are not in the order of their "
+            'numbers, so either order could be meant; write it with to_json(orient="records")'
+        )
     return replace(records, dump=None)  # a part of it has no index to keep
 
 
